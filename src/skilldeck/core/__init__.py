@@ -1,0 +1,1 @@
+"""Immutable types, errors and protocols. Imports nothing else of skilldeck."""

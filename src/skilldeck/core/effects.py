@@ -1,0 +1,195 @@
+"""Everything that the engine asks of the world, and what it gets back. All of it is plain data."""
+
+from typing import Any, Literal, Protocol, overload
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.errors import Failure
+from skilldeck.core.messages import Message, Reply
+from skilldeck.core.selection import Hand
+from skilldeck.core.skill import SideEffect, Skill
+
+PauseReason = Literal["approval", "outcome_unknown"]
+
+
+class Recollection(Record, frozen=True):
+    """The part of a session that a run builds on. It points at stored exchanges, so the journal stays linear."""
+
+    first: int = 0
+    last: int = 0
+    summary: str = ""  # stands for the exchanges before `first`
+    hand: tuple[str, ...] = ()  # the previous hand
+    notes: tuple[str, ...] = ()
+
+
+class Conversation(Record, frozen=True):
+    messages: tuple[Message, ...]  # of this run
+    earlier: Recollection | None = None
+
+
+class Prepared(Record, frozen=True):
+    """A call after resolving, authorising, repairing and validating; or its refusal."""
+
+    skill: str
+    version: str = ""
+    kind: str = "function"
+    effect: SideEffect = "read"
+    approval: bool = False
+    call_id: str = ""
+    arguments: JsonObject = {}
+    raw_arguments: str | None = None  # what came, where it was refused
+    repairs: tuple[str, ...] = ()
+    sources: dict[str, str] = {}  # for each argument of a model's call: where its value came from
+    notes: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()  # values that every view masks
+    model_fields: tuple[str, ...] = ()
+    refusal: Failure | None = None
+
+
+class Outcome(Record, frozen=True):
+    value: Any = None
+    failure: Failure | None = None
+    notes: tuple[str, ...] = ()  # retries and waits, for the trace
+    secrets: tuple[str, ...] = ()
+    in_doubt: bool = False  # not run, because the same write may already have happened
+
+
+class Decision(Record, frozen=True):
+    approved: bool
+    by: str = ""
+    reason: str = ""
+
+
+class Shown(Record, frozen=True):
+    """What a model reads in place of a whole result."""
+
+    content: str
+    note: str
+    reference: str | None = None
+
+
+class Recall(Record, frozen=True, tag="recall"):
+    """Find the session's history, and compact it if it has grown too long."""
+
+
+class Select(Record, frozen=True, tag="select"):
+    request: str
+    only: tuple[str, ...] | None = None
+    tags: tuple[str, ...] = ()
+    earlier: Recollection | None = None
+
+
+class AskModel(Record, frozen=True, tag="model"):
+    conversation: Conversation
+    hand: Hand | None = None  # None: no tools and no system prompt
+    model: str | None = None  # None: the run's own
+    timeout: float | None = None
+
+
+class Prepare(Record, frozen=True, tag="prepare"):
+    name: str
+    arguments: str | JsonObject
+    version: str | None = None
+    call_id: str = ""
+    repairs: tuple[str, ...] = ()
+    cut_off: bool = False
+    hand: Hand | None = None  # set, with `conversation`, when a model makes the call
+    conversation: Conversation | None = None
+    refusal: Failure | None = None  # the engine has refused it already, and wants that on record
+
+
+class Approve(Record, frozen=True, tag="approve"):
+    """Get a person's word. The host raises `Paused` until there is one."""
+
+    call: Prepared
+    reason: PauseReason
+
+
+class Invoke(Record, frozen=True, tag="invoke"):
+    call: Prepared
+    call_key: str  # the same for a rerun, so that the idempotency key is too
+    confirmed: bool = False  # a person has said to run it though it may already have happened
+    hand: Hand | None = None
+
+
+class Load(Record, frozen=True, tag="load"):
+    """Fetch the definition of a prompt, preset or workflow, if it may still run. Versions never change."""
+
+    skill: str
+    version: str
+
+
+class Conclude(Record, frozen=True, tag="conclude"):
+    """Check and record the outcome of a call that the engine carried out itself."""
+
+    call: Prepared
+    outcome: Outcome
+
+
+class Shorten(Record, frozen=True, tag="shorten"):
+    call: Prepared
+    value: Any
+    request: str
+
+
+class Note(Record, frozen=True, tag="note"):
+    """Put a choice of the engine on record, such as a step that was skipped."""
+
+    text: str
+
+
+class Remember(Record, frozen=True, tag="remember"):
+    """Add this run's messages to its session."""
+
+    conversation: Conversation
+    hand: tuple[str, ...]
+
+
+Effect = Recall | Select | AskModel | Prepare | Approve | Invoke | Load | Conclude | Shorten | Note | Remember
+
+# What each effect gives back, by its tag.
+RESULT_TYPES: dict[str, Any] = {
+    "recall": Recollection,
+    "select": Hand,
+    "model": Reply,
+    "prepare": Prepared,
+    "approve": Decision,
+    "invoke": Outcome,
+    "load": Skill,
+    "conclude": Outcome,
+    "shorten": Shown,
+    "note": str,
+    "remember": None,
+}
+
+
+def kind_of(effect: Effect) -> str:
+    return str(effect.__struct_config__.tag)
+
+
+class Paused(Exception):
+    """The run waits for a person. It unwinds the engine; resuming replays up to the same place."""
+
+
+class Host(Protocol):
+    """Gives the recorded result for a key, or performs the effect and records it. Keys are positional."""
+
+    @overload
+    async def perform(self, key: str, effect: Recall) -> Recollection: ...
+    @overload
+    async def perform(self, key: str, effect: Select) -> Hand: ...
+    @overload
+    async def perform(self, key: str, effect: AskModel) -> Reply: ...
+    @overload
+    async def perform(self, key: str, effect: Prepare) -> Prepared: ...
+    @overload
+    async def perform(self, key: str, effect: Approve) -> Decision: ...
+    @overload
+    async def perform(self, key: str, effect: Invoke | Conclude) -> Outcome: ...
+    @overload
+    async def perform(self, key: str, effect: Load) -> Skill: ...
+    @overload
+    async def perform(self, key: str, effect: Shorten) -> Shown: ...
+    @overload
+    async def perform(self, key: str, effect: Note) -> str: ...
+    @overload
+    async def perform(self, key: str, effect: Remember) -> None: ...

@@ -1,0 +1,85 @@
+"""Exceptions for misuse and for a skill's signals, and `Failure`, the data that a failed step becomes."""
+
+from pathlib import Path
+from typing import Literal
+
+from skilldeck.core.data import Record
+
+
+class SkilldeckError(Exception):
+    """Misuse, such as a bad manifest or an unknown option. A failing skill or model is a `Run`, not this."""
+
+    def __init__(self, cause: str, mend: str = "", *, file: str | Path | None = None, line: int | None = None) -> None:
+        self.cause = cause
+        self.mend = mend
+        self.file = str(file) if file else None
+        self.line = line
+        place = (f"{file}:{line}: " if line else f"{file}: ") if file else ""
+        super().__init__(f"{place}{cause} {mend}".rstrip())
+
+
+class NotFound(SkilldeckError):
+    """No such skill, version or run, or none that this user may see."""
+
+
+class Conflict(SkilldeckError):
+    """The request is sound, but the stored state forbids it: a used version, a run that another process holds."""
+
+
+class SkillSignal(Exception):
+    """Raised by a skill on purpose. The model reads its message and hint."""
+
+    def __init__(self, message: str = "", hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class TransientError(SkillSignal):
+    """Nothing happened, and trying again may work. Retried even for a `write`."""
+
+    def __init__(self, message: str = "", hint: str = "", *, retry_after: float | None = None) -> None:
+        super().__init__(message, hint)
+        self.retry_after = retry_after
+
+
+class ClientError(SkillSignal):
+    """The request itself is wrong, such as an order that does not exist. Never retried."""
+
+
+class PermissionDenied(SkillSignal):
+    """The caller may not do this. Never retried."""
+
+
+class ModelError(Exception):
+    """A request to a model failed. The message says what to do, and holds no credential."""
+
+    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+FailureKind = Literal[
+    "transient",
+    "client",
+    "permission",
+    "internal",
+    "timeout",
+    "outcome_unknown",
+    "unknown_skill",
+    "unavailable",
+    "invalid_arguments",
+    "invalid_output",
+    "denied",
+    "repeated",
+    "limit",
+    "cancelled",
+    "model",
+]
+
+
+class Failure(Record, frozen=True):
+    kind: FailureKind
+    message: str
+    hint: str = ""
+    detail: str = ""  # for the trace only: a model never reads it

@@ -1,0 +1,13 @@
+"""Fixed limits on the size of input. docs/security.md states them; `Limits` in the settings bounds a run."""
+
+MANIFEST_BYTES = 1_000_000
+DEFINITION_LIST_BYTES = 256_000_000
+YAML_ALIASES = 100
+YAML_NODES = 100_000  # counted with aliases expanded
+NESTING = 32
+ARGUMENT_BYTES = 1_000_000
+REQUEST_BYTES = 1_000_000
+REPLY_BYTES = 4_000_000
+RESULT_BYTES = 16_000_000
+STORED_FILES = 512
+STORED_FILE_BYTES = 16 * 1024 * 1024  # all the files of one version together

@@ -1,0 +1,67 @@
+"""The vendor-neutral vocabulary of a conversation."""
+
+from typing import Literal
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.errors import Failure
+
+
+class Usage(Record, frozen=True, omit_defaults=False):
+    input_tokens: int = 0  # cached tokens included
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+class ToolCall(Record, frozen=True):
+    """A call as the model made it. An adapter fills the first four fields, and `read_reply` the rest."""
+
+    id: str
+    name: str
+    arguments: str  # exactly as they came, which may not be JSON
+    extra: JsonObject = {}  # opaque provider fields, such as a thought signature, to send back
+    echo: str | None = None  # a valid JSON object to send back in place of `arguments`, where those are not one
+    repairs: tuple[str, ...] = ()
+    cut_off: bool = False
+
+    @property
+    def sendable_arguments(self) -> str:
+        return self.echo or self.arguments
+
+
+class UserMessage(Record, frozen=True, tag="user"):
+    text: str
+    from_runtime: bool = False  # a reminder, feedback or summary: not the user's own words
+
+
+class Reply(Record, frozen=True, tag="assistant"):
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    finish: Literal["stop", "length", "refusal"] = "stop"  # whether there are calls is read from `calls` alone
+    usage: Usage = Usage()
+    model: str = ""  # "provider:model"
+    reasoning: str = ""  # readable reasoning, for the trace; what must be sent back lives in `extra`
+    extra: JsonObject = {}  # opaque provider state, sent back only to the provider that made it
+    prefix: str = ""  # the `ModelRequest.prefix` that this answered
+    raw_text: str | None = None  # the text as it came, where calls or reasoning were taken out of it
+    feedback: str | None = None  # the model meant to call, but nothing can run: what to tell it
+    notes: tuple[str, ...] = ()  # retries and recoveries, for the trace
+    failure: Failure | None = None  # no reply could be had
+
+
+class ToolResult(Record, frozen=True, tag="result"):
+    call_id: str
+    name: str
+    content: str  # {"ok": true, "result": …} or {"ok": false, "error": …}
+    ok: bool = True
+    shortened: bool = False
+    lasting: bool = False  # instructions that compaction must keep
+
+
+Message = UserMessage | Reply | ToolResult

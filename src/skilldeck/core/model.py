@@ -1,0 +1,58 @@
+"""What a model adapter is given, and what it must do."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, Protocol
+
+from msgspec import Meta
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.messages import Message, Reply
+
+
+class Tool(Record, frozen=True):
+    """A skill as a model is told of it. `name` is the skill's id: the adapter maps what its provider forbids."""
+
+    name: str
+    description: str
+    parameters: JsonObject
+    output_schema: JsonObject | None = None  # for a protocol that has a place for it
+    returns: str = ""  # a short "Returns: …" line to add to the description where it has none
+
+
+class ModelRequest(Record, frozen=True):
+    system: str
+    messages: tuple[Message, ...]  # every call in them has exactly one result, directly after its reply
+    tools: tuple[Tool, ...] = ()
+    # Changes whenever the system prompt, the tools or the start of the history do. Reasoning that a provider
+    # binds to its prefix may be sent back only from replies that carry the same value.
+    prefix: str = ""
+
+
+class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
+    """One model's table in skilldeck.toml."""
+
+    base_url: str | None = None
+    api_key_env: str | None = None  # the name of the variable that holds the key
+    stream: bool = True
+    parallel_calls: bool = True
+    tool_protocol: Literal["native", "text"] = "native"
+    recover_calls: bool = True  # run calls that the model wrote as text
+    max_output_tokens: Annotated[int, Meta(ge=1)] | None = None
+    timeout: Annotated[float, Meta(gt=0)] = 600
+    retries: Annotated[int, Meta(ge=0)] = 3
+    extra_body: JsonObject = {}  # sampling and other parameters; none is sent unless it stands here
+
+
+class Model(Protocol):
+    """One attempt a call: the host retries, and reads the reply's calls."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def load(self) -> None:
+        """Do slow one-time work, such as a download, before a run's clock starts. Cheap after the first time."""
+
+    async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
+        """Answer, passing text to `on_text` as it comes. Raises `ModelError`. May run on several event loops."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,154 @@
+"""A run: what starts it, how it ends, and how people see it."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.effects import PauseReason
+from skilldeck.core.errors import Failure
+from skilldeck.core.messages import Usage
+from skilldeck.core.selection import Hand
+from skilldeck.core.settings import Limits
+
+Status = Literal["running", "done", "paused", "failed", "limit", "cancelled"]
+
+# Raise it whenever the engine's keys or their order change: a journal replays only on the engine that wrote it.
+ENGINE_REVISION = 1
+
+
+class RunSpec(Record, frozen=True):
+    """All that the engine and a host need to begin a run, or to replay it."""
+
+    id: str
+    kind: Literal["ask", "call"]
+    request: str  # the user's words, or the id of the skill to call
+    engine: int
+    limits: Limits
+    arguments: str | JsonObject = {}
+    version: str | None = None
+    user: str | None = None
+    session: str | None = None
+    grants: tuple[str, ...] = ()
+    model: str = ""
+    only: tuple[str, ...] | None = None
+    tags: tuple[str, ...] = ()
+    reminder: str = ""
+
+
+class Ending(Record, frozen=True):
+    status: Status
+    output: Any = None
+    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal or repeating
+    failure: Failure | None = None
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    """Data for people and programs: every field is always present."""
+
+    def to_dict(self) -> JsonObject:
+        shown: JsonObject = msgspec.json.decode(msgspec.json.encode(self))
+        return shown
+
+
+class Call(View, frozen=True, kw_only=True):
+    skill: str
+    version: str
+    arguments: JsonObject
+    repairs: list[str]
+    ok: bool
+    result: Any
+    error: Failure | None
+    status: Literal["running", "waiting", "done", "failed", "refused"]
+    key: str  # its place in the run; the key of a nested call starts with that of its parent
+    id: str  # the model's own id for it
+    kind: str
+    effect: str
+    raw_arguments: str | None
+    sources: dict[str, str]
+    notes: list[str]
+    shown: str | None  # what the model read, where that was not the whole result
+    started: float
+    duration: float
+
+
+class Turn(View, frozen=True, kw_only=True):
+    """One reply of a model, as it came."""
+
+    key: str
+    model: str
+    text: str
+    reasoning: str
+    calls: list[dict[str, str]]  # id, name, arguments
+    finish: str
+    usage: Usage
+    notes: list[str]
+    error: Failure | None
+    started: float
+    duration: float
+
+
+class Pending(View, frozen=True, kw_only=True):
+    """A call that waits for a person. A decision binds to exactly this version and these arguments."""
+
+    key: str
+    reason: PauseReason
+    skill: str
+    version: str
+    arguments: JsonObject
+
+
+class RunSummary(View, frozen=True, kw_only=True):
+    id: str
+    kind: str
+    status: Status
+    request: str
+    user: str | None
+    session: str | None
+    model: str
+    started: float  # seconds since the epoch
+    duration: float
+    usage: Usage
+
+
+class Run(RunSummary, frozen=True, kw_only=True):
+    """One `ask` or `call`. Secret fields are masked everywhere but in `output`; `to_dict` masks that too."""
+
+    output: Any
+    stop_reason: str | None
+    error: Failure | None
+    calls: list[Call]
+    turns: list[Turn]
+    pending: list[Pending]
+    hand: Hand | None
+    grants: list[str]
+    notes: list[dict[str, str]]  # key, text
+    warnings: list[str]
+    masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
+
+    def to_dict(self) -> JsonObject:
+        shown = super().to_dict()
+        shown["output"] = shown.pop("masked_output", shown["output"])
+        return shown
+
+    def __repr__(self) -> str:
+        output = self.output if self.masked_output is msgspec.UNSET else self.masked_output
+        return f"Run(id={self.id!r}, status={self.status!r}, output={output!r}, error={self.error!r})"
+
+
+class Event(View, frozen=True, kw_only=True):
+    """Something that happened in a streamed run.
+
+    start: `run_id` is known. hand: `hand`. text: `text`, a piece of a reply. reset: drop this reply's text so far,
+    because `text` happened and it is asked for again. call and result: `call`. end: `run`.
+    """
+
+    type: Literal["start", "hand", "text", "reset", "call", "result", "end"]
+    run_id: str
+    text: str = ""
+    hand: Hand | None = None
+    call: Call | None = None
+    run: Run | None = None
+
+    def to_dict(self) -> JsonObject:
+        return super().to_dict() | ({"run": self.run.to_dict()} if self.run else {})

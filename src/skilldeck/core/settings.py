@@ -1,0 +1,91 @@
+"""The settings of a deck, as skilldeck.toml spells them."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from skilldeck.core.data import Record
+from skilldeck.core.model import ModelOptions
+from skilldeck.core.selection import SelectionOptions
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Table(Record, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Limits(Table, frozen=True, omit_defaults=False):
+    """Bounds on one agent loop. A run stores all of them, so a later default cannot change its replay."""
+
+    turns: Count = 25
+    calls: Count = 100
+    tokens: Count = 1_000_000
+    seconds: Seconds = 900
+    result_tokens: Count = 2000  # a longer result is shortened for the model
+    preview_tokens: Count = 200
+    history_tokens: Count = 24_000  # a longer session is compacted
+
+
+class Withdrawal(Table, frozen=True):
+    """Take a skill out of the hand for `seconds` after `failures` failures in a row."""
+
+    failures: Count = 3
+    seconds: Seconds = 300
+
+
+class DependencySource(Table, frozen=True):
+    """Where a named dependency comes from: exactly one of the three."""
+
+    value: Any = None
+    env: str | None = None
+    factory: str | None = None  # "file.py:name" or "package.module:name"
+
+
+class LintOptions(Table, frozen=True):
+    ignore: tuple[str, ...] = ()
+
+
+class ServerOptions(Table, frozen=True):
+    max_request_bytes: Count = 2_000_000
+    requests_per_minute: Count = 6000
+    drain_seconds: Seconds = 30
+
+
+class TemporalOptions(Table, frozen=True):
+    address: str
+    namespace: str = "default"
+    task_queue: str = "skilldeck"
+    heartbeat_seconds: Seconds = 10
+
+
+class TelemetryOptions(Table, frozen=True):
+    """OpenTelemetry spans for the application's own tracer. skilldeck itself sends nothing anywhere."""
+
+    enabled: bool = True
+    content: bool = False
+
+
+class Settings(Table, frozen=True):
+    model: str = "local"
+    light_model: str | None = None  # summarises long results and old history
+    models: dict[str, ModelOptions] = {}  # by "provider:model", or by "provider" for all of its models
+    system_prompt: str | None = None
+    reminder: bool | str = False  # a line after results that asks for a concise answer
+    timezone: str | None = None
+    files_root: str | None = None  # the one folder that the built-in file skills may reach
+    limits: Limits = Limits()
+    selection: SelectionOptions = SelectionOptions()
+    withdraw: Withdrawal | None = None
+    bindings: dict[str, str] = {}  # skill id to entry
+    dependencies: dict[str, DependencySource] = {}
+    retention_days: Count = 90
+    database: str | None = None  # a PostgreSQL URL
+    temporal: TemporalOptions | None = None
+    lint: LintOptions = LintOptions()
+    server: ServerOptions = ServerOptions()
+    otel: TelemetryOptions = TelemetryOptions()
+
+    def model_options(self, name: str) -> ModelOptions:
+        return self.models.get(name) or self.models.get(name.partition(":")[0]) or ModelOptions()

@@ -1,0 +1,121 @@
+"""A skill as the registry keeps it, whatever stands behind it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from skilldeck.core.data import JsonObject, Record, digest
+
+SideEffect = Literal["read", "idempotent", "write"]
+SYSTEM_PROMPT_ID = "system_prompt"
+
+
+def no_parameters() -> JsonObject:
+    return {"type": "object", "properties": {}}
+
+
+class Origin(Record, frozen=True):
+    """Where a definition was read from. Not part of its content: moving a file makes no new version."""
+
+    file: str = ""
+    lines: dict[str, int] = {}  # by dotted path, such as "input_schema.query" or "steps.0"; "" is the definition
+
+    def line(self, path: str = "") -> int | None:
+        """The line of a key, or of the nearest thing that holds it."""
+        while path and path not in self.lines:
+            path = path.rpartition(".")[0]
+        return self.lines.get(path)
+
+
+class Sample(Record, frozen=True, forbid_unknown_fields=True):
+    """An input and what it should give, for `skilldeck test`. With neither `output` nor `error`, any success passes."""
+
+    input: JsonObject = {}
+    output: Any = msgspec.UNSET
+    error: str | None = None  # a failure kind
+
+
+class Pack(Record, frozen=True):
+    id: str
+    guide: str = ""
+
+
+class Skill(Record, frozen=True):
+    """One version of one thing that a model can call.
+
+    `kind` says what stands behind it, and `body` holds what that kind needs:
+
+    - function: `entry` ("file.py:name" among `files`, or "package.module:name"), or `object` for a function
+      object that is bound only in its own process, with `source`, a digest of code that is not stored.
+      With neither, the project binds it.
+    - prompt: `template`, and optionally `model` and `regenerations`.
+    - preset: `skill`, `arguments`.
+    - workflow, guide, mcp, openapi: see their sources.
+    - system_prompt: `text`. Versioned like a skill, but never listed, offered or called.
+    """
+
+    id: str
+    description: str
+    version: str = ""  # left empty, the registry numbers it
+    kind: str = "function"
+    body: JsonObject = {}
+    name: str = ""
+    author: str = ""
+    keywords: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()  # requests that it answers, for search
+    input_schema: JsonObject = msgspec.field(default_factory=no_parameters)
+    output_schema: JsonObject | None = None
+    model_fields: tuple[str, ...] = ()  # the fields of a result that a model sees; empty means all
+    dependencies: tuple[str, ...] = ()
+    permissions: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()  # the skills that a preset or workflow calls, as "id" or "id@version"
+    effect: SideEffect = "write"
+    timeout: float | None = None  # seconds an attempt; None takes the kind's default
+    retries: int = 3
+    approval: bool = False
+    isolation: Literal["thread", "process"] = "thread"
+    rate_limit: str | None = None  # such as "10/minute"
+    concurrency: int | None = None
+    pinned: bool = False
+    hidden: bool = False  # callable by people and workflows, never offered to a model
+    models: tuple[str, ...] = ()  # glob patterns of the models that this version suits; empty means all
+    samples: tuple[Sample, ...] = ()
+    pack: Pack | None = None
+    files: dict[str, str] = {}  # relative path to digest, for the files stored with this version
+    origin: Origin = Origin()
+
+    def content_digest(self) -> str:
+        """Equal for two definitions that differ only in their version number or where they were read."""
+        return digest(msgspec.structs.replace(self, version="", origin=Origin()))
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """What a source hands to the registry."""
+
+    skill: Skill
+    contents: Mapping[str, bytes] = field(default_factory=dict)  # by digest, for each of `skill.files`
+    function: Callable[..., Any] | None = None
+    review: bool = False  # a change from outside the team: stored, but not active until a person says so
+
+
+@dataclass(slots=True)
+class Reading:
+    """All that was read from one place."""
+
+    definitions: list[Definition] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Context(Record, frozen=True):
+    """Who is calling. A skill that declares a `Context` parameter gets it; the model neither sees nor sets it."""
+
+    request_id: str = ""
+    user_id: str | None = None
+    session_id: str | None = None
+    grants: frozenset[str] = frozenset()
+    idempotency_key: str = ""  # the same for every retry and resumption of one call
+    dependencies: Mapping[str, Any] = {}
