@@ -1,0 +1,1 @@
+"""Finding the few skills that fit a request."""
