@@ -41,6 +41,10 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     timeout: Annotated[float, Meta(gt=0)] = 600
     retries: Annotated[int, Meta(ge=0)] = 3
     extra_body: JsonObject = {}  # sampling and other parameters; none is sent unless it stands here
+    omit: tuple[str, ...] = ()  # fields of the request that this server refuses, such as "stream_options"
+    headers: dict[str, str] = {}
+    context_tokens: Annotated[int, Meta(ge=256)] = 8192  # `local` only
+    threads: Annotated[int, Meta(ge=1)] | None = None  # `local` only
 
 
 class Model(Protocol):

@@ -1,0 +1,53 @@
+"""Model adapters. Each is imported only when it is named."""
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.model import Model, ModelOptions
+from skilldeck.core.text import suggest
+from skilldeck.models.providers import PROVIDERS
+
+__all__ = ["open_model"]
+
+_PLUGINS = "skilldeck.models"
+
+
+def open_model(name: str, options: ModelOptions) -> Model:
+    """The model named `provider:model`. Nothing is downloaded, loaded or connected yet."""
+    from skilldeck.models.screen import Screened
+
+    model = _open_adapter(name, options)
+    if options.tool_protocol == "text":
+        from skilldeck.models.text_protocol import TextProtocol
+
+        model = TextProtocol(model, options)
+    return Screened(model, options)
+
+
+def _open_adapter(name: str, options: ModelOptions) -> Model:
+    provider, _, model = name.partition(":")
+    if provider == "local":
+        from skilldeck.models.local import open_local
+
+        return open_local(model, options)
+    if provider in PROVIDERS:
+        from skilldeck.models.remote import open_remote
+
+        return open_remote(provider, model, options)
+    return _open_plugin(provider, model, options)
+
+
+def _open_plugin(provider: str, model: str, options: ModelOptions) -> Model:
+    from importlib.metadata import entry_points
+
+    plugins = entry_points(group=_PLUGINS)
+    if provider not in plugins.names:
+        known = ["local", *PROVIDERS, *sorted(plugins.names)]
+        mend = f"Name a model as provider:model, such as ollama:qwen3. The providers are {', '.join(known)}."
+        raise SkilldeckError(f"There is no model provider {provider!r}.", f"{suggest(provider, known)} {mend}".lstrip())
+    try:
+        opener = plugins[provider].load()
+    except (ImportError, AttributeError) as error:
+        raise SkilldeckError(
+            f"The plug-in for the provider {provider!r} cannot be loaded: {error}.", "Reinstall its package."
+        ) from error
+    opened: Model = opener(model, options)
+    return opened

@@ -1,0 +1,159 @@
+"""OpenAI Chat Completions, and the many servers that speak it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import ModelError
+from skilldeck.core.messages import Message, Reply, ToolResult, Usage
+from skilldeck.core.model import ModelRequest, Tool
+from skilldeck.models.chat_fragments import CallFragments, OpaqueFields
+from skilldeck.models.names import skill_ids
+from skilldeck.models.reader import Finish, Reader, reported_error, token_count
+from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, spoken_text
+
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+}
+_BROKEN_OFF = {"error", "abort", "network_error", "insufficient_system_resource"}
+_STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index"}
+
+
+def tool_definitions(tools: Iterable[Tool], target: Target = ANY_MODEL) -> list[JsonObject]:
+    functions = (
+        {"name": target.tool_name(tool.name), "description": describe(tool), "parameters": parameters(tool)}
+        for tool in tools
+    )
+    return [{"type": "function", "function": function} for function in functions]
+
+
+def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL) -> list[JsonObject]:
+    sent: list[JsonObject] = []
+    for message in target.history(messages):
+        if isinstance(message, Reply):
+            sent.append(_assistant_message(message, target))
+        elif isinstance(message, ToolResult):
+            sent.append({"role": "tool", "tool_call_id": message.call_id, "content": message.content})
+        else:
+            sent.append({"role": "user", "content": message.text})
+    return sent
+
+
+def _assistant_message(reply: Reply, target: Target) -> JsonObject:
+    message = {**reply.extra, "role": "assistant", "content": spoken_text(reply)}
+    if not reply.calls:
+        return message
+    calls = [
+        {
+            **call.extra,
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.sendable_arguments},
+        }
+        for call in reply.calls
+    ]
+    calls[0] = target.provider.call_defaults | calls[0]
+    return {**target.provider.turn_defaults, **message, "tool_calls": calls}
+
+
+def request_body(request: ModelRequest, target: Target) -> JsonObject:
+    options = target.options
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    body: JsonObject = {"model": target.model, "messages": system + wire_messages(request.messages, target)}
+    if request.tools:
+        body["tools"] = tool_definitions(request.tools, target)
+        if not options.parallel_calls:
+            body["parallel_tool_calls"] = False
+    if options.max_output_tokens:
+        body[target.provider.output_limit_field] = options.max_output_tokens
+    if options.stream:
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+    return body
+
+
+def parse_reply(body: JsonObject, skills: Iterable[str] = ()) -> Reply:
+    """Read a completion, or just its assistant message. `skills` are the ids that its calls may stand for."""
+    reader = ChatReader(skill_ids(skills), lambda text: None)
+    reader.read_body(body if "choices" in body else {"choices": [body if "message" in body else {"message": body}]})
+    return reader.reply()
+
+
+class ChatReader(Reader):
+    def __init__(self, skill_ids: Mapping[str, str], on_text: Callable[[str], None]) -> None:
+        super().__init__(skill_ids, on_text)
+        self._calls = CallFragments(skill_ids, self.counted)
+        self._fields = OpaqueFields(self.counted)
+        self._thoughts: list[str] = []
+        self._refused = False
+        self._begun = False
+
+    def read_body(self, body: JsonObject) -> None:
+        self._read_envelope(body)
+        choice = body["choices"][0]
+        self._read_message(choice["message"], streamed=False)
+        self._read_finish(choice.get("finish_reason") or "stop")
+
+    def read_event(self, event: JsonObject) -> None:
+        self._read_envelope(event)
+        if not event.get("choices"):
+            return
+        choice = event["choices"][0]
+        if delta := choice.get("delta"):
+            self._read_message(delta, streamed=True)
+        elif choice.get("message") and not self._begun:  # after deltas, it only says them again
+            self._read_message(choice["message"], streamed=False)
+        if reason := choice.get("finish_reason"):
+            self._read_finish(reason)
+
+    def reply(self) -> Reply:
+        calls = [
+            self.make_call(call.id, call.name, call.arguments(cut_off=self.finish == "length"), *call.rest())
+            for call in self._calls.calls
+        ]
+        extra = self._fields.joined()
+        reasoning = extra.get("reasoning_content") or extra.get("reasoning")
+        return self.make_reply(calls, reasoning if isinstance(reasoning, str) else "".join(self._thoughts), extra)
+
+    def _read_envelope(self, envelope: JsonObject) -> None:
+        if envelope.get("error") or envelope.get("object") == "error":
+            raise reported_error(envelope.get("error") or envelope)
+        if usage := envelope.get("usage"):
+            cached = token_count(usage.get("prompt_tokens_details"), "cached_tokens")
+            self.usage = Usage(
+                token_count(usage, "prompt_tokens"),
+                token_count(usage, "completion_tokens"),
+                cached or token_count(usage, "prompt_cache_hit_tokens"),
+            )
+
+    def _read_finish(self, reason: str) -> None:
+        if reason in _BROKEN_OFF:
+            raise ModelError(f"The server broke the reply off ({reason}).", retryable=True)
+        if self.finish in (None, "stop"):  # a later "stop" does not undo "length"
+            self.finish = "refusal" if self._refused else _FINISHES.get(reason.lower(), "stop")
+
+    def _read_message(self, message: JsonObject, *, streamed: bool) -> None:
+        calls = message.get("tool_calls") or []
+        if not calls and message.get("function_call"):
+            calls = [{"function": message["function_call"]}]
+        for call in [calls] if isinstance(calls, dict) else calls:
+            self._calls.add(call, streamed=streamed)
+        if content := message.get("content"):
+            self._read_content(content)
+        if refusal := message.get("refusal"):
+            self._refused = True
+            self.say(refusal)
+        self._fields.add(message, skip=_STANDARD_FIELDS)
+        self._begun = self._begun or bool(calls or content or refusal)
+
+    def _read_content(self, content: Any) -> None:
+        for part in content if isinstance(content, list) else [content]:
+            if isinstance(part, str):
+                self.say(part)
+            elif thinking := part.get("thinking"):
+                pieces = [thinking] if isinstance(thinking, str) else [piece.get("text", "") for piece in thinking]
+                self._thoughts.append(self.counted("".join(pieces)))
+            else:
+                self.say(part.get("text"))

@@ -1,0 +1,99 @@
+"""Turn SmolLM2's safetensors into a quantised GGUF file, a tensor at a time and without torch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.progress import progress
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+
+_Type = gguf.GGMLQuantizationType
+_ROWS_AT_ONCE = 1024  # bounds the memory that quantising takes
+
+
+def convert(source: Path, target: Path, quantisation: str) -> None:
+    config, tokenizer, tokenizer_config = (json.loads((source / name).read_bytes()) for name in SOURCE_FILES[:3])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    tensors = _read_tensors(source / "model.safetensors")
+    kinds = {name: _kind(name, tensor, quantisation) for name, tensor in tensors.items()}
+
+    writer = gguf.GGUFWriter(target, "llama")
+    try:
+        _describe_model(writer, config)
+        _describe_tokenizer(writer, config, tokenizer)
+        writer.add_chat_template(tokenizer_config["chat_template"])
+        for name, tensor in tensors.items():
+            shape = gguf.quant_shape_to_byte_shape(tensor.shape, kinds[name])
+            gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
+            writer.add_tensor_info(gguf_name, shape, np.dtype(np.uint8), int(np.prod(shape)), kinds[name])
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        with progress("Converting the model", sum(tensor.nbytes for tensor in tensors.values()), "bytes") as advance:
+            for name, tensor in tensors.items():
+                if count := heads.get(name.split(".")[-2]):
+                    # From Hugging Face's rotary layout to ggml's.
+                    tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+                writer.write_tensor_data(_quantised(tensor, kinds[name]))
+                advance(tensor.nbytes)
+    finally:
+        writer.close()
+
+
+def _read_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
+    """The BF16 tensors as their raw bits, mapped and not yet read."""
+    content = np.memmap(path, mode="r")
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    header = json.loads(content[8:start].tobytes())
+    header.pop("__metadata__", None)
+    return {
+        name: content[start:][slice(*entry["data_offsets"])].view(np.uint16).reshape(entry["shape"])
+        for name, entry in header.items()
+    }
+
+
+def _kind(name: str, tensor: NDArray[np.uint16], quantisation: str) -> gguf.GGMLQuantizationType:
+    if tensor.ndim == 1:
+        return _Type.F32
+    # The embeddings are also the output layer, where rounding costs the most.
+    return _Type.Q8_0 if "embed_tokens" in name else _Type[quantisation]
+
+
+def _quantised(tensor: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
+    parts = (tensor[row : row + _ROWS_AT_ONCE] for row in range(0, len(tensor), _ROWS_AT_ONCE))
+    return np.concatenate([gguf.quantize((part.astype(np.uint32) << 16).view(np.float32), kind) for part in parts])
+
+
+def _describe_model(writer: gguf.GGUFWriter, config: JsonObject) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _describe_tokenizer(writer: gguf.GGUFWriter, config: JsonObject, tokenizer: JsonObject) -> None:
+    vocabulary = tokenizer["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    )
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)

@@ -1,0 +1,99 @@
+"""What the three protocols share in turning a response, whole or streamed, into a `Reply`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from skilldeck.core import limits
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import ModelError
+from skilldeck.core.messages import Reply, ToolCall, Usage
+from skilldeck.models.wire import json_text, storable, whole
+
+Finish = Literal["stop", "length", "refusal"]
+OBJECT_ARGUMENTS = "the arguments came as a JSON value, not as its text"
+
+# Errors that a server reports inside a response and that asking again cannot mend.
+_LASTING_ERRORS = {
+    "authentication_error",
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "insufficient_quota",
+    "invalid_prompt",
+    "invalid_request_error",
+    "permission_error",
+}
+
+
+def too_large() -> ModelError:
+    return ModelError(
+        f"The reply is over the limit of {limits.REPLY_BYTES:,} bytes. Set max_output_tokens to bound it."
+    )
+
+
+def error_text(body: Any) -> str:
+    """The message in an error's body, wherever this server keeps it."""
+    if isinstance(body, list) and body:
+        return error_text(body[0])
+    if isinstance(body, dict):
+        for key in ("error", "message", "detail"):
+            if body.get(key):
+                return error_text(body[key])
+    return whole(body) if isinstance(body, str) else json_text(body)
+
+
+def reported_error(error: Any) -> ModelError:
+    kinds = {str(error.get("type")), str(error.get("code"))} if isinstance(error, dict) else set()
+    return ModelError(f"The server reported an error: {error_text(error)}", retryable=not kinds & _LASTING_ERRORS)
+
+
+def token_count(usage: JsonObject | None, key: str) -> int:
+    count = (usage or {}).get(key)
+    return int(count) if isinstance(count, int | float) and 0 <= count < 2**53 else 0
+
+
+class Reader(ABC):
+    """Reads one response. A response of the wrong shape raises whatever Python raises for it."""
+
+    def __init__(self, skill_ids: Mapping[str, str], on_text: Callable[[str], None]) -> None:
+        self.skill_ids = skill_ids
+        self.finish: Finish | None = None  # set once the server has said that the reply is whole
+        self.ended = False  # no more events are due
+        self.usage = Usage()
+        self._on_text = on_text
+        self._text: list[str] = []
+        self._size = 0
+
+    @abstractmethod
+    def read_body(self, body: JsonObject) -> None: ...
+
+    @abstractmethod
+    def read_event(self, event: JsonObject) -> None: ...
+
+    @abstractmethod
+    def reply(self) -> Reply: ...
+
+    def counted(self, text: str) -> str:
+        """Count text that is kept against the limit. A stream's framing is many times its content, and is free."""
+        self._size += len(text.encode(errors="replace"))
+        if self._size > limits.REPLY_BYTES:
+            raise too_large()
+        return text
+
+    def say(self, text: str | None) -> None:
+        if text:
+            self._text.append(self.counted(text))
+            self._on_text(text)
+
+    def make_call(
+        self, call_id: object, name: str, arguments: str, extra: JsonObject, repairs: tuple[str, ...] = ()
+    ) -> ToolCall:
+        # Half a surrogate pair becomes its JSON escape: the value is then refused, not silently changed.
+        arguments = whole(arguments, "backslashreplace")
+        skill_id = self.skill_ids.get(name) or whole(name)
+        return ToolCall(whole(str(call_id or "")), skill_id, arguments, storable(extra), repairs=repairs)
+
+    def make_reply(self, calls: list[ToolCall], reasoning: str, extra: JsonObject) -> Reply:
+        text = whole("".join(self._text))
+        finish = self.finish or "stop"
+        return Reply(text, tuple(calls), finish, self.usage, reasoning=whole(reasoning), extra=storable(extra))

@@ -1,0 +1,150 @@
+"""OpenAI Responses, used without stored state."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage
+from skilldeck.core.model import ModelRequest, Tool
+from skilldeck.models.reader import OBJECT_ARGUMENTS, Reader, reported_error, token_count
+from skilldeck.models.target import Target, describe, parameters, spoken_text
+from skilldeck.models.wire import json_text
+
+_TEXT_DELTAS = ("response.output_text.delta", "response.refusal.delta")
+
+
+def request_body(request: ModelRequest, target: Target) -> JsonObject:
+    options = target.options
+    body: JsonObject = {
+        "model": target.model,
+        "input": list(_input_items(request, target)),
+        "store": False,  # reasoning then comes encrypted, to be sent back
+    }
+    if request.system:
+        body["instructions"] = request.system
+    if request.tools:
+        body["tools"] = [_tool_definition(tool, target) for tool in request.tools]
+        if not options.parallel_calls:
+            body["parallel_tool_calls"] = False
+    if options.max_output_tokens:
+        body["max_output_tokens"] = options.max_output_tokens
+    if options.stream:
+        body["stream"] = True
+    return body
+
+
+def _tool_definition(tool: Tool, target: Target) -> JsonObject:
+    definition = {
+        "type": "function",
+        "name": target.tool_name(tool.name),
+        "description": describe(tool, returns=tool.output_schema is None),
+        "parameters": parameters(tool),
+        "strict": False,  # left out, the server would make every optional parameter required
+    }
+    if tool.output_schema is not None:
+        definition["output_schema"] = _outcome_schema(tool.output_schema)
+    return definition
+
+
+def _outcome_schema(result: JsonObject) -> JsonObject:
+    """The field describes the whole output string, in which the skill's value is only the `result`."""
+    at_root = {key: result[key] for key in ("$defs", "definitions") if key in result}
+    inner = {key: value for key, value in result.items() if key not in at_root and key != "$schema"}
+    properties = {"ok": {"type": "boolean"}, "result": inner, "error": {"type": "object"}}
+    return {"type": "object", "properties": properties, "required": ["ok"], **at_root}
+
+
+def _input_items(request: ModelRequest, target: Target) -> Iterator[JsonObject]:
+    for message in target.history(request.messages):
+        if isinstance(message, Reply):
+            yield from _reply_items(message, same_model=message.model == target.name)
+        elif isinstance(message, ToolResult):
+            yield {"type": "function_call_output", "call_id": message.call_id, "output": message.content}
+        else:
+            yield {"role": "user", "content": message.text}
+
+
+def _reply_items(reply: Reply, *, same_model: bool) -> Iterator[JsonObject]:
+    """Each reasoning item goes back before the text or call that followed it."""
+    if text := spoken_text(reply):
+        yield from reply.extra.get("reasoning", ()) if same_model else ()
+        phase = {"phase": reply.extra["phase"]} if "phase" in reply.extra else {}
+        yield {"type": "message", "role": "assistant", "content": text, **phase}
+    elif reply.calls and same_model:
+        yield from reply.extra.get("reasoning", ())
+    sent: list[JsonObject] = []  # a call that was split in two holds its reasoning twice
+    for call in reply.calls:
+        for item in call.extra.get("reasoning", ()) if same_model else ():
+            if item not in sent:
+                sent.append(item)
+                yield item
+        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.sendable_arguments}
+
+
+class ResponsesReader(Reader):
+    def __init__(self, skill_ids: Mapping[str, str], on_text: Callable[[str], None]) -> None:
+        super().__init__(skill_ids, on_text)
+        self._items: list[JsonObject] = []
+        self._streamed_text = False
+
+    def read_event(self, event: JsonObject) -> None:
+        # Items are taken whole when they are done, so a server that leaves out `output_index` reads the same.
+        kind = event.get("type")
+        if kind == "error" or event.get("error"):
+            raise reported_error(event.get("error") or event)
+        if kind in _TEXT_DELTAS:
+            self._streamed_text = True
+            self.say(event["delta"])
+        elif kind == "response.output_item.done":
+            if event["item"]["type"] != "message":
+                self.counted(json_text(event["item"]))
+            self._items.append(event["item"])
+        elif kind in ("response.completed", "response.incomplete", "response.failed"):
+            self.read_body({"status": kind.removeprefix("response."), "output": [], **event["response"]})
+            self.ended = True
+
+    def read_body(self, body: JsonObject) -> None:
+        if body.get("error") or body.get("status") in ("failed", "cancelled"):
+            raise reported_error(body.get("error") or f"the response has {body['status']}")
+        if len(body["output"] or ()) > len(self._items):
+            self._items = body["output"]
+        parts = [part for item in self._items if item["type"] == "message" for part in item.get("content") or ()]
+        if not self._streamed_text:
+            for part in parts:
+                self.say(part.get("text") or part.get("refusal"))
+        reason = (body.get("incomplete_details") or {}).get("reason")
+        if reason == "content_filter" or any(part.get("type") == "refusal" for part in parts):
+            self.finish = "refusal"
+        else:
+            self.finish = "length" if body.get("status") == "incomplete" else "stop"
+        usage = body.get("usage") or {}
+        cached = token_count(usage.get("input_tokens_details"), "cached_tokens")
+        self.usage = Usage(token_count(usage, "input_tokens"), token_count(usage, "output_tokens"), cached)
+
+    def reply(self) -> Reply:
+        if self.finish is None:
+            raise reported_error("the stream ended before the response did")
+        calls, thoughts = [], []
+        extra: JsonObject = {}
+        reasoning: list[JsonObject] = []
+        for item in self._items:
+            if item["type"] == "reasoning":
+                thoughts += [part["text"] for part in item.get("content") or item.get("summary") or ()]
+                if item.get("encrypted_content") or item.get("content"):  # a bare id would name nothing stored
+                    reasoning.append({key: value for key, value in item.items() if value is not None})
+            elif item["type"] == "function_call":
+                calls.append(self._call(item, reasoning))
+                reasoning = []
+            elif item["type"] == "message":
+                if reasoning:
+                    extra.setdefault("reasoning", []).extend(reasoning)
+                if item.get("phase"):
+                    extra["phase"] = item["phase"]
+                reasoning = []
+        return self.make_reply(calls, "\n".join(thoughts), extra)
+
+    def _call(self, item: JsonObject, reasoning: list[JsonObject]) -> ToolCall:
+        arguments = item.get("arguments")
+        extra = {"reasoning": reasoning} if reasoning else {}
+        if isinstance(arguments, str | None):
+            return self.make_call(item.get("call_id"), item["name"], arguments or "", extra)
+        return self.make_call(item.get("call_id"), item["name"], json_text(arguments), extra, (OBJECT_ARGUMENTS,))

@@ -1,0 +1,70 @@
+"""The model that a request is written for, and the conversation as that model may see it."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.messages import Message, Reply, ToolResult
+from skilldeck.core.model import ModelOptions, ModelRequest, Tool
+from skilldeck.models.names import skill_ids, wire_call_id, wire_name
+from skilldeck.models.providers import PROVIDERS, Provider
+
+
+class Target(Record, frozen=True):
+    name: str = ""  # "provider:model"
+    provider: Provider = PROVIDERS["openai-chat"]
+    options: ModelOptions = ModelOptions()
+
+    @property
+    def model(self) -> str:
+        return self.name.partition(":")[2]
+
+    def tool_name(self, skill_id: str) -> str:
+        return wire_name(skill_id, self.provider.reserved_names)
+
+    def skill_ids(self, request: ModelRequest) -> dict[str, str]:
+        """Every name that the model has seen in this request, with the skill id that it stands for."""
+        earlier = [call.name for reply in request.messages if isinstance(reply, Reply) for call in reply.calls]
+        return skill_ids([*earlier, *(tool.name for tool in request.tools)], self.provider.reserved_names)
+
+    def history(self, messages: Iterable[Message]) -> Iterator[Message]:
+        """The messages with names and ids that this provider accepts, and with no other provider's state."""
+        provider = self.name.partition(":")[0]
+        taken: set[str] = set()
+        ids: dict[str, str] = {}
+        for message in messages:
+            if isinstance(message, Reply):
+                own = message.model.partition(":")[0] == provider
+                calls = []
+                for call in message.calls:
+                    ids[call.id] = call_id = wire_call_id(call.id, taken, own=own)
+                    taken.add(call_id)
+                    name = self.tool_name(call.name)
+                    calls.append(replace(call, id=call_id, name=name, extra=call.extra if own else {}))
+                yield replace(message, calls=tuple(calls), extra=message.extra if own else {})
+            elif isinstance(message, ToolResult):
+                call_id = ids.get(message.call_id, message.call_id)
+                yield replace(message, call_id=call_id, name=self.tool_name(message.name))
+            else:
+                yield message
+
+
+ANY_MODEL = Target()
+
+
+def describe(tool: Tool, *, returns: bool = True) -> str:
+    # The wire name of a Chinese id says nothing, so the description carries the id.
+    description = tool.description if tool.name.isascii() else f"{tool.name}: {tool.description}"
+    return f"{description}\n{tool.returns}".strip() if returns and tool.returns else description
+
+
+def parameters(tool: Tool) -> JsonObject:
+    """Providers refuse a schema that does not say it is an object, and some one that lists no properties."""
+    schema = tool.parameters
+    return schema if "type" in schema and "properties" in schema else {"type": "object", "properties": {}, **schema}
+
+
+def spoken_text(reply: Reply) -> str:
+    """A reply's text to send back. A broken call that was taken out of it returns, or its feedback would puzzle."""
+    return reply.raw_text if reply.raw_text and reply.feedback and not reply.calls else reply.text
