@@ -1,0 +1,147 @@
+"""A parser for almost-JSON. It accepts what has one reading, never supplies an ending, and takes linear time."""
+
+import re
+from typing import Any
+
+from skilldeck.core.limits import NESTING
+from skilldeck.schema import strict
+from skilldeck.schema.strict import Unfinished, Unreadable
+from skilldeck.schema.strings import CLOSERS, Place, read_string
+
+OPENERS = ("{", "｛", "[", "［")
+
+_SPACE = re.compile(r"[\s\ufeff\u200b]*+")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?([eE][+-]?[0-9]++)?")
+_WORD = re.compile(r"[^\W\d]\w*+")
+_LAST_TOKEN = re.compile(r"[\w.+-]*+\s*+\Z")
+_FULL_WIDTH = dict(zip("｛｝［］：，、", "{}[]:,,", strict=True))
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+_PYTHON_WORDS = {"True": True, "False": False, "None": None}
+
+
+class Parser:
+    """Reads objects and arrays from `position` on, noting its repairs."""
+
+    def __init__(self, text: str, position: int = 0) -> None:
+        self.text = text
+        self.position = position
+        self.repairs: dict[str, None] = {}
+
+    def container(self) -> Any:
+        if self._peek() not in "{[":
+            raise self._expected("{")
+        try:
+            value = self._value("array", 0)
+            strict.dump(value)
+        except Unreadable as error:
+            error.at = max(error.at, self.position)
+            raise
+        return value
+
+    def containers(self, separator: re.Pattern[str]) -> list[Any]:
+        """One container, and each that follows it after a `separator`."""
+        values = [self.container()]
+        while (gap := separator.match(self.text, self.position)) and self.text.startswith(("{", "｛"), gap.end()):
+            self.position = gap.end()
+            values.append(self.container())
+        return values
+
+    def _peek(self) -> str:
+        self.position = skip_space(self.text, self.position)
+        if self.position == len(self.text):
+            raise Unfinished(self.position)
+        character = self.text[self.position]
+        if character in _FULL_WIDTH:
+            self.repairs["read full-width punctuation as JSON's"] = None
+            return _FULL_WIDTH[character]
+        return character
+
+    def _take(self, character: str) -> bool:
+        taken = self._peek() == character
+        self.position += taken
+        return taken
+
+    def _expected(self, what: str) -> Unreadable:
+        if self.position and _LAST_TOKEN.match(self.text, self.position):
+            return Unfinished(len(self.text))
+        return Unreadable(f"{what} was expected at character {self.position + 1}", self.position)
+
+    def _value(self, place: Place, depth: int) -> Any:
+        first = self._peek()
+        if first in CLOSERS:
+            return self._string(place)
+        if first not in "{[(":
+            return self._scalar()
+        if depth >= NESTING:
+            raise Unreadable(strict.TOO_DEEP)
+        self.position += 1
+        if first == "{":
+            pairs = []
+            while self._more("}", bool(pairs)):
+                pairs.append((self._key(), self._value("object", depth + 1)))
+            return strict.build_object(pairs)
+        items: list[Any] = []
+        if first == "(":
+            self.repairs["read Python literals as JSON"] = None
+        while self._more("]" if first == "[" else ")", bool(items)):
+            items.append(self._value("array", depth + 1))
+        return items
+
+    def _more(self, closer: str, after_item: bool) -> bool:
+        if self._take(closer):
+            return False
+        if after_item:
+            if not self._take(","):
+                raise self._expected(f"a comma or {closer}")
+            if self._take(closer):
+                self.repairs["removed a trailing comma"] = None
+                return False
+        return True
+
+    def _key(self) -> str:
+        if self._peek() in CLOSERS:
+            key = self._string("key")
+        elif word := _WORD.match(self.text, self.position):
+            self.repairs["read keys that had no quotes"] = None
+            key, self.position = word[0], word.end()
+        else:
+            raise self._expected("a key in double quotes")
+        if not self._take(":"):
+            raise self._expected("a colon")
+        return key
+
+    def _string(self, place: Place) -> str:
+        value, self.position = read_string(self.text, self.position, place, self.repairs)
+        return value
+
+    def _scalar(self) -> Any:
+        if number := _NUMBER.match(self.text, self.position):
+            self.position = number.end()
+            if len(number[0]) > strict.LONGEST_NUMBER:
+                raise Unreadable("a number in it is too large or too long")
+            return strict.read_fraction(number[0]) if number.lastindex else int(number[0])
+        word = _WORD.match(self.text, self.position)
+        if word is None or not (word[0] in _JSON_WORDS or word[0] in _PYTHON_WORDS):
+            raise self._expected("a JSON value")
+        self.position = word.end()
+        if word[0] in _JSON_WORDS:
+            return _JSON_WORDS[word[0]]
+        self.repairs["read Python literals as JSON"] = None
+        return _PYTHON_WORDS[word[0]]
+
+
+def skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def read_container(text: str) -> Any:
+    """The object or array that is the whole text."""
+    try:
+        return strict.load(text)
+    except strict.NotJson:
+        parser = Parser(text)
+        value = parser.container()
+        if text[parser.position :].strip():
+            raise Unreadable("text follows its end", parser.position) from None
+        return value

@@ -1,0 +1,172 @@
+"""From a schema as it was declared to a full JSON Schema that is known to be sound."""
+
+import math
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.limits import NESTING
+from skilldeck.core.text import clip, suggest
+from skilldeck.schema.keywords import EXTENSIONS, Path, children, descend, dotted, resolve
+from skilldeck.schema.problem import SchemaProblem, check_type_names
+from skilldeck.schema.refusal import show
+from skilldeck.schema.shape import Document, compile_schema
+from skilldeck.schema.shorthand import Expansion, is_full
+
+__all__ = ["SchemaProblem", "normalise", "normalise_full"]
+
+Role = Literal["input", "output"]
+
+_DRAFT = re.compile(r"https?://json-schema\.org/(?:draft-0([467])|draft/(2019-09|2020-12))/schema#?")
+_OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
+_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
+
+
+def normalise(declared: object, *, role: Role) -> JsonObject:
+    """A manifest's schema, in shorthand or in full."""
+    plain = _plain({} if declared is None else declared, ())
+    is_input = role == "input"
+    if not isinstance(plain, dict) and (is_input or not isinstance(plain, str)):
+        raise SchemaProblem("", "A schema must be a mapping.", "Write one field a line, such as `query: string`.")
+    if isinstance(plain, str) or is_full(plain, is_input=is_input):
+        return _checked(Expansion(shorthand=False, is_input=is_input).schema(plain, ()), role)
+    schema = {"type": "object", **Expansion(shorthand=True, is_input=is_input).fields(plain, ())}
+    try:
+        schema = _checked(schema, role)
+        _check_defaults(schema)
+    except SchemaProblem as problem:
+        raise SchemaProblem(problem.path.removeprefix("properties."), problem.cause, problem.mend) from None
+    return schema
+
+
+def normalise_full(declared: object, *, role: Role) -> JsonObject:
+    """A schema that a program wrote. Unknown keywords and unfit defaults are let be."""
+    plain = _plain({} if declared is None or declared is True else declared, ())
+    if not isinstance(plain, dict):
+        raise SchemaProblem("", "A schema must be an object.", 'Write {"type": "object", "properties": {…}}.')
+    return _checked(plain, role)
+
+
+def _plain(value: Any, path: Path) -> Any:
+    """A copy made of JSON's types only."""
+    if type(value) is str or value is None or type(value) is bool:
+        return value
+    if isinstance(value, dict | list | tuple):
+        if len(path) >= NESTING:
+            mend = "Flatten it, or move inner parts to `$defs`."
+            raise SchemaProblem(dotted(path), f"The schema is nested more than {NESTING} levels deep.", mend)
+        if not isinstance(value, dict):
+            return [_plain(item, (*path, at)) for at, item in enumerate(value)]
+        for key in value:
+            if not isinstance(key, str):
+                raise SchemaProblem(dotted((*path, str(key))), f"The name {key!r} is not text.", "Put it in quotes.")
+        return {str(key): _plain(item, (*path, key)) for key, item in value.items()}
+    for kind in (str, int, float):
+        if isinstance(value, kind) and (not isinstance(value, float) or math.isfinite(value)):
+            return kind(value)
+    try:
+        if not isinstance(value, float):
+            return msgspec.to_builtins(value)  # such as a date that YAML has parsed
+    except TypeError:
+        pass
+    raise SchemaProblem(dotted(path), f"{clip(repr(value), 60)} is not a JSON value.", "Put it in quotes.")
+
+
+def _checked(schema: JsonObject, role: Role) -> JsonObject:
+    if "$schema" in schema:
+        # Any other metaschema would have to be fetched.
+        if draft := _DRAFT.fullmatch(str(schema.pop("$schema"))):
+            address = f"http://json-schema.org/draft-0{draft[1]}/schema#"
+            schema["$schema"] = address if draft[1] else f"https://json-schema.org/draft/{draft[2]}/schema"
+    for path, part in descend(schema):
+        _check_part(schema, part, path)
+    if role == "input":
+        schema = _as_parameters(schema)
+    try:
+        return _compiled(schema)
+    except ValueError as error:
+        place = dotted(tuple(getattr(error, "instance_path", ())))
+        cause = clip(str(getattr(error, "message", error)), 200)
+        raise SchemaProblem(place, f"This is not valid JSON Schema: {cause}.", _mend(place)) from None
+
+
+def _compiled(schema: JsonObject) -> JsonObject:
+    """The schema, naming an older draft if it needs one and named none."""
+    try:
+        compile_schema(schema)
+    except ValueError:
+        for draft in () if "$schema" in schema else _OLDER_DRAFTS:
+            try:
+                compile_schema(older := {"$schema": draft, **schema})
+            except ValueError:
+                continue
+            if not any("prefixItems" in part or "const" in part for _, part in descend(schema)) or "07" in draft:
+                return older
+        raise
+    return schema
+
+
+def _mend(place: str) -> str:
+    return {
+        "required": "List the required names, as in `required: [query]`.",
+        "enum": "List the values, as in `enum: [a, b]`.",
+        "examples": "List the values, as in `examples: [3]`.",
+        "pattern": "Correct the regular expression.",
+        "description": "Put the text in quotes.",
+    }.get(place.rpartition(".")[2], "Correct this keyword's value.")
+
+
+def _check_part(root: JsonObject, part: JsonObject, path: Path) -> None:
+    if "type" in part:
+        check_type_names(part["type"], (*path, "type"))
+    for extension in EXTENSIONS:
+        if not isinstance(part.get(extension, False), bool):
+            raise SchemaProblem(dotted((*path, extension)), f"`{extension}` must be true or false.", "Write `true`.")
+    if "$ref" in part:
+        _check_reference(root, part, path)
+
+
+def _check_reference(root: JsonObject, part: JsonObject, path: Path) -> None:
+    place, reference = dotted((*path, "$ref")), str(part["$ref"])
+    if resolve(root, reference) is None:
+        if not reference.startswith("#"):
+            cause = f"{reference!r} is outside this schema, and remote references are never fetched."
+            raise SchemaProblem(place, cause, "Copy that schema under `$defs`, and refer to `#/$defs/<name>`.")
+        defined = [f"#/{keyword}/{name}" for keyword in ("$defs", "definitions") for name in root.get(keyword) or ()]
+        raise SchemaProblem(place, f"{reference!r} points to nothing.", suggest(reference, defined) or "Define it.")
+    waiting, seen = [part], set()
+    for current in waiting:
+        following = [child for step, child in children(current) if step[0] in _SAME_VALUE]
+        if "$ref" in current and (target := resolve(root, str(current["$ref"]))) and isinstance(target[1], dict):
+            following.append(target[1])
+        if any(child is part for child in following):
+            raise SchemaProblem(place, f"{reference!r} leads only back to itself.", "Point it at a real schema.")
+        waiting += [child for child in following if id(child) not in seen]
+        seen.update(map(id, following))
+
+
+def _as_parameters(schema: JsonObject) -> JsonObject:
+    target = resolve(schema, schema["$ref"]) if "$ref" in schema and "properties" not in schema else None
+    if target and isinstance(target[1], dict):  # as pydantic writes a recursive model
+        schema = {key: value for key, value in target[1].items() if key not in ("$id", "$anchor")} | {
+            key: value for key, value in schema.items() if key != "$ref"
+        }
+    kind = schema.get("type", "object")
+    if "object" not in (kind if isinstance(kind, list) else [kind]):
+        mend = "Make it `type: object`, with this value as one of its `properties`."
+        raise SchemaProblem("type", "A skill's input must be an object of named parameters.", mend)
+    if schema.get("required", ...) is None:
+        del schema["required"]
+    return {"type": "object"} | schema | {"type": "object", "properties": schema.get("properties") or {}}
+
+
+def _check_defaults(schema: JsonObject) -> None:
+    document = Document(schema)
+    for path, part in descend(schema):
+        if "default" in part and not document.shape([(path, part)]).accepts(part["default"]):
+            default = "The default" if part.get("secret") else f"The default {show(part['default'])}"
+            quotes = part.get("type") == "string" and not isinstance(part["default"], str)
+            mend = "Put it in quotes." if quotes else "Change the default, or the field's type and limits."
+            raise SchemaProblem(dotted((*path, "default")), f"{default} does not fit its own field.", mend)

@@ -1,0 +1,105 @@
+"""A skill's output against its schema: a function's value as it is, and a model's answer read tolerantly."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import Failure
+from skilldeck.core.text import clip
+from skilldeck.schema import strict
+from skilldeck.schema.coerce import Fitting
+from skilldeck.schema.lenient import Parser
+from skilldeck.schema.prose import read_prose
+from skilldeck.schema.refusal import example, find_problems, refuse
+from skilldeck.schema.shape import Document, type_of
+from skilldeck.schema.strict import Unfinished, Unreadable
+
+_FENCED = re.compile(r"```[\w-]*+[ \t]*+\n(.*)```", re.DOTALL)
+_CONTAINER = re.compile(r"""[{｛]\s*+(?:["'“‘}]|\w++\s*+:|\Z)|[\[［]\s*+(?:["'“‘\[{\]\d-]|true|false|null|\Z)""")
+_MORE_FIELDS = re.compile(r"""\s*+[,，]\s*+["'“][^"'”\n]*+["'”]\s*+[:：]""")
+_ROUND_A_LABEL = " \t\r\n\"'`*“”‘’「」.。!！"
+
+Reading = tuple[Any, tuple[str, ...]]
+
+
+class OutputChecker:
+    def __init__(self, schema: JsonObject) -> None:
+        self._schema = schema
+
+    @cached_property
+    def _document(self) -> Document:
+        return Document(self._schema)
+
+    def check(self, value: Any) -> Failure | None:
+        try:
+            if self._document.validator.is_valid(value):
+                return None
+            return refuse("invalid_output", find_problems(self._document, value, []))
+        except (ValueError, Unreadable):
+            return Failure("invalid_output", "The output holds a value that JSON cannot express.")
+
+    def parse(self, text: str) -> tuple[Any, tuple[str, ...], Failure | None]:
+        """The value in a model's answer, and the repairs made; or why there is none."""
+        prose = read_prose(text)
+        notes = ("removed the reasoning",) if prose.reasoning else ()
+        try:
+            outcomes = [self._fit(value, notes + repairs) for value, repairs in self._readings(prose.text.strip())]
+            valid = {strict.fingerprint(outcome[0]): outcome for outcome in outcomes if outcome[2] is None}
+            if len(valid) > 1:
+                raise Unreadable("it holds several different values")
+        except Unreadable as error:
+            hint = f"Answer with one JSON value only. Example: {clip(strict.dump(example(self._document.root)), 300)}."
+            return None, notes, Failure("invalid_output", f"The answer could not be read: {error.reason}.", hint)
+        return next(iter(valid.values()), outcomes[-1])
+
+    def _fit(self, value: Any, repairs: tuple[str, ...]) -> tuple[Any, tuple[str, ...], Failure | None]:
+        fitting = Fitting(keep_unknown=True)
+        fitted = fitting.fit(value, self._document.root)
+        if not fitting.problems and self._document.validator.is_valid(fitted):
+            return fitted, (*repairs, *fitting.repairs), None
+        return None, repairs, refuse("invalid_output", find_problems(self._document, fitted, fitting.problems))
+
+    def _readings(self, text: str) -> list[Reading]:
+        types = self._document.root.types
+        fenced = _FENCED.fullmatch(text)
+        body, repairs = (fenced[1].strip(), ("removed a code fence",)) if fenced else (text, ())
+        try:
+            value = strict.load(body)
+        except strict.NotJson:
+            pass
+        else:
+            if type_of(value) in types or "string" not in types:
+                return [(value, repairs)]
+        if "string" in types or not types & {"object", "array"}:
+            return [self._bare(text, body)]
+        return self._embedded(text)
+
+    def _bare(self, text: str, unfenced: str) -> Reading:
+        """An answer that is not JSON: free text as it is, or a label or number without its decoration."""
+        root = self._document.root
+        options = [option for shape in root.variants for option in shape.options or () if isinstance(option, str)]
+        if "string" in root.types and (not options or text in options):
+            return text, ()
+        label = unfenced.strip(_ROUND_A_LABEL) if options else unfenced.strip("*`").rstrip(".。")
+        same = [option for option in options if option.strip(_ROUND_A_LABEL).casefold() == label.casefold()]
+        if len(same) == 1:
+            return same[0], ("read the answer as a label",)
+        return label, ()
+
+    def _embedded(self, text: str) -> list[Reading]:
+        readings: list[Reading] = []
+        position = 0
+        while start := _CONTAINER.search(text, position):
+            parser = Parser(text, start.start())
+            # A broken value is never searched for smaller ones: a part of the answer is not the answer.
+            value = parser.container()
+            position = parser.position
+            if _MORE_FIELDS.match(text, position):
+                raise Unreadable("fields follow its closing brace")
+            if type_of(value) in self._document.root.types:
+                around = start.start() > 0 or position < len(text)
+                readings.append((value, (*parser.repairs, *["removed the text round the JSON"] * around)))
+        if not readings:
+            raise Unfinished(0) if not text else Unreadable("it holds no JSON of the type wanted")
+        return readings

@@ -1,0 +1,117 @@
+"""One pass over a reply's text, telling apart its reasoning, its quoted code, and the calls written in it."""
+
+import re
+
+from skilldeck.core.data import Record
+from skilldeck.schema.formats import CLOSING_TAG, OPENING_TAG, Block, NoCall, read_block, stops_short
+from skilldeck.schema.strict import Unfinished, Unreadable
+
+_THOUGHT = "think|thinking|thought|reasoning|seed:think"
+_LANDMARK = re.compile(
+    r"(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)|(?P<markup><(?:code|pre)>|<!--)"
+    rf"|(?P<thought><(?:{_THOUGHT})>|\[THINK\])|(?P<thought_end></think>)|(?P<call>{OPENING_TAG})",
+    re.MULTILINE,
+)
+_FENCE_END = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
+_LINE_END = re.compile(rf"[ \t\r]*+(?:\n|\Z|{OPENING_TAG}|\{{)")
+
+
+class Prose(Record, frozen=True):
+    text: str  # without the reasoning
+    reasoning: str = ""
+    blocks: tuple[Block, ...] = ()  # outside reasoning and code, at their positions in `text`
+
+
+def read_prose(text: str) -> Prose:
+    return _Reader(text).read() if "<" in text or "[T" in text else Prose(text)
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._kept: list[str] = []
+        self._kept_to = 0
+        self._removed = 0
+        self._thoughts: list[str] = []
+        self._blocks: list[Block] = []
+        self._unpaired_ticks = len(text) + 1  # no run this long, or longer, lies ahead
+        self._closing_tags_remain = True
+
+    def read(self) -> Prose:
+        position = 0
+        while mark := _LANDMARK.search(self._text, position):
+            position = getattr(self, f"_after_{mark.lastgroup}")(mark)
+        text = "".join(self._kept) + self._text[self._kept_to :]
+        return Prose(text, "\n\n".join(filter(None, self._thoughts)), tuple(self._blocks))
+
+    def _after_fence(self, mark: re.Match[str]) -> int:
+        fence = mark[0].strip()
+        ends = (end.end() for end in _FENCE_END.finditer(self._text, mark.end()) if end[1].startswith(fence))
+        return next(ends, len(self._text))
+
+    def _after_ticks(self, mark: re.Match[str]) -> int:
+        length = len(mark[0])
+        if length < self._unpaired_ticks:
+            if (end := self._text.find(mark[0], mark.end())) >= 0:
+                return end + length
+            self._unpaired_ticks = length
+        return len(self._text) if length >= 3 else mark.end()
+
+    def _after_markup(self, mark: re.Match[str]) -> int:
+        return self._find("-->" if mark[0] == "<!--" else f"</{mark[0][1:]}", mark.end())[1]
+
+    def _after_thought(self, mark: re.Match[str]) -> int:
+        inner_end, end = self._find(f"{mark[0][0]}/{mark[0][1:]}", mark.end())
+        # Within a sentence the tag may be its subject, so it stays in the text. No call runs from it either way.
+        if self._starts_line(mark.start()):
+            self._remove(mark.start(), end, self._text[mark.end() : inner_end])
+        return end
+
+    def _after_thought_end(self, mark: re.Match[str]) -> int:
+        """Some chat templates write the opening tag themselves, so the reply holds only the closing one."""
+        if not self._kept and (self._starts_line(mark.start()) or _LINE_END.match(self._text, mark.end())):
+            self._blocks.clear()
+            self._remove(0, mark.end(), self._text[: mark.start()])
+        return mark.end()
+
+    def _after_call(self, mark: re.Match[str]) -> int:
+        text, start = self._text, mark.start()
+        try:
+            block = read_block(text, start)
+        except NoCall as mention:
+            position = max(mention.args[0], mark.end())
+            if not self._starts_line(start) and position < len(text):
+                return position
+            if stops_short(text, position) or (position == mark.end() and ">" not in text[position : position + 300]):
+                block = Block(start, len(text), fault=Unfinished(0).reason)
+            else:
+                block = self._broken(start, Unreadable("it is in no known form", position))
+        except Unreadable as error:
+            block = self._broken(start, error)
+        shift = self._removed
+        self._blocks.append(Block(block.start - shift, block.end - shift, block.calls, block.closed, block.fault))
+        return max(block.end, mark.end())
+
+    def _broken(self, start: int, error: Unreadable) -> Block:
+        """A call that cannot be read reaches to its closing tag, so nothing quoted inside it is taken for a call."""
+        closing = CLOSING_TAG.search(self._text, error.at) if self._closing_tags_remain else None
+        self._closing_tags_remain = closing is not None
+        if closing is None:
+            reaches_end = isinstance(error, Unfinished) or self._starts_line(start)
+            return Block(start, len(self._text) if reaches_end else error.at, fault=error.reason)
+        return Block(start, closing.end(), fault=error.reason)
+
+    def _find(self, closer: str, position: int) -> tuple[int, int]:
+        at = self._text.find(closer, position)
+        return (at, at + len(closer)) if at >= 0 else (len(self._text), len(self._text))
+
+    def _starts_line(self, at: int) -> bool:
+        while at > self._kept_to and self._text[at - 1] in " \t":
+            at -= 1
+        return at == self._kept_to or self._text[at - 1] == "\n"
+
+    def _remove(self, start: int, end: int, thought: str) -> None:
+        self._kept.append(self._text[self._kept_to : start])
+        self._kept_to = end
+        self._removed += end - start
+        self._thoughts.append(thought.strip())

@@ -1,0 +1,83 @@
+"""Any adapter's reply, made sound: reasoning set apart, leaked calls recovered, and every call fit to send back."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import count
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.messages import Reply, ToolCall
+from skilldeck.core.model import Tool
+from skilldeck.schema import strict
+from skilldeck.schema.leaks import recover_calls
+from skilldeck.schema.names import match_name
+from skilldeck.schema.prose import read_prose
+from skilldeck.schema.strict import Unfinished, Unreadable
+from skilldeck.schema.strings import INNER_QUOTES
+from skilldeck.schema.syntax import read_objects
+
+
+def read_reply(reply: Reply, tools: Sequence[Tool], taken_ids: Collection[str], *, recover: bool) -> Reply:
+    """`taken_ids` are the ids of the conversation's earlier calls. `recover` lets calls written as text run."""
+    offered = {tool.name: tool for tool in tools}
+    if reply.text:
+        reply = _read_text(reply, offered, recover and bool(tools) and not reply.calls and reply.finish != "refusal")
+    if not reply.calls:
+        return reply
+    calls: list[ToolCall] = []
+    for number, call in enumerate(reply.calls, 1):
+        calls += _read_call(call, offered, at_limit=reply.finish == "length" and number == len(reply.calls))
+    return replace(reply, calls=tuple(_with_unique_ids(calls, taken_ids)))
+
+
+def _read_text(reply: Reply, tools: Mapping[str, Tool], recover: bool) -> Reply:
+    written = reply.text
+    prose = read_prose(written)
+    if prose.text != written:
+        reasoning = "\n\n".join(filter(None, (reply.reasoning, prose.reasoning)))
+        reply = replace(reply, text=prose.text.strip(), reasoning=reasoning)
+    if recover:
+        found = recover_calls(prose, tools, cut_off=reply.finish == "length")
+        text = reply.text if found.text == prose.text else found.text
+        reply = replace(reply, text=text, calls=found.calls, feedback=found.feedback, notes=reply.notes + found.notes)
+    return reply if reply.text == written else replace(reply, raw_text=written)
+
+
+def _read_call(call: ToolCall, tools: Mapping[str, Tool], *, at_limit: bool) -> list[ToolCall]:
+    try:
+        objects, repairs = read_objects(call.arguments)
+    except Unreadable as error:
+        return [replace(call, echo="{}", cut_off=call.cut_off or at_limit or isinstance(error, Unfinished))]
+    # At the token limit a server may stand {} in for what it lost, and a string's inner quote may pass for its end.
+    if at_limit and (not any(objects) or INNER_QUOTES in repairs):
+        call = replace(call, cut_off=True)
+    if len(objects) == 1:
+        return [replace(call, echo=strict.dump(objects[0])) if repairs else call]
+    if not objects or call.cut_off or not _are_whole_calls(objects, tools.get(match_name(call.name, tools) or "")):
+        return [replace(call, echo="{}")]
+    repairs = (*call.repairs, *repairs, f"split {len(objects)} joined objects into separate calls")
+    first, *others = (strict.dump(arguments) for arguments in objects)
+    return [
+        replace(call, arguments=first, repairs=repairs),
+        *(ToolCall("", call.name, arguments, repairs=repairs) for arguments in others),
+    ]
+
+
+def _are_whole_calls(objects: list[JsonObject], tool: Tool | None) -> bool:
+    """{"folder": "a"}{"dry_run": true} may be one call in two pieces, whose first must not run alone."""
+    required = tool.parameters.get("required", ()) if tool else ()
+    return all(match_name(name, arguments) for arguments in objects for name in required)
+
+
+def _with_unique_ids(calls: list[ToolCall], taken_ids: Collection[str]) -> Iterator[ToolCall]:
+    given = {call.id for call in calls}
+    used: set[str] = set()
+    # Nine letters and digits, the narrowest form that a provider demands.
+    numbered = (f"call{number:05}" for number in count(len(taken_ids) + 1))
+    fresh = (made for made in numbered if made not in given and made not in taken_ids)
+    for call in calls:
+        if not call.id.strip() or call.id in used or call.id in taken_ids:
+            repairs = (*call.repairs, "replaced a repeated call id") if call.id.strip() else call.repairs
+            call = replace(call, id=next(fresh), repairs=repairs)
+        used.add(call.id)
+        yield call

@@ -1,0 +1,78 @@
+"""The text of a call's arguments, read as objects: strictly first, then with the repairs that lose nothing."""
+
+import re
+from typing import Any
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.limits import ARGUMENT_BYTES
+from skilldeck.schema import strict
+from skilldeck.schema.lenient import Parser
+from skilldeck.schema.strict import Unreadable
+
+_ENCODINGS = 3  # how many times over arguments may have been encoded as a string
+_OPENING_FENCE = re.compile(r"""[^{｛\["'`~]*+(?:`++|~~~++)[ \t]*+[A-Za-z0-9_]*+""")
+_BETWEEN_OBJECTS = re.compile(r"\s*+[,，;]?\s*+")
+_STRAY_CLOSERS = re.compile(r"""[\s}｝\])`~,，;。.]*+(?:["']\s*+\Z)?""")
+# Text after the object that may be more arguments, or the rest of a string that seemed to have ended.
+_NOT_PROSE = re.compile(
+    r"""[{}｛｝]|["'”’]\s*+[:：]|[A-Za-z_]["'”]?\s*+[:：=]\s*+(?:["'“\[\d-]|(?i:true|false|null|none)\b)|\A["'”]"""
+)
+
+
+def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
+    """The different objects in the text, and the repairs made. Empty or null arguments hold none."""
+    check_size(text)
+    repairs: dict[str, None] = {}
+    for _ in range(_ENCODINGS + 1):
+        try:
+            value = strict.load(text)
+        except strict.NotJson:
+            return _repair(text, repairs), tuple(repairs)
+        if type(value) is dict:
+            return [value], tuple(repairs)
+        if value is None or value == []:
+            return [], tuple(repairs)
+        if not isinstance(value, str):
+            break
+        repairs["decoded arguments that were encoded twice"] = None
+        text = value
+    raise Unreadable("it is not a JSON object")
+
+
+def check_size(text: str) -> None:
+    if len(text) * 4 > ARGUMENT_BYTES and len(text.encode(errors="replace")) > ARGUMENT_BYTES:
+        raise Unreadable(f"it is over the limit of {ARGUMENT_BYTES:,} bytes")
+
+
+def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:
+    if text.strip() in ("", "None"):
+        return []
+    parser = Parser(text)
+    if fence := _OPENING_FENCE.match(text):
+        repairs["removed a code fence"] = None
+        parser.position = fence.end()
+    values = parser.containers(_BETWEEN_OBJECTS)
+    if not isinstance(values[0], dict):
+        raise Unreadable("it is not a JSON object")
+    repairs.update(parser.repairs)
+    rest = text[parser.position :].strip()
+    if rest.strip("`~" if fence else ""):
+        closers = _STRAY_CLOSERS.match(rest)
+        if _NOT_PROSE.search(rest[closers.end() if closers else 0 :]):
+            raise Unreadable("what follows the object's closing brace may be more arguments", parser.position)
+        repairs["removed text after the closing brace"] = None
+    if len(values) > 1:
+        return _distinct(values, repairs)
+    if not repairs:
+        repairs["removed whitespace that JSON does not allow"] = None
+    return values
+
+
+def _distinct(values: list[Any], repairs: dict[str, None]) -> list[JsonObject]:
+    filled = [value for value in values if value] or [{}]
+    if len(filled) < len(values):
+        repairs["dropped an empty object beside the arguments"] = None
+    distinct = list({strict.fingerprint(value): value for value in filled}.values())
+    if len(distinct) < len(filled):
+        repairs["dropped an exact repeat of the arguments"] = None
+    return distinct
