@@ -1,0 +1,16 @@
+"""Everything that skills are read from. Each source becomes the same `Definition`."""
+
+from pathlib import Path
+from typing import Any
+
+from skilldeck.core.skill import Reading
+
+
+def read_source(source: str | Path, **options: Any) -> Reading:
+    """Read a file, a folder, a git URL, `pack:NAME` or a plugin's `NAME:…`.
+
+    `options` are for OpenAPI descriptions and MCP servers.
+    """
+    from skilldeck.sources.dispatch import read
+
+    return read(source, options)

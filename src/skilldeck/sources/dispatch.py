@@ -1,0 +1,104 @@
+"""Decides what kind of place a source is, and reads it."""
+
+import importlib.util
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Origin, Reading
+from skilldeck.core.text import suggest
+from skilldeck.sources.files import PACK_FILES, read_file, refuse_options
+from skilldeck.sources.folder import read_folder
+from skilldeck.sources.packs import enrol, pack_of
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+_GIT = re.compile(r"git\+\w+:|git@[^:/]+:|(file|ssh|git)://|https?://.*\.git/?([@#]|$)")
+_PLUGIN = re.compile(r"([A-Za-z][\w-]+):(.*)", re.DOTALL)  # one letter would be a Windows drive
+
+
+def read(source: str | Path, options: dict[str, Any]) -> Reading:
+    if isinstance(source, Path) or os.path.lexists(source):
+        reading = _read_path(Path(source), options)
+    elif _GIT.match(source):
+        from skilldeck.sources.git import read_git
+
+        reading = read_git(source, lambda path: _read_path(path, options))
+    elif named := _PLUGIN.fullmatch(source):
+        refuse_options(options, f"a {named[1]}: source")
+        reading = _read_installed_pack(named[2]) if named[1] == "pack" else _read_by_plugin(named[1], named[2])
+    elif not source.strip():
+        raise SkilldeckError("The path is empty.", "Name a file or a folder.")
+    else:
+        reading = _read_path(Path(source), options)
+    _refuse_duplicates(reading)
+    return reading
+
+
+def _read_path(path: Path, options: dict[str, Any]) -> Reading:
+    path = Path(os.path.normpath(path.expanduser().absolute()))
+    if not os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it answers for an overlong name)
+        siblings = (each.name for each in path.parent.glob("*")) if os.path.isdir(path.parent) else ()  # noqa: PTH112
+        raise SkilldeckError("There is no such file or folder.", suggest(path.name, siblings), file=path)
+    if path.is_dir() or path.name in PACK_FILES:
+        refuse_options(options, path)
+        return read_folder(path if path.is_dir() else path.parent)
+    if not path.is_file():
+        raise SkilldeckError("This is not a regular file.", "Save it to a file first.", file=path)
+    return enrol(read_file(path, **options), pack_of(path.parent))
+
+
+def _installed(group: str) -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group=group)}
+
+
+def _read_installed_pack(name: str) -> Reading:
+    packs = _installed("skilldeck.packs")
+    if name not in packs:
+        mend = suggest(name, packs) or f"The installed packs are: {', '.join(sorted(packs))}."
+        raise SkilldeckError(f"No installed package provides the pack {name!r}.", mend)
+    try:
+        spec = importlib.util.find_spec(packs[name].module)
+    except ImportError:
+        spec = None
+    if spec is None or not spec.submodule_search_locations:
+        cause = f"The pack {name!r} points at {packs[name].value}, which is not an importable package."
+        raise SkilldeckError(cause, "Reinstall it, or mend its entry point.")
+    return read_folder(Path(next(iter(spec.submodule_search_locations))))
+
+
+def _read_by_plugin(name: str, rest: str) -> Reading:
+    plugins = _installed("skilldeck.sources")
+    if name not in plugins:
+        if name in ("http", "https"):
+            mend = "For a git repository, put git+ before it. Download any other file first."
+            raise SkilldeckError("Skills are not read from a web address.", mend)
+        mend = suggest(name, [*plugins, "pack"]) or "Check the path, or install the plugin."
+        raise SkilldeckError(f"There is no such file, and no plugin reads {name}: sources.", mend)
+    try:
+        reading = plugins[name].load()(rest)
+    except SkilldeckError:
+        raise
+    except Exception as error:
+        raise SkilldeckError(f"The source plugin {name!r} failed with {type(error).__name__}: {error}.") from error
+    if not isinstance(reading, Reading):
+        raise SkilldeckError(
+            f"The source plugin {name!r} gave a {type(reading).__name__}.", "It must return a Reading."
+        )
+    return reading
+
+
+def _refuse_duplicates(reading: Reading) -> None:
+    seen: dict[str, Origin] = {}
+    for definition in reading.definitions:
+        skill = definition.skill
+        if first := seen.get(skill.id):
+            place = f"{first.file}:{line}" if (line := first.line("id")) else first.file or "this source"
+            cause = f"The id {skill.id!r} is also defined at {place}."
+            raise SkilldeckError(cause, "Rename or remove one.", file=skill.origin.file, line=skill.origin.line("id"))
+        seen[skill.id] = skill.origin

@@ -1,0 +1,150 @@
+"""Plain data that remembers where it was written, and its conversion to a typed record with errors that say where."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect as types
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Origin
+from skilldeck.core.text import clip, suggest
+
+T = TypeVar("T")
+
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
+_TYPE_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "keys with values",
+    "null": "nothing",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """Paths are dotted, such as "steps.0.input"; "" is the document itself."""
+
+    data: Any
+    file: str = ""
+    lines: Mapping[str, int] = field(default_factory=dict)
+    spellings: Mapping[str, str] = field(default_factory=dict)  # numbers and booleans as they were written
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.file, dict(self.lines))
+
+    def error(self, path: str, cause: str, mend: str = "") -> SkilldeckError:
+        return SkilldeckError(cause, mend, file=self.file, line=self.origin.line(path))
+
+    def child(self, key: str | int) -> "Document":
+        """The part under one key or index, with paths that start from there."""
+        lines = _under(self.lines, str(key))
+        if line := self.origin.line(str(key)):
+            lines[""] = line
+        return Document(self.data[key], self.file, lines, _under(self.spellings, str(key)))
+
+
+def _under(by_path: Mapping[str, T], key: str) -> dict[str, T]:
+    return {path[len(key) + 1 :]: value for path, value in by_path.items() if f"{path}.".startswith(f"{key}.")}
+
+
+def join(path: str, key: str | int) -> str:
+    return f"{path}.{key}" if path else str(key)
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of a UTF-8 file of at most `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise SkilldeckError(f"The file is over the limit of {limit:,} bytes.", "Split it.", file=path)
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SkilldeckError("The file is not UTF-8 text.", "Save it as UTF-8.", file=path, line=line) from None
+    except OSError as error:
+        raise SkilldeckError(f"The file cannot be read: {error.strerror}.", "Check the path.", file=path) from None
+    if "\0" in text:
+        raise SkilldeckError("The file is not UTF-8 text: it holds NUL bytes.", "Save it as UTF-8.", file=path)
+    return text
+
+
+def convert(document: Document, struct: type[T]) -> T:
+    """The document's data as `struct`, or a `SkilldeckError` with the file, the line and a suggestion.
+
+    Unknown keys are refused. Where a field wants text, `1.10` stays as it was written; where it wants a list of
+    texts, one text will do; and a key with no value takes its default.
+    """
+    fitted: T = _fit(document, document.data, _type_info(struct), "")
+    return fitted if isinstance(fitted, msgspec.Struct) else _checked(document, fitted, struct, "")
+
+
+_type_info = cache(types.type_info)
+
+
+def _fit(document: Document, value: Any, wanted: types.Type, path: str) -> Any:
+    if isinstance(wanted, types.Metadata):
+        wanted = wanted.type
+    if isinstance(wanted, types.UnionType):
+        choices = [choice for choice in wanted.types if not isinstance(choice, types.NoneType)]
+        if len(choices) > 1:
+            choices = [choice for choice in choices if isinstance(choice, types.StructType) and isinstance(value, dict)]
+        return _fit(document, value, choices[0], path) if len(choices) == 1 and value is not None else value
+    match wanted, value:
+        case types.StrType(), int() | float():
+            return document.spellings.get(path, value)
+        case types.BoolType(), str():
+            return _SWITCHES.get(value.lower(), value)
+        case types.LiteralType(), _ if value not in wanted.values:
+            allowed = ", ".join(map(str, wanted.values))
+            raise document.error(path, f"`{path}` cannot be {clip(repr(value), 60)}.", f"Write one of: {allowed}.")
+        case types.CollectionType(item_type=types.StrType()), str():
+            return [value]
+        case types.CollectionType(), list() | tuple():
+            return [_fit(document, item, wanted.item_type, join(path, at)) for at, item in enumerate(value)]
+        case types.DictType(), dict():
+            return {key: _fit(document, item, wanted.value_type, join(path, key)) for key, item in value.items()}
+        case types.StructType(), dict():
+            return _fit_struct(document, value, wanted, path)
+    return value
+
+
+def _fit_struct(document: Document, given: dict[str, Any], wanted: types.StructType, path: str) -> Any:
+    fields = {each.encode_name: each for each in wanted.fields}
+    within = f" in `{path}`" if path else ""
+    fitted = {}
+    for key, value in given.items():
+        if key not in fields:
+            if key == wanted.tag_field:
+                continue
+            mend = suggest(str(key).lower(), fields) or f"The keys are: {', '.join(fields)}."
+            raise document.error(join(path, key), f"Unknown key {clip(repr(key), 60)}{within}.", mend)
+        if value is not None or isinstance(fields[key].type, types.AnyType):
+            fitted[key] = _fit(document, value, fields[key].type, join(path, key))
+    for key, each in fields.items():
+        if each.required and key not in fitted:
+            raise document.error(join(path, key), f"`{key}` is missing{within}.", "Add it, with a value.")
+    return _checked(document, fitted, wanted.cls, path)
+
+
+def _checked(document: Document, value: Any, struct: type[T], path: str) -> T:
+    try:
+        return msgspec.convert(value, struct, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        for step in re.findall(r"[^.\[\]`]+", place):
+            path = join(path, step)
+        problem = re.sub(r"`([a-z |]+)`", _in_words, problem).replace("got true or false", "got a boolean")
+        mend = "Put the text in quotes." if problem.startswith("Expected text, got keys") else "Correct the value."
+        raise document.error(path, f"{f'`{path}`: ' if path else ''}{problem}.", mend) from None
+
+
+def _in_words(names: re.Match[str]) -> str:
+    return " or ".join(_TYPE_WORDS.get(name, name) for name in names[1].removesuffix(" | null").split(" | "))

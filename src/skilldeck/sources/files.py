@@ -1,0 +1,104 @@
+"""Reads one file, by its name and its top-level key."""
+
+import itertools
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Definition, Reading
+from skilldeck.core.text import clip, suggest
+from skilldeck.sources.documents import Document, read_text
+
+PACK_FILES = ("pack.yaml", "pack.yml")
+_OPENAPI_YAML = re.compile(r"""^["']?(openapi|swagger)["']? *:""", re.MULTILINE)
+# A reader's module is imported when a file first needs it.
+_BY_TOP_KEY = {
+    "skill": "manifest.read_manifest",
+    "workflow": "workflow.read_workflow",
+    "system_prompt": "manifest.read_system_prompt",
+}
+_BY_JSON_KEY = {
+    "mcpServers": "mcp.read_mcp_servers",
+    "openapi": "openapi.read_openapi",
+    "swagger": "openapi.read_openapi",
+}
+TOP_KEYS = (*_BY_TOP_KEY, "pack")
+
+
+def _reader(name: str) -> Callable[..., Any]:
+    module, _, function = name.partition(".")
+    reader: Callable[..., Any] = getattr(import_module(f"skilldeck.sources.{module}"), function)
+    return reader
+
+
+def refuse_options(options: dict[str, Any], source: object) -> None:
+    for name, value in options.items():
+        if value:
+            mend = "Options are for OpenAPI descriptions and MCP servers."
+            raise SkilldeckError(f"The option {name!r} does not apply to {source}.", mend)
+
+
+def is_skill_md(path: Path) -> bool:
+    return path.name.lower() == "skill.md"
+
+
+def read_file(path: Path, **options: Any) -> Reading:
+    suffix = path.suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return _read_json(path, options)
+    if suffix in (".yaml", ".yml"):
+        if _OPENAPI_YAML.search(read_text(path, limits.DEFINITION_LIST_BYTES)):
+            return _as_reading(_reader("openapi.read_openapi")(path, **options))
+        refuse_options(options, path)
+        return _read_document(_reader("yaml_reader.read_yaml")(path))
+    refuse_options(options, path)
+    if suffix == ".py":
+        return _as_reading(_reader("python_file.read_python")(path))
+    if is_skill_md(path):
+        return _as_reading(_reader("skill_md.read_skill_md")(path))
+    mend = "Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder."
+    raise SkilldeckError("This kind of file holds no skills.", mend, file=path)
+
+
+def _read_json(path: Path, options: dict[str, Any]) -> Reading:
+    from skilldeck.sources.definitions import json_values, read_definitions
+
+    values = json_values(read_text(path, limits.DEFINITION_LIST_BYTES), path)
+    first = list(itertools.islice(values, 1))
+    for key, reader in _BY_JSON_KEY.items():
+        if first and isinstance(first[0][1], dict) and key in first[0][1]:
+            return _as_reading(_reader(reader)(path, **options))
+    refuse_options(options, path)
+    return read_definitions(itertools.chain(first, values), path)
+
+
+def top_key(document: Document) -> str:
+    """The one key of a manifest file, which has keys of its own under it."""
+    begin = "Begin it with `skill:` or `workflow:`, and indent the rest."
+    if not isinstance(document.data, dict) or not document.data:
+        raise document.error("", "The file is empty." if document.data is None else "This is not a manifest.", begin)
+    key, *others = sorted(document.data, key=lambda key: key not in TOP_KEYS)
+    if key not in TOP_KEYS:
+        raise document.error(key, f"Unknown top-level key {clip(key, 60)!r}.", suggest(key.lower(), TOP_KEYS) or begin)
+    if others:
+        mend = "Give it its own file." if others[0] in TOP_KEYS else f"Indent it under `{key}:`."
+        raise document.error(others[0], f"{clip(others[0], 60)!r} stands beside `{key}`.", mend)
+    if not isinstance(document.data[key], dict):
+        first = "text" if key == "system_prompt" else "id"
+        raise document.error(key, f"`{key}` must hold keys with values.", f"Indent them under it, `{first}:` first.")
+    return str(key)
+
+
+def _read_document(document: Document) -> Reading:
+    key = top_key(document)
+    if key == "pack":
+        raise document.error(key, "A pack is declared in a file named pack.yaml.", "Rename the file.")
+    return _as_reading(_reader(_BY_TOP_KEY[key])(document.child(key)))
+
+
+def _as_reading(read: Reading | Definition) -> Reading:
+    return Reading([read]) if isinstance(read, Definition) else read

@@ -1,0 +1,114 @@
+"""Type hints as JSON Schema, and JSON as values of those types. Plain hints never import pydantic."""
+
+import json
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, KeysView, Mapping, ValuesView
+from functools import partial
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from skilldeck.core.data import JsonObject
+
+Mode = Literal["validation", "serialization"]
+
+_PLAIN = (str, int, float, bool, list, dict, NoneType, Any, Union, UnionType)
+
+
+class Hint:
+    """One annotation. Raises `TypeError` if JSON cannot stand for it. `convert` raises `ValueError`."""
+
+    def __init__(self, annotation: Any) -> None:
+        self._annotation = annotation
+        self._adapter = None if _suits_msgspec(annotation) else _pydantic_adapter(annotation)
+        self.convert: Callable[[Any], Any] = (
+            self._validate if self._adapter else partial(msgspec.convert, type=annotation, strict=False)
+        )
+
+    def _validate(self, value: Any) -> Any:
+        assert self._adapter is not None
+        # As JSON, so that a strict model takes a date as text.
+        return self._adapter.validate_json(msgspec.json.encode(value))
+
+    def schema(self, mode: Mode, prefix: str = "") -> JsonObject:
+        """Its `$defs` are named with `prefix`, so that those of several hints can stand together."""
+        if self._adapter is None:
+            schema = msgspec.json.schema(self._annotation, ref_template=f"#/$defs/{prefix}{{name}}")
+        else:
+            from pydantic import PydanticUserError
+
+            try:
+                schema = self._adapter.json_schema(mode=mode, ref_template=f"#/$defs/{prefix}{{model}}")
+            except PydanticUserError as error:
+                raise TypeError(error.message) from None
+        if "$defs" in schema:
+            schema["$defs"] = {prefix + name: each for name, each in schema["$defs"].items()}
+        if get_origin(self._annotation) is Annotated:
+            for note in get_args(self._annotation)[1:]:
+                if isinstance(note, str):
+                    schema["description"] = note
+        return schema
+
+
+def _suits_msgspec(annotation: Any) -> bool:
+    def is_plain(part: Any) -> bool:
+        origin, arguments = get_origin(part) or part, get_args(part)
+        if origin is Annotated:
+            return is_plain(arguments[0]) and all(isinstance(note, str | msgspec.Meta) for note in arguments[1:])
+        is_struct = isinstance(origin, type) and issubclass(origin, msgspec.Struct)
+        return is_struct or (origin in _PLAIN and all(map(is_plain, arguments)))
+
+    try:
+        return is_plain(annotation) and bool(msgspec.json.Decoder(annotation))
+    except TypeError:
+        return False
+
+
+def _pydantic_adapter(annotation: Any) -> Any:
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        return TypeAdapter(annotation)
+    except PydanticUserError as error:
+        # Before Python 3.12 pydantic refuses typing.TypedDict, which msgspec reads.
+        if error.code == "typed-dict-version":
+            return None
+        raise TypeError(error.message) from None
+
+
+def to_plain(value: Any) -> Any:
+    """A result as plain JSON data. Raises `ValueError`, with the cause, if it has no such form."""
+    try:
+        builtin = msgspec.to_builtins(value, str_keys=True, enc_hook=_simpler)
+        return msgspec.json.decode(json.dumps(builtin, allow_nan=False, ensure_ascii=False).encode())
+    except RecursionError:
+        raise ValueError("The value contains itself, or is nested too deeply for JSON.") from None
+    except UnicodeError:
+        raise ValueError("The value holds text that is not valid Unicode.") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The value cannot be written as JSON: {error}.") from None
+
+
+def _simpler(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range | deque | KeysView | ValuesView):
+        return list(value)
+    for base in (str, int, float):
+        if isinstance(value, base):
+            return base(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if "pydantic" in sys.modules and not hasattr(value, "__next__"):
+        from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+        try:
+            return to_jsonable_python(value, by_alias=True)
+        except PydanticSerializationError:
+            pass
+    raise TypeError(f"it holds a {type(value).__name__}; return dicts, lists, text, numbers, dataclasses or models")

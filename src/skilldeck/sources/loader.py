@@ -1,0 +1,160 @@
+"""Imports a skill's own files under a private package, so that several versions can be live in one process.
+
+Each such module gets its own `__import__`, which sends `import helpers` to the sibling in the same package.
+Nothing is added to `sys.path`, and no name in `sys.modules` can clash.
+"""
+
+import builtins
+import importlib
+import importlib.util
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, reduce
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path, PurePosixPath
+from types import CodeType, ModuleType
+from typing import Any
+
+from skilldeck.core.data import digest
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import suggest
+
+_roots: dict[str, Path] = {}  # by the name of the private package
+_installing = threading.Lock()
+
+
+def split_entry(entry: str) -> tuple[str, str]:
+    """The file or module of an entry, and the name within it."""
+    place, _, name = entry.rpartition(":")
+    dotted = [name] if place.endswith(".py") else [name, place]
+    if not all(part.isidentifier() for each in dotted for part in each.split(".")):
+        mend = "Write it as file.py:function or package.module:function, with an ASCII colon."
+        raise SkilldeckError(f"The entry {entry!r} is not well formed.", mend)
+    return place.replace("\\", "/"), name
+
+
+def load_function(root: Path, entry: str, namespace: str) -> Callable[..., Any]:
+    """The function that `entry` names. Errors of the imported code pass through as they are."""
+    place, name = split_entry(entry)
+    module = load_module(root, place, namespace) if place.endswith(".py") else importlib.import_module(place)
+    try:
+        function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
+    except AttributeError:
+        raise SkilldeckError(f"{place} has no function {name!r}.", suggest(name, vars(module))) from None
+    if not callable(function):
+        raise SkilldeckError(f"{entry} is not a function.", "Name a function in the entry.")
+    return function
+
+
+def load_module(root: Path, file: str, namespace: str) -> ModuleType:
+    """Import `file`, a path within `root`, once for each namespace."""
+    path = root.absolute() / file
+    if not path.is_file():
+        raise SkilldeckError(f"There is no file {path}.", "Check the entry.")
+    relative = PurePosixPath(file)
+    if ".." in relative.parts or relative.is_absolute():
+        root, relative = path.resolve().parent, PurePosixPath(path.name)
+    package = f"_skilldeck_{digest([namespace, str(root.absolute())])[:16]}"
+    with _installing:
+        _roots[package] = root.absolute()
+        if _FINDER not in sys.meta_path:
+            sys.meta_path.insert(0, _FINDER)
+    parts = relative.with_suffix("").parts
+    parts = parts[:-1] if parts[-1] == "__init__" and len(parts) > 1 else parts
+    return importlib.import_module(".".join([package, *(part.replace(".", _DOT) for part in parts)]))
+
+
+def local_folder(root: Path, importer: Path, name: str) -> Path | None:
+    """The folder under `root` that holds the top-level module `name` as `importer` sees it, if it is a local one.
+
+    As for a script, files beside the importer come before installed packages. But they never hide the standard
+    library, and a `stripe.py` that imports `stripe` means the installed one.
+    """
+    if name in sys.stdlib_module_names or name == "skilldeck":
+        return None
+    for folder in importer.parents:
+        if folder == root or not (folder / "__init__.py").exists():
+            module, package = folder / f"{name}.py", folder / name
+            if (package / "__init__.py").is_file() or (module.is_file() and module != importer):
+                return folder
+            if package.is_dir() and not _is_installed(name):
+                return folder
+        if folder == root:
+            break
+    return None
+
+
+def _is_installed(name: str) -> bool:
+    try:
+        spec = importlib.util.find_spec(name)
+    except ValueError:
+        return True
+    return spec is not None and spec.origin is not None
+
+
+_DOT = "\u2024"  # stands in a module's name for a dot in the name of its file
+
+
+class _Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)  # no .pyc, read or written
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": _importer(self.name, Path(self.path))}
+        super().exec_module(module)
+
+
+def _importer(module_name: str, file: Path) -> Callable[..., ModuleType]:
+    package = module_name.partition(".")[0]
+    root = _roots[package]
+
+    @cache
+    def prefix_of(top: str) -> str | None:
+        folder = local_folder(root, file, top)
+        if folder is None:
+            return None
+        return ".".join([package, *(part.replace(".", _DOT) for part in folder.relative_to(root).parts)])
+
+    def import_local_first(
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        top = name.partition(".")[0]
+        prefix = None if level or top == package else prefix_of(top)
+        if prefix is None:
+            return builtins.__import__(name, globals, locals, fromlist or (), level)
+        module = builtins.__import__(f"{prefix}.{name}", globals, locals, fromlist or ())
+        return module if fromlist else sys.modules[f"{prefix}.{top}"]
+
+    return import_local_first
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        root = _roots.get(name.partition(".")[0])
+        if root is None:
+            return None
+        if not path:
+            return _package_at(name, root)
+        place = Path(path[0], name.rpartition(".")[2].replace(_DOT, "."))
+        for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
+            if file.is_file():
+                folders = [str(place)] if file.parent == place else None
+                loader = _Loader(name, str(file))
+                return importlib.util.spec_from_file_location(
+                    name, file, loader=loader, submodule_search_locations=folders
+                )
+        return _package_at(name, place) if place.is_dir() else None
+
+
+def _package_at(name: str, folder: Path) -> ModuleSpec:
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    return spec
+
+
+_FINDER = _Finder()

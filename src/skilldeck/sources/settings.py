@@ -1,0 +1,93 @@
+"""skilldeck.toml, with a deck's keyword arguments laid over it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.settings import Settings
+from skilldeck.sources.documents import Document, convert, join, read_text
+
+_KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
+_HINTS = (
+    ("[“”‘’]", 'Use straight quotes: "…".'),
+    ("[＝：，【】\u3000\u00a0]", "Use ASCII punctuation and plain spaces outside quotes."),
+    (r'"[^"]*\\', "Put a Windows path in single quotes: 'C:\\data'."),
+    (r"^\s*[\w-]+:", "TOML writes `key = value`."),
+    (r"=\s*(True|False)\b", "Write true and false in lower case."),
+    (r"""=\s*[^\s"'\[{\d]""", "Put text in quotes."),
+)
+
+
+def read_settings(path: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """The settings in `path`, if there is one. `overrides` win, key by key within each table."""
+    written: dict[str, Any] = {}
+    if path is not None:
+        document = _read_toml(path)
+        written = document.data
+        settings = _converted(document)
+        if not overrides:
+            return settings
+    return _converted(Document(_merged(written, overrides)))
+
+
+def _converted(document: Document) -> Settings:
+    settings = convert(document, Settings)
+    for name, source in settings.dependencies.items():
+        if sum(given is not None for given in (source.value, source.env, source.factory)) != 1:
+            cause = f"The dependency {name!r} needs exactly one of `value`, `env` and `factory`."
+            raise document.error(f"dependencies.{name}", cause)
+    if settings.timezone:
+        import zoneinfo
+
+        try:
+            zoneinfo.ZoneInfo(settings.timezone)
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            mend = "Give an IANA name, such as Asia/Shanghai or Europe/London."
+            raise document.error("timezone", f"Unknown time zone {settings.timezone!r}.", mend) from None
+    return settings
+
+
+def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        if isinstance(value, Mapping):
+            table = merged.get(key)
+            # A dependency has one source, so a new one replaces the old.
+            inner = table if isinstance(table, dict) else {}
+            merged[key] = {**inner, **value} if key == "dependencies" else _merged(inner, value)
+        elif value is not None or key not in merged:
+            merged[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return merged
+
+
+def _read_toml(path: Path) -> Document:
+    text = read_text(path, limits.MANIFEST_BYTES)
+    source = text.split("\n")
+    try:
+        return Document(tomllib.loads(text), str(path), _key_lines(source))
+    except RecursionError:
+        raise SkilldeckError("The file is nested too deeply.", "Simplify it.", file=path) from None
+    except ValueError as error:
+        problem, _, place = str(error).partition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(source)
+        mend = next((mend for pattern, mend in _HINTS if re.search(pattern, source[line - 1][:500])), "")
+        raise SkilldeckError(f"Not valid TOML: {problem}.", mend, file=path, line=line) from None
+
+
+def _key_lines(source: list[str]) -> dict[str, int]:
+    """Where tables and keys are written, for messages only: tomllib does not say."""
+    lines: dict[str, int] = {}
+    table = ""
+    for number, line in enumerate(source, 1):
+        if found := _KEY.match(line[:200]):
+            path = "" if found[1] else table
+            for part in found[2].split("."):
+                path = join(path, part.strip(" \"'"))
+                lines.setdefault(path, number)
+            table = path if found[1] else table
+    return lines
