@@ -1,0 +1,1 @@
+"""The built-in pack: ordinary manifests, and the functions behind them."""

@@ -1,0 +1,65 @@
+"""Keeps the file skills inside one folder, and away from what is hidden in it."""
+
+import os
+from pathlib import Path
+
+from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.core.text import suggest
+
+MAX_FILE_BYTES = 50_000_000
+
+
+def is_private(name: str) -> bool:
+    """Hidden files hold keys and the deck's own store; skilldeck.toml decides what code runs."""
+    return name.startswith(".") or name.lower().rstrip(". ") == "skilldeck.toml"
+
+
+def confined(root: Path, path: str) -> Path:
+    """The real place of `path`, whether or not anything is there."""
+    root = Path(root).resolve()
+    try:
+        written = Path(os.path.normpath(root / path.replace("\\", "/")))
+        real = Path(os.path.realpath(written))
+    except ValueError:
+        raise ClientError(f"{path!r} is not a path.") from None
+    if not real.is_relative_to(root):
+        raise PermissionDenied(f"{path!r} is outside the allowed folder.", "Give a path relative to that folder.")
+    for place in (written, real):
+        if place.is_relative_to(root) and any(map(is_private, place.relative_to(root).parts)):
+            raise PermissionDenied(f"{path!r} is hidden or holds settings, and cannot be reached.")
+    if any(len(os.fsencode(part)) > 255 for part in real.parts):
+        raise ClientError("The name is too long for a file.")
+    return real
+
+
+def existing_file(root: Path, path: str) -> Path:
+    file = confined(root, path)
+    if file.is_dir():
+        raise ClientError(f"{path!r} is a folder.", "Name a file in it; list_files shows them.")
+    if not file.is_file():
+        siblings = (relative(root, each) for each in file.parent.glob("[!.]*"))
+        raise ClientError(f"There is no file {path!r}.", suggest(path, siblings) or "list_files shows what there is.")
+    return file
+
+
+def relative(root: Path, path: Path) -> str:
+    return os.fsencode(path.relative_to(Path(root).resolve()).as_posix()).decode(errors="replace")
+
+
+def refuse_large(path: str, size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise ClientError(f"{path!r} is over the limit of {limit // 10**6} MB.", "Ask the user for a smaller file.")
+
+
+def text_of(file: Path, encoding: str) -> str:
+    refuse_large(file.name, file.stat().st_size)
+    hint = "If it is text, pass its encoding: gb18030 for Chinese Windows, cp1252 for Western, or utf-16."
+    try:
+        text = file.read_text(encoding=encoding)
+    except LookupError:
+        raise ClientError(f"Unknown encoding {encoding!r}.", hint) from None
+    except UnicodeError:
+        raise ClientError(f"The encoding of {file.name!r} is not {encoding}.", hint) from None
+    if "\0" in text:
+        raise ClientError(f"The encoding of {file.name!r} is not {encoding}: it holds NUL bytes.", hint)
+    return text.removeprefix("\ufeff")
