@@ -16,7 +16,7 @@ _WORKING = Context(prec=60)
 _HINT = "Use numbers with + - * / ^ % and brackets, or sqrt, abs, round, floor, ceil, min, max and sum."
 _FULL_WIDTH = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _SYMBOLS = {"×": "*", "✕": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "^": "**", "²": "**2", "³": "**3"}
-_SCALES = {"": 1, "%": Fraction(1, 100), "万": 10**4, "亿": 10**8, "万亿": 10**12}
+_SCALES: dict[str, Fraction | int] = {"": 1, "%": Fraction(1, 100), "万": 10**4, "亿": 10**8, "万亿": 10**12}
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
 # A % is a percentage unless an operand follows it; then it is the remainder.
 _NUMBER = re.compile(r"(?<![\w.])((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(万亿|万|亿|%(?! ?[\w.(]))?")

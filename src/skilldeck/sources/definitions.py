@@ -18,6 +18,7 @@ _INPUT_KEYS = ("parameters", "input_schema", "inputSchema")
 _OUTPUT_KEYS = ("output_schema", "outputSchema")
 _KNOWN_KEYS = frozenset({"type", "name", "description", "strict", *_INPUT_KEYS, *_OUTPUT_KEYS})
 _SPACE = re.compile(r"\s*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LIST_KEYS = ("tools", "functions")
 
 
@@ -54,6 +55,8 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         while at < len(text) and not (in_list and text[at] == "]"):
             line, counted = line + text.count("\n", counted, at), at
             value, end = _DECODER.raw_decode(text, at)
+            if _SURROGATE.search(text, at, end):
+                json.dumps(value, ensure_ascii=False).encode()  # half a pair could never be stored
             yield line, value
             at = skip_space(end)
             if text.startswith(",", at):
@@ -66,6 +69,10 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         cause = f"Not valid JSON at column {error.colno}: {error.msg}."
         mend = "JSON takes straight double quotes and ASCII punctuation, and no comments or trailing commas."
         raise SkilldeckError(cause, mend, file=path, line=error.lineno) from None
+    except UnicodeError:
+        raise SkilldeckError(
+            "A \\u escape is half of a Unicode character.", "Remove it.", file=path, line=line
+        ) from None
     except ValueError as error:
         raise SkilldeckError(f"Not valid JSON: {error}.", "Correct it.", file=path, line=line) from None
     except RecursionError:
@@ -104,8 +111,8 @@ def _skill(fields: Any, file: str, line: int) -> Skill:
     if not isinstance(fields, dict) or not isinstance(fields.get("name"), str):
         raise SkilldeckError("This is not a function definition with a `name`.", _SHAPE, file=file, line=line)
     name, description = fields["name"].strip(), fields.get("description") or ""
-    if problem := id_problem(name):
-        raise SkilldeckError(*problem, file=file, line=line)
+    if unfit := id_problem(name):
+        raise SkilldeckError(*unfit, file=file, line=line)
     if not isinstance(description, str):
         raise SkilldeckError(f"The description of {name!r} is not text.", _SHAPE, file=file, line=line)
     inputs = next((fields[key] for key in _INPUT_KEYS if key in fields), None)

@@ -17,6 +17,9 @@ _HEADING = re.compile(rf"^({'|'.join(_HEADINGS)}|Args|Returns|Raises) *[:：] *$
 _UNDERLINED = re.compile(r"^(参数|返回值?)\n-+$", re.MULTILINE)
 _WIDE_COLON = re.compile(r"^( +\w+(?: ?[(（][^)）\n]*[)）])?|:(?:param|returns?)[\w ]*)：", re.MULTILINE)
 _SECTION = re.compile(r"^(\w[\w ]*: *$|-{3,}|:\w|@param)", re.MULTILINE)
+_GOOGLE_SECTION = re.compile(
+    r"^(Args|Arguments|Parameters|Params|Returns|Raises|Exceptions|Yields|Examples?): *(\n( .*)?$)*", re.MULTILINE
+)
 _WRAPPED_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 
 
@@ -44,6 +47,8 @@ def read_docstring(text: str | None) -> Docstring:
         return Docstring(_unwrapped(text), {}, "")
     gap = "\n\n" if parsed.blank_after_short_description else "\n"
     description = f"{parsed.short_description or ''}{gap}{parsed.long_description or ''}"
+    if parsed.style is docstring_parser.DocstringStyle.GOOGLE:  # its parser drops prose after the first section
+        description = re.sub(r"\n{3,}", "\n\n", _GOOGLE_SECTION.sub("", marked))
     parameters = {each.arg_name: _unwrapped(each.description) for each in parsed.params if each.description}
     returns = parsed.returns.description if parsed.returns else ""
     return Docstring(_unwrapped(description), parameters, _unwrapped(returns or ""))

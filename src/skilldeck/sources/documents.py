@@ -1,7 +1,7 @@
 """Plain data that remembers where it was written, and its conversion to a typed record with errors that say where."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -86,7 +86,7 @@ def convert(document: Document, struct: type[T]) -> T:
     return fitted if isinstance(fitted, msgspec.Struct) else _checked(document, fitted, struct, "")
 
 
-_type_info = cache(types.type_info)
+_type_info: Callable[[Any], types.Type] = cache(types.type_info)
 
 
 def _fit(document: Document, value: Any, wanted: types.Type, path: str) -> Any:
@@ -109,6 +109,9 @@ def _fit(document: Document, value: Any, wanted: types.Type, path: str) -> Any:
             return [value]
         case types.CollectionType(), list() | tuple():
             return [_fit(document, item, wanted.item_type, join(path, at)) for at, item in enumerate(value)]
+        case types.DictType(value_type=types.StrType()), dict():  # msgspec's own message would not name the key
+            texts = {key: _fit(document, item, wanted.value_type, join(path, key)) for key, item in value.items()}
+            return {key: _checked(document, item, str, join(path, key)) for key, item in texts.items()}
         case types.DictType(), dict():
             return {key: _fit(document, item, wanted.value_type, join(path, key)) for key, item in value.items()}
         case types.StructType(), dict():

@@ -9,13 +9,12 @@ from msgspec import Meta
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import FailureKind, SkilldeckError
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill, parse_rate
 from skilldeck.core.text import clip
 from skilldeck.schema.normalise import SchemaProblem, normalise
 from skilldeck.sources.documents import Document, join
 
 _VERSION = re.compile(r"[0-9A-Za-z][0-9A-Za-z.+_-]{0,63}")
-_RATE = re.compile(r"[1-9][0-9]{0,8}/(second|minute|hour|day)")
 _WORD_LISTS = ("keywords", "tags", "permissions", "dependencies", "model_fields", "models")
 
 
@@ -60,9 +59,8 @@ def build_skill(document: Document, fields: CommonFields, **particular: Any) -> 
     if problem := id_problem(values["id"]):
         raise document.error("id", *problem)
     check_version(document, values["version"])
-    if values.get("rate_limit") is not None and not _RATE.fullmatch(values["rate_limit"]):
-        cause = f"The rate limit {clip(values['rate_limit'], 60)!r} is not understood."
-        raise document.error("rate_limit", cause, "Write calls per second, minute, hour or day, such as 10/minute.")
+    if values.get("rate_limit") is not None:
+        _check_rate(document, values["rate_limit"])
     if fields.pinned and fields.hidden:
         raise document.error(
             "pinned", "A hidden skill is never offered, so it cannot be pinned.", "Keep one of the two."
@@ -75,7 +73,7 @@ def build_skill(document: Document, fields: CommonFields, **particular: Any) -> 
         if (declared := getattr(fields, key)) is not None and key not in particular:
             with schema_errors(document, key):
                 values[key] = normalise(declared, role=role)
-    return Skill(**values | {"origin": document.origin} | particular)
+    return Skill(origin=document.origin, **values | particular)
 
 
 _SCHEMA_ROLES: dict[str, Literal["input", "output"]] = {"input_schema": "input", "output_schema": "output"}
@@ -95,6 +93,14 @@ def id_problem(skill_id: str) -> tuple[str, str] | None:
     if not 0 < len(skill_id) <= 128 or not skill_id.isprintable() or "@" in skill_id or "," in skill_id:
         return f"{clip(skill_id, 60)!r} cannot be an id.", "Use 1 to 128 printable characters, without @ or a comma."
     return None
+
+
+def _check_rate(document: Document, rate: str) -> None:
+    try:
+        parse_rate(rate)
+    except ValueError:
+        mend = "Write calls per second, minute, hour or day, such as 10/minute."
+        raise document.error("rate_limit", f"The rate limit {clip(rate, 60)!r} is not understood.", mend) from None
 
 
 def check_version(document: Document, version: str) -> None:

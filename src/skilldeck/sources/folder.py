@@ -43,7 +43,8 @@ def read_folder(root: Path) -> Reading:
                 raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
             advance(1)
     if not whole.definitions:
-        whole.warnings.append(f"{root}: No skill was found: no manifest, SKILL.md, definitions or @skill function.")
+        mend = " ".join(whole.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
+        raise SkilldeckError("No skill was found in the folder.", mend, file=root)
     return whole
 
 

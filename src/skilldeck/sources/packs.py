@@ -4,10 +4,10 @@ import dataclasses
 import itertools
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from skilldeck.core import limits
-from skilldeck.core.skill import Pack, Reading
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Pack, Reading
 from skilldeck.sources.documents import convert, read_text
 from skilldeck.sources.files import PACK_FILES, top_key
 
@@ -57,7 +57,9 @@ def _guide(folder: Path, name: str) -> str:
 def enrol(reading: Reading, pack: Pack | None) -> Reading:
     if pack is not None:
         reading.definitions = [
-            dataclasses.replace(each, skill=msgspec.structs.replace(each.skill, pack=pack))
+            each
+            if each.skill.id == SYSTEM_PROMPT_ID
+            else dataclasses.replace(each, skill=replace(each.skill, pack=pack))
             for each in reading.definitions
         ]
     return reading

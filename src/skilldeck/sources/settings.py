@@ -13,9 +13,12 @@ from skilldeck.core.settings import Settings
 from skilldeck.sources.documents import Document, convert, join, read_text
 
 _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
+_TOP_LEVEL_ONLY = ("model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")
+_FREE_TABLES = re.compile(r"^(bindings|dependencies)|\.extra_body")
 _HINTS = (
     ("[“”‘’]", 'Use straight quotes: "…".'),
     ("[＝：，【】\u3000\u00a0]", "Use ASCII punctuation and plain spaces outside quotes."),
+    (r"^\s*\[[^\"']*[:/]", 'Put a name that holds a colon in quotes: [models."ollama:qwen3"].'),
     (r'"[^"]*\\', "Put a Windows path in single quotes: 'C:\\data'."),
     (r"^\s*[\w-]+:", "TOML writes `key = value`."),
     (r"=\s*(True|False)\b", "Write true and false in lower case."),
@@ -29,10 +32,19 @@ def read_settings(path: Path | None, overrides: Mapping[str, Any]) -> Settings:
     if path is not None:
         document = _read_toml(path)
         written = document.data
+        _refuse_strayed_keys(document)
         settings = _converted(document)
         if not overrides:
             return settings
     return _converted(Document(_merged(written, overrides)))
+
+
+def _refuse_strayed_keys(document: Document) -> None:
+    """A line added at the end of the file falls into its last table."""
+    for path in document.lines:
+        table, _, key = path.rpartition(".")
+        if table and key in _TOP_LEVEL_ONLY and not _FREE_TABLES.search(table):
+            raise document.error(path, f"`{key}` stands in [{table}].", "Move it above the first [table].")
 
 
 def _converted(document: Document) -> Settings:

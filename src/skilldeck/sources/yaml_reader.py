@@ -76,6 +76,7 @@ class _Builder:
         self.nodes = self.aliases = self.deepest = 0
         self.max_nodes = limits.YAML_NODES * (50 if large else 1)
         self.max_aliases = limits.YAML_ALIASES * (1000 if large else 1)
+        self.max_path = 4000 if large else 1000
         self.max_depth = limits.NESTING * (4 if large else 1)
 
     def error(self, at: int, cause: str, mend: str) -> SkilldeckError:
@@ -142,6 +143,7 @@ class _Builder:
     def text(self, event: Any) -> str:
         """A scalar's text, with surrogate pairs from JSON-style escapes joined."""
         text: str = event.value
+        self.count(event, len(text) // 100, 0)  # a long text counts as many values, or aliases could multiply it
         return text.encode("utf-16", "surrogatepass").decode("utf-16") if event.style == '"' else text
 
     def scalar(self, event: Any, path: str) -> Any:
@@ -170,6 +172,10 @@ class _Builder:
             key = self.text(event)
             if not event.style and _WIDE_COLON.match(key):
                 raise self.error(at, f"The key {clip(key, 40)!r} holds a full-width colon.", _WIDE_COLON_MEND)
+            if len(path) + len(key) > self.max_path:
+                raise self.error(
+                    at, f"The keys down to here are over {self.max_path:,} characters long.", "Shorten them."
+                )
             if key in own:
                 first = self.lines[join(path, key)]
                 raise self.error(at, f"The key {clip(key, 60)!r} is also on line {first}.", "Keep one of the two.")
