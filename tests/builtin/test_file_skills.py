@@ -30,7 +30,17 @@ def root(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", ["../outside.csv", "out.csv", "up/outside.csv", ".env", "docs/../.env", "env.csv", "skilldeck.toml"]
+    "path",
+    [
+        "../outside.csv",
+        "out.csv",
+        "up/outside.csv",
+        ".env",
+        "docs/../.env",
+        "env.csv",
+        "skilldeck.toml",
+        "home/deck.db",
+    ],
 )
 def test_no_skill_leaves_the_folder_or_reaches_hidden_files(root, path):
     for attempt in (
@@ -166,3 +176,15 @@ def test_a_damaged_file_is_a_client_error(root):
         (root / name).write_text(content)
         with pytest.raises(ClientError, match=name):
             read_spreadsheet(name, root)
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_the_memory(root):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "name"
+    book.active["XFD1000"].number_format = "0.00"
+    book.save(root / "a.xlsx")
+    assert read_spreadsheet("a.xlsx", root)["headers"] == ["name"]
+    book.active["XFD1000"] = 1
+    book.save(root / "a.xlsx")
+    with pytest.raises(ClientError, match="XFD1000"):
+        read_spreadsheet("a.xlsx", root)

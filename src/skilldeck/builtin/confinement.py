@@ -10,8 +10,8 @@ MAX_FILE_BYTES = 50_000_000
 
 
 def is_private(name: str) -> bool:
-    """Hidden files hold keys and the deck's own store; skilldeck.toml decides what code runs."""
-    return name.startswith(".") or name.lower().rstrip(". ") == "skilldeck.toml"
+    """Hidden files hold keys, deck.db holds every user's runs, and skilldeck.toml decides what code runs."""
+    return name.lower().startswith((".", "deck.db", "skilldeck.toml"))
 
 
 def confined(root: Path, path: str) -> Path:
@@ -26,7 +26,7 @@ def confined(root: Path, path: str) -> Path:
         raise PermissionDenied(f"{path!r} is outside the allowed folder.", "Give a path relative to that folder.")
     for place in (written, real):
         if place.is_relative_to(root) and any(map(is_private, place.relative_to(root).parts)):
-            raise PermissionDenied(f"{path!r} is hidden or holds settings, and cannot be reached.")
+            raise PermissionDenied(f"{path!r} is hidden or belongs to the deck, and cannot be reached.")
     if any(len(os.fsencode(part)) > 255 for part in real.parts):
         raise ClientError("The name is too long for a file.")
     return real

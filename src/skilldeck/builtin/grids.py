@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+import zlib
 from collections import Counter
 from datetime import date, time, timedelta
 from itertools import islice
@@ -15,7 +16,11 @@ from skilldeck.core.errors import ClientError
 
 Grid = list[list[Any]]
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MAX_SHEET_CELLS = 10_000_000
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+# The reference of a cell that has content: one that is only formatted closes its own tag.
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})([0-9]{1,10})["'][^<>/]{0,200}>""")
 _DELIMITERS = "\t;,|"
 
 
@@ -24,7 +29,7 @@ def read_grid(file: Path, sheet: str | None, encoding: str) -> tuple[Grid, list[
     if file.suffix.lower() in _WORKBOOKS:
         return _read_workbook(file, sheet)
     if file.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        raise ClientError(f"{file.name!r} is not a spreadsheet.", "Give an Excel, OpenDocument, CSV or TSV file.")
+        raise ClientError(f"{file.name!r} is not a spreadsheet.", "Give an .xlsx, .xls, .csv or .tsv file.")
     return _read_csv(file.name, text_of(file, encoding)), []
 
 
@@ -57,17 +62,36 @@ def _read_workbook(file: Path, sheet: str | None) -> tuple[Grid, list[str]]:
     refuse_large(file.name, file.stat().st_size)
     try:
         if zipfile.is_zipfile(file):
-            with zipfile.ZipFile(file) as archive:
-                refuse_large(file.name, sum(part.file_size for part in archive.infolist()), 4 * MAX_FILE_BYTES)
+            _refuse_vast(file)
         with CalamineWorkbook.from_path(file) as workbook:
             names = workbook.sheet_names
             visible = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             chosen = _sheet_named(sheet, names) if sheet else (visible or names)[0]
             rows = workbook.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         hint = "It may be damaged, protected by a password, or another kind of file under this name."
         raise ClientError(f"{file.name!r} cannot be read as a workbook: {error}.", hint) from None
     return [[_plain(cell) for cell in row] for row in rows], [chosen, *(name for name in visible if name != chosen)]
+
+
+def _refuse_vast(file: Path) -> None:
+    """The reader fills a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
+    with zipfile.ZipFile(file) as archive:
+        refuse_large(file.name, sum(part.file_size for part in archive.infolist()), 4 * MAX_FILE_BYTES)
+        for part in archive.infolist():
+            columns, rows = {b"A"}, 0
+            for cell in _FILLED_CELL.finditer(archive.read(part)):
+                columns.add(cell[1])
+                rows = max(rows, int(cell[2]))
+            last = max((letters.decode() for letters in columns), key=letter_index)
+            if (letter_index(last) + 1) * rows > MAX_SHEET_CELLS:
+                cause = f"A sheet of {file.name!r} reaches {last}{rows}, over the limit of {MAX_SHEET_CELLS:,} cells."
+                raise ClientError(cause, "Ask the user to clear stray cells, or to split the sheet.")
+
+
+def letter_index(letters: str) -> int:
+    """0 for column A, 26 for AA."""
+    return sum((ord(letter) - 96) * 26**place for place, letter in enumerate(reversed(letters.lower()))) - 1
 
 
 def _sheet_named(sheet: str, names: list[str]) -> str:

@@ -12,7 +12,6 @@ skill:
   permissions: [files.read]
   effect: read
   timeout: 30
-  isolation: process  # a small workbook can describe a sheet that no memory holds
   input_schema:
     path: { type: string, description: "The file's name, only from the user's words or an earlier result." }
     column:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skilldeck.builtin.confinement import existing_file
-from skilldeck.builtin.grids import Grid, read_grid
+from skilldeck.builtin.grids import Grid, letter_index, read_grid
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError
 from skilldeck.core.text import clip
@@ -79,10 +79,6 @@ def _folded(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
-def _letter_index(letters: str) -> int:
-    return sum((ord(letter) - 96) * 26**place for place, letter in enumerate(reversed(letters))) - 1
-
-
 def _column_index(column: str, header: list[Any], width: int) -> int:
     wanted = _folded(column)
     named = [index for index, name in enumerate(header) if name is not None and _folded(name) == wanted]
@@ -93,8 +89,8 @@ def _column_index(column: str, header: list[Any], width: int) -> int:
         return int(wanted) - 1
     if named:
         return named[0]
-    if re.fullmatch("[a-z]{1,3}", wanted) and _letter_index(wanted) < width:
-        return _letter_index(wanted)
+    if re.fullmatch("[a-z]{1,3}", wanted) and letter_index(wanted) < width:
+        return letter_index(wanted)
     names = ", ".join(f"{number} {name}" for number, name in enumerate(header, 1) if name is not None)
     raise ClientError(f"There is no column {column!r}.", f"The {width} columns, from 1, are: {clip(names, 600)}.")
 
@@ -106,7 +102,7 @@ def _range(grid: Grid, cells: str) -> JsonObject:
         raise ClientError(f"{cells!r} is not a range.", "Write one such as B2:D10, B2, B:D or 2:10.")
     first_column, first_row, last_column, last_row = found.groups() if ":" in written else found.groups()[:2] * 2
     width = max(map(_width, grid), default=0)
-    left, right = _letter_index(first_column or "a"), _letter_index(last_column) if last_column else width - 1
+    left, right = letter_index(first_column or "a"), letter_index(last_column) if last_column else width - 1
     top, bottom = int(first_row or 1), int(last_row or len(grid))
     if left >= width or top > len(grid):
         raise ClientError(f"{cells} lies outside the data, which has {len(grid)} rows and {width} columns.")
