@@ -4,7 +4,7 @@ from typing import Any, Literal, Protocol, overload
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
-from skilldeck.core.messages import Message, Reply
+from skilldeck.core.messages import Message, Reply, Usage
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SideEffect, Skill
 
@@ -17,8 +17,10 @@ class Recollection(Record, frozen=True):
     first: int = 0
     last: int = 0
     summary: str = ""  # stands for the exchanges before `first`
+    instructions: tuple[str, ...] = ()  # guides that were activated in them, kept whole
     hand: tuple[str, ...] = ()  # the previous hand
     notes: tuple[str, ...] = ()
+    usage: Usage = Usage()  # of the model that wrote the summary
 
 
 class Conversation(Record, frozen=True):
@@ -40,6 +42,7 @@ class Prepared(Record, frozen=True):
     repairs: tuple[str, ...] = ()
     sources: dict[str, str] = {}  # for each argument of a model's call: where its value came from
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # for the caller, such as source files that differ from this version
     secrets: tuple[str, ...] = ()  # values that every view masks
     model_fields: tuple[str, ...] = ()
     refusal: Failure | None = None
@@ -65,6 +68,7 @@ class Shown(Record, frozen=True):
     content: str
     note: str
     reference: str | None = None
+    usage: Usage = Usage()  # of the model that wrote the summary
 
 
 class Recall(Record, frozen=True, tag="recall"):
@@ -112,14 +116,14 @@ class Invoke(Record, frozen=True, tag="invoke"):
 
 
 class Load(Record, frozen=True, tag="load"):
-    """Fetch the definition of a prompt, preset or workflow, if it may still run. Versions never change."""
+    """Fetch the definition of a prompt, preset or workflow. Not journalled, since a version never changes."""
 
     skill: str
     version: str
 
 
 class Conclude(Record, frozen=True, tag="conclude"):
-    """Check and record the outcome of a call that the engine carried out itself."""
+    """Check and record the outcome of a call that the engine carried out itself, or that a person denied."""
 
     call: Prepared
     outcome: Outcome

@@ -1,5 +1,6 @@
 """Exceptions for misuse and for a skill's signals, and `Failure`, the data that a failed step becomes."""
 
+import importlib.util
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,15 @@ class NotFound(SkilldeckError):
 
 class Conflict(SkilldeckError):
     """The request is sound, but the stored state forbids it: a used version, a run that another process holds."""
+
+
+def require_extra(extra: str, module: str, subject: str) -> None:
+    """Say what to type where an optional part is not installed."""
+    if importlib.util.find_spec(module) is None:
+        mend = (
+            f'In a checkout of skilldeck, run `pip install ".[{extra}]"`, or use `uv run --extra {extra} skilldeck …`.'
+        )
+        raise SkilldeckError(f"{subject} needs the `{extra}` extra.", mend)
 
 
 class SkillSignal(Exception):

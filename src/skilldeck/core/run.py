@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.effects import PauseReason
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Usage
@@ -34,6 +34,11 @@ class RunSpec(Record, frozen=True):
     only: tuple[str, ...] | None = None
     tags: tuple[str, ...] = ()
     reminder: str = ""
+
+    @property
+    def scope(self) -> str:
+        """Names the user's session, or the run itself where it has none."""
+        return digest([self.user or "", self.session]) if self.session else self.id
 
 
 class Ending(Record, frozen=True):
@@ -88,6 +93,14 @@ class Turn(View, frozen=True, kw_only=True):
     duration: float
 
 
+class Remark(View, frozen=True, kw_only=True):
+    """A choice of the runtime, such as a skipped step or a compacted session."""
+
+    key: str
+    text: str
+    started: float
+
+
 class Pending(View, frozen=True, kw_only=True):
     """A call that waits for a person. A decision binds to exactly this version and these arguments."""
 
@@ -122,7 +135,7 @@ class Run(RunSummary, frozen=True, kw_only=True):
     pending: list[Pending]
     hand: Hand | None
     grants: list[str]
-    notes: list[dict[str, str]]  # key, text
+    notes: list[Remark]
     warnings: list[str]
     masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
 

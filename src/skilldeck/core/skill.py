@@ -10,6 +10,7 @@ from skilldeck.core.data import JsonObject, Record, digest
 
 SideEffect = Literal["read", "idempotent", "write"]
 SYSTEM_PROMPT_ID = "system_prompt"
+ENGINE_KINDS = ("prompt", "preset", "workflow")  # carried out by the engine; every other kind has a runner
 
 
 def no_parameters() -> JsonObject:
@@ -21,6 +22,7 @@ class Origin(Record, frozen=True):
 
     file: str = ""
     lines: dict[str, int] = {}  # by dotted path, such as "input_schema.query" or "steps.0"; "" is the definition
+    digest: str = ""  # of the file when it was added, to notice later edits
 
     def line(self, path: str = "") -> int | None:
         """The line of a key, or of the nearest thing that holds it."""
@@ -119,3 +121,12 @@ class Context(Record, frozen=True):
     grants: frozenset[str] = frozenset()
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
+
+
+def parse_rate(rate: str) -> tuple[int, int]:
+    """ "10/minute" as calls and seconds. Raises ValueError."""
+    calls, _, period = rate.partition("/")
+    seconds = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}.get(period.strip())
+    if seconds is None or int(calls) < 1:
+        raise ValueError(rate)
+    return int(calls), seconds

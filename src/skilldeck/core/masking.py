@@ -1,0 +1,53 @@
+"""Hiding known secret values wherever they turn up in data."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+from skilldeck.core.errors import Failure
+
+T = TypeVar("T")
+MASK = "***"
+_DISTINCTIVE_LENGTH = 6
+
+
+class Mask:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        # A model's raw reply holds a secret in its JSON spelling, escaped or not.
+        spellings = {
+            spelling
+            for secret in secrets
+            if secret.strip()
+            for spelling in (secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
+        }
+        patterns = [_pattern(spelling) for spelling in sorted(spellings, key=len, reverse=True)]
+        self._pattern = re.compile("|".join(patterns)) if patterns else None
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
+
+    def __call__(self, value: T) -> T:
+        """Takes JSON data or a `Failure`."""
+        return cast(T, _masked(value, self._pattern)) if self._pattern else value
+
+
+def _pattern(secret: str) -> str:
+    """A short secret is masked only as a whole word, or a PIN of "12" would take every 2012 with it."""
+    escaped = re.escape(secret)
+    return escaped if len(secret) >= _DISTINCTIVE_LENGTH else f"(?<![0-9A-Za-z]){escaped}(?![0-9A-Za-z])"
+
+
+def _masked(value: Any, pattern: re.Pattern[str]) -> Any:
+    if isinstance(value, str):
+        return pattern.sub(MASK, value)
+    if isinstance(value, dict):
+        return {key: _masked(item, pattern) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_masked(item, pattern) for item in value)
+    if isinstance(value, Failure):
+        return Failure(value.kind, *_masked(msgspec.structs.astuple(value)[1:], pattern))
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return MASK if is_number and pattern.fullmatch(str(value)) else value

@@ -1,0 +1,130 @@
+"""The agent loop: ask the model, run its calls, hand back the results, until it answers."""
+
+from itertools import groupby
+
+from skilldeck.core.effects import AskModel, Conversation, Prepare, Recollection, Shorten
+from skilldeck.core.errors import Failure
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
+from skilldeck.core.run import Ending
+from skilldeck.core.selection import Hand
+from skilldeck.core.text import count_tokens
+from skilldeck.engine.call import call_skill
+from skilldeck.engine.repeats import Repeats
+from skilldeck.engine.results import failure_text, success_text
+from skilldeck.engine.scope import Scope, side_by_side
+
+_INTERRUPTED = failure_text(
+    Failure("cancelled", "The run was stopped before this call finished. It may or may not have taken effect.")
+)
+
+
+class Agent:
+    """One conversation over one hand. `key` is the prefix of its journal keys: empty, or ending in a slash."""
+
+    def __init__(
+        self, scope: Scope, key: str, hand: Hand, *, earlier: Recollection | None = None, model: str | None = None
+    ) -> None:
+        self._scope = scope
+        self._key = key
+        self._hand = hand
+        self._earlier = earlier
+        self._model = model
+        self._reads = {dealt.skill for dealt in hand.skills if dealt.effect == "read"}
+        self._messages: list[Message] = []
+        self._repeats = Repeats()
+        self._turns = self._calls = self._tokens = 0
+        self._request = ""
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(tuple(self._messages), self._earlier)
+
+    async def answer(self, message: UserMessage) -> Ending:
+        """May be called again, to go on with the same conversation under the same limits."""
+        limits = self._scope.limits
+        self._request = self._request or message.text
+        self._messages.append(message)
+        while self._turns < limits.turns:
+            key = f"{self._key}turn/{self._turns}"
+            reply = await self._scope.host.perform(f"{key}/model", AskModel(self.conversation, self._hand, self._model))
+            if reply.failure:
+                return Ending("failed", failure=reply.failure)
+            self._messages.append(reply)
+            self._turns += 1
+            self._calls += len(reply.calls)
+            self._tokens += reply.usage.input_tokens + reply.usage.output_tokens
+            if not reply.calls and not reply.feedback:
+                return _final(reply)
+
+            stop = self._reason_to_stop(reply)
+            await self._run_calls(key, reply, stop.failure if stop else None)
+            if stop:
+                return stop
+            if follow_up := reply.feedback or self._scope.reminder:
+                self._messages.append(UserMessage(follow_up, from_runtime=True))
+        return over_limit("turns", limits.turns)
+
+    def _reason_to_stop(self, reply: Reply) -> Ending | None:
+        limits = self._scope.limits
+        if self._calls > limits.calls:
+            return over_limit("calls", limits.calls)
+        if self._tokens > limits.tokens:
+            return over_limit("tokens", limits.tokens)
+        if self._repeats.ignores_warning(reply.calls):
+            failure = Failure("repeated", "The model kept making the same call after it was told to stop.")
+            return Ending("limit", stop_reason="repeating", failure=failure)
+        return None
+
+    async def _run_calls(self, key: str, reply: Reply, refusal: Failure | None) -> None:
+        """Neighbouring reads run side by side, and everything else in order."""
+        conversation = self.conversation
+        # Every call has a result from the start, so that the history is whole wherever the run is stopped.
+        first = len(self._messages)
+        results = [ToolResult(call.id, call.name, _INTERRUPTED, ok=False) for call in reply.calls]
+        self._messages += results
+
+        async def run(position: int, call: ToolCall) -> None:
+            refused = refusal or self._repeats.warning(call)
+            request = Prepare(
+                call.name, call.arguments, None, call.id, call.repairs, call.cut_off, self._hand, conversation, refused
+            )
+            result = await result_for_model(self._scope, f"{key}/call/{position}", request, self._request)
+            self._messages[first + position] = results[position] = result
+
+        for is_read, group in groupby(enumerate(reply.calls), lambda numbered: numbered[1].name in self._reads):
+            if is_read:
+                await side_by_side([run(*numbered) for numbered in group])
+            else:
+                for numbered in group:
+                    await run(*numbered)
+        self._repeats.note(reply.calls, results)
+
+
+async def result_for_model(scope: Scope, key: str, request: Prepare, users_words: str) -> ToolResult:
+    """Make a model's call, and give what the model should read of it."""
+    call, outcome = await call_skill(scope, key, request)
+    if outcome.failure:
+        return ToolResult(request.call_id, request.name, failure_text(outcome.failure), ok=False)
+    text = success_text(outcome.value)
+    # A guide is instructions, and a page of a stored result is already as long as it may be.
+    too_long = call.kind not in ("guide", "runtime") and count_tokens(text) > scope.limits.result_tokens
+    if not too_long and not call.model_fields:
+        return ToolResult(request.call_id, request.name, text, lasting=call.kind == "guide")
+    shown = await scope.host.perform(f"{key}/shorten", Shorten(call, outcome.value, users_words))
+    return ToolResult(request.call_id, request.name, shown.content, shortened=shown.reference is not None)
+
+
+def over_limit(reason: str, limit: float, setting: str = "") -> Ending:
+    setting = setting or reason
+    message = f"The run reached its limit of {limit:.10g} {setting}."
+    hint = f"Raise `{setting}` under [limits] in skilldeck.toml."
+    return Ending("limit", stop_reason=reason, failure=Failure("limit", message, hint))
+
+
+def _final(reply: Reply) -> Ending:
+    if reply.finish == "length":
+        hint = "Raise `max_output_tokens` for this model in skilldeck.toml."
+        return Ending("limit", reply.text, "length", Failure("limit", "The model's answer was cut off.", hint))
+    if reply.finish == "refusal":
+        return Ending("failed", reply.text, "refusal", Failure("model", "The model declined to answer."))
+    return Ending("done", reply.text)

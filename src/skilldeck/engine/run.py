@@ -1,0 +1,38 @@
+"""The top of the engine. Beginning a run and resuming it are the same thing."""
+
+import asyncio
+
+from skilldeck.core.effects import Host, Prepare, Recall, Remember, Select
+from skilldeck.core.messages import UserMessage
+from skilldeck.core.run import Ending, RunSpec
+from skilldeck.engine.agent import Agent
+from skilldeck.engine.call import call_skill
+from skilldeck.engine.scope import Scope
+
+
+async def run(host: Host, spec: RunSpec) -> Ending:
+    """Raises `Paused` when a person is needed."""
+    scope = Scope(host, spec.limits, spec.reminder)
+    if spec.kind == "ask":
+        return await _ask(scope, spec)
+    _, outcome = await call_skill(scope, "call", Prepare(spec.request, spec.arguments, spec.version))
+    return Ending("failed", failure=outcome.failure) if outcome.failure else Ending("done", outcome.value)
+
+
+async def _ask(scope: Scope, spec: RunSpec) -> Ending:
+    host = scope.host
+    earlier = await host.perform("recall", Recall()) if spec.session else None
+    hand = await host.perform("select", Select(spec.request, spec.only, spec.tags, earlier))
+    agent = Agent(scope, "", hand, earlier=earlier)
+
+    async def remember() -> None:
+        if spec.session and len(agent.conversation.messages) > 1:
+            await host.perform("remember", Remember(agent.conversation, tuple(dealt.skill for dealt in hand.skills)))
+
+    try:
+        ending = await agent.answer(UserMessage(spec.request))
+    except asyncio.CancelledError:
+        await remember()  # what was done before the stop was still done, and the next request must know
+        raise
+    await remember()
+    return ending

@@ -1,0 +1,30 @@
+"""What every part of the engine is handed."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+from skilldeck.core.effects import Host, Paused
+from skilldeck.core.settings import Limits
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    host: Host
+    limits: Limits
+    reminder: str = ""
+    depth: int = 0
+
+
+async def side_by_side(work: Sequence[Awaitable[T]]) -> list[T]:
+    """Await all at once and return the results in order. A pause waits for the others, so none is cut off."""
+    if len(work) == 1:
+        return [await work[0]]
+    results = await asyncio.gather(*work, return_exceptions=True)
+    errors = [result for result in results if isinstance(result, BaseException)]
+    if errors:
+        raise next((error for error in errors if not isinstance(error, Paused)), errors[0])
+    return cast(list[T], results)
