@@ -1,0 +1,169 @@
+"""The registry as one process sees it: with its own functions, bindings, dependencies and drafts."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from threading import Lock
+from typing import Any, NamedTuple
+
+from skilldeck.core.errors import NotFound
+from skilldeck.core.skill import Skill
+from skilldeck.registry.card import Card, card_of
+from skilldeck.registry.links import inherit, reachable
+from skilldeck.registry.registry import Registry, Standing
+
+_CACHED_SKILLS = 4096
+
+
+@dataclass(slots=True)
+class Bindings:
+    """What this process brings to the stored definitions."""
+
+    entries: Mapping[str, str]  # from the project's settings, by skill id
+    dependencies: Container[str]
+    functions: dict[str, dict[str, Callable[..., Any]]] = field(default_factory=dict)  # by id, then version
+    drafts: dict[str, str] = field(default_factory=dict)  # id to version
+
+
+class Choice(NamedTuple):
+    skill: Skill
+    note: str = ""  # why this is not simply the active version
+
+
+class Catalog:
+    """A snapshot that caches freely. `Catalogs.current` replaces it when anything changes."""
+
+    def __init__(self, registry: Registry, bindings: Bindings, cards: Callable[[], Mapping[str, Card]]) -> None:
+        self.registry = registry
+        self.bindings = bindings
+        self.cards = cards
+        self.standing: Callable[[str], Standing | None] = lru_cache(_CACHED_SKILLS)(registry.standing)
+        self.version = lru_cache(_CACHED_SKILLS)(self._version)
+        self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
+        self._stored = lru_cache(_CACHED_SKILLS)(registry.get)
+        self._verdicts = lru_cache(64)(registry.verdicts)
+
+    def find(self, reference: str) -> Skill | None:
+        """The skill that "id" or "id@version" means, with all that it inherits."""
+        stored = self._find_stored(reference)
+        return stored and self.version(stored.id, stored.version)
+
+    def exists(self, skill_id: str) -> bool:
+        standing = self.standing(skill_id)
+        return skill_id in self.bindings.drafts or bool(standing and standing.version)
+
+    def enabled(self, skill_id: str) -> bool:
+        standing = self.standing(skill_id)
+        return self.exists(skill_id) and (standing is None or standing.enabled)
+
+    def obstacle(self, skill: Skill) -> str | None:
+        """Why this version cannot run here, whoever asks."""
+        if not self.enabled(skill.id):
+            return f"it is disabled (`skilldeck enable {skill.id}`)" if self.exists(skill.id) else "it was removed"
+        return self.missing_binding(skill)
+
+    def missing_binding(self, skill: Skill) -> str | None:
+        code = card_of(skill).code
+        if code != "stored" and skill.id not in self.bindings.entries and not self.function(skill):
+            if code == "object":
+                return f"version {skill.version} is a function object, bound only in a process that adds it"
+            return "it has no implementation (give it an `entry`, or bind one under [bindings] in skilldeck.toml)"
+        if missing := [name for name in skill.dependencies if name not in self.bindings.dependencies]:
+            return f"it needs the dependency {', '.join(missing)} (provide it under [dependencies] in skilldeck.toml)"
+        return None
+
+    def why_not_offered(self, skill: Skill) -> str | None:
+        """Why no model is offered it, permissions aside."""
+        if obstacle := self.obstacle(skill):
+            return obstacle
+        for reference, used in self.called_by(skill).items():
+            if obstacle := self.obstacle(used) if used else "it is not registered":
+                return f"it calls {reference}, and {obstacle}"
+        return "it is marked hidden" if card_of(skill).hidden else None
+
+    def called_by(self, skill: Skill) -> dict[str, Skill | None]:
+        return reachable(skill, self._find_stored)
+
+    def function(self, skill: Skill) -> Callable[..., Any] | None:
+        return self.bindings.functions.get(skill.id, {}).get(skill.version)
+
+    def _version(self, skill_id: str, version: str) -> Skill:
+        return inherit(self._stored(skill_id, version), self._find_stored)
+
+    def _find_stored(self, reference: str) -> Skill | None:
+        skill_id, _, version = reference.partition("@")
+        if not self.exists(skill_id):
+            return None
+        try:
+            return self._stored(skill_id, version or self._current(skill_id)[0])
+        except NotFound:
+            return None
+
+    def _current(self, skill_id: str) -> tuple[str, str]:
+        if draft := self.bindings.drafts.get(skill_id):
+            return draft, "a draft of the current files"
+        standing = self.standing(skill_id)
+        active = standing.version if standing and standing.version else self.registry.active_version(skill_id)
+        bound = self.bindings.functions.get(skill_id)
+        if bound and active not in bound and card_of(self._stored(skill_id, active)).code == "object":
+            # During a rolling deployment, each process goes on with the function that it has.
+            for entry in reversed(self.registry.history(skill_id)):
+                if entry.version in bound and entry.state == "released":
+                    return entry.version, f"the active version {active} is a function of another process"
+        return active, ""
+
+    def _choose(self, skill_id: str, model: str = "") -> Choice:
+        """The active version, unless it failed its evals on this model or does not suit it. Raises `NotFound`."""
+        version, note = self._current(skill_id)
+        current = self.version(skill_id, version)
+        if not model or skill_id in self.bindings.drafts:
+            return Choice(current, note)
+        verdicts = self._verdicts(model)
+        failed = verdicts.get((skill_id, version)) is False
+        if not failed and _suits(current, model):
+            return Choice(current, note)
+        trouble = f"version {version} " + (f"failed its evals on {model}" if failed else f"does not suit {model}")
+        for entry in reversed(self.registry.history(skill_id)):
+            passed = verdicts.get((skill_id, entry.version), not failed)
+            if entry.state == "released" and passed:
+                other = self.version(skill_id, entry.version)
+                if _suits(other, model) and not self.missing_binding(other):
+                    return Choice(other, f"{trouble}, so {entry.version} runs")
+        return Choice(current, f"{trouble}, and no other version can stand in")
+
+
+class Catalogs:
+    """Keeps a current catalog, so that a change by any process takes effect without a restart."""
+
+    def __init__(self, registry: Registry, bindings: Bindings) -> None:
+        self._registry = registry
+        self._bindings = bindings
+        self._latest: tuple[int, Catalog] | None = None
+        self._cards: dict[str, Card] = {}
+        self._cards_revision = -1
+        self._cards_lock = Lock()
+
+    def current(self) -> Catalog:
+        revision = self._registry.skills_revision()
+        latest = self._latest
+        if latest is None or latest[0] != revision:
+            latest = self._latest = revision, Catalog(self._registry, self._bindings, self._enabled_cards)
+        return latest[1]
+
+    def bindings_changed(self) -> None:
+        self._latest = None
+
+    def _enabled_cards(self) -> Mapping[str, Card]:
+        with self._cards_lock:
+            revision = self._registry.skills_revision()
+            if revision != self._cards_revision:
+                changed = self._cards | dict(self._registry.cards_since(self._cards_revision))
+                self._cards = {skill_id: card for skill_id, card in changed.items() if card}
+                self._cards_revision = revision
+            return self._cards
+
+
+def _suits(skill: Skill, model: str) -> bool:
+    names = (model, model.partition(":")[2])
+    return not skill.models or any(fnmatchcase(name, pattern) for pattern in skill.models for name in names)

@@ -1,0 +1,31 @@
+"""Who changed the registry or decided an approval, and when."""
+
+import time
+
+from skilldeck.core.run import View
+from skilldeck.store.database import Database
+
+
+class AuditRecord(View, frozen=True, kw_only=True):
+    seq: int
+    at: float
+    actor: str
+    action: str
+    subject: str
+    detail: str
+
+
+def audit(database: Database, actor: str, action: str, subject: str, detail: str = "") -> None:
+    """Call it inside the transaction that makes the change."""
+    database.execute(
+        "INSERT INTO audit (at, actor, action, subject, detail) VALUES (?, ?, ?, ?, ?)",
+        (time.time(), actor, action, subject, detail),
+    )
+
+
+def read_audit(database: Database, limit: int = 100, before: int = 2**62) -> list[AuditRecord]:
+    rows = database.query(
+        "SELECT seq, at, actor, action, subject, detail FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+        (before, limit),
+    )
+    return [AuditRecord(**dict(zip(AuditRecord.__struct_fields__, row, strict=True))) for row in rows]

@@ -1,0 +1,33 @@
+"""Deleting old runs with all that hangs on them."""
+
+import os
+
+from skilldeck.store.database import Database, placeholders
+
+_BATCH = 500
+_BY_RUN = ("steps", "approvals", "writes", "exchanges", "results")
+
+
+def prune(database: Database, before: float) -> int:
+    """Delete the finished runs that began before a time, and count them. Paused and running ones stay."""
+    total, after = 0, ""
+    while rows := database.query(
+        "SELECT id FROM runs WHERE id > ? AND started < ? AND status NOT IN ('running', 'paused') ORDER BY id LIMIT ?",
+        (after, before, _BATCH),
+    ):
+        ids = [run_id for (run_id,) in rows]
+        with database.transaction():
+            for table in _BY_RUN:
+                database.execute(f"DELETE FROM {table} WHERE run IN ({placeholders(ids)})", ids)
+            total += database.execute(f"DELETE FROM runs WHERE id IN ({placeholders(ids)})", ids)
+        after = ids[-1]
+    with database.transaction(exclusive=True):
+        # A session's secrets stay while any of it does, since a later answer may repeat one.
+        database.execute(
+            "DELETE FROM secrets WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = secrets.run)"
+            " AND NOT EXISTS (SELECT 1 FROM exchanges WHERE exchanges.scope = secrets.scope)"
+        )
+        if database.execute("DELETE FROM hints WHERE source = 'log' AND added < ?", (before,)):
+            # A new identity makes the search index forget them too.
+            database.execute("UPDATE meta SET identity = ?", (os.urandom(8).hex(),))
+    return total
