@@ -1,0 +1,1 @@
+"""Preparing and running one call: everything that stands between a request and a skill's code."""

@@ -1,0 +1,134 @@
+"""What an exception means: whether to retry, whether anything may have happened, and what the model may be told."""
+
+import errno
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+
+from skilldeck.core.data import Record
+from skilldeck.core.errors import ClientError, Failure, FailureKind, PermissionDenied, SkillSignal, TransientError
+from skilldeck.core.text import clip
+from skilldeck.execution.threads import Exited
+
+# By class name, so that no library has to be imported to recognise its exceptions.
+_NEVER_SENT = (
+    *("ConnectionRefusedError", "gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout", "ClientConnectorError"),
+    *("SerializationFailure", "DeadlockDetected", "LockNotAvailable"),
+)
+_KINDS: dict[str, FailureKind] = {
+    **dict.fromkeys(_NEVER_SENT, "transient"),
+    **dict.fromkeys(("TimeoutError", "Timeout", "ConnectionError", "APIConnectionError", "URLError"), "transient"),
+    **dict.fromkeys(("TimeoutException", "NetworkError", "RemoteProtocolError", "ProtocolError"), "transient"),
+    **dict.fromkeys(("ClientConnectionError", "ChunkedEncodingError", "IncompleteRead", "SSLEOFError"), "transient"),
+    **dict.fromkeys(("OperationalError", "DisconnectionError", "BlockingIOError"), "transient"),
+    **dict.fromkeys(("FileNotFoundError", "FileExistsError", "IsADirectoryError", "NotADirectoryError"), "client"),
+    **dict.fromkeys(("IntegrityError", "DataError"), "client"),
+    **dict.fromkeys(("PermissionError", "InsufficientPrivilege"), "permission"),
+}
+_NETWORK_DOWN = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
+_SQLITE_KINDS: dict[str, FailureKind] = {"BUSY": "transient", "LOCKED": "transient", "READONLY": "permission"}
+_WORDING: dict[FailureKind, tuple[str, str]] = {
+    "transient": ("Something that the skill relies on is unavailable", "Tell the user to try again later."),
+    "client": ("The request was rejected", "Correct the arguments, or ask the user."),
+    "permission": ("Access was refused", "Do not call it again. Tell the user."),
+    "internal": ("The skill failed with an internal error", "Tell the user that it failed. Do not make up a result."),
+}
+
+
+class Fault(Record, frozen=True):
+    failure: Failure
+    nothing_happened: bool = False  # the skill's own word, which makes even a write safe to retry
+    outcome_unknown: bool = False  # it was cut off: a write may or may not have taken effect
+    retry_after: float | None = None
+
+
+class Classified(Exception):
+    """Carries a fault that was classified elsewhere, such as in a child process."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.failure.message)
+        self.fault = fault
+
+
+def classify(error: BaseException, custom: Mapping[type[BaseException], FailureKind]) -> Fault:
+    if isinstance(error, Classified):
+        return error.fault
+    if isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        return classify(error.exceptions[0], custom)
+    if isinstance(error, SkillSignal):
+        return _signal(error)
+    names = [cls.__name__ for cls in type(error).__mro__]
+    status = _http_status(error)
+    chosen = next((custom[cls] for cls in type(error).__mro__ if cls in custom), None)
+    kind = chosen or (kind_of_status(status) if status else _known_kind(error, names))
+    wording, hint = _WORDING[kind]
+    if chosen in ("client", "permission"):
+        message = _text(error) or f"{wording}."  # the application has vouched for these
+    else:
+        message = f"{wording}." if kind == "internal" else f"{wording} ({_outline(error, status)})."
+    never_sent = status in (408, 425, 429, 503) or any(name in _NEVER_SENT for name in names) or _sqlite_code(error)
+    unknown = (kind == "transient" and not never_sent) or isinstance(error, Exited)
+    detail = _clean("".join(traceback.format_exception(error))[-8000:])
+    return Fault(Failure(kind, message, hint, detail), outcome_unknown=unknown, retry_after=_retry_after(error))
+
+
+def kind_of_status(status: int) -> FailureKind:
+    if status in (408, 425, 429) or (status >= 500 and status != 501):
+        return "transient"
+    return "permission" if status in (401, 403, 407) else "client" if 400 <= status < 500 else "internal"
+
+
+def _signal(error: SkillSignal) -> Fault:
+    kinds: dict[type[SkillSignal], FailureKind] = {
+        TransientError: "transient",
+        ClientError: "client",
+        PermissionDenied: "permission",
+    }
+    kind: FailureKind = next((kind for cls, kind in kinds.items() if isinstance(error, cls)), "internal")
+    wording, hint = _WORDING[kind]
+    failure = Failure(kind, _text(error) or f"{wording}.", _text(error.hint) or hint)
+    return Fault(failure, isinstance(error, TransientError), retry_after=getattr(error, "retry_after", None))
+
+
+def _known_kind(error: BaseException, names: list[str]) -> FailureKind:
+    known = next((_KINDS[name] for name in names if name in _KINDS), None)
+    if "OperationalError" in names and (code := _sqlite_code(error)):
+        return _SQLITE_KINDS.get(code, "internal")  # SQLite reports bad SQL under this name too
+    return known or ("transient" if getattr(error, "errno", None) in _NETWORK_DOWN else "internal")
+
+
+def _sqlite_code(error: BaseException) -> str:
+    original = getattr(error, "orig", error)  # as SQLAlchemy wraps it
+    if type(original).__module__ != "sqlite3":
+        return ""
+    fallback = "SQLITE_LOCKED" if "locked" in str(original) else "SQLITE_ERROR"
+    return str(getattr(original, "sqlite_errorname", fallback)).split("_")[1]
+
+
+def _http_status(error: BaseException) -> int | None:
+    holders = (getattr(error, "response", None), error)
+    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
+    return next((status for status in statuses if isinstance(status, int) and 300 <= status < 600), None)
+
+
+def _retry_after(error: BaseException) -> float | None:
+    headers = getattr(getattr(error, "response", error), "headers", None)
+    seconds = str(headers.get("retry-after", "")) if headers is not None and hasattr(headers, "get") else ""
+    return float(seconds) if seconds.isdecimal() else None
+
+
+def _outline(error: BaseException, status: int | None) -> str:
+    """Enough to act on, without the URLs, paths and SQL that an exception's own text may hold."""
+    if status:
+        return f"HTTP {status}"
+    if isinstance(error, OSError) and error.strerror and isinstance(error.filename, str):
+        return _clean(f"{error.strerror}: {Path(error.filename).name}")
+    return type(error).__name__
+
+
+def _text(value: object) -> str:
+    return _clean(clip(str(value), 2000))
+
+
+def _clean(text: str) -> str:
+    return text.encode(errors="replace").decode()

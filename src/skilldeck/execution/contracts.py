@@ -1,0 +1,60 @@
+"""A skill's schemas, compiled once and enforced on what goes in and what comes out."""
+
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from skilldeck.core import limits
+from skilldeck.core.effects import Outcome
+from skilldeck.core.errors import Failure
+from skilldeck.core.skill import Skill
+from skilldeck.schema.arguments import ArgumentChecker
+from skilldeck.schema.fields import has_secrets, secret_values
+from skilldeck.schema.output import OutputChecker
+from skilldeck.sources.function import to_plain
+
+_CACHED = 2048
+_UNUSABLE = "The skill ran, but its result is unusable"
+_HINT = "Do not call it again. Tell the user."
+
+
+class Contract:
+    def __init__(self, skill: Skill) -> None:
+        self.skill = skill
+        self.arguments = ArgumentChecker(skill.input_schema)
+        self.takes_secrets = has_secrets(skill.input_schema)
+
+    @cached_property
+    def _output(self) -> OutputChecker | None:
+        return OutputChecker(self.skill.output_schema) if self.skill.output_schema else None
+
+    def check_result(self, returned: Any) -> Outcome:
+        """The result as plain JSON data, which is what a replay will see too."""
+        try:
+            encoded = msgspec.json.encode(to_plain(returned))
+        except (ValueError, TypeError, RecursionError) as error:
+            return Outcome(failure=Failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", _HINT, ascii(error)))
+        if len(encoded) > limits.RESULT_BYTES:
+            message = f"{_UNUSABLE}: {len(encoded):,} bytes is over the limit of {limits.RESULT_BYTES:,}."
+            return Outcome(failure=Failure("limit", message, "Ask for less at a time."))
+        value = msgspec.json.decode(encoded)
+        if self._output is None or self.skill.output_schema is None:
+            return Outcome(value)
+        failure = self._output.check(value)
+        # An invalid value is kept for the trace. Nothing passes it on.
+        return Outcome(value, failure, secrets=secret_values(self.skill.output_schema, value))
+
+
+class Contracts:
+    def __init__(self) -> None:
+        self._compiled: dict[tuple[str, str], Contract] = {}
+
+    def of(self, skill: Skill) -> Contract:
+        contract = self._compiled.get((skill.id, skill.version))
+        # A preset's schemas follow its target, so one version's may change.
+        if contract is None or (skill.kind == "preset" and contract.skill != skill):
+            if len(self._compiled) >= _CACHED:
+                self._compiled.clear()
+            contract = self._compiled[skill.id, skill.version] = Contract(skill)
+        return contract

@@ -1,0 +1,71 @@
+"""Noticing that a skill's source has changed since its version was added."""
+
+import dataclasses
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skilldeck.core import limits
+from skilldeck.core.data import digest
+from skilldeck.core.skill import Definition, Skill
+
+_RECHECK_SECONDS = 1.0
+
+
+def stamped(definitions: Iterable[Definition]) -> list[Definition]:
+    """The definitions, each with the digest of the file that it was read from."""
+    digests: dict[str, str] = {}
+    result = []
+    for definition in definitions:
+        skill, file = definition.skill, definition.skill.origin.file
+        if file and not definition.function:
+            if file not in digests:
+                digests[file] = _file_digest(Path(file))
+            definition = dataclasses.replace(
+                definition, skill=replace(skill, origin=replace(skill.origin, digest=digests[file]))
+            )
+        result.append(definition)
+    return result
+
+
+class Drift:
+    def __init__(self) -> None:
+        self._checked: dict[str, tuple[Skill, float, tuple[str, ...]]] = {}
+
+    def warnings(self, skill: Skill) -> tuple[str, ...]:
+        if not skill.origin.digest:
+            return ()
+        checked = self._checked.get(skill.id)
+        if checked is None or checked[0] is not skill or time.monotonic() - checked[1] > _RECHECK_SECONDS:
+            checked = self._checked[skill.id] = skill, time.monotonic(), _compare(skill)
+        return checked[2]
+
+
+def _compare(skill: Skill) -> tuple[str, ...]:
+    source = Path(skill.origin.file)
+    stored = {source: skill.origin.digest} | {source.parent / name: content for name, content in skill.files.items()}
+    # A file that is not on this machine has not changed: the stored copy is all there is.
+    changed = [path.name for path, content in stored.items() if _file_digest(path) not in ("", content)]
+    if changed:
+        return (
+            f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)}). "
+            f"Register them with `skilldeck add {source}`, or try them with `--draft {source}`.",
+        )
+    if "entry" in skill.body and "source" in skill.body:
+        from skilldeck.sources.code import source_digest
+
+        if source_digest(skill.body["entry"]) not in (None, skill.body["source"]):
+            return (
+                f"{skill.id}: the source of {skill.body['entry']} has drifted since version {skill.version} was added. "
+                f"Only the reference is stored, so today's code runs. `skilldeck add {source}` records it.",
+            )
+    return ()
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        return digest(path.read_bytes()) if path.stat().st_size <= limits.STORED_FILE_BYTES else ""
+    except OSError:
+        return ""

@@ -1,0 +1,234 @@
+"""The first half of every call: resolve and pin the version, authorise, then parse, repair and validate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.effects import Prepare, Prepared
+from skilldeck.core.errors import Failure, NotFound
+from skilldeck.core.masking import Mask
+from skilldeck.core.messages import Message, ToolResult, UserMessage
+from skilldeck.core.run import RunSpec
+from skilldeck.core.selection import Hand
+from skilldeck.core.skill import ENGINE_KINDS, Skill
+from skilldeck.core.text import clip, suggest
+from skilldeck.execution.contracts import Contracts
+from skilldeck.execution.drift import Drift
+from skilldeck.execution.runners import Runners
+from skilldeck.execution.runtime_skills import CALL, FIND, READ, RUNTIME_SKILLS
+from skilldeck.registry.catalog import Catalog, Choice
+from skilldeck.schema.arguments import read_object
+from skilldeck.schema.fields import secret_values, trace_sources
+from skilldeck.schema.names import match_name
+from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
+
+_KEPT_OF_REFUSED = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """The run that a call belongs to, and the deck as it stands for it."""
+
+    spec: RunSpec
+    catalog: Catalog
+    messages: Sequence[Message]  # the whole conversation, where a model makes the call
+    within_reach: Callable[[Hand], frozenset[str]]
+
+
+class Refused(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure | None:
+    """Asked when a call is prepared, and again when it runs, which may be days later."""
+    if skill.kind == "runtime":
+        return None
+    if missing := [permission for permission in skill.permissions if permission not in grants]:
+        message = f"The caller may not use {skill.id}: it needs the permission {', '.join(missing)}."
+        flags = " ".join(f"--grant {permission}" for permission in missing)
+        return Failure("permission", message, f"Only whoever starts the run can grant that ({flags}).")
+    if obstacle := catalog.obstacle(skill):
+        return Failure("unavailable", f"{skill.id} cannot run: {obstacle}.")
+    return None
+
+
+class Preparer:
+    def __init__(self, contracts: Contracts, runners: Runners, sessions: Sessions, drift: Drift) -> None:
+        self._contracts = contracts
+        self._runners = runners
+        self._sessions = sessions
+        self._drift = drift
+
+    def prepare(self, request: Prepare, caller: Caller) -> Prepared:
+        skill = None
+        try:
+            request, (skill, note) = self._resolve(request, caller)
+            if refusal := request.refusal or authorise(skill, caller.spec.grants, caller.catalog):
+                raise Refused(refusal)
+            if skill.kind == "workflow":
+                _check_workflow(skill, caller.catalog)
+            return self._validate(request, skill, note, caller)
+        except Refused as refused:
+            return self._refusal(request, skill, refused.failure, caller)
+
+    def _resolve(self, request: Prepare, caller: Caller) -> tuple[Prepare, Choice]:
+        catalog, hand = caller.catalog, request.hand
+        if hand is None:
+            try:
+                if request.version and catalog.exists(request.name):
+                    return request, Choice(catalog.version(request.name, request.version))
+                choice = catalog.choose(request.name)
+            except NotFound as error:
+                raise Refused(Failure("unknown_skill", error.cause, error.mend)) from error
+            if choice.skill.kind == "system_prompt":
+                raise Refused(Failure("unknown_skill", "The system prompt is not a skill that can be called."))
+            return request, choice
+
+        dealt = {each.skill: each.version for each in hand.skills}
+        offered = [*dealt, *((FIND.id, CALL.id) if hand.more else ())]
+        name = request.name
+        if name not in offered and name != READ.id:
+            if catalog.exists(name):
+                return request, _beyond_the_hand(name, hand, offered, caller)
+            name = match_name(name, offered, catalog.exists) or ""
+            if not name:
+                raise Refused(_unknown(request.name, offered, hand))
+            request = replace(request, repairs=(*request.repairs, f"read the name {request.name!r} as {name!r}"))
+        if name in dealt:
+            return request, Choice(catalog.version(name, dealt[name]))
+        if name != CALL.id:
+            return request, Choice(RUNTIME_SKILLS[name])
+        wrapper = self._contracts.of(CALL).arguments.check(request.arguments, cut_off=request.cut_off)
+        if wrapper.failure:
+            raise Refused(wrapper.failure)
+        name, arguments = wrapper.arguments["skill"], wrapper.arguments["arguments"]
+        if name == CALL.id:
+            raise Refused(_unknown(name, list(dealt), hand))
+        inner = replace(request, name=name, arguments=arguments, repairs=(*request.repairs, *wrapper.repairs))
+        return self._resolve(inner, caller)
+
+    def _validate(self, request: Prepare, skill: Skill, note: str, caller: Caller) -> Prepared:
+        contract = self._contracts.of(skill)
+        notes = [note] if note else []
+        arguments, repairs = request.arguments, request.repairs
+        passed_whole: list[str] = []
+        if request.hand and skill is not READ and REFERENCE_PREFIX in str(arguments):
+            arguments, more_repairs = self._with_stored_results(request, caller.spec.user, passed_whole)
+            repairs += more_repairs
+            notes += [f"{name}: a stored result, passed whole" for name in passed_whole]
+        checked = contract.arguments.check(arguments, cut_off=request.cut_off)
+        if checked.failure:
+            raise Refused(checked.failure)
+        sources: dict[str, str] = {}
+        if request.hand:
+            said, results = _evidence(caller.messages)
+            results += [to_json(checked.arguments.get(name)) for name in passed_whole]
+            sources, invented = trace_sources(skill.input_schema, checked.arguments, said=said, results=results)
+            if invented:
+                raise Refused(invented)
+        has_runner = skill.kind not in (*ENGINE_KINDS, "runtime")
+        return Prepared(
+            skill.id,
+            skill.version,
+            skill.kind,
+            skill.effect,
+            approval=skill.approval or (has_runner and self._runners.of(skill).needs_approval(skill)),
+            call_id=request.call_id,
+            arguments=checked.arguments,
+            repairs=(*repairs, *checked.repairs),
+            sources=sources,
+            notes=tuple(notes),
+            warnings=self._drift.warnings(skill),
+            secrets=secret_values(skill.input_schema, checked.arguments) if contract.takes_secrets else (),
+            model_fields=skill.model_fields,
+        )
+
+    def _with_stored_results(
+        self, request: Prepare, user: str | None, passed_whole: list[str]
+    ) -> tuple[str | JsonObject, tuple[str, ...]]:
+        """Put the stored value in place of each argument that is a reference to one."""
+        arguments, repairs = request.arguments, ()
+        if isinstance(arguments, str):
+            parsed = read_object(arguments)
+            if parsed.failure:
+                return arguments, ()
+            arguments, repairs = parsed.arguments, parsed.repairs  # type: ignore[assignment]
+
+        def fill(name: str, value: Any) -> Any:
+            if not (isinstance(value, str) and value.startswith(REFERENCE_PREFIX)):
+                return value
+            passed_whole.append(name)
+            try:
+                return self._sessions.result(user, value)
+            except KeyError:
+                raise Refused(unknown_reference(value)) from None
+
+        return {name: fill(name, value) for name, value in arguments.items()}, repairs
+
+    def _refusal(self, request: Prepare, skill: Skill | None, failure: Failure, caller: Caller) -> Prepared:
+        raw = request.arguments if isinstance(request.arguments, str) else to_json(request.arguments)
+        parsed = read_object(raw)
+        secrets: tuple[str, ...] = ()
+        meant = (
+            [skill] if skill else [caller.catalog.version(d.skill, d.version) for d in (request.hand or Hand()).skills]
+        )
+        if any(self._contracts.of(candidate).takes_secrets for candidate in meant):
+            # A broken call may hold its secret under any name, so all that it holds is masked.
+            secrets = (raw, *_leaves(parsed.arguments))
+        return Prepared(
+            skill.id if skill else clip(request.name, 200),
+            skill.version if skill else "",
+            skill.kind if skill else "",
+            skill.effect if skill else "read",
+            call_id=request.call_id,
+            arguments=parsed.arguments if len(raw) <= _KEPT_OF_REFUSED else {},
+            raw_arguments=clip(Mask(secrets[:1])(raw), _KEPT_OF_REFUSED),
+            repairs=request.repairs,
+            secrets=secrets,
+            refusal=failure,
+        )
+
+
+def unknown_reference(reference: str) -> Failure:
+    return Failure("client", f"There is no stored result {clip(reference, 80)!r}.", "Copy the reference exactly.")
+
+
+def _beyond_the_hand(name: str, hand: Hand, offered: list[str], caller: Caller) -> Choice:
+    """A skill that exists but was not dealt. It runs only if find-and-call could have reached it."""
+    choice = caller.catalog.choose(name, caller.spec.model)
+    if hand.more and name in caller.within_reach(hand):
+        return Choice(choice.skill, choice.note or "not in the hand")
+    if not choice.skill.hidden and (refusal := authorise(choice.skill, caller.spec.grants, caller.catalog)):
+        raise Refused(refusal)
+    raise Refused(_unknown(name, offered, hand))
+
+
+def _unknown(name: str, offered: list[str], hand: Hand) -> Failure:
+    listing = f"The skills are: {', '.join(offered)}." if offered else "No skills are available."
+    more = f"Use {FIND.id} to look for others." if hand.more else ""
+    hint = " ".join(filter(None, (suggest(name, offered), listing, more)))
+    return Failure("unknown_skill", f"There is no skill named {clip(name, 200)!r} here.", hint)
+
+
+def _check_workflow(skill: Skill, catalog: Catalog) -> None:
+    from skilldeck.engine.workflow.check import find_problems
+
+    workflows = [skill, *(used for used in catalog.called_by(skill).values() if used and used.kind == "workflow")]
+    if problems := [str(problem) for workflow in workflows for problem in find_problems(workflow, catalog.find)]:
+        raise Refused(Failure("unavailable", f"{skill.id} cannot run: " + "\n".join(problems)))
+
+
+def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
+    """The user's words, and the results so far. An error does not count: it may quote the invented value."""
+    said = [message.text for message in messages if isinstance(message, UserMessage) and not message.from_runtime]
+    return said, [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
+
+
+def _leaves(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)]
+    return [] if value is None or isinstance(value, bool) else [str(value)]

@@ -1,0 +1,47 @@
+"""The three skills that the runtime itself offers: find and call for a big deck, and reading a long result."""
+
+from skilldeck.core.skill import Skill
+
+FIND = Skill(
+    "find_skills",
+    "Search for more skills. Use when none of the listed ones fits the request, then run one with call_skill.",
+    version="1",
+    kind="runtime",
+    effect="read",
+    input_schema={
+        "type": "object",
+        "properties": {"query": {"type": "string", "description": "What you need to do, in a few words."}},
+        "required": ["query"],
+    },
+)
+CALL = Skill(
+    "call_skill",
+    "Run a skill that find_skills returned.",
+    version="1",
+    kind="runtime",
+    input_schema={
+        "type": "object",
+        "properties": {
+            "skill": {"type": "string", "description": "Its name, as find_skills gave it."},
+            "arguments": {"type": "object", "additionalProperties": True, "default": {}},
+        },
+        "required": ["skill"],
+    },
+)
+READ = Skill(
+    "read_result",
+    "Read more of a result that was shortened, a page at a time, or only the parts that contain some text.",
+    version="1",
+    kind="runtime",
+    effect="read",
+    input_schema={
+        "type": "object",
+        "properties": {
+            "reference": {"type": "string", "description": "The result://… reference."},
+            "page": {"type": "integer", "minimum": 1, "default": 1},
+            "search": {"type": "string", "description": "Text to look for."},
+        },
+        "required": ["reference"],
+    },
+)
+RUNTIME_SKILLS = {skill.id: skill for skill in (FIND, CALL, READ)}
