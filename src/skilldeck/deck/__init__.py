@@ -1,0 +1,1 @@
+"""The public face: `Deck`, its async twin, and the bridge between them."""

@@ -1,0 +1,80 @@
+"""The async face of a deck. Async skills run on the caller's own event loop."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack
+
+from skilldeck.core.model import Model
+from skilldeck.core.run import Event, Run
+from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
+
+if TYPE_CHECKING:
+    from skilldeck.deck.deck import Deck
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class AsyncDeck:
+    """Each method is its namesake on `Deck`, to be awaited."""
+
+    def __init__(self, deck: "Deck", driver: Driver) -> None:
+        self._driver = driver
+        self.add, self.remove, self.rollback = _threaded(deck.add), _threaded(deck.remove), _threaded(deck.rollback)
+        self.enable, self.disable = _threaded(deck.enable), _threaded(deck.disable)
+        self.search, self.select = _threaded(deck.search), _threaded(deck.select)
+        self.get, self.skills = _threaded(deck.get), _threaded(deck.skills)
+        self.approve, self.deny = _threaded(deck.approve), _threaded(deck.deny)
+        self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
+        self.close = _threaded(deck.close)
+
+    async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
+        return await self._driver.start(ask_spec(self._driver.runtime, request, options), options.get("model"))
+
+    async def call(
+        self, skill: str, arguments: Mapping[str, Any] | str | None = None, **options: Unpack[RunOptions]
+    ) -> Run:
+        return await self._driver.start(
+            call_spec(self._driver.runtime, skill, arguments, options), options.get("model")
+        )
+
+    def stream(self, request: str, **options: Unpack[AskOptions]) -> AsyncGenerator[Event, None]:
+        spec = ask_spec(self._driver.runtime, request, options)
+        return events_of(partial(self._driver.start, spec, options.get("model")))
+
+    async def resume(
+        self,
+        run_id: str,
+        *,
+        user: str | None = None,
+        grants: Iterable[str] | None = None,
+        model: str | Model | None = None,
+    ) -> Run:
+        return await self._driver.resume(run_id, user=user, grants=grants, model=model)
+
+    async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
+        return await self._driver.cancel(run_id, user=user)
+
+
+async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncGenerator[Event, None]:
+    """A run's events, the last being "end". Leaving early cancels the run."""
+    queue: asyncio.Queue[Event | None] = asyncio.Queue()
+    task = asyncio.ensure_future(drive(queue.put_nowait))
+    task.add_done_callback(lambda _: queue.put_nowait(None))
+    try:
+        while event := await queue.get():
+            yield event
+        run = task.result()
+        yield Event(type="end", run_id=run.id, run=run)
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
+
+
+def _threaded(function: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+    async def threaded(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(function, *args, **kwargs)
+
+    return threaded

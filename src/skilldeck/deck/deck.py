@@ -1,0 +1,238 @@
+"""`Deck`: the registry and the runtime around it."""
+
+import logging
+import os
+import queue
+from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self, Unpack, get_args
+
+from skilldeck.core.effects import Decision, Select
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.model import Model
+from skilldeck.core.run import Event, Run, RunSummary
+from skilldeck.core.skill import Reading, Skill
+from skilldeck.deck.aio import AsyncDeck
+from skilldeck.deck.bridge import Bridge
+from skilldeck.deck.wiring import driver_for
+from skilldeck.execution.dependencies import Factory
+from skilldeck.host.driver import Emit
+from skilldeck.host.history import History
+from skilldeck.host.project import open_project
+from skilldeck.host.runtime import Runtime
+from skilldeck.host.specs import AskOptions, RunOptions, ask_spec
+from skilldeck.host.views import load_run, summary_view
+from skilldeck.registry.changes import Added, Changes
+from skilldeck.sources import read_source
+from skilldeck.sources.function import read_function
+
+Source = Callable[..., Any] | str | os.PathLike[str]
+ErrorKind = Literal["transient", "client", "permission", "internal"]
+
+_log = logging.getLogger("skilldeck")
+_NOTHING: Any = object()
+
+
+class Deck:
+    """Skills, and runs over them. Safe to share between threads, and its home between processes.
+
+    Args:
+        home: The folder of the store. By default `SKILLDECK_HOME`, else `.skilldeck` of the nearest project.
+        model: "provider:model", or a model object such as `skilldeck.testing.ScriptedModel`.
+        dependencies: Values for the dependencies that skills name. See also `provide`.
+        errors: How to classify the application's own exceptions when a skill raises them.
+        settings: Any other key of skilldeck.toml, which it overrides.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        model: str | Model | None = None,
+        *,
+        dependencies: Mapping[str, Any] | None = None,
+        errors: Mapping[type[BaseException], ErrorKind] | None = None,
+        **settings: Any,
+    ) -> None:
+        if unknown := set((errors or {}).values()).difference(get_args(ErrorKind)):
+            raise SkilldeckError(
+                f"There is no error kind {unknown.pop()!r}.", f"They are {', '.join(get_args(ErrorKind))}."
+            )
+        if model is not None:
+            settings["model"] = model if isinstance(model, str) else model.name
+        self._runtime = runtime = Runtime(open_project(home, settings), errors or {})
+        if model is not None and not isinstance(model, str):
+            runtime.models.adopt(model)
+        for name, value in (dependencies or {}).items():
+            self.provide(name, value)
+        self._driver = driver_for(runtime)
+        self._bridge = Bridge()
+        self._closed = False
+        self.aio = AsyncDeck(self, self._driver)
+
+    # The registry
+
+    def add(self, *sources: Source, draft: bool = False, **options: Any) -> list[Added]:
+        """Register functions, files, folders, git URLs or "pack:NAME"s, all or nothing.
+
+        With `draft`, they run in this deck alone, and no version is registered. `options` go to the reader of the
+        source, such as `tags` for an OpenAPI description.
+        """
+        reading = read_sources(sources, options)
+        added = self._runtime.add(reading.definitions, draft=draft)
+        for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
+            _log.warning("%s", warning)
+        return added
+
+    def provide(self, name: str, value: Any = _NOTHING, *, factory: Callable[[], Any] | None = None) -> None:
+        """Supply a dependency: one value for all calls, or a `factory` that makes one for each attempt.
+
+        A factory may be sync or async. If it is a generator or gives a context manager, it is cleaned up afterwards.
+        """
+        if (value is _NOTHING) == (factory is None):
+            raise SkilldeckError(f"The dependency {name} needs either a value or a `factory`.")
+        self._runtime.dependencies.provide(name, Factory(lambda: factory) if factory else value)
+        self._runtime.catalogs.bindings_changed()
+
+    def get(self, skill_id: str, version: str | None = None) -> Skill:
+        """A skill, by default in its active version."""
+        catalog = self._runtime.catalogs.current()
+        return catalog.version(skill_id, version) if version else catalog.choose(skill_id).skill
+
+    def skills(self, *, tag: str | None = None, keyword: str | None = None) -> list[Skill]:
+        """The active versions, by id."""
+        return list(self._runtime.registry.skills(tag=tag, keyword=keyword))
+
+    def rollback(self, skill_id: str, to: str | None = None) -> Skill:
+        """Make an earlier version active, code and all; by default the one before."""
+        return Changes(self._runtime.registry).rollback(skill_id, to)
+
+    def enable(self, skill_id: str) -> None:
+        Changes(self._runtime.registry).set_enabled(skill_id, True)
+
+    def disable(self, skill_id: str) -> None:
+        Changes(self._runtime.registry).set_enabled(skill_id, False)
+
+    def remove(self, skill_id: str) -> None:
+        Changes(self._runtime.registry).remove(skill_id)
+
+    # Selection
+
+    def search(self, text: str, limit: int = 10) -> list[Skill]:
+        """Skills that match, best first, whether or not they would be offered."""
+        catalog = self._runtime.catalogs.current()
+        matches = self._runtime.index.search(text, limit)
+        return [catalog.choose(match.skill).skill for match in matches if catalog.exists(match.skill)]
+
+    def select(self, request: str, **options: Unpack[AskOptions]) -> list[Skill]:
+        """The hand that `ask` would offer."""
+        runtime = self._runtime
+        spec = ask_spec(runtime, request, options)
+        history = History(spec, runtime.sessions, runtime.models, None)
+        earlier = history.latest() if spec.session else None
+        select = Select(request, spec.only, spec.tags, earlier)
+        hand = runtime.offers.deal(select, spec.grants, spec.model, history.requests(earlier))
+        catalog = runtime.catalogs.current()
+        return [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills]
+
+    # Runs
+
+    def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
+        """Have the model answer, calling skills as it needs. A failing skill or model is a status, not an exception."""
+        return self._bridge.run(self.aio.ask(request, **options))
+
+    def call(self, skill: str, arguments: Mapping[str, Any] | str | None = None, **options: Unpack[RunOptions]) -> Run:
+        """Call one skill or workflow, given as "id" or "id@version", with no model in between."""
+        return self._bridge.run(self.aio.call(skill, arguments, **options))
+
+    def stream(self, request: str, **options: Unpack[AskOptions]) -> Generator[Event, None, None]:
+        """`ask`, as events. The last has the type "end" and the run. Leaving early cancels the run."""
+        spec = ask_spec(self._runtime, request, options)
+        return self._events_of(partial(self._driver.start, spec, options.get("model")))
+
+    def approve(
+        self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
+    ) -> Run:
+        """Approve the waiting calls, or only the one whose `Pending.key` is `call`. Then `resume` the run."""
+        return self._driver.decide(run_id, Decision(True, by, reason), call=call, user=user)
+
+    def deny(
+        self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
+    ) -> Run:
+        """Like `approve`. On resuming, the model is told, with the reason."""
+        return self._driver.decide(run_id, Decision(False, by, reason), call=call, user=user)
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        user: str | None = None,
+        grants: Iterable[str] | None = None,
+        model: str | Model | None = None,
+    ) -> Run:
+        """Go on with a paused, crashed or interrupted run, under its own grants and model unless others are given."""
+        return self._bridge.run(self.aio.resume(run_id, user=user, grants=grants, model=model))
+
+    def cancel(self, run_id: str, *, user: str | None = None) -> Run:
+        return self._bridge.run(self.aio.cancel(run_id, user=user))
+
+    def trace(self, run_id: str, *, user: str | None = None) -> Run:
+        """A run from the journal. Here and above, `user` keeps other users' runs out of reach."""
+        return load_run(self._runtime, run_id, user)
+
+    def runs(
+        self, limit: int = 20, *, user: str | None = None, session: str | None = None, status: str | None = None
+    ) -> list[RunSummary]:
+        """Newest first."""
+        stored = self._runtime.runs.newest(limit, user=user, session=session, status=status)
+        return [summary_view(self._runtime, run) for run in stored]
+
+    # Lifetime
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._bridge.run(self._runtime.close_connections())
+            self._bridge.close()
+            self._runtime.close_files()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aio.close()
+
+    def _events_of(self, drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> Generator[Event, None, None]:
+        events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        job = self._bridge.submit(drive(events.put))
+        job.when_done(lambda: events.put(None))
+        try:
+            yield from iter(events.get, None)
+            run = job.result()
+            yield Event(type="end", run_id=run.id, run=run)
+        finally:
+            job.stop()
+
+
+def read_sources(sources: Iterable[Source], options: Mapping[str, Any]) -> Reading:
+    reading = Reading()
+    for source in sources:
+        if callable(source):
+            if options:
+                raise SkilldeckError(
+                    f"There is no option {next(iter(options))!r} for a function.", "Pass it to @skill."
+                )
+            reading.definitions.append(read_function(source))
+        elif isinstance(source, str | os.PathLike):
+            more = read_source(source if isinstance(source, str) else Path(source), **options)
+            reading.definitions += more.definitions
+            reading.warnings += more.warnings
+        else:
+            raise SkilldeckError(f"A {type(source).__name__} cannot be added.", "Pass functions or paths, one by one.")
+    return reading

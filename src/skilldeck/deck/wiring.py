@@ -1,0 +1,25 @@
+"""Plugging in the optional parts that stand above the deck. They are found by name, so that it never imports them."""
+
+import importlib
+import sys
+from typing import Any
+
+from skilldeck.core.errors import require_extra
+from skilldeck.host.driver import Driver
+from skilldeck.host.runtime import Runtime
+
+
+def driver_for(runtime: Runtime) -> Driver:
+    settings = runtime.settings
+    # Only an application that has imported OpenTelemetry can have a tracer, and the others should not pay for it.
+    if settings.otel.enabled and "opentelemetry.sdk.trace" in sys.modules:
+        runtime.observer = _load("skilldeck.integrations.otel", "SpanObserver")(runtime)
+    if settings.temporal is None:
+        return Driver(runtime)
+    require_extra("temporal", "temporalio", "A Temporal address")
+    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime)
+    return driver
+
+
+def _load(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)

@@ -1,0 +1,1 @@
+"""Performing the engine's effects, and journalling them."""

@@ -1,0 +1,124 @@
+"""A session's history: recalling it, compacting it, and putting it before a run's own messages."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from skilldeck.core.effects import Conversation, Recollection, Remember
+from skilldeck.core.messages import Message, Reply, ToolResult, Usage, UserMessage
+from skilldeck.core.run import RunSpec
+from skilldeck.core.text import clip, count_tokens
+from skilldeck.engine.results import success_text
+from skilldeck.host.asking import Models
+from skilldeck.store.sessions import Sessions
+
+_SUMMARY_PROMPT = (
+    "Summarise this conversation in under {words} words, in its own language. "
+    "Keep names, ids, numbers, decisions and open requests exactly.\n\n{text}"
+)
+_ALREADY_GIVEN = success_text("These instructions stand earlier in this conversation. Follow them.")
+
+
+class History:
+    """Of one run."""
+
+    def __init__(self, spec: RunSpec, sessions: Sessions, models: Models, light_model: str | None) -> None:
+        self._spec = spec
+        self._sessions = sessions
+        self._models = models
+        self._light_model = light_model
+        self._loaded: dict[int, Remember] | None = None
+
+    def latest(self) -> Recollection:
+        latest = self._sessions.last(self._spec)
+        if latest is None:
+            return Recollection()
+        last, exchange = latest
+        before = exchange.conversation.earlier or Recollection()
+        return Recollection(before.first, last, before.summary, before.instructions, exchange.hand)
+
+    async def recall(self) -> Recollection:
+        earlier = self.latest()
+        sizes = {seq: sum(map(_tokens, each.conversation.messages)) for seq, each in self._exchanges(earlier).items()}
+        return (
+            await self._compact(earlier, sizes) if sum(sizes.values()) > self._spec.limits.history_tokens else earlier
+        )
+
+    def requests(self, earlier: Recollection | None) -> list[str]:
+        """What the user has asked so far, oldest first."""
+        return [m.text for m in self._recalled(earlier) if isinstance(m, UserMessage) and not m.from_runtime]
+
+    def messages(self, conversation: Conversation) -> tuple[Message, ...]:
+        earlier = conversation.earlier or Recollection()
+        opening = [f"Summary of the conversation so far:\n{earlier.summary}"] if earlier.summary else []
+        messages: list[Message] = [UserMessage(text, from_runtime=True) for text in (*opening, *earlier.instructions)]
+        given = set(earlier.instructions)
+        for message in (*self._recalled(earlier), *conversation.messages):
+            if isinstance(message, ToolResult) and message.lasting:
+                repeated = message.content in given
+                given.add(message.content)
+                message = replace(message, content=_ALREADY_GIVEN) if repeated else message
+            messages.append(message)
+        return tuple(messages)
+
+    def _exchanges(self, earlier: Recollection) -> dict[int, Remember]:
+        if self._loaded is None:
+            self._loaded = self._sessions.between(self._spec, earlier.first, earlier.last)
+        return self._loaded
+
+    def _recalled(self, earlier: Recollection | None) -> list[Message]:
+        if earlier is None or not earlier.last:
+            return []
+        return [message for exchange in self._exchanges(earlier).values() for message in exchange.conversation.messages]
+
+    async def _compact(self, earlier: Recollection, sizes: dict[int, int]) -> Recollection:
+        """Whole exchanges go, so no call is parted from its result. Going down to half keeps the prefix stable."""
+        budget = self._spec.limits.history_tokens
+        exchanges, remaining = self._exchanges(earlier), sum(sizes.values())
+        gone: list[Message] = []
+        for seq, size in sizes.items():
+            if remaining <= budget // 2 or (seq == earlier.last and remaining <= budget):
+                break
+            gone += exchanges.pop(seq).conversation.messages
+            remaining -= size
+        summary, how, usage = await self._summarise(earlier.summary, gone, max(budget // 8, 50))
+        instructions = (message.content for message in gone if isinstance(message, ToolResult) and message.lasting)
+        return replace(
+            earlier,
+            first=min(exchanges, default=earlier.last + 1),
+            summary=summary,
+            instructions=tuple(dict.fromkeys((*earlier.instructions, *instructions))),
+            notes=(f"compacted the {len(sizes) - len(exchanges)} oldest exchanges of the session into {how}",),
+            usage=usage,
+        )
+
+    async def _summarise(self, previous: str, gone: Iterable[Message], tokens: int) -> tuple[str, str, Usage]:
+        lines = [*previous.splitlines(), *filter(None, map(_line, gone))]
+        how = "excerpts"
+        if self._light_model:
+            prompt = _SUMMARY_PROMPT.format(words=tokens // 2, text="\n".join(lines))
+            reply = await self._models.complete(self._light_model, prompt)
+            if reply.text.strip():
+                return clip(reply.text.strip(), tokens * 4), f"a summary by {reply.model}", reply.usage
+            how = f"excerpts, as the light model failed: {reply.failure.message if reply.failure else 'no text'}"
+        kept: list[str] = []
+        while lines and (tokens := tokens - count_tokens(lines[-1])) >= 0:
+            kept.append(lines.pop())
+        return "\n".join(reversed(kept)), how, Usage()
+
+
+def _tokens(message: Message) -> int:
+    if isinstance(message, ToolResult):
+        return count_tokens(message.content)
+    calls = message.calls if isinstance(message, Reply) else ()
+    return count_tokens(message.text) + sum(count_tokens(call.name + call.arguments) for call in calls)
+
+
+def _line(message: Message) -> str:
+    if isinstance(message, ToolResult):
+        speaker, text = message.name, message.content
+    elif isinstance(message, Reply):
+        speaker, text = "assistant", message.text
+    else:
+        speaker, text = "user", "" if message.from_runtime else message.text
+    return f"{speaker}: {clip(' '.join(text.split()), 300)}" if text else ""

@@ -1,0 +1,177 @@
+"""The host that performs effects in this process."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import digest
+from skilldeck.core.effects import (
+    Approve,
+    AskModel,
+    Conclude,
+    Decision,
+    Effect,
+    Invoke,
+    Load,
+    Note,
+    Outcome,
+    Paused,
+    Prepare,
+    Prepared,
+    Recall,
+    Remember,
+    Select,
+    Shorten,
+    kind_of,
+)
+from skilldeck.core.messages import Reply, ToolResult
+from skilldeck.core.model import Model, ModelRequest
+from skilldeck.core.run import Event, RunSpec
+from skilldeck.core.skill import Context, Skill
+from skilldeck.execution.prepare import Caller, authorise
+from skilldeck.host.history import History
+from skilldeck.host.journal import Journal
+from skilldeck.host.results import run_own_skill, shorten
+from skilldeck.host.runtime import Runtime
+from skilldeck.store.runs import Step
+from skilldeck.store.streaks import note_outcome
+
+_SKILLS_OWN_FAULT = ("transient", "timeout", "internal", "invalid_output", "outcome_unknown")
+
+
+class LocalHost:
+    def __init__(
+        self,
+        runtime: Runtime,
+        spec: RunSpec,
+        journal: Journal,
+        model: Model | None = None,
+        emit: Callable[[Event], None] | None = None,
+    ) -> None:
+        self._runtime = runtime
+        self._spec = spec
+        self._journal = journal
+        self._model = model or spec.model
+        self._emit = emit
+        self._history = History(spec, runtime.sessions, runtime.models, runtime.settings.light_model)
+
+    async def perform(self, key: str, effect: Effect) -> Any:
+        if isinstance(effect, Load):
+            return self._skill(effect.skill, effect.version)
+        if isinstance(effect, Remember):
+            return self._runtime.sessions.append(self._spec, effect)
+        if recorded := self._journal.get(key):
+            return recorded.result
+        if observer := self._runtime.observer:
+            with observer(self._spec, key, effect) as report:
+                report(result := await self._perform_and_record(key, effect))
+                return result
+        return await self._perform_and_record(key, effect)
+
+    async def _perform_and_record(self, key: str, effect: Effect) -> Any:
+        started = time.time()
+
+        def record(result: object) -> None:
+            self._journal.record(Step(key, kind_of(effect), result, started, time.time() - started))
+
+        if isinstance(effect, Invoke):
+            return await self._invoke(key, effect, record)
+        record(result := await self._act(key, effect))
+        return result
+
+    async def _act(self, key: str, effect: Effect) -> object:
+        runtime, spec = self._runtime, self._spec
+        match effect:
+            case Recall():
+                return await self._history.recall()
+            case Select():
+                return runtime.offers.deal(effect, spec.grants, spec.model, self._history.requests(effect.earlier))
+            case AskModel():
+                return await self._ask_model(key, effect)
+            case Prepare():
+                return self._prepare(effect)
+            case Approve():
+                return self._decision(key, effect)
+            case Conclude():
+                return self._conclude(effect)
+            case Shorten():
+                return await shorten(runtime, spec, effect)
+            case Note():
+                return effect.text
+        raise AssertionError(effect)
+
+    async def _ask_model(self, key: str, effect: AskModel) -> Reply:
+        messages = self._history.messages(effect.conversation)
+        request = ModelRequest("", messages)
+        if effect.hand:
+            shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
+            offer = self._runtime.offers.offer(effect.hand, reads_results=shortened)
+            earlier = effect.conversation.earlier
+            prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
+            request = ModelRequest(offer.system, messages, offer.tools, prefix)
+        listeners = {}
+        if (emit := self._emit) and key.startswith("turn/"):  # the text of a nested skill is not the answer
+            listeners = {
+                "on_text": lambda text: emit(Event(type="text", run_id=self._spec.id, text=text)),
+                "on_retry": lambda text: emit(Event(type="reset", run_id=self._spec.id, text=text)),
+            }
+        return await self._runtime.models.ask(effect.model or self._model, request, timeout=effect.timeout, **listeners)
+
+    def _prepare(self, request: Prepare) -> Prepared:
+        runtime, spec = self._runtime, self._spec
+        caller = Caller(
+            spec,
+            runtime.catalogs.current(),
+            self._history.messages(request.conversation) if request.conversation else (),
+            lambda hand: runtime.offers.shelf(spec.grants, spec.model, hand.only, hand.tags).usable,
+        )
+        return runtime.preparer.prepare(request, caller)
+
+    def _decision(self, key: str, question: Approve) -> Decision:
+        decision = self._runtime.approvals.ask(self._spec.id, key, question)
+        if decision is None:
+            raise Paused
+        return decision
+
+    async def _invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
+        runtime, spec, call = self._runtime, self._spec, effect.call
+        if call.kind == "runtime":
+            record(outcome := run_own_skill(runtime, spec, effect))
+            return outcome
+        catalog = runtime.catalogs.current()
+        skill = catalog.version(call.skill, call.version)
+        if refusal := authorise(skill, spec.grants, catalog):
+            record(outcome := Outcome(failure=refusal))
+            return outcome
+
+        is_write = skill.effect == "write"
+        fingerprint = digest([spec.scope, skill.id, call.arguments]) if is_write else ""
+        if is_write and not runtime.writes.begin(spec.id, key, fingerprint, confirmed=effect.confirmed):
+            record(outcome := Outcome(in_doubt=True))
+            return outcome
+        context = Context(spec.id, spec.user, spec.session, frozenset(spec.grants), digest([spec.id, effect.call_key]))
+        try:
+            outcome, known = await runtime.executor.run(skill, call.arguments, context)
+        except asyncio.CancelledError:
+            if is_write:
+                runtime.writes.end(spec.id, key, known=False)
+            raise
+        record(outcome)  # first: a write on record but not settled only makes its twin ask a person
+        if is_write:
+            runtime.writes.end(spec.id, key, known=known)
+        if runtime.settings.withdraw:
+            failed = outcome.failure is not None and outcome.failure.kind in _SKILLS_OWN_FAULT
+            note_outcome(runtime.database, skill.id, failed=failed)
+        return outcome
+
+    def _conclude(self, effect: Conclude) -> Outcome:
+        if effect.outcome.failure:
+            return effect.outcome
+        contract = self._runtime.contracts.of(self._skill(effect.call.skill, effect.call.version))
+        return replace(contract.check_result(effect.outcome.value), notes=effect.outcome.notes)
+
+    def _skill(self, skill_id: str, version: str) -> Skill:
+        return self._runtime.catalogs.current().version(skill_id, version)

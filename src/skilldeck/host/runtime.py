@@ -1,0 +1,99 @@
+"""The parts of a deck, wired together. Everything above the public `Deck` reaches them through this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from skilldeck.core.effects import Effect
+from skilldeck.core.errors import FailureKind, SkilldeckError
+from skilldeck.core.model import Model
+from skilldeck.core.run import RunSpec
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
+from skilldeck.execution.contracts import Contracts
+from skilldeck.execution.dependencies import Dependencies
+from skilldeck.execution.drift import Drift, stamped
+from skilldeck.execution.executor import Executor
+from skilldeck.execution.prepare import Preparer
+from skilldeck.execution.runners import Runners, Workshop
+from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
+from skilldeck.host.asking import Models
+from skilldeck.host.offers import Offers
+from skilldeck.host.project import Project
+from skilldeck.host.providing import provide_from_settings
+from skilldeck.registry.catalog import Bindings, Catalogs
+from skilldeck.registry.changes import Added, Changes
+from skilldeck.registry.registry import Registry
+from skilldeck.selection.index import Index
+from skilldeck.store.approvals import Approvals
+from skilldeck.store.database import open_database
+from skilldeck.store.runs import Runs
+from skilldeck.store.sessions import Sessions
+from skilldeck.store.writes import Writes
+
+# Wraps each effect that is really performed, or with no effect a whole stretch of a run. It yields a function that
+# is given the result.
+Observer = Callable[[RunSpec, str, Effect | None], AbstractContextManager[Callable[[Any], None]]]
+
+_INDEX_AT_ONCE = 1000
+
+
+class Runtime:
+    def __init__(self, project: Project, error_kinds: Mapping[type[BaseException], FailureKind]) -> None:
+        self.project = project
+        self.settings = settings = project.settings
+        self.database = database = open_database(project.home, settings.database)
+        self.runs, self.sessions = Runs(database), Sessions(database)
+        self.approvals, self.writes = Approvals(database), Writes(database)
+
+        self.registry = Registry(database)
+        self.dependencies = Dependencies()
+        self.bindings = Bindings(settings.bindings, self.dependencies)
+        self.catalogs = Catalogs(self.registry, self.bindings)
+        self.index = Index(project.home, self.registry, settings.selection)
+
+        self.workshop = Workshop(project.home, project.root, settings, self.registry, self.bindings, error_kinds)
+        self.runners, self.contracts, drift = Runners(self.workshop), Contracts(), Drift()
+        self.preparer = Preparer(self.contracts, self.runners, self.sessions, drift)
+        self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
+        self.offers = Offers(self.catalogs, self.index, drift, settings)
+        self.models = Models(settings)
+        self.observer: Observer | None = None
+
+        provide_from_settings(self.dependencies, self.workshop)
+        if settings.system_prompt is not None:
+            body = {"text": settings.system_prompt}
+            self.add([Definition(Skill(SYSTEM_PROMPT_ID, "The system prompt.", kind="system_prompt", body=body))])
+
+    def add(self, definitions: Sequence[Definition], *, actor: str = "", draft: bool = False) -> list[Added]:
+        """Register definitions, and bind their function objects in this process."""
+        for skill in (definition.skill for definition in definitions):
+            if skill.id in RUNTIME_SKILLS or (skill.id == SYSTEM_PROMPT_ID) != (skill.kind == "system_prompt"):
+                cause = f"The id {skill.id!r} belongs to the runtime."
+                raise SkilldeckError(cause, "Choose another.", file=skill.origin.file, line=skill.origin.line("id"))
+        added = Changes(self.registry, actor).add(stamped(definitions), draft=draft)
+        for definition, result in zip(definitions, added, strict=True):
+            if definition.function:
+                self.bindings.functions.setdefault(result.id, {})[result.version] = definition.function
+            if draft:
+                self.bindings.drafts[result.id] = result.version
+            else:
+                self.bindings.drafts.pop(result.id, None)
+        self.catalogs.bindings_changed()
+        if len(added) >= _INDEX_AT_ONCE:
+            self.index.refresh()  # now, rather than in the first request that needs it
+        return added
+
+    async def complete(self, prompt: str, model: str | Model | None = None) -> str:
+        """A model's answer to one prompt, outside any run. Raises `SkilldeckError` if there is none."""
+        reply = await self.models.complete(model or self.settings.model, prompt)
+        if reply.failure:
+            raise SkilldeckError(reply.failure.message)
+        return reply.text
+
+    async def close_connections(self) -> None:
+        await self.models.close()
+        await self.runners.close()
+
+    def close_files(self) -> None:
+        self.index.close()
+        self.database.close()

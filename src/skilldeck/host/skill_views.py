@@ -1,0 +1,34 @@
+"""A skill as lists and pages show it."""
+
+import msgspec
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.skill import Skill
+from skilldeck.registry.catalog import Catalog
+
+
+def skill_summary(catalog: Catalog, skill: Skill) -> JsonObject:
+    skill = catalog.version(skill.id, skill.version) if skill.uses else skill
+    reason = catalog.why_not_offered(skill)
+    return {
+        "id": skill.id,
+        "version": skill.version,
+        "enabled": catalog.enabled(skill.id),
+        "name": skill.name,
+        "description": skill.description,
+        "kind": skill.kind,
+        "effect": skill.effect,
+        "tags": list(skill.tags),
+        "permissions": list(skill.permissions),
+        "pack": skill.pack.id if skill.pack else None,
+        "offered": reason is None,  # to a caller who has its permissions
+        "why_not_offered": reason,
+    }
+
+
+def skill_detail(catalog: Catalog, skill: Skill) -> JsonObject:
+    """Every field, defaults included."""
+    fields: JsonObject = msgspec.to_builtins(msgspec.structs.asdict(skill))
+    standing = catalog.standing(skill.id)
+    extra = {"origin": skill.origin.file, "active": standing is not None and standing.version == skill.version}
+    return skill_summary(catalog, skill) | {name: value for name, value in fields.items() if name != "pack"} | extra

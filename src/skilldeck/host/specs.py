@@ -1,0 +1,125 @@
+"""Checking what a caller asks for, and making a run's spec of it."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypedDict
+
+import msgspec
+
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.model import Model
+from skilldeck.core.run import ENGINE_REVISION, RunSpec
+from skilldeck.core.settings import Limits
+from skilldeck.core.text import suggest
+from skilldeck.host.runtime import Runtime
+
+DEFAULT_REMINDER = "Answer the user concisely from these results, or make the next call if one is still needed."
+
+
+class RunOptions(TypedDict, total=False):
+    user: str | None
+    session: str | None
+    grants: Iterable[str]
+    model: str | Model | None
+    limits: Mapping[str, float]  # any of the `[limits]` settings, for this run
+
+
+class AskOptions(RunOptions, total=False):
+    skills: Iterable[str] | None  # deal only from these
+    tags: Iterable[str]  # deal only from skills with one of these
+
+
+def ask_spec(runtime: Runtime, request: str, options: AskOptions) -> RunSpec:
+    _refuse_unknown(options, AskOptions.__annotations__)
+    size = len(_storable(request).encode())
+    if not request.strip() or size > limits.REQUEST_BYTES:
+        cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
+        raise SkilldeckError(cause if request.strip() else "The request is empty.", "Say what you want to ask.")
+    skills = options.get("skills")
+    only = None if skills is None else names(skills, "skills")
+    catalog = runtime.catalogs.current()
+    for skill_id in only or ():
+        catalog.choose(skill_id)
+    return _spec(runtime, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
+
+
+def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
+    """`skill` is "id" or "id@version". Raises `NotFound` for one that is not registered."""
+    _refuse_unknown(options, RunOptions.__annotations__)
+    catalog = runtime.catalogs.current()
+    skill_id, _, version = (skill, "", "") if catalog.exists(_storable(skill)) else skill.partition("@")
+    catalog.choose(skill_id)
+    if version:
+        catalog.version(skill_id, version)
+    if isinstance(arguments, str):
+        return _spec(runtime, "call", skill_id, options, arguments=_storable(arguments), version=version or None)
+    from skilldeck.sources.function import to_plain
+
+    try:
+        plain = msgspec.json.decode(msgspec.json.encode(to_plain(dict(arguments or {}))))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise SkilldeckError(
+            f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."
+        ) from error
+    return _spec(runtime, "call", skill_id, options, arguments=plain, version=version or None)
+
+
+def names(given: Iterable[str], option: str) -> tuple[str, ...]:
+    if isinstance(given, str):
+        raise SkilldeckError(f"`{option}` takes a list, not one string.", f"Write {option}=[{given!r}].")
+    return tuple(dict.fromkeys(identifier(name, option) for name in given))
+
+
+def identifier(value: str, what: str) -> str:
+    if not isinstance(value, str) or not 0 < len(value) <= limits.IDENTIFIER_LENGTH or not value.isprintable():
+        raise SkilldeckError(
+            f"`{what}` must be 1 to {limits.IDENTIFIER_LENGTH} printable characters, not {value!r:.80}."
+        )
+    return value
+
+
+def model_name(runtime: Runtime, model: str | Model | None) -> str:
+    return identifier(model, "model") if isinstance(model, str) else model.name if model else runtime.settings.model
+
+
+def _spec(runtime: Runtime, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
+    settings, user, session = runtime.settings, options.get("user"), options.get("session")
+    return RunSpec(
+        f"{time.time_ns() // 1000:013x}{os.urandom(4).hex()}",
+        kind,
+        request,
+        ENGINE_REVISION,
+        _limits(settings.limits, options.get("limits")),
+        user=None if user is None else identifier(user, "user"),
+        session=None if session is None else identifier(session, "session"),
+        grants=names(options.get("grants", ()), "grants"),
+        model=model_name(runtime, options.get("model")),
+        reminder=DEFAULT_REMINDER if settings.reminder is True else settings.reminder or "",
+        **rest,
+    )
+
+
+def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:
+    if not given:
+        return usual
+    _refuse_unknown(given, Limits.__struct_fields__)
+    try:
+        return msgspec.convert(msgspec.structs.asdict(usual) | dict(given), Limits)
+    except msgspec.ValidationError as error:
+        raise SkilldeckError(f"Bad limits: {error}.", "Each is a positive number.") from error
+
+
+def _refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
+    for name in set(given).difference(known):
+        raise SkilldeckError(f"There is no option {name!r}.", suggest(name, known) or f"They are {', '.join(known)}.")
+
+
+def _storable(text: str) -> str:
+    """A terminal in another encoding hands Python lone surrogates, which no store or model takes."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise SkilldeckError(f"The text is not valid UTF-8 at character {error.start + 1}.", "Send UTF-8.") from error
+    return text

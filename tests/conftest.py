@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from support.commands import Commands
+
+from skilldeck import Deck
+from skilldeck.execution import backoff
+
+_OUTSIDE_SETTINGS = ("SKILLDECK_HOME", "SKILLDECK_MODEL", "SKILLDECK_DATABASE", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    """No test may reach the developer's own home or a paid model."""
+    for name in list(os.environ):
+        if name in _OUTSIDE_SETTINGS or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr(backoff, "FIRST_SECONDS", 0.002)
+
+
+@pytest.fixture
+def make_deck(tmp_path):
+    """Opens decks on one home in a fresh project, and closes them afterwards."""
+    decks = []
+
+    def make(model=None, **options):
+        decks.append(Deck(options.pop("home", tmp_path / ".skilldeck"), model, **options))
+        return decks[-1]
+
+    yield make
+    for deck in decks:
+        deck.close()
+
+
+@pytest.fixture
+def deck(make_deck):
+    return make_deck()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """The real command line, in the same project as `deck`."""
+    (tmp_path / "skilldeck.toml").touch()
+    return Commands(tmp_path)
