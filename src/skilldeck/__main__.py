@@ -1,0 +1,3 @@
+from skilldeck.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""The command line. Each command's module is imported only when it runs, so that `--help` is instant."""
+
+import importlib
+import sys
+
+import click
+
+# For each heading of the help: the command, its module and its one-line summary.
+COMMANDS = {
+    "Start": (
+        ("init", "project", "Start a project here."),
+        ("new", "project", "Write the files of a new skill."),
+    ),
+    "Registry": (
+        ("add", "add", "Register skills from files, folders, git or packs."),
+        ("list", "browse", "List the skills."),
+        ("show", "browse", "Show one skill, and whether it is offered."),
+        ("search", "search", "Find the skills that fit some text."),
+        ("history", "versions", "List a skill's versions."),
+        ("diff", "versions", "Compare two versions, and flag what breaks callers."),
+        ("rollback", "versions", "Go back to an earlier version, code and all."),
+        ("activate", "versions", "Make a stored version the active one."),
+        ("enable", "versions", "Let a skill be offered and called again."),
+        ("disable", "versions", "Stop a skill from being offered or called."),
+        ("remove", "versions", "Take a skill out of the registry."),
+        ("export", "export", "Write skills or a pack out as folders."),
+    ),
+    "Running": (
+        ("ask", "running", "Ask a model, and let it call skills."),
+        ("chat", "chat", "Hold a conversation."),
+        ("call", "running", "Call one skill or workflow, with no model."),
+    ),
+    "The record": (
+        ("runs", "record", "List recent runs."),
+        ("trace", "record", "Show every step of a run."),
+        ("approve", "record", "Approve a call that waits."),
+        ("deny", "record", "Deny a call that waits."),
+        ("resume", "running", "Go on with a paused or interrupted run."),
+        ("cancel", "record", "Stop a run."),
+        ("freeze", "freeze", "Turn good runs into a workflow."),
+        ("prune", "record", "Delete old runs."),
+    ),
+    "Quality": (
+        ("lint", "lint", "Check descriptions and schemas, with no model."),
+        ("test", "test", "Run the samples in manifests."),
+        ("eval", "evals", "Measure how well models call the skills."),
+        ("mark", "cases", "Mark a run good or bad, or correct it."),
+        ("cases", "cases", "Draft, confirm and list eval cases."),
+        ("tune", "tune", "Have a model propose a better description."),
+        ("examples", "search", "Have a model write example requests for search."),
+        ("stats", "stats", "Show calls, failures and latency by skill."),
+        ("doctor", "doctor", "Check the set-up and a model, or explain a bad run."),
+    ),
+    "Serving": (
+        ("mcp", "mcp", "Serve the deck over MCP on stdio."),
+        ("serve", "serve", "Serve the HTTP API and the web console."),
+        ("token", "token", "Create, list and revoke the service's tokens."),
+        ("worker", "worker", "Execute runs from Temporal."),
+        ("move", "move", "Copy a SQLite home into PostgreSQL."),
+    ),
+}
+_MODULES = {name: module for group in COMMANDS.values() for name, module, _ in group}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(importlib.import_module(f"skilldeck.cli.{_MODULES[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, _, summary in group])
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="skilldeck")
+@click.option("--home", metavar="FOLDER", help="The deck's home. Every command takes it too.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON value. Every command takes it too.")
+def skilldeck(home: str | None, as_json: bool) -> None:
+    """Keep skills in a versioned registry, deal them to any model, and find every call on record."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    skilldeck(prog_name="skilldeck")

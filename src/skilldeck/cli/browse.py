@@ -1,0 +1,80 @@
+"""`list` and `show`."""
+
+from typing import Any
+
+import click
+
+from skilldeck.cli.command import Cli, command
+from skilldeck.cli.output import Piece, say, table, warn
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Skill
+from skilldeck.execution.drift import Drift
+from skilldeck.host.skill_views import skill_detail, skill_summary
+
+_FACTS = (
+    *("name", "kind", "effect", "approval", "timeout", "permissions", "dependencies", "uses", "tags", "keywords"),
+    *("pack", "models", "pinned", "rate_limit", "concurrency", "author", "files", "origin"),
+)
+
+
+@command("list")
+@click.option("--tag", help="Only skills with this tag.")
+@click.option("--keyword", help="Only skills with this text in their id, name, description or keywords.")
+def list_skills(cli: Cli, tag: str | None, keyword: str | None) -> None:
+    """List the skills, in their active versions."""
+    catalog = cli.runtime.catalogs.current()
+    skills = [skill_summary(catalog, skill) for skill in cli.runtime.registry.skills(tag=tag, keyword=keyword)]
+    rows = ((s["id"], s["version"], s["effect"], _state(s), s["description"]) for s in skills)
+    cli.result(skills, lambda: table(("id", "version", "effect", "state", "description"), rows, empty="No skills."))
+
+
+@command()
+@click.argument("skill_id", metavar="ID")
+@click.option("--version", help="Instead of the active one.")
+@click.option("--mermaid", is_flag=True, help="Print only a workflow's diagram, as Mermaid.")
+def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
+    """Show one skill: its schema, what it needs, and why it is not offered if it is not."""
+    skill = cli.deck.get(skill_id, version)
+    detail = skill_detail(cli.runtime.catalogs.current(), skill)
+    if skill.kind == "workflow":
+        from skilldeck.engine.workflow.diagram import as_mermaid, as_text
+
+        detail |= {"diagram": as_text(skill), "mermaid": as_mermaid(skill)}
+    elif mermaid:
+        raise SkilldeckError(f"{skill.id} is not a workflow, so it has no diagram.", "Leave out --mermaid.")
+    for warning in Drift().warnings(skill) if detail["active"] else ():
+        warn(warning)
+    cli.result(detail, lambda: say(detail["mermaid"]) if mermaid else _show(skill, detail))
+
+
+def _state(summary: JsonObject) -> Piece:
+    if not summary["offered"]:
+        return "not offered" if summary["enabled"] else "disabled", "yellow"
+    return f"needs {', '.join(summary['permissions'])}" if summary["permissions"] else ("ready", "green")
+
+
+def _show(skill: Skill, detail: JsonObject) -> None:
+    say((f"{skill.id} {skill.version}", "bold"), "" if detail["active"] else "  (not the active version)")
+    say(skill.description.strip(), "\n")
+    facts = {name: detail[name] for name in _FACTS} | {"entry": skill.body.get("entry")}
+    for name, value in facts.items():
+        if value:
+            say((name.ljust(14), "dim"), ", ".join(value) if isinstance(value, list | tuple | dict) else str(value))
+    if detail["why_not_offered"] and skill.kind != "system_prompt":
+        say(("not offered".ljust(14), "yellow"), detail["why_not_offered"])
+    for heading, schema in (("input", skill.input_schema), ("output", skill.output_schema or {})):
+        if fields := schema.get("properties"):
+            say()
+            required = schema.get("required", ())
+            table((heading, "type", "", "description"), (_row(name, fields[name], name in required) for name in fields))
+    if text := detail.get("diagram") or skill.body.get("template") or skill.body.get("text"):
+        say("\n", text)
+
+
+def _row(name: str, field: Any, required: bool) -> tuple[str, str, str, str]:
+    field = field if isinstance(field, dict) else {}
+    kinds = field.get("enum") or field.get("type") or "any"
+    default = "default " + ("***" if field.get("secret") else to_json(field["default"])) if "default" in field else ""
+    shown = kinds if isinstance(kinds, str) else " | ".join(map(str, kinds))
+    return name, shown, "required" if required else default, field.get("description", "")

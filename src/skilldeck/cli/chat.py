@@ -1,0 +1,48 @@
+"""`chat`: a streaming conversation in one session."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
+
+from skilldeck.cli.command import Cli, command
+from skilldeck.cli.following import Follower
+from skilldeck.cli.output import say
+from skilldeck.cli.running import add_drafts, begins_runs, limits_the_hand
+from skilldeck.deck.inside import driver_of
+from skilldeck.host.specs import AskOptions, ask_spec
+
+_GOODBYES = ("/exit", "/quit", "exit", "quit", "退出")
+
+
+@command()
+@limits_the_hand
+@begins_runs
+def chat(cli: Cli, drafts: tuple[str, ...], skills: tuple[str, ...], session: str | None, **options: Any) -> None:
+    """Hold a conversation. Ctrl-C stops an answer; Ctrl-D or /exit leaves. --json prints the runs at the end."""
+    add_drafts(cli, drafts)
+    session = session or f"chat-{os.urandom(3).hex()}"
+    ask_options = cast(AskOptions, options | {"skills": skills or None, "session": session})
+    cli.runtime.models.open(options["model"] or cli.runtime.settings.model)  # fail before anything is typed
+    say((f"Ctrl-D leaves. To come back: skilldeck chat --session {session}", "dim"), err=True)
+    runs = []
+    for request in _requests():
+        follower = Follower(cli, stream_text=True)
+        run = follower.follow(partial(driver_of(cli.deck).start, ask_spec(cli.runtime, request, ask_options), None))
+        follower.conclude(run)
+        runs.append(run.to_dict())
+    cli.result(runs, lambda: None)
+
+
+def _requests() -> Iterator[str]:
+    at_terminal = sys.stdin.isatty()
+    if at_terminal:
+        with suppress(ImportError):
+            importlib.import_module("readline")  # gives `input` line editing and history
+    with suppress(EOFError, KeyboardInterrupt):
+        while (line := input("> " if at_terminal else "").strip()) not in _GOODBYES:
+            if line:
+                yield line

@@ -1,0 +1,109 @@
+"""Showing a run as it happens, and asking for approvals at a terminal."""
+
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import click
+import msgspec
+
+from skilldeck.cli.command import FAILED, INTERRUPTED, PAUSED, Cli
+from skilldeck.cli.output import say, warn
+from skilldeck.cli.trace import call_line, outcome_line, pending_line
+from skilldeck.core.data import to_json
+from skilldeck.core.run import Event, Run
+from skilldeck.deck.inside import driver_of, events_sync
+from skilldeck.host.driver import Emit
+
+Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
+
+_EXIT_CODES = {"done": 0, "paused": PAUSED, "cancelled": INTERRUPTED}
+
+
+class Follower:
+    """Calls and warnings go to stderr, and the answer to stdout."""
+
+    def __init__(self, cli: Cli, *, stream_text: bool) -> None:
+        self._cli = cli
+        self._stream_text = stream_text and not cli.as_json
+        self._run_id: str | None = None
+        self._line = ""  # the text of the current reply, as far as it is printed
+        self._latest_call = ""
+
+    def follow(self, drive: Drive) -> Run:
+        """To the end, through any approvals that can be given here. Ctrl-C gives the cancelled run."""
+        deck = self._cli.deck
+        try:
+            run = self._watch(drive)
+            while run.pending and sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json:
+                for pending in run.pending:
+                    say(*pending_line(pending), err=True)
+                    decide = deck.approve if click.confirm("Run it?", err=True) else deck.deny
+                    decide(run.id, by=self._cli.actor, call=pending.key)
+                run = self._watch(partial(driver_of(deck).resume, run.id))
+        except (KeyboardInterrupt, click.Abort):
+            if self._run_id is None:
+                raise KeyboardInterrupt from None
+            run = deck.cancel(self._run_id)
+        return run
+
+    def conclude(self, run: Run) -> None:
+        """Print the answer unless it has been streamed, and what the user must know or do."""
+        output = run.to_dict()["output"]
+        streamed = isinstance(output, str) and self._line.strip() == output.strip() != ""
+        self._end_line()
+        if not streamed and not self._cli.as_json and (output is not None or run.status == "done"):
+            say(output if isinstance(output, str) else msgspec.json.format(to_json(output)))
+        # A warning such as a missing grant comes last, where it cannot be missed beside the answer.
+        for warning in run.warnings:
+            warn(warning)
+        if run.error:
+            say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.hint}".strip(), err=True)
+        for pending in run.pending:
+            say(*pending_line(pending), err=True)
+        if run.status == "paused":
+            say(f"`skilldeck approve {run.id}` or `deny`, then `skilldeck resume {run.id}`.", err=True)
+        else:
+            say((f"run {run.id}", "dim"), err=True)
+
+    def _watch(self, drive: Drive) -> Run:
+        with closing(events_sync(self._cli.deck, drive)) as events:
+            for event in events:
+                self._run_id = event.run_id
+                if event.run:
+                    return event.run
+                self._show(event)
+        raise AssertionError("a stream ends with its run")
+
+    def _show(self, event: Event) -> None:
+        if event.type == "text" and self._stream_text:
+            say(event.text, end="")
+            self._line += event.text
+        elif event.type == "reset":
+            self._end_line()
+            warn(event.text)
+        elif event.call and event.call.key != "call":  # the result of a direct call is the output itself
+            self._end_line()
+            call = event.call
+            if event.type == "call":
+                say(("→ ", "cyan"), *call_line(call), err=True)
+            else:
+                name = "" if call.key == self._latest_call else f"{call.skill} "
+                say(f"  {name}", *outcome_line(call, 200), err=True)
+            self._latest_call = call.key
+
+    def _end_line(self) -> None:
+        if self._line:
+            say()
+            self._line = ""
+
+
+def run_to_the_end(cli: Cli, drive: Drive) -> int:
+    """Follow a run, print its result, and give the exit code."""
+    follower = Follower(cli, stream_text=sys.stdout.isatty())
+    run = follower.follow(drive)
+    follower.conclude(run)
+    cli.result(run, lambda: None)
+    return _EXIT_CODES.get(run.status, FAILED)

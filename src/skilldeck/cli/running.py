@@ -1,0 +1,77 @@
+"""`ask`, `call` and `resume`."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import click
+
+from skilldeck.cli.command import Cli, comma_list, command, runs_skills
+from skilldeck.cli.following import run_to_the_end
+from skilldeck.cli.record import run_id_of
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.deck.inside import driver_of
+from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
+from skilldeck.schema.arguments import read_object
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def begins_runs(function: F) -> F:
+    """Add `--session` and `--draft` to the options of every command that runs skills."""
+    draft_help = "Use the current files of this source, without registering them."
+    function = click.option("--draft", "drafts", multiple=True, metavar="PATH", help=draft_help)(function)
+    return runs_skills(click.option("--session", help="Continue the conversation of this name.")(function))
+
+
+def limits_the_hand(function: F) -> F:
+    function = click.option("--tag", "tags", multiple=True, callback=comma_list, help="Offer only this tag.")(function)
+    return click.option("--skills", multiple=True, callback=comma_list, help="Offer only these: a,b,c.")(function)
+
+
+def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
+    if drafts:
+        cli.deck.add(*drafts, draft=True)
+
+
+@command()
+@click.argument("text", nargs=-1, required=True)
+@limits_the_hand
+@begins_runs
+def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
+    """Ask a model, and let it call skills. With TEXT as -, the request is read from stdin."""
+    add_drafts(cli, drafts)
+    spec = ask_spec(cli.runtime, _or_stdin(" ".join(text)), cast(AskOptions, options | {"skills": skills or None}))
+    return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
+
+
+@command()
+@click.argument("skill", metavar="ID[@VERSION]")
+@click.option("--args", "arguments", default="{}", metavar="JSON", help="The arguments, or - to read them from stdin.")
+@begins_runs
+def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **options: Any) -> int:
+    """Call one skill or workflow, with no model in between."""
+    add_drafts(cli, drafts)
+    arguments = _or_stdin(arguments)
+    spec = call_spec(cli.runtime, skill, arguments, cast(RunOptions, options))
+    if failure := read_object(arguments).failure:
+        raise SkilldeckError(f"--args is not a JSON object. {failure.message}", """Write it as '{"name": "value"}'.""")
+    return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
+
+
+@command()
+@click.argument("run")
+@runs_skills
+def resume(cli: Cli, run: str, model: str | None, user: str | None, grants: tuple[str, ...]) -> int:
+    """Go on with a paused, crashed or interrupted run. No finished step is repeated.
+
+    It keeps its own model and grants, unless others are given.
+    """
+    run_id, driver = run_id_of(cli, run, user), driver_of(cli.deck)
+    return run_to_the_end(cli, partial(driver.resume, run_id, user=user, grants=grants or None, model=model))
+
+
+def _or_stdin(text: str) -> str:
+    return sys.stdin.read(limits.REQUEST_BYTES + 1) if text == "-" else text

@@ -1,0 +1,100 @@
+"""The commands over a skill's versions and state."""
+
+from collections.abc import Callable
+
+import click
+
+from skilldeck.cli.command import Cli, command
+from skilldeck.cli.output import say, table, unified_diff, when
+from skilldeck.core.data import to_json
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import clip
+from skilldeck.host.skill_views import skill_summary
+from skilldeck.registry.changes import Changes
+from skilldeck.registry.diff import Diff, diff_versions
+
+_skill_id = click.argument("skill_id", metavar="ID")
+
+
+@command()
+@_skill_id
+def history(cli: Cli, skill_id: str) -> None:
+    """List a skill's versions, oldest first."""
+    versions = cli.runtime.registry.history(skill_id)
+    rows = (
+        (v.version, when(v.added), ("active", "green") if v.active else v.state.replace("_", " ")) for v in versions
+    )
+    cli.result(versions, lambda: table(("version", "added", "state"), rows))
+
+
+@command()
+@_skill_id
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+def diff(cli: Cli, skill_id: str, old: str | None, new: str | None) -> None:
+    """Compare version OLD with NEW, and flag what breaks callers.
+
+    By default NEW is the newest version, and OLD the one before it.
+    """
+    difference = diff_versions(cli.runtime.registry, skill_id, old, new)
+    cli.result(difference, lambda: show_diff(difference))
+
+
+@command()
+@_skill_id
+@click.argument("version", required=False)
+@click.option("--to", help="The same as VERSION.")
+def rollback(cli: Cli, skill_id: str, version: str | None, to: str | None) -> None:
+    """Go back to VERSION, by default the one before, code and all.
+
+    Adding content that is already stored will not undo it. New content, or `activate`, ends it.
+    """
+    _change(cli, "is now active", lambda changes: changes.rollback(skill_id, version or to))
+
+
+@command()
+@_skill_id
+@click.argument("version")
+def activate(cli: Cli, skill_id: str, version: str) -> None:
+    """Make a stored version the active one: one that awaits review, or one that was rolled back."""
+    _change(cli, "is now active", lambda changes: changes.activate(skill_id, version))
+
+
+@command()
+@_skill_id
+def enable(cli: Cli, skill_id: str) -> None:
+    """Let a skill be offered and called again."""
+    _change(cli, "is enabled", lambda changes: changes.set_enabled(skill_id, True))
+
+
+@command()
+@_skill_id
+def disable(cli: Cli, skill_id: str) -> None:
+    """Stop a skill from being offered or called, in running processes too."""
+    _change(cli, "is disabled", lambda changes: changes.set_enabled(skill_id, False))
+
+
+@command()
+@_skill_id
+def remove(cli: Cli, skill_id: str) -> None:
+    """Take a skill out of the registry. Its versions stay in `history`, since old traces name them."""
+    _change(cli, "is removed", lambda changes: changes.remove(skill_id))
+
+
+def show_diff(difference: Diff) -> None:
+    say((f"{difference.id} {difference.old_version} → {difference.new_version}", "bold"))
+    for change in difference.changes:
+        say(change.path, ("  BREAKING" if change.breaking else "", "red"))
+        for sign, value, colour in (("-", change.old, "red"), ("+", change.new, "green")):
+            if value is not None:
+                say((f"  {sign} {clip(to_json(value), 2000)}", colour))
+    for patch in difference.files.values():
+        unified_diff(patch)
+    if not difference.changes and not difference.files:
+        say("Their content is the same.")
+
+
+def _change(cli: Cli, outcome: str, change: Callable[[Changes], Skill]) -> None:
+    skill = change(Changes(cli.runtime.registry, cli.actor))
+    summary = skill_summary(cli.runtime.catalogs.current(), skill)
+    cli.result(summary, lambda: say(f"{skill.id} {skill.version} {outcome}."))
