@@ -16,6 +16,14 @@ class SelectionOptions(Record, frozen=True, forbid_unknown_fields=True):
     budget: Annotated[int, Meta(ge=1)] = 3000  # tokens of definitions
     pinned: tuple[str, ...] = ()
     learn: bool = False  # index the requests of logged runs under the skills that answered them
+    # Search by meaning too: true for the default models, or a Hugging Face name, a folder, or the endpoint's model.
+    semantic: bool | str = False
+    embeddings_url: str | None = None  # the base URL of an OpenAI-compatible endpoint, instead of a local model
+    embeddings_key_env: str | None = None  # the name of the variable that holds its key
+
+    def __post_init__(self) -> None:
+        if self.embeddings_url and self.semantic is True:
+            raise ValueError("with `embeddings_url`, `semantic` must be the name of the endpoint's model")
 
 
 class Dealt(Record, frozen=True):

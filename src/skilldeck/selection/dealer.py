@@ -10,8 +10,9 @@ from skilldeck.core.selection import Dealt, Dropped, Hand, SelectionOptions
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import count_tokens
 from skilldeck.selection.index import Index, Match
+from skilldeck.selection.query import is_follow_up, shorten
 from skilldeck.selection.tools import definition_tokens
-from skilldeck.selection.words import is_follow_up, stems
+from skilldeck.selection.words import stems
 
 FIND_AND_CALL_TOKENS = 200
 NEAR_MISSES = 5
@@ -94,7 +95,7 @@ def deal(
         skills=table.cards(),
         dropped=tuple(Dropped(skill_id, why) for skill_id, why in dropped.items()),
         more=len(usable) > len(table.dealt),
-        warnings=tuple(dict.fromkeys(warnings)),
+        warnings=tuple(dict.fromkeys(warnings + index.warnings)),
     )
 
 
@@ -151,7 +152,7 @@ def _candidates(
     own = [(match.skill, match.why) for match in ranked]
     subject = _subject(earlier_requests)
     found = index.search(subject, size, shelf.usable) if subject else []
-    context = [(match.skill, f"an earlier request {match.why}") for match in found]
+    context = [(match.skill, f"for an earlier request, {match.why}") for match in found]
     if is_follow_up(request):
         yield from (entry for pair in zip_longest(own, context) for entry in pair if entry)
     else:
@@ -167,7 +168,7 @@ def _subject(earlier_requests: Sequence[str]) -> str:
     """The last request that stood alone, with the follow-ups since."""
     chain: list[str] = []
     for request in reversed(earlier_requests[-EARLIER_REQUESTS:]):
-        chain.append(request)
+        chain.append(shorten(request))
         if not is_follow_up(request):
             break
     return "\n".join(reversed(chain))
@@ -186,7 +187,7 @@ def _distinct(matches: Sequence[Match], shelf: Shelf, size: int, dropped: dict[s
             (
                 other
                 for other, theirs in different
-                if len(words & theirs) > ALIKE * len(words | theirs) and set(match.words) <= set(other.words)
+                if len(words & theirs) > ALIKE * len(words | theirs) and match.terms <= other.terms
             ),
             None,
         )

@@ -4,16 +4,15 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from operator import add
 
 import Stemmer
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"[{_CJK}]+|[^\W_{_CJK}]+")
-_CJK_START = re.compile(f"[{_CJK}]")
+CJK = re.compile(f"[{_CJK}]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_CLAUSE_END = re.compile(r"[.?!;]\s+|[。？！；\n]")
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are aren as at be because been before being below between both
@@ -24,31 +23,63 @@ STOP_WORDS = frozenset(
     very was we were what when where which while who whom whose why will with would you your yours
     hello hi hey thanks thank ok okay yes""".split()  # noqa: SIM905
 )
+STOP_CHARACTERS = frozenset("的了吗呢吧啊呀嘛我你您他她它们这那是在和与或及请把被就也都很个些么")
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()  # a Stemmer serves one thread at a time
 
 
 def words(text: str) -> list[str]:
+    """Runs of letters and digits. A run of CJK characters is one word."""
     return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+
+
+def parts(word: str) -> list[str]:
+    """The lower-case words in an identifier such as getUserID."""
+    if word.isascii():
+        return [part.lower() for part in _PART.findall(word)]
+    if CJK.match(word):
+        return [word]
+    return ["".join(c for c in unicodedata.normalize("NFD", word.casefold()) if not unicodedata.combining(c))]
+
+
+def stem_all(lower_case: list[str]) -> list[str]:
+    with _stemming:
+        found: list[str] = _stemmer.stemWords(lower_case)
+    return found
+
+
+@lru_cache(maxsize=32768)
+def word_stems(word: str) -> tuple[str, ...]:
+    if CJK.match(word):
+        return (*(c for c in word if c not in STOP_CHARACTERS), *map(add, word, word[1:]))
+    pieces = parts(word)
+    if len(pieces) == 2:  # "YouTube" is also typed "youtube"
+        pieces.append(word.lower())
+    return tuple(stem_all([piece for piece in pieces if piece not in STOP_WORDS]))
 
 
 def stems(text: str) -> list[str]:
     return list(chain.from_iterable(map(word_stems, words(text))))
 
 
+def pairs(text: str) -> list[str]:
+    """Neighbouring English stems, in either order: "the history of art" meets "art history"."""
+    found = list(chain.from_iterable(map(_pairable, words(text))))
+    return [f"{a}+{b}" if a < b else f"{b}+{a}" for a, b in pairwise(found)]
+
+
 @lru_cache(maxsize=32768)
-def word_stems(word: str) -> tuple[str, ...]:
-    if _CJK_START.match(word):
-        return (*word, *map(add, word, word[1:]))
-    parts = [part.lower() for part in _PART.findall(word)] if word.isascii() else [word.casefold()]
-    with _stemming:
-        return tuple(_stemmer.stemWords([part for part in parts if part not in STOP_WORDS]))
+def _pairable(word: str) -> tuple[str, ...]:
+    return tuple(stem_all([p for p in parts(word) if p.isascii() and p.isalpha() and p not in STOP_WORDS]))
 
 
-def clauses(text: str) -> list[str]:
-    return [clause for clause in _CLAUSE_END.split(text) if clause.strip()]
+def length(found: list[str]) -> float:
+    """How many words these stems came from. A Chinese word has about two characters, and so gives four."""
+    latin = sum(map(str.isascii, found))
+    return latin + (len(found) - latin) / 4
 
 
-def is_follow_up(request: str) -> bool:
-    return len(stems(request[:200])) <= 3
+def name_term(name: str) -> str:
+    """The term for a whole id or name, however it is cased and joined."""
+    return "=" + "".join(words(name)).casefold()

@@ -1,0 +1,108 @@
+"""What the index keeps of a skill: each term with its impact, the part of BM25F that no other skill affects."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.skill import Skill
+from skilldeck.selection.exclusions import without_exclusions
+from skilldeck.selection.words import length, name_term, pairs, parts, stems, words
+
+SATURATION = 1.5  # BM25's k1
+MOST_IMPACT = 255
+FIELD_CHARACTERS = 20_000
+
+
+class Field(Record, frozen=True):
+    weight: float
+    # In words. A constant rather than the deck's mean, so that adding a skill changes no other skill's impacts.
+    usual_length: float
+    length_effect: float  # BM25's b
+    with_pairs: bool = True
+
+
+NAMES = Field(1.5, 1, 0)
+KEYWORDS = Field(1.5, 1, 0, with_pairs=False)
+DESCRIPTION = Field(1, 12, 0.5)
+EXAMPLES = Field(1, 20, 0.5)
+PARAMETERS = Field(0.5, 30, 0.6, with_pairs=False)
+HINTS = Field(1, 60, 0.5)
+
+
+class Summary(Record, frozen=True, array_like=True):
+    """What an embedding model reads."""
+
+    names: str
+    purpose: str
+    parameters: str
+
+    def text(self) -> str:
+        names, parameters = (" ".join(p for w in words(t) for p in parts(w)) for t in (self.names, self.parameters))
+        return f"{names}: {self.purpose.strip()}" + (f" ({parameters})" if parameters else "")
+
+
+class Document(Record, frozen=True):
+    impacts: dict[str, int]
+    headline: str  # the stems of its id, name, keywords and tags
+    summary: Summary
+
+
+def document_for(skill: Skill) -> Document:
+    names = f"{skill.id} {skill.name}"
+    keywords = " ".join((*skill.keywords, *skill.tags))
+    description = without_exclusions(skill.description[:FIELD_CHARACTERS])
+    parameters, details = _schema_text(skill.input_schema)
+    impacts = _impacts(
+        (NAMES, names),
+        (KEYWORDS, keywords),
+        (DESCRIPTION, description),
+        (EXAMPLES, "\n".join(skill.examples)),
+        (PARAMETERS, " ".join((*parameters, *details))),
+    )
+    impacts |= {name_term(name): MOST_IMPACT for name in (skill.id, skill.name) if name}
+    return Document(
+        impacts,
+        headline=" ".join(stems(f"{names} {keywords}")),
+        summary=Summary(names, " ".join((description, keywords, *skill.examples))[:2000], " ".join(parameters)[:500]),
+    )
+
+
+def hint_impacts(requests: Iterable[str]) -> dict[str, int]:
+    return _impacts((HINTS, "\n".join(requests)))
+
+
+def _impacts(*fields: tuple[Field, str]) -> dict[str, int]:
+    counts: dict[str, float] = {}
+    for field, whole in fields:
+        if text := whole[:FIELD_CHARACTERS]:
+            terms = stems(text)
+            weight = field.weight / (1 + field.length_effect * (length(terms) / field.usual_length - 1))
+            for term, count in Counter(terms + pairs(text) if field.with_pairs else terms).items():
+                counts[term] = counts.get(term, 0) + count * weight
+    return {term: int(MOST_IMPACT * count / (count + SATURATION)) + 1 for term, count in counts.items()}
+
+
+def _schema_text(schema: JsonObject) -> tuple[list[str], list[str]]:
+    """The names of the parameters, and their descriptions and choices, nested ones included."""
+    names: list[str] = []
+    found: list[str] = []
+    pending: list[object] = [schema]
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, dict):
+            continue
+        for key, value in node.items():
+            if isinstance(value, str):
+                if key in ("description", "default", "const"):
+                    found.append(value)
+            elif isinstance(value, list):
+                if key == "enum":
+                    found.extend(map(str, value))
+                elif key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+                    pending.extend(value)
+            elif key in ("properties", "$defs", "definitions") and isinstance(value, dict):
+                names.extend(value)
+                pending.extend(value.values())
+            elif key in ("items", "additionalProperties"):
+                pending.append(value)
+    return names, found

@@ -1,0 +1,36 @@
+"""The clauses of a description that say what a skill is not for, which must not attract those requests."""
+
+import re
+
+_SENTENCE = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
+_NOT = r"(?:\s?not|n['’]t)"
+_EXCLUSION = re.compile(
+    rf"""(?:
+        \b(?:not|never|isn['’]t)\s+(?:(?:suitable|suited|intended|meant|designed|used|to\s+be\s+used)\s+(?:for|to|when)|for)\b
+      | \b(?:unsuitable\s+for|when\s+not\s+to\s+use|except\s+for|avoid\s+(?:using|for|this|it))\b
+      | (?:^\W*|(?<=[,(:—–])\s*|\b(?:it|this|tool|skill|function|but|and)\s+)
+        (?:(?:do{_NOT}|never|(?:should|must){_NOT}(?:\s+be)?)\s+(?:use|call|invoke|trigger)(?:e?d)?
+           | does{_NOT} | cannot | can['’]t | will\s+not | won['’]t)\b
+    ).*?(?=\bbut\b|[,:]\s*(?:only|just|always|use\s+(?:it|this))\b|$)
+    | (?:不适用于|不适合|不用于|(?:不要|不可|不能|不应|不得|请勿|切勿|禁止)(?:用于|用来)
+         | (?:^|(?<=[，,（(但]))\s*(?:本工具|此工具|本技能)?
+           (?:不适用|不支持|不能|无法|不处理|不负责|不包括|不包含|不含|不提供))
+      .*?(?=[，,]\s*(?:但|只|仅|而|用于|适用|可以|时|请先)|时.{{0,4}}(?:使用|调用)|$)
+    | [^，,]{{0,80}}[，,]?(?:不要|请勿|切勿|不应|不得|禁止|无需)(?:使用|调用)(?:[本此该](?:工具|技能)|它)?(?=\W|$)
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_REFERRAL = re.compile(
+    r"\buse\s+(?!it\b|this\b)(?:\S+\s+){1,4}(?:instead(?!\s+of)|for\s+(?:that|those))\b"
+    r"|^for\s.{0,200}\s(?:use|see|call)\s+`?\w+_\w+`?\W*$|改用\s*`?[a-z]|请使?用\s*`?[a-z]+_\w+`?\W*$",
+    re.IGNORECASE | re.DOTALL,
+)
+_ANY_SIGN = re.compile(r"not|n['’]t|never|unsuitable|except|avoid|use|see|call|[不勿禁无用]", re.IGNORECASE)
+
+
+def without_exclusions(description: str) -> str:
+    if not _ANY_SIGN.search(description):
+        return description
+    kept = [_EXCLUSION.sub(" ", sentence) for sentence in _SENTENCE.split(description)]
+    # The first sentence says what the skill does, even if it goes on to name another.
+    return " ".join([kept[0], *(sentence for sentence in kept[1:] if not _REFERRAL.search(sentence))])

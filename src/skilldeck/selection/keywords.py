@@ -1,0 +1,111 @@
+"""Scoring a request's terms against the stored index, with what was read kept in memory."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from skilldeck.selection.document import MOST_IMPACT, SATURATION
+from skilldeck.selection.lanes import Posting, Scores, mask_of, score
+from skilldeck.selection.postings import PREFIXES, Card, Postings, State
+from skilldeck.selection.query import Query
+
+HINT_WEIGHT = 0.5  # of a hint's term, against the same term in the definition
+COMPLETIONS = 20
+_CACHE_BYTES = 128 * 2**20
+_ENTRY_BYTES = 250
+_CARDS_KEPT = 2000
+_MASKS_KEPT = 32
+
+
+class Keywords:
+    """Each method runs inside a transaction in which the index has the state last given to `follow`."""
+
+    def __init__(self, postings: Postings) -> None:
+        self._postings = postings
+        self._state = State()
+        self._lists: dict[str, Posting | None] = {}  # least recently used first
+        self._hint_terms: set[str] = set()
+        self._memory = 0
+        self._cards: dict[int, Card] = {}
+        self._masks: dict[frozenset[str], int] = {}
+
+    def follow(self, state: State) -> None:
+        old, self._state = self._state, state
+        if (old.build, old.size) != (state.build, state.size):
+            self._masks.clear()
+        if (old.build, old.cards_stamp) != (state.build, state.cards_stamp):
+            self._cards.clear()
+            self._forget(list(self._lists))
+        elif old.stamp != state.stamp:
+            self._forget(list(self._hint_terms))
+
+    def mask(self, allowed: frozenset[str] | None) -> int | None:
+        if allowed is None:
+            return None
+        mask = self._masks.pop(allowed, None)
+        if mask is None:
+            mask = mask_of(self._postings.numbers_of(allowed), self._state.size)
+            if len(self._masks) == _MASKS_KEPT:
+                del self._masks[next(iter(self._masks))]
+        self._masks[allowed] = mask
+        return mask
+
+    def completed(self, query: Query) -> Query:
+        """A lone word that no skill has is taken for the start of one, as typed into a search box."""
+        if len(query.labels) == 1:
+            [(start, typed)] = query.labels.items()
+            if len(start) > 2 and not self._read([start])[start]:
+                return query.with_terms(self._postings.completions(start, COMPLETIONS), typed)
+        return query
+
+    def scores(self, query: Query, sources: Sequence[str], mask: int | None) -> list[Scores]:
+        """BM25F over the definitions and these sources of hints: of the whole request, then of each clause."""
+        terms = {term for clause in query.clauses for term in clause.weights}
+        hint_terms = [PREFIXES[source] + term for source in sources for term in terms]
+        self._hint_terms.update(hint_terms)
+        lists = self._read([*terms, *hint_terms])
+        fields: dict[str, list[tuple[Posting, float]]] = {term: [] for term in terms}
+        for term, found in fields.items():
+            defined = lists[term]
+            count = len(defined.impacts) if defined else 0
+            if defined:
+                found.append((defined, _rarity(count, self._state.skills)))
+            for source in sources:
+                if hinted := lists[PREFIXES[source] + term]:
+                    found.append((hinted, HINT_WEIGHT * _rarity(max(count, len(hinted.impacts)), self._state.skills)))
+        clauses = [
+            [(posting, weight * rarity) for term, weight in clause.weights.items() for posting, rarity in fields[term]]
+            for clause in query.clauses
+        ]
+        return score(clauses, self._state.size, mask)
+
+    def cards(self, numbers: Sequence[int]) -> list[Card]:
+        if len(self._cards) > _CARDS_KEPT:
+            self._cards.clear()
+        if missing := [number for number in numbers if number not in self._cards]:
+            self._cards |= self._postings.cards(missing)
+        return [self._cards[number] for number in numbers]
+
+    def _read(self, terms: Sequence[str]) -> dict[str, Posting | None]:
+        if missing := [term for term in terms if term not in self._lists]:
+            self._lists |= dict.fromkeys(missing)
+            self._memory += _ENTRY_BYTES * len(missing)
+            for term, numbers, impacts in self._postings.lists(missing):
+                posting = self._lists[term] = Posting(numbers, impacts, self._state.size)
+                self._memory += posting.memory
+        found = {term: self._lists.pop(term) for term in terms}
+        self._lists |= found
+        while self._memory > _CACHE_BYTES:
+            self._forget([next(iter(self._lists))])
+        return found
+
+    def _forget(self, terms: Iterable[str]) -> None:
+        for term in terms:
+            self._hint_terms.discard(term)
+            if term in self._lists:
+                posting = self._lists.pop(term)
+                self._memory -= _ENTRY_BYTES + (posting.memory if posting else 0)
+
+
+def _rarity(count: int, skills: int) -> float:
+    """BM25's inverse document frequency, for each step of impact."""
+    return math.log(1 + (skills - count + 0.5) / (count + 0.5)) * (SATURATION + 1) / MOST_IMPACT

@@ -1,0 +1,94 @@
+"""Exact scores for every skill at once, without numpy.
+
+One Python integer holds a 32-bit lane for each skill, so a single multiplication and addition scores a common term
+for the whole deck in C. Rare terms are added one posting at a time. No lane can overflow into its neighbour, because
+the weights are scaled so that matching every term at the greatest impact just fills it.
+"""
+
+import sys
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+
+from skilldeck.selection.document import MOST_IMPACT
+
+LANE_BYTES = 4
+FULL = 2**32 - 1
+COMMON = 24  # a term that more than one skill in this many has is cheaper as lanes
+_HIGH_TO_LOW = (3, 2, 1, 0) if sys.byteorder == "little" else (0, 1, 2, 3)
+
+
+class Posting:
+    """The skills that have one term, by number, and its impact in each."""
+
+    __slots__ = ("impacts", "lanes", "numbers")
+
+    def __init__(self, numbers: bytes, impacts: bytes, size: int) -> None:
+        self.numbers = array("I", numbers)
+        self.impacts = impacts
+        self.lanes = spread(self.numbers, impacts, size) if len(impacts) > max(size // COMMON, 16) else 0
+
+    @property
+    def memory(self) -> int:
+        return 5 * len(self.impacts) + self.lanes.bit_length() // 8
+
+
+def spread(numbers: Iterable[int], values: Iterable[int], size: int) -> int:
+    lanes = array("I", bytes(LANE_BYTES * size))
+    for number, value in zip(numbers, values, strict=False):
+        lanes[number] = value
+    return int.from_bytes(lanes, sys.byteorder)
+
+
+def mask_of(numbers: Iterable[int], size: int) -> int:
+    return spread(numbers, repeat(FULL), size)
+
+
+class Scores:
+    """`values[number] * unit` is a skill's score."""
+
+    def __init__(self, lanes: int, size: int, unit: float) -> None:
+        self.lanes = lanes
+        self.unit = unit
+        self._content = lanes.to_bytes(LANE_BYTES * size, sys.byteorder)
+        self.values = memoryview(self._content).cast("I")
+
+    def at(self, numbers: Sequence[int]) -> list[float]:
+        values, unit = self.values, self.unit
+        return [values[number] * unit for number in numbers]
+
+    def top(self, count: int) -> list[int]:
+        """The numbers of the best skills with a score above zero, best first."""
+        found: set[int] = set()
+        for offset in _HIGH_TO_LOW if self.lanes else ():
+            plane = self._content[offset::LANE_BYTES]
+            for level in range(255, 0, -1):
+                if level in plane:
+                    number = -1
+                    while (number := plane.find(level, number + 1)) >= 0:
+                        found.add(number)
+                    if len(found) >= count:
+                        return self._ordered(found)[:count]
+        return self._ordered(found)
+
+    def _ordered(self, numbers: set[int]) -> list[int]:
+        return sorted(sorted(numbers), key=self.values.__getitem__, reverse=True)
+
+
+def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: int | None) -> list[Scores]:
+    """The scores of the whole request and then, if it has several clauses, of each."""
+    unit = sum(weight for clause in clauses for _, weight in clause) * MOST_IMPACT / FULL or 1.0
+    sums = []
+    for clause in clauses:
+        rare = array("I", bytes(LANE_BYTES * size))
+        common = 0
+        for posting, weight in clause:
+            factor = int(weight / unit)
+            if posting.lanes:
+                common += posting.lanes * factor
+            else:
+                for number, impact in zip(posting.numbers, posting.impacts, strict=True):
+                    rare[number] += impact * factor
+        lanes = common + int.from_bytes(rare, sys.byteorder)
+        sums.append(lanes if mask is None else lanes & mask)
+    return [Scores(lanes, size, unit) for lanes in ([sum(sums), *sums] if len(sums) != 1 else sums)]

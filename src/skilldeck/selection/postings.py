@@ -1,0 +1,247 @@
+"""The stored index: a card for each skill and a packed posting list for each term, kept in step with the registry."""
+
+import secrets
+import sqlite3
+import sys
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import compress
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+import Stemmer
+from msgspec import json
+from msgspec.structs import replace
+
+from skilldeck.core.data import Record, digest, to_json
+from skilldeck.core.progress import progress
+from skilldeck.core.skill import Skill
+from skilldeck.selection.database import connect, transaction
+from skilldeck.selection.document import Summary, document_for, hint_impacts
+from skilldeck.selection.query import shorten
+
+FILE_NAME = "search-1.db"  # the number changes with the tables, the terms or the impacts
+PREFIXES = {"model": "m:", "log": "l:"}  # of the terms of each source of hints
+HINTS_KEPT = 50  # the latest of each source, for each skill
+# These two bound memory while many skills are indexed.
+_PENDING_POSTINGS = 10_000_000
+_PENDING_TERMS = 300_000
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS numbers (number INTEGER PRIMARY KEY, skill TEXT UNIQUE, stamp INTEGER);
+CREATE INDEX IF NOT EXISTS numbers_by_stamp ON numbers (stamp);
+CREATE TABLE IF NOT EXISTS cards (number INTEGER PRIMARY KEY, digest TEXT, terms TEXT, headline TEXT, summary BLOB);
+CREATE TABLE IF NOT EXISTS hints (number INTEGER, source TEXT, terms TEXT, requests BLOB, UNIQUE (number, source));
+CREATE TABLE IF NOT EXISTS postings (term TEXT UNIQUE, numbers BLOB, impacts BLOB);
+"""
+
+
+class Feed(Protocol):
+    """What the index is derived from."""
+
+    def identity(self) -> str:
+        """Changes if the store is another one, or hints were pruned."""
+
+    def revision(self) -> int: ...
+
+    def changed_since(self, revision: int, /) -> Iterator[tuple[str, Skill | None]]:
+        """Each changed skill's active version, or None for one that was removed."""
+
+    def hints_since(self, cursor: int, /) -> Iterator[tuple[int, str, str, str]]:
+        """Cursor, skill id, source ("log" or "model") and request, in ascending order."""
+
+
+class State(Record, frozen=True):
+    identity: str = ""
+    revision: int = 0
+    cursor: int = 0
+    build: str = ""  # new at each rebuild; within one, a skill keeps its number
+    stamp: int = 0  # counts the updates
+    cards_stamp: int = 0  # of the last update that changed more than hints
+    size: int = 0  # the numbers given out
+    skills: int = 0
+    hinted: dict[str, int] = {}  # how many skills have hints, by source
+
+    def follows(self, feed: Feed) -> bool:
+        return self.revision == feed.revision() and self.identity == _identity(feed)
+
+
+class Card(Record, frozen=True):
+    skill: str
+    terms: frozenset[str]
+    headline: frozenset[str]
+
+
+class Texts(Record, frozen=True):
+    number: int
+    summary: Summary | None  # None for a removed skill
+    hints: dict[str, list[str]]
+
+
+class Postings:
+    """Not for several threads at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.connection = connect(folder / FILE_NAME, _SCHEMA)
+
+    def state(self) -> State:
+        row = self.connection.execute("SELECT data FROM state").fetchone()
+        return json.decode(row[0], type=State) if row else State()
+
+    def catch_up(self, feed: Feed) -> State:
+        state = self.state()
+        if state.follows(feed):
+            return state
+        with transaction(self.connection, write=True):
+            state = self.state()  # another process may have done it meanwhile
+            return state if state.follows(feed) else _Update(self.connection, state).apply(feed)
+
+    def lists(self, terms: Iterable[str]) -> Iterable[tuple[str, bytes, bytes]]:
+        return self._among("SELECT term, numbers, impacts FROM postings WHERE term", terms)
+
+    def completions(self, start: str, limit: int) -> list[str]:
+        sql = "SELECT term FROM postings WHERE term > ?1 AND term < ?1 || '{' AND instr(term, '+') = 0 LIMIT ?2"
+        return [term for (term,) in self.connection.execute(sql, (start, limit))]
+
+    def numbers_of(self, skills: Iterable[str]) -> list[int]:
+        return [number for (number,) in self._among("SELECT number FROM numbers WHERE skill", sorted(skills))]
+
+    def cards(self, numbers: Iterable[int]) -> dict[int, Card]:
+        sql = "SELECT number, skill, terms, headline FROM numbers JOIN cards USING (number) WHERE number"
+        return {
+            number: Card(skill, frozenset(terms.split()), frozenset(headline.split()))
+            for number, skill, terms, headline in self._among(sql, numbers)
+        }
+
+    def hint_terms(self, numbers: Iterable[int]) -> dict[tuple[int, str], list[str]]:
+        rows = self._among("SELECT number, source, terms FROM hints WHERE number", numbers)
+        return {(number, source): terms.split() for number, source, terms in rows}
+
+    def texts_since(self, stamp: int) -> list[Texts]:
+        sql = "SELECT number, summary FROM numbers LEFT JOIN cards USING (number) WHERE stamp > ?"
+        found = {
+            number: Texts(number, json.decode(summary, type=Summary) if summary else None, {})
+            for number, summary in self.connection.execute(sql, (stamp,))
+        }
+        for number, source, requests in self._among("SELECT number, source, requests FROM hints WHERE number", found):
+            found[number].hints[source] = json.decode(requests)
+        return list(found.values())
+
+    def _among(self, sql: str, keys: Iterable[object]) -> sqlite3.Cursor:
+        return self.connection.execute(f"{sql} IN (SELECT value FROM json_each(?))", (to_json(list(keys)),))
+
+
+def _identity(feed: Feed) -> str:
+    return f"{feed.identity()} {Stemmer.version()} {sys.byteorder}"
+
+
+class _Update:
+    """One catching up, inside one transaction. Its result is the same as that of a rebuild, but for the numbers."""
+
+    def __init__(self, connection: sqlite3.Connection, state: State) -> None:
+        self._execute = connection.execute
+        self._state = state
+        self._added: defaultdict[str, tuple[array[int], bytearray]] = defaultdict(lambda: (array("I"), bytearray()))
+        self._removed: defaultdict[str, set[int]] = defaultdict(set)
+        self._pending = 0
+
+    def apply(self, feed: Feed) -> State:
+        identity, revision = _identity(feed), feed.revision()  # read first: what lands later is caught next time
+        if identity != self._state.identity or revision < self._state.revision:
+            for table in ("numbers", "cards", "hints", "postings"):
+                self._execute(f"DELETE FROM {table}")
+            self._state = State(identity, build=secrets.token_hex(8))
+        self._state = replace(self._state, stamp=self._state.stamp + 1)
+
+        requests: dict[tuple[int, str], list[str]] = {}
+        with progress("Indexing skills") as advance:
+            for skill_id, skill in feed.changed_since(self._state.revision):
+                number = self._number(skill_id)
+                if self._put_card(number, skill) and self._state.cursor:
+                    # A removed skill keeps its hints, but they are searched only while it is there.
+                    sources = self._execute("SELECT source FROM hints WHERE number = ?", (number,))
+                    requests |= {(number, source): [] for (source,) in sources}
+                advance(1)
+        cursor = self._state.cursor
+        for cursor, skill_id, source, request in feed.hints_since(self._state.cursor):  # noqa: B007
+            latest = requests.setdefault((self._number(skill_id), source), [])
+            latest[:] = _latest([*latest, shorten(request)])
+        for (number, source), latest in requests.items():
+            self._put_hints(number, source, latest)
+        self._flush()
+        state = replace(self._state, revision=revision, cursor=cursor)
+        self._execute("REPLACE INTO state VALUES (1, ?)", (json.encode(state),))
+        return state
+
+    def _number(self, skill_id: str) -> int:
+        """The skill's number, which is stamped as changed."""
+        size, stamp = self._state.size, self._state.stamp
+        sql = "INSERT INTO numbers VALUES (?1, ?2, ?3) ON CONFLICT (skill) DO UPDATE SET stamp = ?3 RETURNING number"
+        [(number,)] = self._execute(sql, (size, skill_id, stamp))
+        if number == size:
+            self._state = replace(self._state, size=size + 1, cards_stamp=stamp)
+        return int(number)
+
+    def _put_card(self, number: int, skill: Skill | None) -> bool:
+        """Whether the skill came or went."""
+        old = self._execute("SELECT digest, terms FROM cards WHERE number = ?", (number,)).fetchone()
+        document = document_for(skill) if skill else None
+        content = digest(msgspec.msgpack.encode(document))
+        if old and old[0] == content:
+            return False
+        terms = self._post(number, "", old[1] if old else "", document.impacts if document else {})
+        if document:
+            row = (number, content, terms, document.headline, json.encode(document.summary))
+            self._execute("REPLACE INTO cards VALUES (?, ?, ?, ?, ?)", row)
+        else:
+            self._execute("DELETE FROM cards WHERE number = ?", (number,))
+        change = bool(document) - bool(old)
+        self._state = replace(self._state, skills=self._state.skills + change, cards_stamp=self._state.stamp)
+        return change != 0
+
+    def _put_hints(self, number: int, source: str, new: list[str]) -> None:
+        sql = "SELECT terms, requests FROM hints WHERE number = ? AND source = ?"
+        old_terms, old = self._execute(sql, (number, source)).fetchone() or ("", b"[]")
+        requests = _latest([*json.decode(old), *new])
+        present = self._execute("SELECT 1 FROM cards WHERE number = ?", (number,)).fetchone()
+        terms = self._post(number, PREFIXES[source], old_terms, hint_impacts(reversed(requests)) if present else {})
+        self._execute("REPLACE INTO hints VALUES (?, ?, ?, ?)", (number, source, terms, json.encode(requests)))
+        count = self._state.hinted.get(source, 0) + bool(terms) - bool(old_terms)
+        self._state = replace(self._state, hinted={**self._state.hinted, source: count})
+
+    def _post(self, number: int, prefix: str, old_terms: str, impacts: dict[str, int]) -> str:
+        if self._pending > _PENDING_POSTINGS or len(self._added) > _PENDING_TERMS:
+            self._flush()
+        old = old_terms.split()
+        for term in old:
+            self._removed[prefix + term].add(number)
+        for term, impact in impacts.items():
+            numbers, values = self._added[prefix + term]
+            numbers.append(number)
+            values.append(impact)
+        self._pending += len(impacts) + 10 * len(old)  # an entry of a set takes that much more room
+        return " ".join(impacts)
+
+    def _flush(self) -> None:
+        for term in sorted(self._added.keys() | self._removed.keys()):
+            row = self._execute("SELECT numbers, impacts FROM postings WHERE term = ?", (term,)).fetchone()
+            numbers, impacts = (array("I", row[0]), row[1]) if row else (array("I"), b"")
+            if gone := self._removed.get(term):
+                stays = [number not in gone for number in numbers]
+                numbers, impacts = array("I", compress(numbers, stays)), bytes(compress(impacts, stays))
+            if added := self._added.get(term):
+                numbers, impacts = numbers + added[0], impacts + added[1]
+            if impacts:
+                self._execute("REPLACE INTO postings VALUES (?, ?, ?)", (term, numbers.tobytes(), impacts))
+            else:
+                self._execute("DELETE FROM postings WHERE term = ?", (term,))
+        self._added.clear()
+        self._removed.clear()
+        self._pending = 0
+
+
+def _latest(requests: list[str]) -> list[str]:
+    """Without repeats, oldest first."""
+    return list(dict.fromkeys(reversed(requests)))[:HINTS_KEPT][::-1]

@@ -1,0 +1,43 @@
+"""Words that stand for one another, from related.txt. They widen a request, and never enter the index."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+
+from skilldeck.selection.words import stem_all
+
+SAME = 0.7  # "film" asked, "movie" described
+BROADER = 1.0  # "jazz" asked, "music" described
+NARROWER = 0.25  # "music" asked, "jazz" described
+LONGEST_CHINESE_WORD = 4
+
+Group = tuple[list[str], list[str]]
+
+
+@lru_cache(maxsize=4096)
+def related(stem: str) -> dict[str, float]:
+    """Other stems and Chinese words, each with how strongly this one suggests it."""
+    found: dict[str, float] = {}
+    for heads, kinds in _groups().get(stem, ()):
+        for others, strength in ((heads, SAME), (kinds, NARROWER)) if stem in heads else ((heads, BROADER),):
+            for other in others:
+                if other != stem:
+                    found[other] = max(found.get(other, 0), strength)
+    return found
+
+
+def listed_words(run: str) -> list[str]:
+    """The listed words in a run of Chinese characters."""
+    groups = _groups()
+    sizes = range(2, LONGEST_CHINESE_WORD + 1)
+    return [word for size in sizes for i in range(len(run) - size + 1) if (word := run[i : i + size]) in groups]
+
+
+@cache
+def _groups() -> dict[str, list[Group]]:
+    groups: dict[str, list[Group]] = {}
+    for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
+        heads, _, kinds = line.partition("#")[0].partition("|")
+        group = stem_all(heads.split()), stem_all(kinds.split())
+        for stem in dict.fromkeys((*group[0], *group[1])):
+            groups.setdefault(stem, []).append(group)
+    return groups
