@@ -43,7 +43,7 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     extra_body: JsonObject = {}  # sampling and other parameters; none is sent unless it stands here
     omit: tuple[str, ...] = ()  # fields of the request that this server refuses, such as "stream_options"
     headers: dict[str, str] = {}
-    context_tokens: Annotated[int, Meta(ge=256)] = 8192  # `local` only
+    context_tokens: Annotated[int, Meta(ge=256)] | None = None  # `local` only
     threads: Annotated[int, Meta(ge=1)] | None = None  # `local` only
 
 

@@ -10,7 +10,7 @@ from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.models.names import skill_ids
 from skilldeck.models.reader import Finish, Reader, reported_error, token_count
 from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, spoken_text
-from skilldeck.models.wire import decode, json_text
+from skilldeck.models.wire import decode_object, json_text
 
 HEADERS = {"anthropic-version": "2026-10-21"}
 
@@ -64,7 +64,7 @@ def _text_blocks(text: str) -> list[JsonObject]:
 def _assistant_blocks(reply: Reply, *, thinking: bool) -> list[JsonObject]:
     text = spoken_text(reply)
     calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": _input(call.sendable_arguments)}
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": decode_object(call.sendable_arguments)}
         for call in reply.calls
     ]
     layout = reply.extra.get("content", ()) if thinking else ()
@@ -83,14 +83,6 @@ def _assistant_blocks(reply: Reply, *, thinking: bool) -> list[JsonObject]:
         else:
             blocks.append(block)
     return blocks + _text_blocks(text) + list(unsent)
-
-
-def _input(arguments: str) -> JsonObject:
-    try:
-        value = decode(arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def request_body(request: ModelRequest, target: Target) -> JsonObject:

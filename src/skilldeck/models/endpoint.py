@@ -15,7 +15,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply
 from skilldeck.core.text import clip, printable
-from skilldeck.models.reader import Reader, error_text, too_large
+from skilldeck.models.reader import ListenerFailed, Reader, error_text, too_large
 from skilldeck.models.wire import decode, encode
 
 _CONNECT_SECONDS = 10
@@ -49,6 +49,8 @@ class Endpoint:
         try:
             await self._post(body, reader)
             return reader.reply()
+        except ListenerFailed as failure:
+            raise failure.args[0] from None
         except _WRONG_SHAPE as error:
             cause = f"{self._shown} sent something that is not a reply in this protocol ({type(error).__name__})."
             raise ModelError(f"{cause} Check the URL and the provider's name.", retryable=True) from None

@@ -25,6 +25,10 @@ _LASTING_ERRORS = {
 }
 
 
+class ListenerFailed(Exception):
+    """Carries an error of `on_text` past the handlers that would take it for the server's."""
+
+
 def too_large() -> ModelError:
     return ModelError(
         f"The reply is over the limit of {limits.REPLY_BYTES:,} bytes. Set max_output_tokens to bound it."
@@ -83,7 +87,10 @@ class Reader(ABC):
     def say(self, text: str | None) -> None:
         if text:
             self._text.append(self.counted(text))
-            self._on_text(text)
+            try:
+                self._on_text(text)
+            except Exception as error:
+                raise ListenerFailed(error) from None
 
     def make_call(
         self, call_id: object, name: str, arguments: str, extra: JsonObject, repairs: tuple[str, ...] = ()

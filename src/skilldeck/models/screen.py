@@ -104,4 +104,7 @@ class Screened:
 
 
 def _prose(reply: Reply, request: ModelRequest) -> str:
-    return ""
+    from skilldeck.schema.reply import read_reply
+
+    read = read_reply(reply, request.tools, (), recover=True)
+    return "" if read.feedback else read.text

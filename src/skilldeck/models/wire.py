@@ -24,6 +24,15 @@ def decode(text: str | bytes) -> Any:
         return json.loads(text, parse_float=_exact_number)
 
 
+def decode_object(text: str) -> dict[str, Any]:
+    """The object that the text holds, or an empty one."""
+    try:
+        value = decode(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
 def is_json(text: str) -> bool:
     try:
         decode(text)

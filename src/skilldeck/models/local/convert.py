@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.progress import progress
+from skilldeck.core.progress import Advance
 
 SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
@@ -17,12 +17,12 @@ _Type = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 1024  # bounds the memory that quantising takes
 
 
-def convert(source: Path, target: Path, quantisation: str) -> None:
+def convert(source: Path, target: Path, advance: Advance) -> None:
     config, tokenizer, tokenizer_config = (json.loads((source / name).read_bytes()) for name in SOURCE_FILES[:3])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     tensors = _read_tensors(source / "model.safetensors")
-    kinds = {name: _kind(name, tensor, quantisation) for name, tensor in tensors.items()}
+    kinds = {name: _Type.F32 if tensor.ndim == 1 else _Type.Q8_0 for name, tensor in tensors.items()}
 
     writer = gguf.GGUFWriter(target, "llama")
     try:
@@ -36,13 +36,12 @@ def convert(source: Path, target: Path, quantisation: str) -> None:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        with progress("Converting the model", sum(tensor.nbytes for tensor in tensors.values()), "bytes") as advance:
-            for name, tensor in tensors.items():
-                if count := heads.get(name.split(".")[-2]):
-                    # From Hugging Face's rotary layout to ggml's.
-                    tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
-                writer.write_tensor_data(_quantised(tensor, kinds[name]))
-                advance(tensor.nbytes)
+        for name, tensor in tensors.items():
+            if count := heads.get(name.split(".")[-2]):
+                # From Hugging Face's rotary layout to ggml's.
+                tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+            writer.write_tensor_data(_quantised(tensor, kinds[name]))
+            advance(tensor.nbytes)
     finally:
         writer.close()
 
@@ -57,13 +56,6 @@ def _read_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
         name: content[start:][slice(*entry["data_offsets"])].view(np.uint16).reshape(entry["shape"])
         for name, entry in header.items()
     }
-
-
-def _kind(name: str, tensor: NDArray[np.uint16], quantisation: str) -> gguf.GGMLQuantizationType:
-    if tensor.ndim == 1:
-        return _Type.F32
-    # The embeddings are also the output layer, where rounding costs the most.
-    return _Type.Q8_0 if "embed_tokens" in name else _Type[quantisation]
 
 
 def _quantised(tensor: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:

@@ -1,0 +1,19 @@
+import pytest
+from support.mock_provider import MockProvider
+
+from skilldeck.models.providers import PROVIDERS
+
+
+@pytest.fixture(autouse=True)
+def no_real_provider(monkeypatch):
+    for provider in PROVIDERS.values():
+        monkeypatch.delenv(provider.key_variable, raising=False)
+        monkeypatch.delenv(provider.url_variable, raising=False)
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+
+
+@pytest.fixture
+def server():
+    with MockProvider() as provider:
+        yield provider
+    assert provider.rejections == []
