@@ -1,7 +1,6 @@
 """A call's arguments, from what the model wrote to what the skill may be given: repaired, then held to the schema."""
 
 from functools import cached_property
-from typing import Any
 
 import msgspec
 
@@ -9,7 +8,7 @@ from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
 from skilldeck.core.text import clip
 from skilldeck.schema import strict
-from skilldeck.schema.coerce import Fitting
+from skilldeck.schema.coerce import Fitting, plain
 from skilldeck.schema.refusal import example, find_problems, refuse
 from skilldeck.schema.shape import Document
 from skilldeck.schema.strict import Unfinished, Unreadable
@@ -62,15 +61,17 @@ class ArgumentChecker:
             fitted = fitting.fit(given, document.root)
             if not fitting.problems and document.validator.is_valid(fitted):
                 return Checked(fitted, (*repairs, *fitting.repairs))
-        failure = refuse("invalid_arguments", find_problems(document, fitted, fitting.problems))
-        return Checked(_plain(given), repairs, failure)
+        as_given = plain(given)
+        return Checked(
+            as_given, repairs, refuse("invalid_arguments", find_problems(document, fitted, fitting.problems))
+        )
 
 
 def read_object(text: str) -> Checked:
     """The object in the text, with repairs of syntax only. Empty text is an empty object."""
     try:
         given, repairs = _read(text)
-        return Checked(_plain(given or {}), repairs)
+        return Checked(plain(given or {}), repairs)
     except Unreadable as error:
         return _unreadable(error, 'Send one JSON object, such as {"name": "value"}.')
 
@@ -88,17 +89,12 @@ def _from_python(arguments: object) -> JsonObject:
     """Tuples, dates and the like become what JSON makes of them."""
     check_size(strict.dump(arguments))
     try:
-        plain = msgspec.to_builtins(arguments, str_keys=True)
+        converted = msgspec.to_builtins(arguments, str_keys=True)
     except (TypeError, ValueError):
         raise Unreadable("it holds a value that JSON cannot express") from None
-    if not isinstance(plain, dict):
+    if not isinstance(converted, dict):
         raise Unreadable("it is not a JSON object")
-    return plain
-
-
-def _plain(given: JsonObject) -> Any:
-    """A copy within the nesting limit, with floats for the Decimals of long numbers."""
-    return Fitting().fit(given, _ANYTHING)
+    return converted
 
 
 def _unreadable(error: Unreadable, hint: str) -> Checked:
@@ -107,6 +103,3 @@ def _unreadable(error: Unreadable, hint: str) -> Checked:
     return Checked(
         failure=Failure("invalid_arguments", f"The text of the arguments was refused: {error.reason}.", hint)
     )
-
-
-_ANYTHING = Document({}).shape([])

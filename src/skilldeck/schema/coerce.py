@@ -14,7 +14,7 @@ from skilldeck.schema.keywords import Path
 from skilldeck.schema.lenient import OPENERS, read_container
 from skilldeck.schema.names import match_name
 from skilldeck.schema.refusal import MOST_PROBLEMS, Problem, field_name, show, unknown_key, wrong_value
-from skilldeck.schema.shape import Shape, type_of
+from skilldeck.schema.shape import Document, Shape, type_of
 from skilldeck.schema.strict import Unreadable
 
 _NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")  # no leading zeros: "007" is a code
@@ -22,6 +22,7 @@ _FULL_WIDTH_NUMBER = re.compile("[0-9０-９.．+＋\\-－]+")
 _BOOLEANS = {"true": True, "false": False}
 _EXACT_FLOATS = 2**53  # a whole float past this may already have been rounded
 _MOST_REPAIRS = 50
+_ANYTHING = Document({}).shape([])
 
 
 class Fitting:
@@ -32,7 +33,7 @@ class Fitting:
         self.problems: list[Problem] = []
         self._fill_defaults = fill_defaults
         self._keep_unknown = keep_unknown
-        self._trials: dict[tuple[Shape, Path], tuple[Any, Fitting]] = {}
+        self._trials: dict[tuple[Shape, Path], tuple[Any, Any, Fitting]] = {}
 
     def fit(self, value: Any, shape: Shape, path: Path = (), secret: bool = False) -> Any:
         kind = type(value)
@@ -46,13 +47,22 @@ class Fitting:
             secret = secret or shape.is_secret
             if kind is dict:
                 return self._object(value, shape, path, secret)
-            return [self.fit(item, shape.item(at), (*path, at), secret) for at, item in enumerate(value)]
+            return self._array(value, shape, path, secret)
         if kind is int:
             if "integer" not in shape.types and "string" in shape.types:
                 return self._read_as(value, str(value), shape, path, secret)
         elif kind is float or kind is Decimal:
             return self._fraction(value, shape, path, secret)
         return value
+
+    def _array(self, value: list[Any], shape: Shape, path: Path, secret: bool) -> list[Any]:
+        fitted = list(value)
+        for at, item in enumerate(value):
+            if len(self.problems) > MOST_PROBLEMS:
+                break
+            if type(item) not in (field := shape.item(at)).passes:
+                fitted[at] = self.fit(item, field, (*path, at), secret)
+        return fitted
 
     def _object(self, value: JsonObject, shape: Shape, path: Path, secret: bool) -> JsonObject:
         if "object" not in shape.types:
@@ -63,7 +73,9 @@ class Fitting:
             value = self._map_keys(value, shape, path)
         for name, item in value.items():
             field = properties.get(name) or shape.key(name) or shape.anything
-            if item is None and "null" not in field.types and name in properties and name not in shape.required:
+            if type(item) in field.passes:
+                fitted[name] = item
+            elif item is None and "null" not in field.types and name in properties and name not in shape.required:
                 self._note((*path, name), "read null as not given")
             else:
                 fitted[name] = self.fit(item, field, (*path, name), secret)
@@ -148,19 +160,20 @@ class Fitting:
         if trials or not same_type:
             self.problems.append(wrong_value(path, value, shape, secret))
             return value
-        failed = (self._try(value, branch, path, secret) for branch in same_type)
-        fitted, closest = min(failed, key=lambda tried: len(tried[1].problems))
-        if closest.repairs and not closest.problems:
+        failed = [(branch, *self._try(value, branch, path, secret)) for branch in same_type]
+        _, fitted, closest = min(failed, key=lambda tried: (not tried[0].accepts(tried[1]), len(tried[2].problems)))
+        if not closest.problems and shape.accepts(fitted):  # but only through a branch that it was not fitted to
             self.problems.append(wrong_value(path, value, shape, secret))
         return self._adopt(fitted, closest)
 
     def _try(self, value: Any, branch: Shape, path: Path, secret: bool) -> tuple[Any, "Fitting"]:
         # Remembered, or a recursive union would cost twice as much for each level of the value.
-        if (branch, path) not in self._trials:
+        known = self._trials.get((branch, path))
+        if known is None or known[0] is not value:
             trial = Fitting(fill_defaults=self._fill_defaults, keep_unknown=self._keep_unknown)
             trial._trials = self._trials
-            self._trials[branch, path] = trial.fit(value, branch, path, secret), trial
-        return self._trials[branch, path]
+            known = self._trials[branch, path] = value, trial.fit(value, branch, path, secret), trial
+        return known[1:]
 
     def _adopt(self, fitted: Any, trial: "Fitting") -> Any:
         self.repairs += trial.repairs[: max(0, _MOST_REPAIRS + 1 - len(self.repairs))]
@@ -170,6 +183,8 @@ class Fitting:
     def _read_as(self, value: Any, read: Any, shape: Shape, path: Path, secret: bool) -> Any:
         if read is None:
             return value
+        if len(self.repairs) > _MOST_REPAIRS:
+            return read
         hidden = secret or shape.is_secret
         self._note(path, f"read as {type_of(read)}" if hidden else f"read {show(value)} as {show(read)}")
         return read
@@ -181,11 +196,15 @@ class Fitting:
             self.repairs.append("made further repairs, too many to list")
 
 
+def plain(value: Any) -> Any:
+    """A copy within the nesting limit, with floats for the Decimals of long numbers."""
+    return Fitting().fit(value, _ANYTHING)
+
+
 def _should_trim(value: str, stripped: str, shape: Shape) -> bool:
     if shape.trims and "\n" not in value and "\r" not in value:
         return True
-    constrained = shape.options is not None or shape.has("format") or shape.has("pattern")
-    return constrained and not shape.accepts(value) and shape.accepts(stripped)
+    return shape.is_constrained_text and not shape.accepts(value) and shape.accepts(stripped)
 
 
 def _read_number(text: str, *, whole: bool) -> int | float | None:

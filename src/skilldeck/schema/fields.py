@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
 from skilldeck.core.limits import NESTING
-from skilldeck.schema.keywords import Path, descend
+from skilldeck.schema.keywords import Path
 from skilldeck.schema.lenient import OPENERS, read_container
 from skilldeck.schema.names import match_name
 from skilldeck.schema.refusal import MOST_PROBLEMS, Problem, field_name, refuse, show
@@ -105,7 +106,7 @@ def _fold(text: str) -> str:
 
 
 def _source(value: Any, declared: Any, user: _Corpus, earlier: _Corpus) -> str:
-    leaves = [leaf for _, (_, leaf) in zip(range(_MOST_TRACED), _leaves(value, ()), strict=False)]
+    leaves = [leaf for _, leaf in islice(_leaves(value, ()), _MOST_TRACED)]
     unsaid = [leaf for leaf in leaves if isinstance(leaf, bool) or not user.holds(leaf)]
     if leaves and not unsaid:
         return "user"
@@ -123,7 +124,7 @@ def _is_default(value: Any, declared: Any) -> bool:
 def _uses(schema: JsonObject | None, extension: str) -> bool:
     if schema is None or f'"{extension}":true'.encode() not in msgspec.json.encode(schema):
         return False
-    return any(part.get(extension) is True for _, part in descend(schema))
+    return Document(schema).root.holds(extension)
 
 
 def _marked(

@@ -9,7 +9,7 @@ from skilldeck.schema import strict
 from skilldeck.schema.lenient import OPENERS, Parser, skip_space
 from skilldeck.schema.strict import Unfinished, Unreadable
 
-_DSML = r"\s?[|｜]{1,2}\s?DSML\s?[|｜]{1,2}\s?"
+_DSML = r"\s?[|｜‖]{1,2}\s?DSML\s?[|｜‖]{1,2}\s?"
 _DSML_WRAPPER = rf"{_DSML}(?:tool_|function_)?calls\s?>"
 OPENING_TAG = (
     rf"<tool_calls?>|<function=|\[TOOL_CALLS\]|<\|python_(?:start|tag)\|>|<{_DSML_WRAPPER}|<{_DSML}invoke\b"
@@ -36,7 +36,7 @@ _DEEPSEEK_CALL = re.compile(rf"(?:function<｜tool▁sep｜>({_NAME})\s*+```(?:j
 _DEEPSEEK_END = re.compile(r"\s*+(?:```)?\s*+(?=<｜tool▁call▁end｜>)")
 _NOTHING = re.compile("")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
-_LAST_TAG = re.compile(r"[^\s>]*+\s*+\Z|<[^>]*+\Z")
+_LAST_TAG = re.compile(r"(?:[A-Za-z_][A-Za-z0-9_.-]*+(?:\[\w*+)?)?\s*+\Z|<[^>]{0,300}+\Z")
 
 
 class Untyped(Record, frozen=True):

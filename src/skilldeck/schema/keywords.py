@@ -107,9 +107,9 @@ def resolve(root: JsonObject, reference: str) -> tuple[Path, Any] | None:
         return None
     if fragment and not fragment.startswith("/"):
         anchored = (
-            found
-            for found in descend(target, path)
-            if fragment in (found[1].get("$anchor"), found[1].get("$dynamicAnchor")) or found[1].get("$id") == reference
+            (place, part)
+            for place, part in descend(target, path)
+            if fragment in (part.get("$anchor"), part.get("$dynamicAnchor"))
         )
         return next(anchored, None)
     for escaped in unquote(fragment).split("/")[1:]:

@@ -21,14 +21,14 @@ _BARE_CALL = re.compile(
     r"""[\[\s]*+\{\s*+(?:["']type["']\s*+:\s*+["']function["']\s*+,\s*+)?["']name["']\s*+:\s*+["']([^"']{1,200})["']"""
     r"""\s*+(?:,\s*+(?:["'](?:parameters|arguments)["']|["']?\w*+\Z)|\Z)"""
 )
-_QUOTING_LINE = re.compile(r"\A(?: {0,3}>| {4}|\t)|[`\"'“‘「]\Z")
+_QUOTING_LINE = re.compile(r"\A(?: {0,3}>| {4}|\t)|(?:[“‘「]|(?<![^\s:：(（])[`\"'])\Z")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 _INTRODUCES_EXAMPLE = re.compile(
-    r"\b(?:for (?:example|instance|reference|illustration)|(?:an|this|the following) example(?![.\w]\w)"
+    r"\b(?:(?:for|an|this|the following) example\b(?!\.\w)|for (?:instance|reference|illustration)"
     r"|(?:example|sample)(?: call)?\s*+:|e\.g\b|(?:looks?|written|formatted) (?:something )?like(?: this| so)?\W*+\Z"
     r"|(?:format|syntax)(?: is| would be)?(?: as follows| this)?\s*+:|(?:you|one|i) (?:would|could) (?:write|send|emit)"
     r"|(?:not|never|n't|without) (?:actually |going to )?(?:run|running|execute|executing)\b)"
-    r"|例如|比如|示例|举例|例子|范例|仅供参考|格式(?:如下|是|为)|写法|长这样|(?:不要|别|请勿|不会|没有|不)(?:真的|实际)?执行",
+    r"|例如|比如|示例|举例|例子|范例|仅供参考|格式(?:如下|是|为)|写法|长这样|(?:不要|(?<!分)别|请勿|不会|没有|不)(?:真的|实际)?执行",
     re.IGNORECASE,
 )
 
@@ -43,10 +43,13 @@ class Recovery(Record, frozen=True):
 def recover_calls(prose: Prose, tools: Mapping[str, Tool], *, cut_off: bool) -> Recovery:
     text = prose.text
     blocks = _bare_json(text, tools) or _final_blocks(prose)
-    passed_over = len(blocks) < len(prose.blocks)
+    passed_over = any(block.calls for block in prose.blocks[: -len(blocks) or None])
     notes = ("a call written inside the reply's text was taken for an example, and not run",) * passed_over
     if not blocks:
-        return Recovery(text, notes=notes)
+        # An empty list of calls is how some models say that they need none, before they answer.
+        first = prose.blocks[0] if prose.blocks else None
+        declined = first and not (first.calls or first.fault or text[: first.start].strip())
+        return Recovery(text[first.end :].strip() if first and declined else text, notes=notes)
     last = blocks[-1]
     fault = next((block.fault for block in blocks if block.fault), "")
     if cut_off and (not last.closed or any(INNER_QUOTES in call.repairs for call in last.calls)):

@@ -1,7 +1,6 @@
 """From a schema as it was declared to a full JSON Schema that is known to be sound."""
 
 import math
-import re
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +8,7 @@ import msgspec
 from skilldeck.core.data import JsonObject
 from skilldeck.core.limits import NESTING
 from skilldeck.core.text import clip, suggest
+from skilldeck.schema.drafts import upgrade
 from skilldeck.schema.keywords import EXTENSIONS, Path, children, descend, dotted, resolve
 from skilldeck.schema.problem import SchemaProblem, check_type_names
 from skilldeck.schema.refusal import show
@@ -19,8 +19,6 @@ __all__ = ["SchemaProblem", "normalise", "normalise_full"]
 
 Role = Literal["input", "output"]
 
-_DRAFT = re.compile(r"https?://json-schema\.org/(?:draft-0([467])|draft/(2019-09|2020-12))/schema#?")
-_OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 
 
@@ -75,36 +73,20 @@ def _plain(value: Any, path: Path) -> Any:
 
 
 def _checked(schema: JsonObject, role: Role) -> JsonObject:
-    if "$schema" in schema:
-        # Any other metaschema would have to be fetched.
-        if draft := _DRAFT.fullmatch(str(schema.pop("$schema"))):
-            address = f"http://json-schema.org/draft-0{draft[1]}/schema#"
-            schema["$schema"] = address if draft[1] else f"https://json-schema.org/draft/{draft[2]}/schema"
+    parts = []
     for path, part in descend(schema):
+        upgrade(part)
+        parts.append((path, part))
+    for path, part in parts:
         _check_part(schema, part, path)
     if role == "input":
         schema = _as_parameters(schema)
     try:
-        return _compiled(schema)
+        compile_schema(schema)
     except ValueError as error:
         place = dotted(tuple(getattr(error, "instance_path", ())))
         cause = clip(str(getattr(error, "message", error)), 200)
         raise SchemaProblem(place, f"This is not valid JSON Schema: {cause}.", _mend(place)) from None
-
-
-def _compiled(schema: JsonObject) -> JsonObject:
-    """The schema, naming an older draft if it needs one and named none."""
-    try:
-        compile_schema(schema)
-    except ValueError:
-        for draft in () if "$schema" in schema else _OLDER_DRAFTS:
-            try:
-                compile_schema(older := {"$schema": draft, **schema})
-            except ValueError:
-                continue
-            if not any("prefixItems" in part or "const" in part for _, part in descend(schema)) or "07" in draft:
-                return older
-        raise
     return schema
 
 
@@ -134,7 +116,7 @@ def _check_reference(root: JsonObject, part: JsonObject, path: Path) -> None:
         if not reference.startswith("#"):
             cause = f"{reference!r} is outside this schema, and remote references are never fetched."
             raise SchemaProblem(place, cause, "Copy that schema under `$defs`, and refer to `#/$defs/<name>`.")
-        defined = [f"#/{keyword}/{name}" for keyword in ("$defs", "definitions") for name in root.get(keyword) or ()]
+        defined = [f"#/{step[0]}/{step[1]}" for step, _ in children(root) if step[0] in ("$defs", "definitions")]
         raise SchemaProblem(place, f"{reference!r} points to nothing.", suggest(reference, defined) or "Define it.")
     waiting, seen = [part], set()
     for current in waiting:

@@ -8,17 +8,19 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.text import clip
 from skilldeck.schema import strict
-from skilldeck.schema.coerce import Fitting
+from skilldeck.schema.coerce import Fitting, plain
 from skilldeck.schema.lenient import Parser
 from skilldeck.schema.prose import read_prose
 from skilldeck.schema.refusal import example, find_problems, refuse
 from skilldeck.schema.shape import Document, type_of
-from skilldeck.schema.strict import Unfinished, Unreadable
+from skilldeck.schema.strict import Unreadable
 
 _FENCED = re.compile(r"```[\w-]*+[ \t]*+\n(.*)```", re.DOTALL)
-_CONTAINER = re.compile(r"""[{｛]\s*+(?:["'“‘}]|\w++\s*+:|\Z)|[\[［]\s*+(?:["'“‘\[{\]\d-]|true|false|null|\Z)""")
+_OBJECT = re.compile(r"""(?:[\[［]\s*+)?[{｛]\s*+(?:["'“‘}]|\w++\s*+:|\Z)""")
+_CONTAINER = re.compile(rf"""{_OBJECT.pattern}|[\[［]\s*+(?:["'“‘\[\]\d-]|true|false|null|\Z)""")
 _MORE_FIELDS = re.compile(r"""\s*+[,，]\s*+["'“][^"'”\n]*+["'”]\s*+[:：]""")
 _ROUND_A_LABEL = " \t\r\n\"'`*“”‘’「」.。!！"
+_MOST_READINGS = 20
 
 Reading = tuple[Any, tuple[str, ...]]
 
@@ -58,9 +60,12 @@ class OutputChecker:
         fitted = fitting.fit(value, self._document.root)
         if not fitting.problems and self._document.validator.is_valid(fitted):
             return fitted, (*repairs, *fitting.repairs), None
+        plain(value)  # refuses a value nested too deeply to report on
         return None, repairs, refuse("invalid_output", find_problems(self._document, fitted, fitting.problems))
 
     def _readings(self, text: str) -> list[Reading]:
+        if not text:
+            raise Unreadable("it is empty")
         types = self._document.root.types
         fenced = _FENCED.fullmatch(text)
         body, repairs = (fenced[1].strip(), ("removed a code fence",)) if fenced else (text, ())
@@ -90,7 +95,8 @@ class OutputChecker:
     def _embedded(self, text: str) -> list[Reading]:
         readings: list[Reading] = []
         position = 0
-        while start := _CONTAINER.search(text, position):
+        opening = _CONTAINER if "array" in self._document.root.types else _OBJECT
+        while start := opening.search(text, position):
             parser = Parser(text, start.start())
             # A broken value is never searched for smaller ones: a part of the answer is not the answer.
             value = parser.container()
@@ -100,6 +106,8 @@ class OutputChecker:
             if type_of(value) in self._document.root.types:
                 around = start.start() > 0 or position < len(text)
                 readings.append((value, (*parser.repairs, *["removed the text round the JSON"] * around)))
+            if len(readings) > _MOST_READINGS:
+                raise Unreadable("it holds several different values")
         if not readings:
-            raise Unfinished(0) if not text else Unreadable("it holds no JSON of the type wanted")
+            raise Unreadable("it holds no JSON of the type wanted")
         return readings

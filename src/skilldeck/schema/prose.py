@@ -6,13 +6,15 @@ from skilldeck.core.data import Record
 from skilldeck.schema.formats import CLOSING_TAG, OPENING_TAG, Block, NoCall, read_block, stops_short
 from skilldeck.schema.strict import Unfinished, Unreadable
 
-_THOUGHT = "think|thinking|thought|reasoning|seed:think"
+_THOUGHT = "think|thinking|seed:think"
 _LANDMARK = re.compile(
-    r"(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)|(?P<markup><(?:code|pre)>|<!--)"
+    r"(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)"
+    r"|(?P<markup><(?:code|pre|example|thought|reasoning)>|<!--)"
     rf"|(?P<thought><(?:{_THOUGHT})>|\[THINK\])|(?P<thought_end></think>)|(?P<call>{OPENING_TAG})",
     re.MULTILINE,
 )
 _FENCE_END = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
+_LIKE_A_CALL = re.compile(r"<(?!/)|```|[A-Za-z_][A-Za-z0-9_.-]*+[(<{\n]")
 _LINE_END = re.compile(rf"[ \t\r]*+(?:\n|\Z|{OPENING_TAG}|\{{)")
 
 
@@ -63,7 +65,7 @@ class _Reader:
     def _after_thought(self, mark: re.Match[str]) -> int:
         inner_end, end = self._find(f"{mark[0][0]}/{mark[0][1:]}", mark.end())
         # Within a sentence the tag may be its subject, so it stays in the text. No call runs from it either way.
-        if self._starts_line(mark.start()):
+        if self._starts_line(mark.start()) or self._text.startswith("\n", mark.end()):
             self._remove(mark.start(), end, self._text[mark.end() : inner_end])
         return end
 
@@ -76,21 +78,28 @@ class _Reader:
 
     def _after_call(self, mark: re.Match[str]) -> int:
         text, start = self._text, mark.start()
+        block: Block | None
         try:
             block = read_block(text, start)
         except NoCall as mention:
-            position = max(mention.args[0], mark.end())
-            if not self._starts_line(start) and position < len(text):
-                return position
-            if stops_short(text, position) or (position == mark.end() and ">" not in text[position : position + 300]):
-                block = Block(start, len(text), fault=Unfinished(0).reason)
-            else:
-                block = self._broken(start, Unreadable("it is in no known form", position))
+            block = self._unknown_form(mark, mention.args[0])
+            if block is None:
+                return max(int(mention.args[0]), mark.end())
         except Unreadable as error:
             block = self._broken(start, error)
         shift = self._removed
         self._blocks.append(Block(block.start - shift, block.end - shift, block.calls, block.closed, block.fault))
         return max(block.end, mark.end())
+
+    def _unknown_form(self, mark: re.Match[str], body: int) -> Block | None:
+        """After a tag with no known call in it: an attempt at one, or None if the tag is only mentioned."""
+        text, start = self._text, mark.start()
+        attached = body < len(text) and (body == mark.end() or text[body] == "<")
+        if stops_short(text, body) and (attached or self._starts_line(start)):
+            return Block(start, len(text), fault=Unfinished(0).reason)
+        if _LIKE_A_CALL.match(text, body) and (attached or self._starts_line(start)) and body > start:
+            return self._broken(start, Unreadable("it is in no known form", body))
+        return None
 
     def _broken(self, start: int, error: Unreadable) -> Block:
         """A call that cannot be read reaches to its closing tag, so nothing quoted inside it is taken for a call."""

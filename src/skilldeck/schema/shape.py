@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote
 
 from skilldeck.core.data import JsonObject
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _ROOT = "urn:skilldeck:schema"
 _CHOICES = ("anyOf", "oneOf")
-_CONDITIONS = ("if", "then", "else", "dependentSchemas", "dependencies", "allOf")
+_CONDITIONS = ("if", "then", "else", "dependentSchemas", "allOf")
+_MOST_CHOICES = 5  # for one value: their branches multiply. Any further ones are left to the validator.
 _TYPE_OF = {
     str: "string",
     int: "integer",
@@ -31,6 +32,10 @@ def compile_schema(schema: JsonObject, **options: Any) -> "jsonschema_rs.Validat
     import jsonschema_rs  # slow to import, and many commands never validate
 
     return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True, **options)
+
+
+def _never_fetch(address: str) -> NoReturn:
+    raise ValueError(f"remote references are never fetched: {address}")
 
 
 def type_of(value: object) -> str:
@@ -53,7 +58,7 @@ class Document:
     def _registry(self) -> "jsonschema_rs.Registry":
         import jsonschema_rs
 
-        return jsonschema_rs.Registry([(_ROOT, self.schema)])
+        return jsonschema_rs.Registry([(_ROOT, self.schema)], retriever=_never_fetch)
 
     def validator_at(self, paths: Iterable[Path]) -> "jsonschema_rs.Validator":
         pointers = ("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path) for path in paths)
@@ -117,7 +122,7 @@ class Shape:
     @cached_property
     def alternatives(self) -> list["Shape"]:
         """This shape with each branch of its first open `anyOf` or `oneOf`."""
-        for path, part in self._parts:
+        for path, part in self._parts if len(self._chosen) < _MOST_CHOICES else ():
             for keyword in _CHOICES:
                 if keyword in part and (choice := (*path, keyword)) not in self._chosen:
                     return [
@@ -135,6 +140,18 @@ class Shape:
     @cached_property
     def trims(self) -> bool:
         return self.get("trim") is True
+
+    @cached_property
+    def is_constrained_text(self) -> bool:
+        return self.options is not None or self.has("format") or self.has("pattern")
+
+    @cached_property
+    def passes(self) -> frozenset[type]:
+        """The Python types whose values need no fitting here."""
+        unchanged = {int: "integer", bool: "boolean", type(None): "null"}
+        if not (self.trims or self.is_constrained_text):
+            unchanged[str] = "string"
+        return frozenset(() if self.alternatives else (kind for kind, name in unchanged.items() if name in self.types))
 
     @cached_property
     def required(self) -> list[str]:
@@ -197,11 +214,9 @@ class Shape:
     @cached_property
     def _items(self) -> list["Shape"]:
         """The shapes of a tuple's leading items, then that of all the rest."""
-        leading, rest = (
-            ("items", "additionalItems") if isinstance(self.get("items"), list) else ("prefixItems", "items")
-        )
-        positions = [[((*path, at), child)] for path, held in self._held(leading)[:1] for at, child in enumerate(held)]
-        return [self._document.shape(parts) for parts in [*positions, self._held(rest)]]
+        tuples = self._held("prefixItems")[:1]
+        positions = [[((*path, at), child)] for path, held in tuples for at, child in enumerate(held)]
+        return [self._document.shape(parts) for parts in [*positions, self._held("items")]]
 
     def item(self, index: int) -> "Shape":
         return self._items[min(index, len(self._items) - 1)]
@@ -222,13 +237,16 @@ class Shape:
 
     @cached_property
     def holds_secret(self) -> bool:
-        """Whether this value, or any inside it, is secret."""
+        return self.holds("secret")
+
+    def holds(self, extension: str) -> bool:
+        """Whether this value, or any inside it, bears the mark."""
         waiting = [part for _, part in self._parts]
         seen = set()
         for part in waiting:
             if id(part) in seen or not isinstance(part, dict):
                 continue
-            if part.get("secret") is True:
+            if part.get(extension) is True:
                 return True
             seen.add(id(part))
             waiting.extend(child for _, child in children(part))

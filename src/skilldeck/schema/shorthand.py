@@ -6,6 +6,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.text import suggest
 from skilldeck.schema.keywords import HOLD_NAMED, HOLD_SCHEMAS, KEYWORDS, TYPES, Path, dotted
+from skilldeck.schema.names import match_name
 from skilldeck.schema.problem import SchemaProblem, check_type_names
 
 _ONLY_IN_FULL = ("$schema", "$ref", "$defs", "$id")
@@ -100,10 +101,11 @@ class Expansion:
 
     def _check_unknown(self, keyword: str, held: Any, path: Path) -> None:
         """JSON Schema ignores unknown keywords, so a misspelt limit would silently never be enforced."""
-        close = difflib.get_close_matches(keyword, KEYWORDS, n=1, cutoff=0.8)
-        if keyword.startswith(("x-", "$")) or not (self._shorthand or close):
+        similar = difflib.get_close_matches(keyword, KEYWORDS, n=1, cutoff=0.8)
+        close = match_name(keyword, KEYWORDS) or next(iter(similar), None)
+        if keyword.startswith(("x-", "$")) or not (self._shorthand or (close and keyword != "id")):
             return
-        if meant := _OTHER_KEYWORDS.get(keyword) or next(iter(close), None):
+        if meant := _OTHER_KEYWORDS.get(keyword) or close:
             mend = f"Did you mean {meant!r}?"
         elif keyword == "optional":
             mend = "Write `required: false`."

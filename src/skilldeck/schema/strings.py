@@ -49,9 +49,13 @@ def read_string(text: str, start: int, place: Place, repairs: dict[str, None]) -
     opener = text[start]
     if opener != '"':
         repairs["read single quotes as JSON quotes" if opener == "'" else "read curly quotes as JSON quotes"] = None
-    found = _find_end(text, start, place, escaping=True)
-    escaping = found is not None
-    end, inner = found or _find_end(text, start, place, escaping=False) or (start, [])
+    end, inner = _find_end(text, start, place, escaping=True)
+    escaping = text[end] != "\\"
+    if not escaping:
+        invalid_escape = end
+        end, inner = _find_end(text, start, place, escaping=False)
+        if end < invalid_escape:
+            raise Unreadable('\\" may end a string, or be a quote inside it', invalid_escape)
     body = text[start + 1 : end]
     if inner:
         if not _are_text(body, [at - start - 1 for at in inner], apostrophes=opener in "'‘’"):
@@ -61,14 +65,14 @@ def read_string(text: str, start: int, place: Place, repairs: dict[str, None]) -
         repairs["kept raw line breaks or tabs inside a string"] = None
     if escaping:
         return _SURROGATE_PAIR_OR_ESCAPE.sub(_unescape, body) if "\\" in body else body, end + 1
-    if "\\'" in body and "\\" not in _PYTHON_ESCAPE.sub("", body):
-        raise Unreadable("\\' may be an apostrophe, or a backslash and an apostrophe", end)
+    if "'" in body and "\\" not in _PYTHON_ESCAPE.sub("", body):
+        raise Unreadable("a string's backslashes may be Python's escapes, or its own text", end)
     repairs["kept the backslashes of a string that was not escaped"] = None
     return body, end + 1
 
 
-def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[int, list[int]] | None:
-    """The closing quote and the quotes before it, or None on meeting an invalid escape."""
+def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[int, list[int]]:
+    """The closing quote, or else the first invalid escape, and the quotes before it."""
     stops = _STOPS[text[start]]
     escape = _PYTHON_ESCAPE if text[start] == "'" else _JSON_ESCAPE
     inner: list[int] = []
@@ -80,7 +84,7 @@ def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[i
         if stop[0] == "\\":
             if escaping:
                 if not (escaped := escape.match(text, at)):
-                    return None
+                    return at, inner
                 position = escaped.end()
             continue
         open_braces += text.count("{", counted, at) - text.count("}", counted, at)

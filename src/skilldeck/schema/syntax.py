@@ -1,6 +1,7 @@
 """The text of a call's arguments, read as objects: strictly first, then with the repairs that lose nothing."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from skilldeck.core.data import JsonObject
@@ -11,6 +12,7 @@ from skilldeck.schema.strict import Unreadable
 
 _ENCODINGS = 3  # how many times over arguments may have been encoded as a string
 _OPENING_FENCE = re.compile(r"""[^{｛\["'`~]*+(?:`++|~~~++)[ \t]*+[A-Za-z0-9_]*+""")
+_ESCAPED_OBJECT = re.compile(r'\{(?:\s|\\n)*+\\"')
 _BETWEEN_OBJECTS = re.compile(r"\s*+[,，;]?\s*+")
 _STRAY_CLOSERS = re.compile(r"""[\s}｝\])`~,，;。.]*+(?:["']\s*+\Z)?""")
 # Text after the object that may be more arguments, or the rest of a string that seemed to have ended.
@@ -27,7 +29,8 @@ def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
         try:
             value = strict.load(text)
         except strict.NotJson:
-            return _repair(text, repairs), tuple(repairs)
+            if (value := _half_encoded(text.strip())) is None:
+                return _repair(text, repairs), tuple(repairs)
         if type(value) is dict:
             return [value], tuple(repairs)
         if value is None or value == []:
@@ -42,6 +45,16 @@ def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
 def check_size(text: str) -> None:
     if len(text) * 4 > ARGUMENT_BYTES and len(text.encode(errors="replace")) > ARGUMENT_BYTES:
         raise Unreadable(f"it is over the limit of {ARGUMENT_BYTES:,} bytes")
+
+
+def _half_encoded(text: str) -> Any:
+    """The text of an object that was quoted but not escaped, or escaped but not quoted."""
+    if text[:2] + text[-2:] in ('"{}"', "'{}'") and "\\" not in text:
+        return text[1:-1]
+    if _ESCAPED_OBJECT.match(text):
+        with suppress(Unreadable):
+            return strict.load(f'"{text}"')
+    return None
 
 
 def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:

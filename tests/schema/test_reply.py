@@ -1,0 +1,236 @@
+import json
+
+import pytest
+
+from skilldeck.core.messages import Reply, ToolCall
+from skilldeck.core.model import Tool
+from skilldeck.schema.names import match_name
+from skilldeck.schema.reply import read_reply
+
+PROPERTIES = {"path": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
+TOOLS = [Tool("save", "", {"type": "object", "properties": PROPERTIES, "required": ["path"]})]
+JSON = '{"name": "save", "arguments": {"path": "a"}}'
+HERMES = f"<tool_call>\n{JSON}\n</tool_call>"
+QWEN = "<function=save>\n<parameter=path>\na\n</parameter>\n</function>"
+DSML = """<｜DSML｜invoke name="save">
+<｜DSML｜parameter name="path" string="true">a</｜DSML｜parameter>
+</｜DSML｜invoke>"""
+FORMS = [
+    HERMES,
+    f"<tool_call>[{JSON}]</tool_call>",
+    "<tool_call>{'arguments': {'path': 'a',}, 'name': 'save'}}</tool_call><|im_end|>",
+    '<tool_call>{"name": "save", "arguments": "{\\"path\\": \\"a\\"}"}</tool_call>',
+    f"<tool_call>\n{QWEN}\n</tool_call>",
+    QWEN,
+    '<function=save>{"path": "a"}</function>',
+    f"[TOOL_CALLS][{JSON}]</s>",
+    '[TOOL_CALLS]save[ARGS]{"path": "a"}',
+    '<|python_start|>{"type": "function", "name": "save", "parameters": {"path": "a"}}<|python_end|>',
+    f"<|python_tag|>{JSON}<|eom_id|>",
+    DSML,
+    f"<｜DSML｜function_calls>\n{DSML}\n</｜DSML｜function_calls>",
+    DSML.replace("｜", "｜｜"),
+    DSML.replace("｜", "|"),
+    '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>save<｜tool▁sep｜>{"path": "a"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>',
+]
+
+
+def read(text="", *arguments, finish="stop", recover=True):
+    calls = tuple(ToolCall(f"id{number}", "save", written) for number, written in enumerate(arguments))
+    return read_reply(Reply(text, calls, finish), TOOLS, (), recover=recover)
+
+
+def sent(reply):
+    return [json.loads(call.sendable_arguments) for call in reply.calls]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("before", ["", "Saving `a` for example.com now. ", "我分别执行：\n", "```\nx\n```\n"])
+def test_a_tagged_call_that_ends_the_reply_runs(form, before):
+    reply = read(before + form + "\n")
+    assert sent(reply) == [{"path": "a"}]
+    assert (reply.text, reply.raw_text) == (before.strip(), before + form + "\n")
+    assert reply.notes == ("recovered 1 call written as text",)
+    assert len(read(f"{form}\n{form}").calls) == 2
+
+
+@pytest.mark.parametrize("form", [*FORMS, JSON])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "```xml\n@\n```",
+        "Like so\n~~~\n@\n~~~",
+        "````\n```\n@\n```\n````",
+        "```\n@",
+        "Write `@`",
+        "Write `@",
+        "<code>@</code>",
+        "Look:\n> @",
+        "Look:\n\n    @",
+        'The log says "@"',
+        "@ is how a call is written.",
+        "A call is\n@\nbut I will not make one.",
+        "For example:\n@",
+        "A call looks like this: @",
+        "调用格式如下，仅供参考：\n@",
+        "<think>@</think>",
+        "<think>\nI could try\n@",
+        "Hm. <think>maybe @",
+        "I could try\n@\n</think>\nWhich file?",
+        "[THINK]@[/THINK]Which file?",
+    ],
+)
+def test_a_quoted_call_never_runs(form, frame):
+    reply = read(frame.replace("@", form))
+    assert (reply.calls, reply.feedback) == ((), None)
+
+
+@pytest.mark.parametrize("form", [*FORMS, JSON])
+@pytest.mark.parametrize("finish", ["stop", "length"])
+def test_no_prefix_of_a_written_call_runs_as_another(form, finish):
+    value_starts = form.rindex("path") + 4
+    for length in range(len(form)):
+        reply = read(form[:length], finish=finish)
+        assert sent(reply) in ([], [{"path": "a"}])
+        if length == value_starts + 3:
+            assert reply.feedback and not reply.calls
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_call> tags hold a call.",
+        "<tool_call>是一种标签",
+        "Mistral begins its calls with [TOOL_CALLS]",
+        "Calls stand between <tool_call> and </tool_call>",
+        "I would call save(path='a') here.",
+        '{"name": "Ada", "arguments": {"path": "a"}}',
+        '{"name": "save"}',
+        '{"name": "save", "description": "Saves.", "parameters": {}}',
+        f"I would send {JSON}",
+        "Reasoning goes in a <think> tag.",
+    ],
+)
+def test_an_answer_stays_as_it_is(text):
+    assert read(text) == Reply(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_call>",
+        "One moment.[TOOL_CALLS]sa",
+        '<tool_call>{"name": "save", "arguments": {"path": "a"}</tool_call>',
+        '<tool_call>{"name": "save", "arguments": {"path": "a}}</tool_call>',
+        '<tool_call>{"name": "save", "arguments": {"path": "a"}, "count": 1}</tool_call>',
+        "<tool_call>save(path='a')</tool_call>",
+        "<function=save><parameter=path>a<parameter=count>1</parameter></function>",
+        "<function=save><parameter=path>a</parameter><parameter=path>b</parameter></function>",
+        "<function=save><parameter=path>a</parameter>",
+        f"{HERMES}\n{HERMES[:30]}",
+    ],
+)
+def test_a_broken_written_call_gets_feedback(text):
+    reply = read(text)
+    assert not reply.calls
+    assert "Nothing was run" in reply.feedback
+
+
+def test_bare_json_runs_as_the_whole_reply():
+    assert len(read(f" {JSON}\n").calls) == 1
+    assert len(read(f"{JSON}; {JSON}").calls) == len(read(f"<think>Two.</think>[{JSON}, {JSON}]").calls) == 2
+
+
+def test_a_missing_closing_tag_is_forgiven_unless_the_reply_was_cut_off():
+    assert read(f"<tool_call>{JSON}").calls
+    assert read(f"<tool_call>{JSON}", finish="length").feedback
+
+
+def test_tags_inside_an_argument_are_its_text():
+    path = f"`<think>\n```\n{HERMES}</think>\n"
+    assert sent(read(f"<tool_call>{json.dumps({'name': 'save', 'arguments': {'path': path}})}</tool_call>")) == [
+        {"path": path}
+    ]
+
+
+def test_xml_values_are_typed_by_the_schema():
+    values = {"path": "  1.10\n", "count": "9115000000000000333", "tags": '["007"]'}
+    written = "".join(f"<parameter={name}>\n{value}\n</parameter>" for name, value in values.items())
+    assert sent(read(f"<function=save>{written}</function>")) == [
+        {"path": "  1.10\n", "count": 9115000000000000333, "tags": ["007"]}
+    ]
+
+
+def test_an_empty_list_is_no_call():
+    reply = read("<tool_call>[]</tool_call>\nHello.")
+    assert (reply.text, reply.calls, reply.feedback, reply.notes) == ("Hello.", (), None, ())
+
+
+def test_an_example_before_the_real_call_is_passed_over_and_noted():
+    reply = read(f"{HERMES} is the form. Now for real.\n{QWEN}")
+    assert len(reply.calls) == 1
+    assert "not run" in reply.notes[0]
+
+
+def test_nothing_is_recovered_when_turned_off_or_beside_real_calls():
+    assert read(HERMES, recover=False) == Reply(HERMES)
+    assert sent(read(HERMES, '{"path": "b"}')) == [{"path": "b"}]
+
+
+def test_reasoning_is_moved_out_of_the_text():
+    reply = read(f"<think>\nNot {HERMES}\n</think>\n\nDone.", recover=False)
+    assert (reply.text, reply.reasoning) == ("Done.", f"Not {HERMES}")
+    assert sent(read(f"Maybe {QWEN.replace('path', 'tags')}\n</think>\n{HERMES}")) == [{"path": "a"}]
+
+
+def test_joined_objects_are_separate_calls():
+    reply = read("", '{}{"path": "a"}\n{"path": "b"},{"path": "a"}')
+    assert sent(reply) == [{"path": "a"}, {"path": "b"}]
+    assert reply.calls[0].id == "id0" != reply.calls[1].id
+
+
+@pytest.mark.parametrize("arguments", ['{"path": "a"}{"count": 1}', '{"path": "a"}{"path": "b'])
+def test_pieces_of_a_call_are_not_split(arguments):
+    assert [(call.arguments, call.echo) for call in read("", arguments).calls] == [(arguments, "{}")]
+
+
+def test_cut_off_calls_are_marked():
+    def marks(*arguments, finish):
+        return [call.cut_off for call in read("", *arguments, finish=finish).calls]
+
+    assert marks("{}", '{"path": "a"}', finish="length") == [False, False]
+    assert marks('{"path": "a"}', "{ }", finish="length") == [False, True]
+    assert marks("", finish="length") == marks('{"path": "f("x")"}', finish="length") == [True]
+    assert marks('{"count": 12', "{}", finish="stop") == [True, False]
+
+
+def test_arguments_stay_as_they_came_and_valid_json_is_sent_back():
+    reply = read("", '{ "path" : "a" }', "{'path': 'a'}", "", "[1]")
+    assert [call.echo for call in reply.calls] == [None, '{"path":"a"}', "{}", "{}"]
+    assert reply.calls[1].arguments == "{'path': 'a'}"
+
+
+def test_ids_are_made_only_when_missing_or_repeated():
+    calls = tuple(ToolCall(given, "save", "{}") for given in ("", "x", "x", "old", "call00002"))
+    ids = [call.id for call in read_reply(Reply(calls=calls), TOOLS, {"old"}, recover=True).calls]
+    assert ids == ["call00003", "x", "call00004", "call00005", "call00002"]
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        *((name, "get_config") for name in ("GetConfig", "get-config", "get config", " get_config\n", "get_cnofig")),
+        *((name, "get_config") for name in ("functions.get_config:0", "get_config<|channel|>commentary")),
+        *((name, None) for name in ("set_config", "get_configs", "get_confg", "teg_config", "admin.get_config", "")),
+        *((name, None) for name in ("page_21", "v11", "出转", "READ_FILE")),
+        ("readFile", "readFile"),
+    ],
+)
+def test_names_are_mapped_only_to_a_single_match(name, meant):
+    assert match_name(name, ["get_config", "page_12", "v1_1", "转出", "read_file", "readFile"]) == meant
+
+
+@pytest.mark.parametrize("name", ["get_form", "functions.get_form", "GetForm"])
+def test_the_name_of_another_skill_is_not_repaired(name):
+    assert match_name(name, ["get_from"]) == "get_from"
+    assert match_name(name, ["get_from"], {"get_form", "get_from"}.__contains__) is None
