@@ -188,3 +188,16 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_the_memory(ro
     book.save(root / "a.xlsx")
     with pytest.raises(ClientError, match="XFD1000"):
         read_spreadsheet("a.xlsx", root)
+
+
+def test_what_would_spoil_a_sum_is_set_apart_or_noted(root):
+    book = openpyxl.Workbook()
+    for row in (["item", "cost"], [None, "元"], ["tea", 3], ["rice", "#DIV/0!"], ["salt", "=1+1"], ["合计", 3]):
+        book.active.append([None, None, *row])
+    book.save(root / "a.xlsx")
+    found = read_spreadsheet("a.xlsx", root, 2)
+    assert found == read_spreadsheet("a.xlsx", root, "D")
+    assert (found["values"], found["total_row"]) == (["元", 3, None, None], [3])
+    assert [word in note for word, note in zip(("'元'", "errors", "formulas"), found["notes"], strict=True)] == [
+        True
+    ] * 3

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 import jsonschema_rs
 import numpy
@@ -31,7 +31,8 @@ class Stop:
 
 
 class Filters(TypedDict):
-    city: str
+    city: Annotated[str, Field(max_length=9)]
+    near: NotRequired[list[Stop]]
 
 
 class Order(BaseModel):
@@ -81,6 +82,7 @@ def test_hints_give_a_schema_that_enforces_them():
         {"colour": "RED"},
         {"stops": [{"day": "soon"}]},
         {"filters": {}},
+        {"filters": {"city": "a" * 10}},
         {"count": 0},
         {"size": 10},
     ):
@@ -99,6 +101,18 @@ def test_json_arrives_as_the_annotated_types():
     got = Signature(everything).call(ARGUMENTS, context)
     assert (got["colour"], got["stops"], got["order"].order_id) == (Colour.RED, [Stop(date(2025, 6, 14))], "A-1")
     assert (got["token"].get_secret_value(), got["size"], got["who"]) == ("hush", 5, context)
+
+
+def test_a_secret_within_a_model_is_marked_and_its_default_is_not_published():
+    class Login(BaseModel):
+        title: str
+        password: SecretStr | None = SecretStr("hush")
+
+    def sign_in(login: Login): ...
+
+    fields = read_function(sign_in).skill.input_schema["properties"]["login"]["properties"]
+    assert (fields["title"], fields["password"]["secret"]) == ({"type": "string"}, True)
+    assert "default" not in fields["password"]
 
 
 def test_a_failing_validator_is_a_client_error():

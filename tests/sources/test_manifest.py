@@ -103,6 +103,8 @@ def test_a_byte_order_mark_windows_line_ends_and_markers_change_nothing(search):
         (HEAD + "  name: &a x\n  tags: [" + "*a," * 101 + "]", 5, "100 aliases"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)), 7, "100,000 values"),
         (f"a: &a {'x' * 500_000}\nb: [{'*a,' * 50}]", 2, "100,000 values"),
+        (HEAD + "  name:\u00a0a\n  tags: b", 4, "no-break space"),
+        ("```yaml\n" + HEAD, 1, "fence"),
         ("skil:\n  id: a", 1, "Did you mean 'skill'"),
         ("skill:\n  id: a", 1, "`description` is missing"),
         ("skill:\n  description: a", 1, "`id` is missing"),

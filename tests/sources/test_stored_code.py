@@ -104,6 +104,7 @@ def test_patterns_leave_out_secrets_databases_and_caches(write):
         ("files: [../outside.py]", "outside"),
         ("files: [link.py]", "outside"),
         ("files: ['*.csv']", "No file matches"),
+        ('files: ["a\\0"]', "cannot be the name"),
         ("files: [many]", "512 files"),
         ("entry: ../outside.py:run", "outside"),
         ("entry: link.py:run", "outside"),

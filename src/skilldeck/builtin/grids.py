@@ -9,7 +9,7 @@ from collections import Counter
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skilldeck.builtin.confinement import MAX_FILE_BYTES, refuse_large, text_of
 from skilldeck.core.errors import ClientError
@@ -21,16 +21,29 @@ MAX_SHEET_CELLS = 10_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 # The reference of a cell that has content: one that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,9})([0-9]{1,10})["'][^<>/]{0,200}>""")
+_READ_AS_EMPTY = (
+    (re.compile(rb' t="e"'), "Some cells of this workbook hold errors such as #DIV/0!, and read as null."),
+    (
+        re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
+        "Some formulas of this workbook have no saved value, and read as null.",
+    ),
+)
 _DELIMITERS = "\t;,|"
 
 
-def read_grid(file: Path, sheet: str | None, encoding: str) -> tuple[Grid, list[str]]:
-    """The cells, with None for an empty one, and the names of the sheets, the one that was read first."""
+class Sheet(NamedTuple):
+    grid: Grid  # None for an empty cell
+    name: str = ""
+    others: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def read_grid(file: Path, sheet: str | None, encoding: str) -> Sheet:
     if file.suffix.lower() in _WORKBOOKS:
         return _read_workbook(file, sheet)
     if file.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise ClientError(f"{file.name!r} is not a spreadsheet.", "Give an .xlsx, .xls, .csv or .tsv file.")
-    return _read_csv(file.name, text_of(file, encoding)), []
+    return Sheet(_read_csv(file.name, text_of(file, encoding)))
 
 
 def _read_csv(name: str, text: str) -> Grid:
@@ -56,13 +69,12 @@ def _evenness(sample: str, delimiter: str) -> int:
     return max(widths.values(), default=0) if widths.total() >= min(unsplit, 2) else 0
 
 
-def _read_workbook(file: Path, sheet: str | None) -> tuple[Grid, list[str]]:
+def _read_workbook(file: Path, sheet: str | None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     refuse_large(file.name, file.stat().st_size)
     try:
-        if zipfile.is_zipfile(file):
-            _refuse_vast(file)
+        notes = _inspect(file) if zipfile.is_zipfile(file) else ()
         with CalamineWorkbook.from_path(file) as workbook:
             names = workbook.sheet_names
             visible = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
@@ -71,22 +83,32 @@ def _read_workbook(file: Path, sheet: str | None) -> tuple[Grid, list[str]]:
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         hint = "It may be damaged, protected by a password, or another kind of file under this name."
         raise ClientError(f"{file.name!r} cannot be read as a workbook: {error}.", hint) from None
-    return [[_plain(cell) for cell in row] for row in rows], [chosen, *(name for name in visible if name != chosen)]
+    others = tuple(name for name in visible if name != chosen)
+    return Sheet([[_plain(cell) for cell in row] for row in rows], chosen, others, notes)
 
 
-def _refuse_vast(file: Path) -> None:
-    """The reader fills a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
+def _inspect(file: Path) -> tuple[str, ...]:
+    """Refuses a workbook that is too large, and gives notes on cells that the reader would silently take as empty."""
+    notes = set()
     with zipfile.ZipFile(file) as archive:
         refuse_large(file.name, sum(part.file_size for part in archive.infolist()), 4 * MAX_FILE_BYTES)
         for part in archive.infolist():
-            columns, rows = {b"A"}, 0
-            for cell in _FILLED_CELL.finditer(archive.read(part)):
-                columns.add(cell[1])
-                rows = max(rows, int(cell[2]))
-            last = max((letters.decode() for letters in columns), key=letter_index)
-            if (letter_index(last) + 1) * rows > MAX_SHEET_CELLS:
-                cause = f"A sheet of {file.name!r} reaches {last}{rows}, over the limit of {MAX_SHEET_CELLS:,} cells."
-                raise ClientError(cause, "Ask the user to clear stray cells, or to split the sheet.")
+            content = archive.read(part)
+            _refuse_vast(file.name, content)
+            notes |= {note for pattern, note in _READ_AS_EMPTY if pattern.search(content)}
+    return tuple(sorted(notes))
+
+
+def _refuse_vast(name: str, content: bytes) -> None:
+    """The reader fills a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
+    columns, rows = {b"A"}, 0
+    for cell in _FILLED_CELL.finditer(content):
+        columns.add(cell[1])
+        rows = max(rows, int(cell[2]))
+    last = max((letters.decode() for letters in columns), key=letter_index)
+    if (letter_index(last) + 1) * rows > MAX_SHEET_CELLS:
+        cause = f"A sheet of {name!r} reaches {last}{rows}, over the limit of {MAX_SHEET_CELLS:,} cells."
+        raise ClientError(cause, "Ask the user to clear stray cells, or to split the sheet.")
 
 
 def letter_index(letters: str) -> int:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from skilldeck.core.text import clip
 
 MAX_CELLS = 50_000
 
+_TOTAL = re.compile(r"((grand )?totals?|sum|[合总總共] ?[计計]) ?:?")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _RANGE = re.compile(r"([a-z]{0,3})([1-9]\d{0,6})?(?::([a-z]{0,3})([1-9]\d{0,6})?)?")
 
 
@@ -28,23 +31,56 @@ def read_spreadsheet(
 ) -> JsonObject:
     if column not in (None, "") and cells:
         raise ClientError("Both column and cells were given.", "Give one of them.")
-    grid, sheets = read_grid(existing_file(files_root, path), sheet, encoding)
-    found: JsonObject = {"sheet": sheets[0], "other_sheets": sheets[1:]} if len(sheets) > 1 else {}
-    if cells:
-        return found | _range(grid, cells)
+    read = read_grid(existing_file(files_root, path), sheet, encoding)
+    found: JsonObject = {"sheet": read.name, "other_sheets": read.others} if read.others else {}
+    try:
+        found |= (
+            _range(read.grid, cells) if cells else _table(read.grid, "" if column is None else str(column), header_row)
+        )
+    except ClientError as error:
+        error.hint += f" The other sheets are: {', '.join(read.others)}." if read.others else ""
+        raise
+    notes = [*found.pop("notes", ()), *read.notes]
+    return found | ({"notes": notes} if notes else {})
+
+
+def _table(grid: Grid, column: str, header_row: int | None) -> JsonObject:
+    """The whole table, or one of its columns, without the titles, gaps and total round it."""
     header_row = _header_row(grid) if header_row is None else header_row
     if header_row > len(grid):
         raise ClientError(f"There is no row {header_row}: the sheet has {len(grid)}.")
     header = grid[header_row - 1] if header_row else []
     body = [row for row in grid[header_row:] if _filled(row)]
-    width = max((_width(row) for row in (header, *body)), default=0)
+    left = min((_indent(row) for row in (header, *body) if _filled(row)), default=0)
+    right = max(map(_width, (header, *body)))
+    if column:
+        left = _column_index(column, header, left, right)
+        right = left + 1
+    total = body.pop() if len(body) > 1 and _TOTAL.fullmatch(_folded(body[-1][_indent(body[-1])])) else None
+    names, rows = _padded(header, left, right), _cut(body, left, right)
+    if column:
+        found = {"header": names[0]} | _bounded("values", [value for (value,) in rows], len(body))
+    else:
+        found = {"headers": names} | _bounded("rows", rows, len(body))
     if header_row > 1:
         found["header_row"] = header_row
-    if column is None or column == "":
-        return found | {"headers": _padded(header, 0, width)} | _bounded("rows", _cut(body, 0, width), len(body))
-    index = _column_index(str(column), header, width)
-    values = [row[index] if index < len(row) else None for row in body[:MAX_CELLS]]
-    return found | {"header": _padded(header, index, index + 1)[0]} | _bounded("values", values, len(body))
+    if total:
+        found["total_row"] = _padded(total, left, right)
+    return found | {"notes": list(islice(_text_among_numbers(names, rows), 5))}
+
+
+def _text_among_numbers(names: list[Any], rows: Grid) -> Iterator[str]:
+    """Such as a row of units, or "n/a": whoever adds the column up should know."""
+    for name, cells in zip(names, zip(*rows, strict=True), strict=False):
+        filled = [cell for cell in cells if cell is not None]
+        typed = any(not isinstance(cell, str) for cell in filled)
+        texts = [cell for cell in filled if isinstance(cell, str) and (typed or not _NUMBER.fullmatch(cell))]
+        if 0 < len(texts) < len(filled) and (typed or 2 * len(texts) <= len(filled)):
+            yield f"The column {name!r} holds text among its numbers, such as {clip(texts[0], 40)!r}."
+
+
+def _indent(row: list[Any]) -> int:
+    return next(index for index, cell in enumerate(row) if cell is not None)
 
 
 def _filled(row: list[Any]) -> int:
@@ -79,20 +115,21 @@ def _folded(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
-def _column_index(column: str, header: list[Any], width: int) -> int:
+def _column_index(column: str, header: list[Any], left: int, right: int) -> int:
+    """A number counts from the table's first column; a letter is the sheet's own."""
     wanted = _folded(column)
     named = [index for index, name in enumerate(header) if name is not None and _folded(name) == wanted]
+    if re.fullmatch(r"[0-9]{1,5}", wanted) and 1 <= int(wanted) <= right - left:
+        return left + int(wanted) - 1
     if len(named) > 1:
-        numbers = " and ".join(str(index + 1) for index in named)
+        numbers = " and ".join(str(index + 1 - left) for index in named)
         raise ClientError(f"Columns {numbers} are both headed {column!r}.", "Give the column's number.")
-    if re.fullmatch(r"[0-9]{1,5}", wanted) and 1 <= int(wanted) <= width:
-        return int(wanted) - 1
     if named:
         return named[0]
-    if re.fullmatch("[a-z]{1,3}", wanted) and letter_index(wanted) < width:
+    if re.fullmatch("[a-z]{1,3}", wanted) and letter_index(wanted) < right:
         return letter_index(wanted)
-    names = ", ".join(f"{number} {name}" for number, name in enumerate(header, 1) if name is not None)
-    raise ClientError(f"There is no column {column!r}.", f"The {width} columns, from 1, are: {clip(names, 600)}.")
+    names = ", ".join(f"{number} {name}" for number, name in enumerate(header[left:], 1) if name is not None)
+    raise ClientError(f"There is no column {column!r}.", f"The {right - left} columns are: {clip(names, 600)}.")
 
 
 def _range(grid: Grid, cells: str) -> JsonObject:

@@ -15,6 +15,7 @@ from pathlib import Path
 from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import clip
 from skilldeck.sources.loader import local_folder, split_entry
 
 _CREDENTIALS = re.compile(
@@ -59,6 +60,8 @@ class Bundle:
 
     def name_of(self, path: Path) -> str:
         plain = Path(os.path.normpath(path))
+        if "\0" in str(plain) or any(len(os.fsencode(part)) > 255 for part in plain.parts):
+            raise SkilldeckError(f"{clip(plain.name, 60)!r} cannot be the name of a file.", "Correct the path.")
         if not (plain.is_relative_to(self.root) and Path(os.path.realpath(path)).is_relative_to(self.root)):
             mend = "Move it into that folder, or install it as a package."
             raise SkilldeckError(f"{plain} leads outside the skill's folder, {self.root}.", mend)

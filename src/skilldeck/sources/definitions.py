@@ -68,6 +68,7 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
     except json.JSONDecodeError as error:
         cause = f"Not valid JSON at column {error.colno}: {error.msg}."
         mend = "JSON takes straight double quotes and ASCII punctuation, and no comments or trailing commas."
+        mend = "Remove the Markdown fence lines." if text.startswith("```", error.pos) else mend
         raise SkilldeckError(cause, mend, file=path, line=error.lineno) from None
     except UnicodeError:
         raise SkilldeckError(

@@ -21,12 +21,12 @@ class Entry:
         self._bundle = bundle
         self.body: JsonObject = {}
         if place.endswith(".py"):
+            place = bundle.name_of(bundle.root / place)
             file = bundle.root / place
             if not file.is_file():
                 mend = suggest(place, (each.name for each in bundle.root.glob("*.py")))
                 raise SkilldeckError(f"The entry's file {place} does not exist.", mend or "Put it beside the manifest.")
             tree: ast.Module | None = bundle.add_code(file)
-            place = bundle.name_of(file)
         else:
             tree = _module_tree(place, name, bundle.root)
             if source := source_digest(f"{place}:{name}"):

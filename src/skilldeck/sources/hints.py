@@ -7,11 +7,23 @@ from collections import deque
 from collections.abc import Callable, KeysView, Mapping, ValuesView
 from functools import partial
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    Required,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
 import msgspec
 
 from skilldeck.core.data import JsonObject
+from skilldeck.schema.keywords import descend
 
 Mode = Literal["validation", "serialization"]
 
@@ -46,8 +58,14 @@ class Hint:
                 raise TypeError(error.message) from None
         if "$defs" in schema:
             schema["$defs"] = {prefix + name: each for name, each in schema["$defs"].items()}
-        if get_origin(self._annotation) is Annotated:
-            for note in get_args(self._annotation)[1:]:
+        for _, part in descend(schema):
+            part.pop("title", None)  # it repeats the name, at a cost in tokens
+            if any(each.get("format") == "password" for each in (part, *part.get("anyOf", ()))):
+                part["secret"] = True
+                part.pop("default", None)  # pydantic's row of stars, which must not be filled in
+        is_union = get_origin(self._annotation) in (Union, UnionType)
+        for member in get_args(self._annotation) if is_union else [self._annotation]:
+            for note in getattr(member, "__metadata__", ()):
                 if isinstance(note, str):
                     schema["description"] = note
         return schema
@@ -71,12 +89,33 @@ def _pydantic_adapter(annotation: Any) -> Any:
     from pydantic import PydanticUserError, TypeAdapter
 
     try:
-        return TypeAdapter(annotation)
+        return TypeAdapter(annotation if sys.version_info >= (3, 12) else _backported(annotation))
     except PydanticUserError as error:
-        # Before Python 3.12 pydantic refuses typing.TypedDict, which msgspec reads.
+        # One that is recursive, or inside a dataclass, could not be backported; msgspec reads it.
         if error.code == "typed-dict-version":
             return None
         raise TypeError(error.message) from None
+    except NameError as error:
+        raise TypeError(str(error)) from None
+
+
+def _backported(annotation: Any, within: tuple[Any, ...] = ()) -> Any:
+    """The same hint with the TypedDict of typing_extensions, the only one that pydantic takes on Python 3.11."""
+    import typing_extensions
+
+    if is_typeddict(annotation) and annotation not in within:
+        fields = {}
+        for name, hint in get_type_hints(annotation, include_extras=True).items():
+            hint = _backported(hint, (*within, annotation))
+            presence: Any = Required if name in annotation.__required_keys__ else NotRequired
+            fields[name] = hint if get_origin(hint) in (Required, NotRequired) else presence[hint]
+        make: Any = typing_extensions.TypedDict
+        return make(annotation.__name__, fields)
+    arguments = tuple(_backported(each, within) for each in get_args(annotation))
+    if arguments == get_args(annotation):
+        return annotation
+    origin: Any = Union if isinstance(annotation, UnionType) else get_origin(annotation)
+    return origin[arguments if len(arguments) > 1 else arguments[0]]
 
 
 def to_plain(value: Any) -> Any:

@@ -16,6 +16,7 @@ _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
 _TOP_LEVEL_ONLY = ("model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")
 _FREE_TABLES = re.compile(r"^(bindings|dependencies)|\.extra_body")
 _HINTS = (
+    ("^```", "Remove the Markdown fence lines."),
     ("[“”‘’]", 'Use straight quotes: "…".'),
     ("[＝：，【】\u3000\u00a0]", "Use ASCII punctuation and plain spaces outside quotes."),
     (r"^\s*\[[^\"']*[:/]", 'Put a name that holds a colon in quotes: [models."ollama:qwen3"].'),

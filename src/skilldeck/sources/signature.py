@@ -111,7 +111,7 @@ class Signature:
             schema = properties[name]
             if name in descriptions:
                 schema.setdefault("description", descriptions[name])
-            if name in secret or any(each.get("writeOnly") for each in (schema, *schema.get("anyOf", ()))):
+            if name in secret:
                 schema["secret"] = True
             default = self._default(parameter)
             schema.pop("default", None)

@@ -21,12 +21,13 @@ _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": 
 _NUMBER = re.compile(
     r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 )
-_WIDE_COLON = re.compile(r"\s*(?:- )?[A-Za-z_][\w.-]* ?：")
+_WIDE_COLON = re.compile(r"\s*(?:- )?[A-Za-z_][A-Za-z0-9_.-]* ?：")
 _WIDE_COLON_MEND = "Write ': ' (an ASCII colon and a space) in place of the full-width '：'."
 _HINTS = (
     (_WIDE_COLON, _WIDE_COLON_MEND),
     (re.compile(r" *\t"), "Indent with spaces: YAML allows no tabs there."),
-    (re.compile(r" *[\u00a0\u3000]"), "Indent with plain spaces: this line has a full-width or no-break space."),
+    (re.compile(r"(.*:| *)[\u00a0\u3000]"), "Use plain spaces: this line has a full-width or no-break space."),
+    (re.compile("```"), "Remove the Markdown fence lines."),
     (re.compile(r"""[^{\["']*[{\[][^"']*\$\{"""), 'Inside { } or [ ], put a reference in quotes: {x: "${y}"}.'),
     (re.compile(r"[^:]*: +\{\{"), 'Put a value that starts with {{ in quotes: "{{ text }}".'),
     (re.compile(r"\s*[A-Za-z_]+:[^\s/]"), "Put a space after the colon."),
