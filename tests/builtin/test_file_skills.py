@@ -201,3 +201,10 @@ def test_what_would_spoil_a_sum_is_set_apart_or_noted(root):
     assert [word in note for word, note in zip(("'元'", "errors", "formulas"), found["notes"], strict=True)] == [
         True
     ] * 3
+
+
+def test_an_unnamed_first_column_keeps_its_header_and_a_slipped_row_is_noted(root):
+    (root / "a.csv").write_text(",total\n0,5\n1,6\n")
+    assert read_spreadsheet("a.csv", root, "total")["values"] == ["5", "6"]
+    (root / "a.csv").write_text("name,total\nAda,5\nBo,1,200\n")
+    assert "Row 3 has more cells" in read_spreadsheet("a.csv", root, "total")["notes"][0]

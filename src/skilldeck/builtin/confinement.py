@@ -6,7 +6,7 @@ from pathlib import Path
 from skilldeck.core.errors import ClientError, PermissionDenied
 from skilldeck.core.text import suggest
 
-MAX_FILE_BYTES = 50_000_000
+MAX_FILE_BYTES = 20_000_000
 
 
 def is_private(name: str) -> bool:

@@ -91,7 +91,7 @@ def _inspect(file: Path) -> tuple[str, ...]:
     """Refuses a workbook that is too large, and gives notes on cells that the reader would silently take as empty."""
     notes = set()
     with zipfile.ZipFile(file) as archive:
-        refuse_large(file.name, sum(part.file_size for part in archive.infolist()), 4 * MAX_FILE_BYTES)
+        refuse_large(file.name, sum(part.file_size for part in archive.infolist()), 10 * MAX_FILE_BYTES)
         for part in archive.infolist():
             content = archive.read(part)
             _refuse_vast(file.name, content)

@@ -66,7 +66,11 @@ def _table(grid: Grid, column: str, header_row: int | None) -> JsonObject:
         found["header_row"] = header_row
     if total:
         found["total_row"] = _padded(total, left, right)
-    return found | {"notes": list(islice(_text_among_numbers(names, rows), 5))}
+    notes = list(islice(_text_among_numbers(names, rows), 5))
+    overlong = (number for number, row in enumerate(grid, 1) if number > header_row and any(row[len(header) :]))
+    if header and (number := next(overlong, None)):
+        notes.append(f"Row {number} has more cells than there are headers, so its values may have slipped.")
+    return found | {"notes": notes}
 
 
 def _text_among_numbers(names: list[Any], rows: Grid) -> Iterator[str]:
@@ -106,9 +110,14 @@ def _bounded(key: str, kept: list[Any], count: int) -> JsonObject:
 
 def _header_row(grid: Grid) -> int:
     """The first row that is over half as full as the fullest near the top, which passes over a title."""
-    top = list(islice(((number, _filled(row)) for number, row in enumerate(grid, 1) if _filled(row)), 30))
-    fullest = max((filled for _, filled in top), default=0)
-    return next((number for number, filled in top if 2 * filled > fullest), 0)
+    top = list(islice(((number, row) for number, row in enumerate(grid, 1) if _filled(row)), 30))
+    fullest = max((_filled(row) for _, row in top), default=0)
+    widest = max((_width(row) for _, row in top), default=0)
+    for number, row in top:
+        has_empty_corner = _width(row) == widest and _filled(row) == fullest - 1
+        if 2 * _filled(row) > fullest or has_empty_corner:
+            return number
+    return 0
 
 
 def _folded(text: object) -> str:
