@@ -62,6 +62,8 @@ class Fitting:
                 break
             if type(item) not in (field := shape.item(at)).passes:
                 fitted[at] = self.fit(item, field, (*path, at), secret)
+                if type_of(fitted[at]) not in field.types:  # noted here, to stop early in a long list of them
+                    self.problems.append(wrong_value((*path, at), item, field, secret))
         return fitted
 
     def _object(self, value: JsonObject, shape: Shape, path: Path, secret: bool) -> JsonObject:

@@ -76,7 +76,7 @@ class Parser:
             raise Unreadable(strict.TOO_DEEP)
         self.position += 1
         if first == "{":
-            pairs = []
+            pairs: list[tuple[str, Any]] = []
             while self._more("}", bool(pairs)):
                 pairs.append((self._key(), self._value("object", depth + 1)))
             return strict.build_object(pairs)

@@ -118,7 +118,8 @@ def _check_reference(root: JsonObject, part: JsonObject, path: Path) -> None:
             raise SchemaProblem(place, cause, "Copy that schema under `$defs`, and refer to `#/$defs/<name>`.")
         defined = [f"#/{step[0]}/{step[1]}" for step, _ in children(root) if step[0] in ("$defs", "definitions")]
         raise SchemaProblem(place, f"{reference!r} points to nothing.", suggest(reference, defined) or "Define it.")
-    waiting, seen = [part], set()
+    waiting = [part]
+    seen: set[int] = set()
     for current in waiting:
         following = [child for step, child in children(current) if step[0] in _SAME_VALUE]
         if "$ref" in current and (target := resolve(root, str(current["$ref"]))) and isinstance(target[1], dict):

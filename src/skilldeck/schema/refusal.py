@@ -101,6 +101,8 @@ def wrong_value(path: Path, value: Any, shape: Shape, secret: bool, wanted: str 
 def find_problems(document: Document, value: Any, known: list[Problem]) -> list[Problem]:
     """The problems already `known`, then those that the validator finds."""
     found = {problem.path or problem.message: problem for problem in known}
+    if len(known) > MOST_PROBLEMS:  # the fitting stopped early, so the rest of the value is not fit to be judged
+        return list(found.values())
     for error in document.validator.iter_errors(value):
         for problem in _explain(document, value, error):
             found.setdefault(problem.path or problem.message, problem)

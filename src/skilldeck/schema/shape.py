@@ -11,7 +11,7 @@ from skilldeck.schema.keywords import TYPES, Path, children, resolve
 if TYPE_CHECKING:
     import jsonschema_rs
 
-_ROOT = "urn:skilldeck:schema"
+_ROOT = "json-schema:///skilldeck"
 _CHOICES = ("anyOf", "oneOf")
 _CONDITIONS = ("if", "then", "else", "dependentSchemas", "allOf")
 _MOST_CHOICES = 5  # for one value: their branches multiply. Any further ones are left to the validator.
