@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Protocol
 
 from skilldeck.core.selection import Dealt, Dropped, Hand, SelectionOptions
@@ -14,12 +14,13 @@ from skilldeck.selection.query import is_follow_up, shorten
 from skilldeck.selection.tools import definition_tokens
 from skilldeck.selection.words import stems
 
-FIND_AND_CALL_TOKENS = 200
+FIND_AND_CALL_TOKENS = 170
 NEAR_MISSES = 5
 EARLIER_REQUESTS = 8  # how far back a chain of follow-ups is followed
 CONTEXT_PLACES = 2  # kept for the conversation's subject when a request seems to stand alone
 AS_GOOD = 0.8  # a match with this share of the best score fits as well as the best
 ALIKE = 0.8  # the share of their words that two near-copies have in common
+DEEPER = 4  # how much further to look when near-copies fill the first matches
 SMALL_DECK = 3  # in hands: up to this size, a skill that shares no word with the request still has a fair chance
 
 
@@ -61,29 +62,34 @@ def deal(
     pins = [skill_id for skill_id in wanted_pins if skill_id in usable]
     size = max(options.size, len(pins) + 1)
     budget = options.budget - FIND_AND_CALL_TOKENS
-    matches = index.search(request, 2 * size + NEAR_MISSES, usable)
+    depth = 2 * size + NEAR_MISSES
+    matches = index.search(request, depth, usable)
     dropped = {skill_id: "pinned, but not usable here" for skill_id in wanted_pins if skill_id not in usable}
 
     table = _Table(shelf, budget)
-    reasons = {match.skill: match.why for match in matches} | dict.fromkeys(pins, "pinned")
+    found = {match.skill: match for match in matches}
     kept = (
         0 < len(previous) <= size
         and usable.issuperset(previous)
-        and {*pins, *_best(matches, options.size)}.issubset(previous)
-        and table.add_all((s, "; ".join(filter(None, ("kept from the last hand", reasons.get(s))))) for s in previous)
+        and {*pins, *(match.skill for match in _best(matches, options.size))}.issubset(previous)
+        and table.add_all((skill_id, _why_kept(skill_id in pins, found.get(skill_id))) for skill_id in previous)
     )
     if kept:
         missed = "the last hand holds the best matches and was kept"
     else:
         missed = f"the hand holds {size}"
         table = _Table(shelf, budget)
-        ranked = _distinct(matches, shelf, size, dropped)
+        different, copies = _distinct(matches, shelf, size)
+        if len(different) < size and len(matches) == depth:
+            different, copies = _distinct(index.search(request, DEEPER * depth, usable), shelf, size)
+        dropped |= {m.skill: f"nearly the same as {other}, which ranks higher" for m, other in copies[:NEAR_MISSES]}
+        ranked = [*different, *(match for match, _ in copies)]
         for skill_id, why in _candidates(request, earlier_requests, previous, pins, ranked, shelf, index, size):
             if len(table.dealt) == size:
                 break
             if table.add(skill_id, why):
                 dropped.pop(skill_id, None)
-            elif skill_id in reasons:
+            elif skill_id in found or skill_id in pins:
                 dropped[skill_id] = f"needs {table.cost(skill_id)} tokens, and {max(table.left, 0)} were left"
                 if skill_id in pins or skill_id == matches[0].skill:
                     warnings += (_too_large(skill_id, skill_id in pins, options.budget),)
@@ -133,8 +139,12 @@ class _Table:
         return tuple(self.dealt.values())
 
 
-def _best(matches: Sequence[Match], size: int) -> list[str]:
-    return [match.skill for match in matches[:size] if match.leads or match.score >= AS_GOOD * matches[0].score]
+def _why_kept(pinned: bool, match: Match | None) -> str:
+    return "pinned" if pinned else "kept from the last hand" + (f"; {match.why}" if match else "")
+
+
+def _best(matches: Sequence[Match], size: int) -> list[Match]:
+    return [match for match in matches[:size] if match.leads or match.score >= AS_GOOD * matches[0].score]
 
 
 def _candidates(
@@ -149,16 +159,16 @@ def _candidates(
 ) -> Iterator[tuple[str, str]]:
     """Skills with their reasons, in the order in which they get a place."""
     yield from ((skill_id, "pinned") for skill_id in pins)
-    own = [(match.skill, match.why) for match in ranked]
+    own = ((match.skill, match.why) for match in ranked)
     subject = _subject(earlier_requests)
     found = index.search(subject, size, shelf.usable) if subject else []
-    context = [(match.skill, f"for an earlier request, {match.why}") for match in found]
-    if is_follow_up(request):
+    context = ((match.skill, f"for an earlier request, {match.why}") for match in found)
+    if found and is_follow_up(request):
         yield from (entry for pair in zip_longest(own, context) for entry in pair if entry)
     else:
         places = size - len(pins)
         shared = min(CONTEXT_PLACES, places // 4)
-        yield from own[: places - shared] + context[:shared] + own[places - shared :] + context[shared:]
+        yield from chain(islice(own, places - shared), islice(context, shared), own, context)
     yield from ((skill_id, "was in the last hand") for skill_id in previous if skill_id in shelf.usable)
     if len(shelf.usable) <= SMALL_DECK * size:
         yield from ((skill_id, "fills a free place") for skill_id in sorted(shelf.usable))
@@ -166,37 +176,37 @@ def _candidates(
 
 def _subject(earlier_requests: Sequence[str]) -> str:
     """The last request that stood alone, with the follow-ups since."""
-    chain: list[str] = []
+    requests: list[str] = []
     for request in reversed(earlier_requests[-EARLIER_REQUESTS:]):
-        chain.append(shorten(request))
+        requests.append(shorten(request))
         if not is_follow_up(request):
             break
-    return "\n".join(reversed(chain))
+    return "\n".join(reversed(requests))
 
 
-def _distinct(matches: Sequence[Match], shelf: Shelf, size: int, dropped: dict[str, str]) -> list[Match]:
-    """The matches, with near-copies of better ones moved to the end."""
+def _distinct(matches: Sequence[Match], shelf: Shelf, size: int) -> tuple[list[Match], list[tuple[Match, str]]]:
+    """The matches that really differ, as far as a hand reaches, and the near-copies with what they copy."""
     different: list[tuple[Match, frozenset[str]]] = []
-    copies: list[Match] = []
+    copies: list[tuple[Match, str]] = []
     for place, match in enumerate(matches):
         if len(different) == size:
-            return [*(m for m, _ in different), *matches[place:], *copies]
+            return [*(m for m, _ in different), *matches[place:]], copies
         skill = shelf.skill(match.skill)
         words = _wording(skill.description, tuple(skill.input_schema.get("properties", ())))
         original = next(
-            (
-                other
-                for other, theirs in different
-                if len(words & theirs) > ALIKE * len(words | theirs) and match.terms <= other.terms
-            ),
+            (other for other, theirs in different if _alike(words, theirs) and match.terms <= other.terms),
             None,
         )
         if original and not match.leads:
-            copies.append(match)
-            dropped[match.skill] = f"nearly the same as {original.skill}, which ranks higher"
+            copies.append((match, original.skill))
         else:
             different.append((match, words))
-    return [*(m for m, _ in different), *copies]
+    return [m for m, _ in different], copies
+
+
+def _alike(words: frozenset[str], others: frozenset[str]) -> bool:
+    shared = len(words & others)
+    return shared > ALIKE * (len(words) + len(others) - shared)
 
 
 @lru_cache(maxsize=4096)
@@ -209,11 +219,16 @@ def _missing_grants(request: str, shelf: Shelf, index: Index) -> tuple[str, ...]
     if not locked:
         return ()
     matches = index.search(request, NEAR_MISSES, _with_locked(shelf.usable, frozenset(locked)))
-    if not matches or not matches[0].firm or any(s not in locked for s in _best(matches, NEAR_MISSES)):
+    best = _best(matches, NEAR_MISSES)
+    wanted = next((match for match in best if match.skill in locked and match.firm), None)
+    if wanted is None:
         return ()
-    skill_id = matches[0].skill
-    flags = " ".join(f"--grant {shlex.quote(grant)}" for grant in locked[skill_id])
-    return (f"The skill that fits best, {skill_id}, was not offered for want of a permission. Add {flags}.",)
+    # A usable skill that scores as well is a substitute, unless it answers other words of the request.
+    rivals = [match.terms for match in best if match.skill not in locked]
+    if rivals and len(wanted.telling.difference(*rivals)) < 2:
+        return ()
+    flags = " ".join(f"--grant {shlex.quote(grant)}" for grant in locked[wanted.skill])
+    return (f"{wanted.skill} fits this request, but was not offered for want of a permission. Add {flags}.",)
 
 
 @lru_cache(maxsize=16)

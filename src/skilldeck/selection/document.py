@@ -43,7 +43,7 @@ class Summary(Record, frozen=True, array_like=True):
 
 class Document(Record, frozen=True):
     impacts: dict[str, int]
-    headline: str  # the stems of its id, name, keywords and tags
+    headline: str  # the stems of its id and name
     summary: Summary
 
 
@@ -62,7 +62,7 @@ def document_for(skill: Skill) -> Document:
     impacts |= {name_term(name): MOST_IMPACT for name in (skill.id, skill.name) if name}
     return Document(
         impacts,
-        headline=" ".join(stems(f"{names} {keywords}")),
+        headline=" ".join(stems(names)),
         summary=Summary(names, " ".join((description, keywords, *skill.examples))[:2000], " ".join(parameters)[:500]),
     )
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.selection import SelectionOptions
-from skilldeck.selection.database import is_damage, transaction
+from skilldeck.selection.database import is_damage
 from skilldeck.selection.keywords import Keywords
-from skilldeck.selection.match import Match, explain
+from skilldeck.selection.match import Match
 from skilldeck.selection.postings import FILE_NAME, Feed, Postings, State, Texts
 from skilldeck.selection.query import Query, parse
 from skilldeck.selection.ranking import KEYWORD_FLOOR, Ranked, rank, with_learning
@@ -77,9 +77,7 @@ class Index:
         likeness: "Likeness | None",
     ) -> list[Match] | None:
         """None if the deck changed too much since `likeness` was computed."""
-        postings.catch_up(self._feed)
-        with transaction(postings.connection):
-            state = postings.state()
+        with postings.reading(self._feed) as state:
             if likeness and not likeness.fits(state):
                 return None
             keywords.follow(state)
@@ -101,11 +99,11 @@ class Index:
             numbers = [entry.number for entry in order]
             hints = postings.hint_terms(numbers) if sources else {}
             return [
-                explain(
+                Match(
                     query,
                     entry,
                     card,
-                    {source: hints.get((entry.number, source), ()) for source in sources},
+                    {source: hints.get((entry.number, source), "") for source in sources},
                     likeness.cosine(entry.number) if likeness else None,
                 )
                 for entry, card in zip(order, keywords.cards(numbers), strict=True)
@@ -113,9 +111,7 @@ class Index:
 
     def _texts_since(self, seen: State) -> tuple[State, list[Texts]]:
         def read(postings: Postings, _: Keywords) -> tuple[State, list[Texts]]:
-            postings.catch_up(self._feed)
-            with transaction(postings.connection):
-                state = postings.state()
+            with postings.reading(self._feed) as state:
                 return state, postings.texts_since(seen.stamp if seen.build == state.build else 0)
 
         return self._use(read)

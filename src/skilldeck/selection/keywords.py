@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from skilldeck.selection.document import MOST_IMPACT, SATURATION
 from skilldeck.selection.lanes import Posting, Scores, mask_of, score
@@ -12,7 +13,7 @@ HINT_WEIGHT = 0.5  # of a hint's term, against the same term in the definition
 COMPLETIONS = 20
 _CACHE_BYTES = 128 * 2**20
 _ENTRY_BYTES = 250
-_CARDS_KEPT = 2000
+_CARDS_KEPT = 10_000
 _MASKS_KEPT = 32
 
 
@@ -63,19 +64,22 @@ class Keywords:
         hint_terms = [PREFIXES[source] + term for source in sources for term in terms]
         self._hint_terms.update(hint_terms)
         lists = self._read([*terms, *hint_terms])
-        fields: dict[str, list[tuple[Posting, float]]] = {term: [] for term in terms}
-        for term, found in fields.items():
-            defined = lists[term]
-            count = len(defined.impacts) if defined else 0
-            if defined:
-                found.append((defined, _rarity(count, self._state.skills)))
-            for source in sources:
-                if hinted := lists[PREFIXES[source] + term]:
-                    found.append((hinted, HINT_WEIGHT * _rarity(max(count, len(hinted.impacts)), self._state.skills)))
-        clauses = [
-            [(posting, weight * rarity) for term, weight in clause.weights.items() for posting, rarity in fields[term]]
-            for clause in query.clauses
-        ]
+        skills = self._state.skills
+        clauses: list[list[tuple[Posting, float]]] = []
+        for clause in query.clauses:
+            clauses.append(weighted := [])
+            for term, weight in clause.weights.items():
+                defined = lists[term]
+                if not (defined or sources):
+                    continue
+                # A related word counts as no rarer than the typed one, or it would outweigh it.
+                typed = lists.get(clause.sources.get(term, term))
+                count = max(defined.count if defined else 0, typed.count if typed else 0)
+                if defined:
+                    weighted.append((defined, weight * _rarity(count, skills)))
+                for source in sources:
+                    if hinted := lists[PREFIXES[source] + term]:
+                        weighted.append((hinted, HINT_WEIGHT * weight * _rarity(max(count, hinted.count), skills)))
         return score(clauses, self._state.size, mask)
 
     def cards(self, numbers: Sequence[int]) -> list[Card]:
@@ -106,6 +110,7 @@ class Keywords:
                 self._memory -= _ENTRY_BYTES + (posting.memory if posting else 0)
 
 
+@lru_cache(maxsize=8192)
 def _rarity(count: int, skills: int) -> float:
     """BM25's inverse document frequency, for each step of impact."""
     return math.log(1 + (skills - count + 0.5) / (count + 0.5)) * (SATURATION + 1) / MOST_IMPACT

@@ -14,23 +14,24 @@ from skilldeck.selection.document import MOST_IMPACT
 
 LANE_BYTES = 4
 FULL = 2**32 - 1
-COMMON = 24  # a term that more than one skill in this many has is cheaper as lanes
+COMMON = 40  # a term that more than one skill in this many has is cheaper as lanes
 _HIGH_TO_LOW = (3, 2, 1, 0) if sys.byteorder == "little" else (0, 1, 2, 3)
 
 
 class Posting:
     """The skills that have one term, by number, and its impact in each."""
 
-    __slots__ = ("impacts", "lanes", "numbers")
+    __slots__ = ("count", "impacts", "lanes", "numbers")
 
     def __init__(self, numbers: bytes, impacts: bytes, size: int) -> None:
         self.numbers = array("I", numbers)
         self.impacts = impacts
-        self.lanes = spread(self.numbers, impacts, size) if len(impacts) > max(size // COMMON, 16) else 0
+        self.count = len(impacts)
+        self.lanes = spread(self.numbers, impacts, size) if self.count > max(size // COMMON, 16) else 0
 
     @property
     def memory(self) -> int:
-        return 5 * len(self.impacts) + self.lanes.bit_length() // 8
+        return 5 * self.count + self.lanes.bit_length() // 8
 
 
 def spread(numbers: Iterable[int], values: Iterable[int], size: int) -> int:

@@ -1,44 +1,77 @@
 """A skill that a search found, and why."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from skilldeck.core.data import Record
 from skilldeck.selection.postings import Card
 from skilldeck.selection.query import Query
 from skilldeck.selection.ranking import Ranked
+from skilldeck.selection.words import stems
 
 WORDS_SHOWN = 6
 CLOSE_IN_MEANING = 0.45
+# They name many skills, and alone say nothing: "list three fruits" does not ask for list_files.
+_EVERYDAY_VERBS = frozenset(
+    stems("add check create find get list move open query read run search send set write 查询 查找 搜索 列出 读取 打开")
+)
 _SOURCES = {"model": "model-written examples", "log": "logged requests"}
 
 
-class Match(Record, frozen=True):
-    skill: str
-    score: float  # comparable only within one search
-    why: str
-    terms: frozenset[str] = frozenset()  # the request's that its definition has
-    leads: bool = False  # the best match of the request, or of one of its clauses
-    firm: bool = False  # more than a chance word in common
+class Match:
+    """Its reasons are worked out on demand, since most callers want few of them."""
 
+    def __init__(
+        self, query: Query, ranked: Ranked, card: Card, hint_terms: Mapping[str, str], cosine: float | None
+    ) -> None:
+        self.skill = card.skill
+        self.score = ranked.score  # comparable only within one search
+        self.leads = ranked.leads  # the best match of the request, or of one of its clauses
+        self._query = query
+        self._card = card
+        self._hint_terms = hint_terms
+        self._cosine = cosine
 
-def explain(
-    query: Query, ranked: Ranked, card: Card, hints: Mapping[str, Iterable[str]], cosine: float | None
-) -> Match:
-    terms = card.terms.intersection(query.labels)
-    telling = terms & query.telling
-    reasons = [f"matches {_shown(query, terms)}"] if terms else []
-    for source, theirs in hints.items():
-        if shared := query.labels.keys() & theirs:
-            reasons.append(f"its {_SOURCES[source]} match {_shown(query, shared)}")
-    if cosine is not None:
-        reasons.append(f"likeness in meaning {cosine:.2f}")
-    firm = len(telling) > 1 or not telling.isdisjoint(card.headline) or (cosine or 0) >= CLOSE_IN_MEANING
-    why = f"score {ranked.score:.2f}: {'; '.join(reasons) or 'matches its name'}"
-    return Match(card.skill, ranked.score, why, terms, ranked.leads, firm)
+    @property
+    def terms(self) -> set[str]:
+        """The request's terms that the definition has."""
+        return self._query.labels.keys() & self._card.terms.split()
 
+    @property
+    def telling(self) -> set[str]:
+        return self.terms & self._query.telling
 
-def _shown(query: Query, terms: Iterable[str]) -> str:
-    """The telling words first. A lone Chinese character is shown only when nothing longer matches."""
-    labels = list(dict.fromkeys(query.labels[t] for t in sorted(terms, key=lambda t: (t not in query.telling, t))))
-    labels = [label for label in labels if len(label) > 1] or labels
-    return ", ".join(labels[:WORDS_SHOWN]) + ("…" if len(labels) > WORDS_SHOWN else "")
+    @property
+    def firm(self) -> bool:
+        """Whether it has more than a chance word in common with the request."""
+        telling = self.telling
+        subjects = telling - _EVERYDAY_VERBS
+        named = (self.terms - _EVERYDAY_VERBS).intersection(self._card.headline.split())
+        return (
+            len(telling) > 1
+            or (bool(subjects) and subjects == self._query.telling - _EVERYDAY_VERBS)
+            or any(term in subjects or self._is_translated(term) for term in named)
+            or (self._cosine or 0) >= CLOSE_IN_MEANING
+        )
+
+    @property
+    def why(self) -> str:
+        reasons = [f"matches {self._shown(terms)}"] if (terms := self.terms) else []
+        for source, theirs in self._hint_terms.items():
+            if shared := self._query.labels.keys() & theirs.split():
+                reasons.append(f"its {_SOURCES[source]} match {self._shown(shared)}")
+        if self._cosine is not None:
+            reasons.append(f"likeness in meaning {self._cosine:.2f}")
+        return f"score {self.score:.2f}: {'; '.join(reasons) or 'matches its name'}"
+
+    def _is_translated(self, term: str) -> bool:
+        typed, _, related = self._query.labels[term].partition("~")
+        return bool(related) and typed.isascii() != related.isascii() and typed not in _EVERYDAY_VERBS
+
+    def _shown(self, terms: set[str]) -> str:
+        """The telling words first, each typed word once, and lone characters only if nothing else matches."""
+        labels: dict[str, str] = {}
+        telling = terms & self._query.telling
+        for term in sorted(telling) + ([] if len(telling) > WORDS_SHOWN else sorted(terms - telling)):
+            label = self._query.labels[term]
+            labels.setdefault(label.partition("~")[0], label)
+        shown = [label for label in labels.values() if len(label) > 1] or list(labels)
+        return ", ".join(shown[:WORDS_SHOWN]) + ("…" if len(shown) > WORDS_SHOWN else "")

@@ -6,6 +6,7 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from typing import Protocol
@@ -70,8 +71,8 @@ class State(Record, frozen=True):
 
 class Card(Record, frozen=True):
     skill: str
-    terms: frozenset[str]
-    headline: frozenset[str]
+    terms: str  # joined by spaces, as is the headline
+    headline: str
 
 
 class Texts(Record, frozen=True):
@@ -90,13 +91,23 @@ class Postings:
         row = self.connection.execute("SELECT data FROM state").fetchone()
         return json.decode(row[0], type=State) if row else State()
 
-    def catch_up(self, feed: Feed) -> State:
-        state = self.state()
-        if state.follows(feed):
-            return state
+    @contextmanager
+    def reading(self, feed: Feed) -> Iterator[State]:
+        """A view that no other process changes, and that holds all that the feed held when this was called."""
+        with transaction(self.connection):
+            state = self.state()
+            if state.follows(feed):
+                yield state
+                return
+        self.catch_up(feed)
+        with transaction(self.connection):
+            yield self.state()
+
+    def catch_up(self, feed: Feed) -> None:
         with transaction(self.connection, write=True):
             state = self.state()  # another process may have done it meanwhile
-            return state if state.follows(feed) else _Update(self.connection, state).apply(feed)
+            if not state.follows(feed):
+                _Update(self.connection, state).apply(feed)
 
     def lists(self, terms: Iterable[str]) -> Iterable[tuple[str, bytes, bytes]]:
         return self._among("SELECT term, numbers, impacts FROM postings WHERE term", terms)
@@ -110,14 +121,11 @@ class Postings:
 
     def cards(self, numbers: Iterable[int]) -> dict[int, Card]:
         sql = "SELECT number, skill, terms, headline FROM numbers JOIN cards USING (number) WHERE number"
-        return {
-            number: Card(skill, frozenset(terms.split()), frozenset(headline.split()))
-            for number, skill, terms, headline in self._among(sql, numbers)
-        }
+        return {number: Card(*card) for number, *card in self._among(sql, numbers)}
 
-    def hint_terms(self, numbers: Iterable[int]) -> dict[tuple[int, str], list[str]]:
+    def hint_terms(self, numbers: Iterable[int]) -> dict[tuple[int, str], str]:
         rows = self._among("SELECT number, source, terms FROM hints WHERE number", numbers)
-        return {(number, source): terms.split() for number, source, terms in rows}
+        return {(number, source): terms for number, source, terms in rows}
 
     def texts_since(self, stamp: int) -> list[Texts]:
         sql = "SELECT number, summary FROM numbers LEFT JOIN cards USING (number) WHERE stamp > ?"
@@ -147,7 +155,7 @@ class _Update:
         self._removed: defaultdict[str, set[int]] = defaultdict(set)
         self._pending = 0
 
-    def apply(self, feed: Feed) -> State:
+    def apply(self, feed: Feed) -> None:
         identity, revision = _identity(feed), feed.revision()  # read first: what lands later is caught next time
         if identity != self._state.identity or revision < self._state.revision:
             for table in ("numbers", "cards", "hints", "postings"):
@@ -173,7 +181,6 @@ class _Update:
         self._flush()
         state = replace(self._state, revision=revision, cursor=cursor)
         self._execute("REPLACE INTO state VALUES (1, ?)", (json.encode(state),))
-        return state
 
     def _number(self, skill_id: str) -> int:
         """The skill's number, which is stamped as changed."""

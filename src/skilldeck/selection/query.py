@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from skilldeck.core.data import Record
 from skilldeck.selection.related import listed_words, related
-from skilldeck.selection.words import CJK, length, name_term, pairs, parts, stem_all, stems, word_stems, words
+from skilldeck.selection.words import CJK, length, name_term, pairs, stem_all, stems, word_stems, words
 
 END_CHARACTERS = 1500  # a longer request is searched by its two ends, where people say what they want
 MOST_CLAUSES = 8
@@ -20,7 +20,7 @@ NAME_WEIGHT = 1.0
 FOLLOW_UP_WORDS = 3
 
 _CLAUSE_END = re.compile(r"(?<=[.?!;])\s+|(?<=[。？！；])|\n")
-_IDENTIFIER = re.compile(r"[\w.-]+", re.ASCII)
+_IDENTIFIER = re.compile(r"(?<![\w.-])(?=[\w.-]*?(?:[a-z][A-Z]|\w[_.-]\w))[\w.-]+", re.ASCII)  # get_user, getUser
 _FOLLOW_UP = re.compile(r"(?:and|also|then|now|same|(?:what|how) about)\b|那|再|还有|换成|改成|.*呢\W*$", re.IGNORECASE)
 # How people ask, rather than what for. A small deck cannot tell from its own text that these are common.
 _GENERIC = frozenset(
@@ -39,6 +39,7 @@ _GENERIC = frozenset(
 class Clause(Record, frozen=True):
     text: str
     weights: dict[str, float]
+    sources: dict[str, str]  # for each related term, the typed one that suggested it
 
 
 class Query(Record, frozen=True):
@@ -48,7 +49,7 @@ class Query(Record, frozen=True):
     telling: frozenset[str]  # the terms that were typed and say something by themselves
 
     def with_terms(self, terms: Sequence[str], label: str) -> "Query":
-        clause = Clause(self.text, self.clauses[0].weights | dict.fromkeys(terms, 1.0))
+        clause = Clause(self.text, self.clauses[0].weights | dict.fromkeys(terms, 1.0), {})
         return Query(self.text, (clause,), self.labels | dict.fromkeys(terms, label), self.telling)
 
 
@@ -59,8 +60,8 @@ def parse(request: str) -> Query:
     step = max(1, -(-len(sentences) // MOST_CLAUSES))
     joined = [" ".join(sentences[start : start + step]) for start in range(0, len(sentences), step)]
     labels: dict[str, str] = {}
-    clauses = tuple(Clause(clause, _weights(clause, labels)) for clause in joined)
-    telling = frozenset(term for term in stems(text) if len(term) > 1 and not _is_generic(term))
+    clauses = tuple(_clause(clause, labels) for clause in joined)
+    telling = frozenset(term for term in stems(text) if len(term) > 1 and not term.isdigit()) - _GENERIC
     return Query(text, clauses, labels, telling)
 
 
@@ -81,34 +82,37 @@ def _is_generic(term: str) -> bool:
     return term in _GENERIC or term.isdigit()
 
 
-def _weights(clause: str, labels: dict[str, str]) -> dict[str, float]:
-    counts: Counter[str] = Counter()
+def _clause(clause: str, labels: dict[str, str]) -> Clause:
+    typed: list[str] = []
     sources: dict[str, str] = {}
     for word in words(clause):
         terms = word_stems(word)
-        counts.update(terms)
+        typed += terms
         if CJK.match(word):
             labels.update(zip(terms, terms, strict=True))
             sources.update((listed, listed) for listed in listed_words(word))
         else:
-            labels.update(dict.fromkeys(terms, word))
-            sources.update(dict.fromkeys(terms, word))
-    weights = {term: count**REPEAT_POWER * _kind_weight(term) for term, count in counts.items()}
+            for term in terms:
+                labels[term] = sources[term] = word
+    weights = {term: count**REPEAT_POWER * _kind_weight(term) for term, count in Counter(typed).items()}
     weights |= dict.fromkeys(pairs(clause), PAIR_WEIGHT)
-    for name in (clause, *(token for token in _IDENTIFIER.findall(clause) if len(parts(token)) > 1)):
+    for name in (clause, *_IDENTIFIER.findall(clause)):
         if len(term := name_term(name)) > 1:
             weights[term] = NAME_WEIGHT
 
     suggested: dict[str, float] = {}
-    for source, typed in sources.items():
-        for other, strength in related(source).items():
-            for term in (other,) if other.isascii() else (other[i : i + 2] for i in range(len(other) - 1)):
-                if term not in weights:
-                    suggested[term] = suggested.get(term, 0) + strength
-                    labels.setdefault(term, f"{typed}~{other}")
-    return weights | {term: RELATED_WEIGHT * min(strength, 2) for term, strength in suggested.items()}
+    suggested_by: dict[str, str] = {}
+    for source, word in sources.items():
+        for term, (strength, other) in related(source).items():
+            suggested[term] = min(suggested.get(term, 0) + RELATED_WEIGHT * strength, 2 * RELATED_WEIGHT)
+            if term not in weights:
+                suggested_by.setdefault(term, source)
+            if term not in labels:
+                labels[term] = f"{word}~{other}"
+    return Clause(clause, suggested | weights, suggested_by)
 
 
+@lru_cache(maxsize=32768)
 def _kind_weight(term: str) -> float:
     if _is_generic(term):
         return GENERIC_WEIGHT

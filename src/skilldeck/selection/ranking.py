@@ -9,7 +9,7 @@ CLAUSE_WEIGHT = 1.5
 # A clause whose best score is below this says little ("Thanks a lot."), so its best skill is not raised all the way.
 KEYWORD_FLOOR = 16.0
 LEAST_CANDIDATES = 24
-PLACES_LOST = 2  # the most that learning can cost a skill with no logged requests
+PLACES_LOST = 1  # the most that learning can cost a skill with no logged requests
 
 
 class Scored(Protocol):

@@ -1,6 +1,7 @@
 """Words that stand for one another, from related.txt. They widen a request, and never enter the index."""
 
 from functools import cache, lru_cache
+from operator import add
 from pathlib import Path
 
 from skilldeck.selection.words import stem_all
@@ -14,14 +15,15 @@ Group = tuple[list[str], list[str]]
 
 
 @lru_cache(maxsize=4096)
-def related(stem: str) -> dict[str, float]:
-    """Other stems and Chinese words, each with how strongly this one suggests it."""
-    found: dict[str, float] = {}
+def related(stem: str) -> dict[str, tuple[float, str]]:
+    """Other terms, each with how strongly this stem or Chinese word suggests it, and the word that it is from."""
+    found: dict[str, tuple[float, str]] = {}
     for heads, kinds in _groups().get(stem, ()):
         for others, strength in ((heads, SAME), (kinds, NARROWER)) if stem in heads else ((heads, BROADER),):
             for other in others:
-                if other != stem:
-                    found[other] = max(found.get(other, 0), strength)
+                terms = [other] if other.isascii() else list(map(add, other, other[1:]))
+                for term in terms if other != stem else ():
+                    found[term] = max(found.get(term, (0, "")), (strength / len(terms), other))
     return found
 
 
