@@ -1,0 +1,1 @@
+"""Measuring and improving skills: lint, evals, tuning and freezing."""

@@ -1,0 +1,49 @@
+"""Evals: cases from files and real runs, put to models with no side effects, and the versions that pass.
+
+Every function takes the deck's `Runtime` first. To run one:
+
+    evaluation = Evaluation(runtime, usual_cases(runtime), EvalOptions(models=("local",)))
+    report = await evaluation.run()  # meanwhile, `get_eval(runtime, evaluation.id)` gives the figures so far
+"""
+
+from skilldeck.quality.evals.baseline import Change, compare, find_baseline
+from skilldeck.quality.evals.case import Case, Expected
+from skilldeck.quality.evals.case_files import read_cases, write_cases
+from skilldeck.quality.evals.drafting import StoredCase, draft_cases, get_case, list_cases, mark_run, review_case
+from skilldeck.quality.evals.gating import Gated, admit, awaiting_review, gate
+from skilldeck.quality.evals.rates import Rate
+from skilldeck.quality.evals.report import EvalSummary, ModelReport, Report
+from skilldeck.quality.evals.results import Accuracy, accuracy_history, get_eval, list_evals
+from skilldeck.quality.evals.running import EvalOptions, Evaluation, stored_cases, usual_cases
+
+__all__ = [
+    "Accuracy",
+    "Case",
+    "Change",
+    "EvalOptions",
+    "EvalSummary",
+    "Evaluation",
+    "Expected",
+    "Gated",
+    "ModelReport",
+    "Rate",
+    "Report",
+    "StoredCase",
+    "accuracy_history",
+    "admit",
+    "awaiting_review",
+    "compare",
+    "draft_cases",
+    "find_baseline",
+    "gate",
+    "get_case",
+    "get_eval",
+    "list_cases",
+    "list_evals",
+    "mark_run",
+    "read_cases",
+    "review_case",
+    "stored_cases",
+    "usual_cases",
+    "write_cases",
+]

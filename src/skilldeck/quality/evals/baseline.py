@@ -1,0 +1,111 @@
+"""Comparing an eval with an earlier one, case by case."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.run import View
+from skilldeck.host.runtime import Runtime
+from skilldeck.quality.evals.rates import Rate, rate_of, sign_test
+from skilldeck.quality.evals.report import Report, scored
+from skilldeck.quality.evals.results import get_eval, list_evals
+from skilldeck.quality.evals.trial import Trial
+from skilldeck.sources.documents import read_text
+
+_SEARCHED_EVALS = 1000
+
+
+class Shift(View, frozen=True, kw_only=True):
+    """The same cases, before and after."""
+
+    before: Rate
+    after: Rate
+    gained: list[str]  # ids of cases
+    lost: list[str]
+    p_value: float  # of the sign test: a large one means that chance explains the shift
+
+    @property
+    def net(self) -> int:
+        return len(self.gained) - len(self.lost)
+
+
+class Change(View, frozen=True, kw_only=True):
+    model: str
+    baseline: str  # the id of the earlier eval
+    baseline_model: str
+    overall: Shift
+    skills: dict[str, Shift]  # only those that moved, each over the cases that expect it
+    still_failing: list[str]
+    regressed: bool
+
+
+def find_baseline(runtime: Runtime, given: str, models: Sequence[str]) -> Report | None:
+    """`given` is an eval's id, a file of `eval --json`, or "last": the latest finished on these models, if any."""
+    if given == "last":
+        finished = (each for each in list_evals(runtime, _SEARCHED_EVALS) if each.status == "done")
+        return next((get_eval(runtime, each.id) for each in finished if set(models) <= set(each.models)), None)
+    if given.isalnum() and not Path(given).exists():
+        report = get_eval(runtime, given)
+    else:
+        try:
+            report = msgspec.json.decode(read_text(Path(given), limits.DEFINITION_LIST_BYTES), type=Report)
+        except msgspec.DecodeError as error:
+            mend = "Save a baseline with `skilldeck eval --json > baseline.json`."
+            raise SkilldeckError(f"This is not the report of an eval: {error}.", mend, file=given) from None
+    if len(report.results) > 1 and (unknown := [model for model in models if model not in report.models]):
+        raise SkilldeckError(f"The baseline has no results for {unknown[0]}.", f"It has {', '.join(report.models)}.")
+    return report
+
+
+def compare(baseline: Report, report: Report, tolerance: int = 0) -> list[Change]:
+    """A regression is a net loss of more than `tolerance` cases, overall or for one skill.
+
+    Each model is compared with itself, or with the baseline's only model.
+    """
+    changes = []
+    for after in report.results:
+        before = next((each for each in baseline.results if each.model == after.model), baseline.results[0])
+        pairs = paired(before.trials, after.trials)
+        by_skill: dict[str, list[tuple[str, bool, bool]]] = {}
+        for old, new in pairs:
+            passed_before = {part.skill: part.marks.passed for part in old.skills if part.expected}
+            for part in new.skills:
+                if part.skill in passed_before:
+                    by_skill.setdefault(part.skill, []).append((new.case, passed_before[part.skill], part.marks.passed))
+        overall = shift((new.case, old.marks.passed, new.marks.passed) for old, new in pairs)
+        moved = {skill: each for skill in sorted(by_skill) if (each := shift(by_skill[skill])).gained or each.lost}
+        changes.append(
+            Change(
+                model=after.model,
+                baseline=baseline.id,
+                baseline_model=before.model,
+                overall=overall,
+                skills=moved,
+                still_failing=[new.case for old, new in pairs if not (old.marks.passed or new.marks.passed)],
+                regressed=any(each.net < -tolerance for each in (overall, *moved.values())),
+            )
+        )
+    return changes
+
+
+def paired(before: Sequence[Trial], after: Sequence[Trial]) -> list[tuple[Trial, Trial]]:
+    """A case that was edited in between is another case."""
+    earlier = {trial.case_digest: trial for trial in scored(before)}
+    return [(earlier[trial.case_digest], trial) for trial in scored(after) if trial.case_digest in earlier]
+
+
+def shift(outcomes: Iterable[tuple[str, bool, bool]]) -> Shift:
+    """Each outcome is a case's id, whether it passed before, and whether it passes now."""
+    cases = list(outcomes)
+    gained = [case for case, before, after in cases if after and not before]
+    lost = [case for case, before, after in cases if before and not after]
+    return Shift(
+        before=rate_of(before for _, before, _ in cases),
+        after=rate_of(after for _, _, after in cases),
+        gained=gained,
+        lost=lost,
+        p_value=sign_test(len(gained), len(lost)),
+    )

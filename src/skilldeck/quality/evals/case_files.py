@@ -1,0 +1,160 @@
+"""Cases in YAML and JSON Lines files."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from skilldeck.core import limits
+from skilldeck.core.data import JsonObject, Record, to_json
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.host.runtime import Runtime
+from skilldeck.host.specs import AskOptions, ask_spec
+from skilldeck.quality.evals.case import Case, Expected
+from skilldeck.quality.evals.matching import form_problems
+from skilldeck.sources.definitions import json_values
+from skilldeck.sources.documents import Document, convert, read_text
+from skilldeck.sources.yaml_reader import read_yaml
+
+_YAML, _JSON = (".yaml", ".yml"), (".jsonl", ".json")
+_SHAPE = "Write a list of cases, each with a `request` and its `calls` (`calls: []` if there should be none)."
+_MOST_CALLS = 100
+
+
+class _BerkeleyCall(Record, frozen=True):
+    name: str
+    arguments: JsonObject = {}
+
+
+class _BerkeleyRow(Record, frozen=True):
+    """The convention of the Berkeley Function Calling Leaderboard: each argument lists its acceptable values."""
+
+    query: str
+    id: str = ""
+    tools: tuple[str, ...] | None = None
+    calls: tuple[_BerkeleyCall, ...] | None = None
+    offered: tuple[str, ...] | None = None
+    system: str = ""
+
+
+def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
+    """The cases of files and folders, checked against the deck."""
+    cases: list[Case] = []
+    places: dict[str, str] = {}
+    for file in (file for path in paths for file in _files(Path(path))):
+        before = len(cases)
+        for document in _documents(file):
+            case = _case(document)
+            check_case(runtime, case, document)
+            if case.id in places:
+                cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
+                raise document.error("", cause, "Keep one, or give each its own `id`.")
+            places[case.id] = f"{file}:{document.origin.line()}"
+            cases.append(case)
+        if len(cases) == before:
+            raise SkilldeckError("The file holds no case.", _SHAPE, file=file)
+    return cases
+
+
+def check_case(runtime: Runtime, case: Case, document: Document) -> None:
+    """A skill that is disabled or awaits review is fine here: it is a failure to measure, not a slip of the pen."""
+    if len(case.calls) > _MOST_CALLS:
+        raise document.error("calls", f"A case may expect at most {_MOST_CALLS} calls.", "Split it.")
+    named = {f"calls.{at}.skill": call.skill for at, call in enumerate(case.calls)}
+    named |= {f"offered.{at}": skill for at, skill in enumerate(case.offered or ())}
+    path = "request"
+    try:
+        ask_spec(runtime, case.request, AskOptions(tags=case.tags, grants=case.grants))
+        for path in named:
+            runtime.registry.history(named[path])
+    except SkilldeckError as error:
+        raise document.error(path, error.cause, error.mend) from None
+    for at, call in enumerate(case.calls):
+        for name, value in (call.arguments or {}).items():
+            for problem in form_problems(value, f"calls.{at}.arguments.{name}"):
+                raise document.error(*problem)
+
+
+def write_cases(cases: Sequence[Case], path: Path) -> None:
+    if path.suffix.lower() not in (*_YAML, ".jsonl"):
+        raise SkilldeckError("Cases are written as YAML or JSON Lines.", "End the name in .yaml or .jsonl.", file=path)
+    text = "".join(to_json(case) + "\n" for case in cases)
+    if path.suffix.lower() in _YAML:
+        from ruamel.yaml import YAML
+
+        YAML().dump({"cases": msgspec.json.decode(to_json(cases))}, stream := io.StringIO())
+        text = stream.getvalue()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (*_YAML, ".jsonl"))
+    if not files:
+        raise SkilldeckError("The folder holds no .yaml or .jsonl file.", _SHAPE, file=path)
+    return files
+
+
+def _documents(file: Path) -> Iterator[Document]:
+    if file.suffix.lower() in _JSON:
+        for line, value in json_values(read_text(file, limits.DEFINITION_LIST_BYTES), file):
+            yield Document(value, str(file), {"": line})
+        return
+    if file.suffix.lower() not in _YAML:
+        raise SkilldeckError("This is not a case file or folder.", "Give a .yaml or .jsonl file.", file=file)
+    document = read_yaml(file)
+    if isinstance(document.data, dict) and list(document.data) == ["cases"]:
+        document = document.child("cases")
+    if not isinstance(document.data, list | None):
+        raise document.error("", "This is not a list of cases.", _SHAPE)
+    yield from map(document.child, range(len(document.data or ())))
+
+
+def _case(document: Document) -> Case:
+    if not isinstance(document.data, dict):
+        raise document.error("", "This is not a case.", _SHAPE)
+    if _depth(document.data) > limits.NESTING:
+        raise document.error("", f"The case is nested more than {limits.NESTING} deep.", "Simplify it.")
+    case = _from_berkeley(document) if "query" in document.data else convert(document, Case)
+    return replace(case, id=case.id or case.question[:8])
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [
+        item
+        for each in level
+        if isinstance(each, dict | list)
+        for item in (each.values() if isinstance(each, dict) else each)
+    ]:
+        depth += 1
+    return depth
+
+
+def _from_berkeley(document: Document) -> Case:
+    row = convert(document, _BerkeleyRow)
+    if row.calls is not None:
+        calls = [Expected(call.name, _acceptable(call.arguments)) for call in row.calls]
+    elif row.tools is not None:
+        calls = [Expected(name) for name in row.tools]
+    else:
+        raise document.error("", "A row with a `query` needs `calls` or `tools`.", "Add one, even if it is empty.")
+    return Case(row.query, tuple(calls), row.id, system=row.system, offered=row.offered)
+
+
+def _acceptable(value: Any) -> Any:
+    """Every object, at any depth, maps its keys to lists of acceptable values. "" there means it may be left out."""
+    if isinstance(value, list):
+        return [_acceptable(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    listed = {key: choices if isinstance(choices, list) else [choices] for key, choices in value.items()}
+    return {
+        key: {"$one_of": _acceptable(choices)} | ({"$optional": True} if "" in choices or not choices else {})
+        for key, choices in listed.items()
+    }

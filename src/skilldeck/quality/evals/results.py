@@ -1,0 +1,91 @@
+"""Reading stored evals, and how each skill's accuracy moved across versions and models."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from skilldeck.core.data import Record
+from skilldeck.core.run import View
+from skilldeck.host.runtime import Runtime
+from skilldeck.quality.evals.rates import Rate, rate
+from skilldeck.quality.evals.report import EvalSummary, Report, Verdict, model_report
+from skilldeck.quality.evals.trial import Trial
+from skilldeck.store.evals import Evals, StoredEval
+
+
+class Plan(Record, frozen=True):
+    """What is stored of an eval beside its trials."""
+
+    models: tuple[str, ...]
+    cases: int
+    total: int
+    verdicts: tuple[Verdict, ...] = ()
+
+
+class Accuracy(View, frozen=True, kw_only=True):
+    """The skill "system_prompt" stands for all the cases of an eval. An empty prompt version is the default prompt."""
+
+    skill: str
+    version: str
+    prompt_version: str
+    model: str
+    passed: Rate
+    verdict: bool | None  # the one in force for this version on this model
+    eval: str
+    finished: float
+
+
+def list_evals(runtime: Runtime, limit: int = 20) -> list[EvalSummary]:
+    """Newest first."""
+    store = Evals(runtime.database)
+    return [EvalSummary(**_summary(store, stored)) for stored in store.newest(limit)]
+
+
+def get_eval(runtime: Runtime, eval_id: str) -> Report:
+    """The figures so far, if it is unfinished."""
+    store = Evals(runtime.database)
+    stored = store.get(eval_id)
+    plan = msgspec.json.decode(stored.data, type=Plan)
+    results = [model_report(model, [*stored_trials(runtime, eval_id, model).values()]) for model in plan.models]
+    return Report(**_summary(store, stored), results=results, verdicts=list(plan.verdicts))
+
+
+def accuracy_history(
+    runtime: Runtime, *, skill: str | None = None, model: str | None = None, latest: bool = True
+) -> list[Accuracy]:
+    """By skill, oldest first. With `latest`, only the last result of each version, prompt version and model."""
+    verdicts = cache(runtime.registry.verdicts)
+    rows = {
+        score[:4] if latest else score: Accuracy(
+            skill=score.skill,
+            version=score.version,
+            prompt_version=score.prompt_version,
+            model=score.model,
+            passed=rate(score.passed, score.cases),
+            verdict=verdicts(score.model).get((score.skill, score.version)),
+            eval=score.eval,
+            finished=finished,
+        )
+        for score, finished in Evals(runtime.database).scores(skill, model)
+    }
+    return sorted(rows.values(), key=lambda row: row.skill)
+
+
+def stored_trials(runtime: Runtime, eval_id: str, model: str) -> dict[int, Trial]:
+    stored = Evals(runtime.database).trials(eval_id, model)
+    return {at: msgspec.json.decode(data, type=Trial) for at, data in stored.items()}
+
+
+def _summary(store: Evals, stored: StoredEval) -> dict[str, Any]:
+    plan = msgspec.json.decode(stored.data, type=Plan)
+    return {
+        "id": stored.id,
+        "status": "done" if stored.finished else "running" if store.is_running(stored) else "stopped",
+        "started": stored.started,
+        "finished": stored.finished,
+        "models": list(plan.models),
+        "cases": plan.cases,
+        "done": store.count_trials(stored.id),
+        "total": plan.total,
+    }

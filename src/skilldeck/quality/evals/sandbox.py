@@ -1,0 +1,96 @@
+"""The deck as an eval sees it: every skill counts as bound, chosen versions are active, and nothing is written."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import digest
+from skilldeck.core.run import RunSpec
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.execution.contracts import Contracts
+from skilldeck.execution.drift import Drift
+from skilldeck.execution.prepare import Preparer
+from skilldeck.host.offers import Offers
+from skilldeck.host.runtime import Runtime
+from skilldeck.registry.card import Card, card_of
+from skilldeck.registry.catalog import Bindings, Catalogs
+from skilldeck.registry.registry import Registry, Standing
+from skilldeck.selection.index import Index
+from skilldeck.store.database import Database
+from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
+
+
+@contextmanager
+def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtime]:
+    """`supposed` are versions, stored or not, to treat as the active ones: for search as well as for the model."""
+    skills = {skill.id: replace(skill, models=()) for skill in supposed}
+    box = copy.copy(runtime)
+    box.settings = replace(runtime.settings, withdraw=None)
+    box.registry = _Supposed(runtime.database, skills)
+    box.bindings = Bindings(_Everything(), _Everything())
+    box.catalogs = Catalogs(box.registry, box.bindings)
+    box.contracts = Contracts()
+    box.observer = lambda: None
+    with ExitStack() as stack:
+        if skills.keys() - {SYSTEM_PROMPT_ID}:
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
+            box.index = stack.enter_context(closing(Index(folder, box.registry, box.settings.selection)))
+        box.offers = Offers(box.catalogs, box.index, Drift(), box.settings)
+        yield box
+
+
+def for_one_case(box: Runtime) -> Runtime:
+    """The sandbox with a place of its own, in memory, for long results."""
+    own = copy.copy(box)
+    own.sessions = _KeptResults()
+    own.preparer = Preparer(box.contracts, box.runners, own.sessions, Drift())
+    return own
+
+
+class _Everything(dict[str, str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+class _Supposed(Registry):
+    def __init__(self, database: Database, skills: Mapping[str, Skill]) -> None:
+        super().__init__(database)
+        self._skills = skills
+
+    def standing(self, skill_id: str) -> Standing | None:
+        skill = self._skills.get(skill_id)
+        return Standing(skill.version, True, False) if skill else super().standing(skill_id)
+
+    def get(self, skill_id: str, version: str | None = None) -> Skill:
+        skill = self._skills.get(skill_id)
+        return skill if skill and version in (None, skill.version) else super().get(skill_id, version)
+
+    def verdicts(self, model: str) -> dict[tuple[str, str], bool]:
+        """None, or a version that once failed could never be measured again."""
+        return {}
+
+    def cards_since(self, revision: int) -> Iterator[tuple[str, Card | None]]:
+        yield from super().cards_since(revision)
+        yield from ((skill.id, card_of(skill)) for skill in self._skills.values())
+
+    def changed_since(self, revision: int) -> Iterator[tuple[str, Skill | None]]:
+        yield from (change for change in super().changed_since(revision) if change[0] not in self._skills)
+        yield from (change for change in self._skills.items() if change[0] != SYSTEM_PROMPT_ID)
+
+
+class _KeptResults(Sessions):
+    def __init__(self) -> None:
+        self._results: dict[str, Any] = {}
+
+    def keep_result(self, spec: RunSpec, value: object) -> str:
+        reference = REFERENCE_PREFIX + digest(value)[:16]
+        self._results[reference] = value
+        return reference
+
+    def result(self, user: str | None, reference: str) -> Any:
+        return self._results[reference]

@@ -1,0 +1,45 @@
+"""Whether each version passed on a model, which decides the version that runs there."""
+
+from collections.abc import Mapping
+
+from skilldeck.core.skill import SYSTEM_PROMPT_ID
+from skilldeck.quality.evals.rates import Rate, rate_of
+from skilldeck.quality.evals.report import ModelReport, Verdict, scored
+
+FEWEST_CASES = 3
+
+
+def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mark: float) -> list[Verdict]:
+    """A bad prompt fails good skills and a bad skill a good prompt, so blame falls on what has not passed before."""
+
+    def verdict(skill: str, version: str, passed: Rate, excuse: str = "") -> Verdict:
+        outcome: bool | None = (passed.value or 0) >= pass_mark
+        reason = f"{passed.count} of {passed.total} cases, and the pass mark is {pass_mark:.0%}"
+        if passed.total < FEWEST_CASES:
+            outcome, reason = None, f"a verdict takes {FEWEST_CASES} cases, and it has {passed.total}"
+        elif excuse and not outcome:
+            outcome, reason = None, excuse
+        return Verdict(skill=skill, version=version, model=report.model, passed=outcome, reason=reason)
+
+    prompts, blame = [], ""
+    if report.prompt_version:
+        trials = scored(report.trials)
+        if proven := {(each.skill, each.version) for each in report.skills if earlier.get((each.skill, each.version))}:
+            trials = [trial for trial in trials if all((part.skill, part.version) in proven for part in trial.skills)]
+        passed = rate_of(trial.marks.passed for trial in trials)
+        prompt_proven = earlier.get((SYSTEM_PROMPT_ID, report.prompt_version))
+        unproven = "it passed before, and the skills did not" if prompt_proven and not proven else ""
+        prompts = [verdict(SYSTEM_PROMPT_ID, report.prompt_version, passed, unproven)]
+        if prompts[0].passed is False and not prompt_proven:
+            blame = f"it passed before, and the system prompt {report.prompt_version} failed"
+
+    # A skill that was only ever wrongly called has no cases of its own to pass.
+    unanswered = {part.skill for trial in report.trials if trial.error and not trial.order for part in trial.skills}
+    verdicts = [
+        Verdict(skill=s.skill, version=s.version, model=report.model, passed=None, reason="the model missed cases")
+        if s.skill in unanswered
+        else verdict(s.skill, s.version, s.scores.passed, blame if earlier.get((s.skill, s.version)) else "")
+        for s in report.skills
+        if s.scores.passed.total > s.wrongly_called
+    ]
+    return [*prompts, *verdicts]

@@ -1,0 +1,125 @@
+"""Eval cases, evals and their results. Their `data` is JSON that only the layer above reads."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skilldeck.core.errors import Conflict, NotFound
+from skilldeck.store.database import Database
+
+_EVAL_COLUMNS = "id, owner, started, finished, data"
+
+
+class StoredEval(NamedTuple):
+    id: str
+    owner: str | None
+    started: float
+    finished: float | None
+    data: str
+
+
+class StoredScore(NamedTuple):
+    skill: str
+    version: str
+    prompt_version: str
+    model: str
+    eval: str
+    passed: int
+    cases: int
+
+
+class Cases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, case_id: str, state: str, user: str | None, question: str, data: str) -> None:
+        self._database.execute(
+            "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
+            " state = excluded.state, question = excluded.question, changed = excluded.changed, data = excluded.data",
+            (case_id, state, user or "", question, time.time(), data),
+        )
+
+    def get(self, case_id: str) -> str | None:
+        rows = self._database.query("SELECT data FROM cases WHERE id = ?", (case_id,)) if case_id.isprintable() else []
+        return rows[0][0] if rows else None
+
+    def knows(self, case_id: str, question: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM cases WHERE id = ? OR question = ?", (case_id, question)))
+
+    def newest(self, state: str | None, user: str | None, limit: int) -> list[str]:
+        """With no `state`, all but the discarded."""
+        conditions = {"state = ?" if state else "state <> ?": state or "discarded"}
+        if user is not None:
+            conditions["user_id = ?"] = user
+        sql = f"SELECT data FROM cases WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
+        return [data for (data,) in self._database.query(sql, (*conditions.values(), limit))]
+
+
+class Evals:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def begin(self, fingerprint: str, data: str, *, resume: bool) -> str:
+        """Take over the latest eval with this fingerprint if it is unfinished, or else start one. Gives its id."""
+        database = self._database
+        owner = database.owner()
+        with database.transaction(exclusive=True):
+            sql = f"SELECT {_EVAL_COLUMNS} FROM evals WHERE fingerprint = ? ORDER BY id DESC LIMIT 1"
+            latest = next(map(StoredEval._make, database.query(sql, (fingerprint,))), None)
+            if latest and resume and latest.finished is None:
+                if self.is_running(latest):
+                    raise Conflict(f"The same eval is already running, as {latest.id}.", "Wait for it to end.")
+                database.execute("UPDATE evals SET owner = ?, data = ? WHERE id = ?", (owner, data, latest.id))
+                return latest.id
+            eval_id = f"{time.time_ns() // 1000:013x}{os.urandom(2).hex()}"
+            row = (eval_id, fingerprint, owner, time.time(), data)
+            database.execute("INSERT INTO evals VALUES (?, ?, ?, ?, NULL, ?)", row)
+        return eval_id
+
+    def is_running(self, stored: StoredEval) -> bool:
+        return stored.owner is not None and self._database.is_alive(stored.owner)
+
+    def release(self, eval_id: str) -> None:
+        self._database.execute("UPDATE evals SET owner = NULL WHERE id = ?", (eval_id,))
+
+    def finish(self, eval_id: str, data: str, scores: Iterable[StoredScore]) -> None:
+        with self._database.transaction():
+            self._database.execute_many("INSERT INTO eval_scores VALUES (?, ?, ?, ?, ?, ?, ?)", scores)
+            self._database.execute(
+                "UPDATE evals SET owner = NULL, finished = ?, data = ? WHERE id = ?", (time.time(), data, eval_id)
+            )
+
+    def get(self, eval_id: str) -> StoredEval:
+        sql = f"SELECT {_EVAL_COLUMNS} FROM evals WHERE id = ?"
+        for row in self._database.query(sql, (eval_id,)) if eval_id.isprintable() else ():
+            return StoredEval(*row)
+        raise NotFound(f"There is no eval {eval_id!r}.", "`skilldeck eval --list` lists them.")
+
+    def newest(self, limit: int) -> list[StoredEval]:
+        sql = f"SELECT {_EVAL_COLUMNS} FROM evals ORDER BY id DESC LIMIT ?"
+        return [StoredEval(*row) for row in self._database.query(sql, (limit,))]
+
+    def record(self, eval_id: str, model: str, position: int, data: str) -> None:
+        self._database.execute(
+            "INSERT INTO eval_trials VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (eval, model, position) DO UPDATE SET data = excluded.data",
+            (eval_id, model, position, data),
+        )
+
+    def trials(self, eval_id: str, model: str) -> dict[int, str]:
+        sql = "SELECT position, data FROM eval_trials WHERE eval = ? AND model = ? ORDER BY position"
+        return dict(self._database.query(sql, (eval_id, model)))
+
+    def count_trials(self, eval_id: str) -> int:
+        return int(self._database.query("SELECT COUNT(*) FROM eval_trials WHERE eval = ?", (eval_id,))[0][0])
+
+    def scores(self, skill: str | None = None, model: str | None = None) -> list[tuple[StoredScore, float]]:
+        """Oldest first, each with the time at which its eval finished."""
+        given = {name: value for name, value in (("skill = ?", skill), ("model = ?", model)) if value is not None}
+        rows = self._database.query(
+            f"SELECT {', '.join(StoredScore._fields)}, finished FROM eval_scores JOIN evals ON evals.id = eval"
+            f" WHERE {' AND '.join(given) or '1 = 1'} ORDER BY finished",
+            tuple(given.values()),
+        )
+        return [(StoredScore(*row[:-1]), row[-1]) for row in rows]
