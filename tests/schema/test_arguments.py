@@ -309,3 +309,12 @@ def test_no_repair_or_refusal_quotes_a_secret(given):
     checked = ArgumentChecker(normalise(declared, role="input")).check(given)
     assert checked.repairs or checked.failure
     assert "987654" not in f"{checked.repairs} {checked.failure}"
+
+
+@pytest.mark.parametrize(("lives", "fits"), [("9", True), ("many", False)])
+def test_a_deep_recursive_union_is_not_explored_branch_by_branch(lives, fits):
+    value = {"kind": "cat", "lives": lives}
+    for _ in range(NESTING - 3):
+        value = {"kind": "dog", "friend": value}
+    failure = PETS.check({"pet": value}).failure
+    assert failure is None if fits else 'friend.lives: got "many"' in failure.message

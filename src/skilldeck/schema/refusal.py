@@ -103,6 +103,8 @@ def find_problems(document: Document, value: Any, known: list[Problem]) -> list[
     found = {problem.path or problem.message: problem for problem in known}
     if len(known) > MOST_PROBLEMS:  # the fitting stopped early, so the rest of the value is not fit to be judged
         return list(found.values())
+    if document.has_recursive_union:  # the validator would explain every branch at every level, in exponential time
+        return list(found.values()) or [_innermost_problem(document.root, value, (), False)]
     for error in document.validator.iter_errors(value):
         for problem in _explain(document, value, error):
             found.setdefault(problem.path or problem.message, problem)
@@ -166,8 +168,7 @@ def _explain(document: Document, whole: Any, error: "ValidationError") -> Iterat
     for step in error.instance_path:
         secret = secret or shape.is_secret
         step = int(step) if isinstance(value, list) else str(step)  # the validator reports a key of digits as an index
-        places = (variant.item(step) if isinstance(step, int) else variant.key(step) for variant in _open(shape, value))
-        fields = [field for field in places if field] or [shape.anything]
+        fields = _members(shape, value, step) or [shape.anything]
         secret = secret or any(field.holds_secret for field in fields[1:])
         shape, value, path = fields[0], value[step], (*path, step)
     details = error.kind.as_dict()
@@ -188,6 +189,30 @@ def _explain(document: Document, whole: Any, error: "ValidationError") -> Iterat
         yield wrong_value(path, value, shape, secret)
     else:
         yield wrong_value(path, value, shape, secret, _broken_rule(document, error, secret or shape.holds_secret))
+
+
+def _innermost_problem(shape: Shape, value: Any, path: Path, secret: bool) -> Problem:
+    """Follow the first unfit member, in whichever branch has the fewest."""
+    secret = secret or shape.is_secret
+    branches = [_unfit_members(variant, value) for variant in _open(shape, value)]
+    if unfit := min(branches, key=len, default=[]):
+        step, field = unfit[0]
+        secret = secret or any(other.holds_secret for other in _members(shape, value, step) if other is not field)
+        return _innermost_problem(field, value[step], (*path, step), secret)
+    return wrong_value(path, value, shape, secret)
+
+
+def _unfit_members(variant: Shape, value: Any) -> list[tuple[str | int, Shape]]:
+    steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    return [
+        (step, field) for step in steps for field in _members(variant, value, step) if not field.accepts(value[step])
+    ]
+
+
+def _members(shape: Shape, value: Any, step: str | int) -> list[Shape]:
+    """The shapes that one key or item of the value has, in each branch that allows it."""
+    places = (variant.item(step) if isinstance(step, int) else variant.key(step) for variant in _open(shape, value))
+    return [field for field in places if field]
 
 
 def _open(shape: Shape, value: Any) -> list[Shape]:

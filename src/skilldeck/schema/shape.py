@@ -60,6 +60,23 @@ class Document:
 
         return jsonschema_rs.Registry([(_ROOT, self.schema)], retriever=_never_fetch)
 
+    @cached_property
+    def has_recursive_union(self) -> bool:
+        unions = (part for part in self.reach([self.schema]) if not part.keys().isdisjoint(_CHOICES))
+        return any(part is union for union in unions for part in self.reach(child for _, child in children(union)))
+
+    def reach(self, parts: Iterable[JsonObject]) -> Iterator[JsonObject]:
+        """These schemas, and all that they hold or refer to."""
+        waiting = list(parts)
+        seen = set()
+        for part in waiting:
+            if id(part) not in seen and isinstance(part, dict):
+                seen.add(id(part))
+                yield part
+                waiting.extend(child for _, child in children(part))
+                if "$ref" in part and (target := resolve(self.schema, part["$ref"])):
+                    waiting.append(target[1])
+
     def validator_at(self, paths: Iterable[Path]) -> "jsonschema_rs.Validator":
         pointers = ("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path) for path in paths)
         references = [{"$ref": f"{_ROOT}#{quote(pointer)}"} for pointer in pointers]
@@ -241,18 +258,7 @@ class Shape:
 
     def holds(self, extension: str) -> bool:
         """Whether this value, or any inside it, bears the mark."""
-        waiting = [part for _, part in self._parts]
-        seen = set()
-        for part in waiting:
-            if id(part) in seen or not isinstance(part, dict):
-                continue
-            if part.get(extension) is True:
-                return True
-            seen.add(id(part))
-            waiting.extend(child for _, child in children(part))
-            if "$ref" in part and (target := resolve(self._document.schema, part["$ref"])):
-                waiting.append(target[1])
-        return False
+        return any(part.get(extension) is True for part in self._document.reach(part for _, part in self._parts))
 
 
 def _mentioned(part: JsonObject) -> Iterator[str]:
