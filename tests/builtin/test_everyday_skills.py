@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skilldeck.builtin.arithmetic import calculate
-from skilldeck.builtin.dates import count_workdays, get_current_date, get_date_offset, get_workday_offset
+from skilldeck.builtin.dates import get_current_date, get_date_offset, get_working_day_offset, get_working_days_between
 from skilldeck.builtin.lists import count_items
 from skilldeck.core.errors import ClientError
 
@@ -35,14 +35,14 @@ def test_dates_follow_the_clock_and_its_zone():
     ],
 )
 def test_working_days_ahead(start, days, country, expected):
-    assert get_workday_offset(days, clock, start, country)["date"] == expected
+    assert get_working_day_offset(days, clock, start, country)["date"] == expected
 
 
 def test_working_days_in_a_period():
-    october = count_workdays(date(2025, 10, 31), clock, date(2025, 10, 1), "CN")
+    october = get_working_days_between(date(2025, 10, 31), clock, date(2025, 10, 1), "CN")
     assert (october["workdays"], october["makeup_workdays"]) == (18, ["2025-10-11"])
-    assert count_workdays(date(2025, 6, 20), clock)["workdays"] == 5
-    assert "estimate" in count_workdays(date(2090, 10, 31), clock, date(2090, 10, 1), "CN")["calendar"]
+    assert get_working_days_between(date(2025, 6, 20), clock)["workdays"] == 5
+    assert "estimate" in get_working_days_between(date(2090, 10, 31), clock, date(2090, 10, 1), "CN")["calendar"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_working_days_in_a_period():
 )
 def test_an_unanswerable_period_is_refused(end, country, words):
     with pytest.raises(ClientError, match=words):
-        count_workdays(end, clock, None, country)
+        get_working_days_between(end, clock, None, country)
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_the_clock_is_the_decks(deck):
     ("request_text", "best"),
     [
         ("What is 19.99 times 3?", "calculate"),
-        ("五个工作日之后是几号", "get_workday_offset"),
+        ("五个工作日之后是几号", "get_working_day_offset"),
         ("What is in the second column of budget.xlsx?", "read_spreadsheet"),
         ("这些编号里有重复的吗", "count_items"),
     ],

@@ -21,7 +21,9 @@ def get_date_offset(days: int, clock: Clock) -> str:
     return _shifted(clock().date(), days).isoformat()
 
 
-def get_workday_offset(days: int, clock: Clock, start: date | None = None, country: str | None = None) -> JsonObject:
+def get_working_day_offset(
+    days: int, clock: Clock, start: date | None = None, country: str | None = None
+) -> JsonObject:
     calendar = _Calendar(country)
     day = start or clock().date()
     for _ in range(abs(days)):
@@ -30,7 +32,9 @@ def get_workday_offset(days: int, clock: Clock, start: date | None = None, count
     return {"date": day.isoformat(), "weekday": _WEEKDAYS[day.weekday()], "calendar": calendar.describe()}
 
 
-def count_workdays(end: date, clock: Clock, start: date | None = None, country: str | None = None) -> JsonObject:
+def get_working_days_between(
+    end: date, clock: Clock, start: date | None = None, country: str | None = None
+) -> JsonObject:
     start = start or clock().date()
     span = (end - start).days
     if span < 0:

@@ -1,13 +1,14 @@
 skill:
-  id: count_workdays
+  id: get_working_days_between
   name: 统计工作日
   description: >
-    Returns how many working days lie between two dates, both included, and the holidays among them. Use when the
-    user asks how many working days, or whether a day is one. Not for finding a date: use get_workday_offset.
+    Returns how many working days (business days) lie between two dates, both included, and the holidays among them.
+    Use when the user asks how many working days, or whether a day is one.
+    Not for finding a date: use get_working_day_offset.
   keywords: [working days, business days, holiday, between, 工作日, 多少个工作日, 节假日, 放假, 调休, 补班, 上班]
   examples: [How many business days are there in March?, Is 4 July a working day?, 十月有多少个工作日？, 这周六要上班吗？]
   tags: [builtin, date]
-  entry: skilldeck.builtin.dates:count_workdays
+  entry: skilldeck.builtin.dates:get_working_days_between
   dependencies: [clock]
   effect: read
   timeout: 15

@@ -1,13 +1,13 @@
 skill:
-  id: get_workday_offset
+  id: get_working_day_offset
   name: 推算工作日
   description: >
-    Returns the date a number of working days away, skipping weekends and holidays. Use only when the user says
-    working days, business days or 工作日. Not for plain days: use get_date_offset.
+    Returns the date a number of working days (business days) away, skipping weekends and holidays. Use when the
+    user says working days or 工作日. Not for plain days: use get_date_offset.
   keywords: [working days, business days, workday, deadline, 工作日, 个工作日后, 调休, 截止日期]
   examples: [What date is five business days from now?, When is the next working day?, 十个工作日后是哪天？]
   tags: [builtin, date]
-  entry: skilldeck.builtin.dates:get_workday_offset
+  entry: skilldeck.builtin.dates:get_working_day_offset
   dependencies: [clock]
   effect: read
   timeout: 15
