@@ -17,7 +17,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.selection import SelectionOptions
 from skilldeck.core.skill import Skill
 from skilldeck.selection import keywords, postings
-from skilldeck.selection.index import Index
+from skilldeck.selection.index import FILE_NAME, Index
 from skilldeck.selection.lanes import Posting, mask_of, score
 
 WORDS = ["apple", "pear", "plum", "苹果", "香蕉"]
@@ -85,7 +85,7 @@ def test_a_current_index_is_opened_without_reading_the_skills(make_index, feed):
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"rubbish" * 999)])
 def test_a_lost_index_is_rebuilt(index, feed, tmp_path, harm):
     index.refresh()
-    harm(tmp_path / "home" / postings.FILE_NAME)
+    harm(tmp_path / "home" / FILE_NAME)
     feed.put(Skill("quokka", "Feeds the quokka."))
     assert {match.skill for match in index.search("quokka weather", 2)} == {"quokka", "get_weather"}
 
@@ -108,8 +108,8 @@ def test_an_interrupted_update_loses_nothing(index, feed, monkeypatch):
 
 
 def test_an_unusable_place_is_named(index, tmp_path):
-    (tmp_path / "home" / postings.FILE_NAME).mkdir(parents=True)
-    with pytest.raises(SkilldeckError, match=f"{postings.FILE_NAME}: The search index cannot be used"):
+    (tmp_path / "home" / FILE_NAME).mkdir(parents=True)
+    with pytest.raises(SkilldeckError, match=f"{FILE_NAME}: The search index cannot be used"):
         index.search("weather", 1)
 
 

@@ -4,8 +4,8 @@ import re
 
 _SENTENCE = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
 _NOT = r"(?:\s?not|n['’]t)"
-_EXCLUSION = re.compile(
-    rf"""(?:
+# These two are slow to compile, so that is left until a description needs them.
+_EXCLUSION = rf"""(?isx)(?:
         \b(?:not|never|isn['’]t)\s+(?:(?:suitable|suited|intended|meant|designed|used|to\s+be\s+used)\s+(?:for|to|when)|for)\b
       | \b(?:unsuitable\s+for|when\s+not\s+to\s+use|except\s+for|avoid\s+(?:using|for|this|it))\b
       | (?:^\W*|(?<=[,(:—–])\s*|\b(?:it|this|tool|skill|function|but|and)\s+)
@@ -18,13 +18,10 @@ _EXCLUSION = re.compile(
       (?![^，,]{{0,80}}时[，,]?[^不勿]{{0,4}}(?:使用|调用))  # 无法登录时使用 says when to use it
       .*?(?=[，,]\s*(?:但|只|仅|而|用于|适用|可以|请先)|$)
     | [^，,]{{0,80}}[，,]?(?:不要|请勿|切勿|不应|不得|禁止|无需)(?:使用|调用)(?:[本此该](?:工具|技能)|它)?(?=\W|$)
-    """,
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
-_REFERRAL = re.compile(
-    r"\buse\s+(?!it\b|this\b)(?:\S+\s+){1,4}(?:instead(?!\s+of)|for\s+(?:that|those))\b"
-    r"|^for\s.{0,200}\s(?:use|see|call)\s+`?\w+_\w+`?\W*$|改用\s*`?[a-z]|请使?用\s*`?[a-z]+_\w+`?\W*$",
-    re.IGNORECASE | re.DOTALL,
+"""
+_REFERRAL = (
+    r"(?is)\buse\s+(?!it\b|this\b)(?:\S+\s+){1,4}(?:instead(?!\s+of)|for\s+(?:that|those))\b"
+    r"|^for\s.{0,200}\s(?:use|see|call)\s+`?\w+_\w+`?\W*$|改用\s*`?[a-z]|请使?用\s*`?[a-z]+_\w+`?\W*$"
 )
 _ANY_SIGN = re.compile(r"not|n['’]t|never|unsuitable|except|avoid|use|see|call|[不勿禁无用]", re.IGNORECASE)
 
@@ -32,6 +29,6 @@ _ANY_SIGN = re.compile(r"not|n['’]t|never|unsuitable|except|avoid|use|see|call
 def without_exclusions(description: str) -> str:
     if not _ANY_SIGN.search(description):
         return description
-    kept = [_EXCLUSION.sub(" ", sentence) for sentence in _SENTENCE.split(description)]
+    kept = [re.sub(_EXCLUSION, " ", sentence) for sentence in _SENTENCE.split(description)]
     # The first sentence says what the skill does, even if it goes on to name another.
-    return " ".join([kept[0], *(sentence for sentence in kept[1:] if not _REFERRAL.search(sentence))])
+    return " ".join([kept[0], *(sentence for sentence in kept[1:] if not re.search(_REFERRAL, sentence))])

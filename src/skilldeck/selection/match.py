@@ -1,6 +1,6 @@
 """A skill that a search found, and why."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from skilldeck.selection.postings import Card
 from skilldeck.selection.query import Query
@@ -8,6 +8,7 @@ from skilldeck.selection.ranking import Ranked
 from skilldeck.selection.words import stems
 
 WORDS_SHOWN = 6
+AS_GOOD = 0.8  # the share of the best score
 CLOSE_IN_MEANING = 0.45
 # They name many skills, and alone say nothing: "list three fruits" does not ask for list_files.
 _EVERYDAY_VERBS = frozenset(
@@ -75,3 +76,8 @@ class Match:
             labels.setdefault(label.partition("~")[0], label)
         shown = [label for label in labels.values() if len(label) > 1] or list(labels)
         return ", ".join(shown[:WORDS_SHOWN]) + ("…" if len(shown) > WORDS_SHOWN else "")
+
+
+def best_of(matches: Sequence[Match]) -> list[Match]:
+    """Those that fit about as well as any."""
+    return [match for match in matches if match.leads or match.score >= AS_GOOD * matches[0].score]

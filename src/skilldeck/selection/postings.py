@@ -1,6 +1,6 @@
 """The stored index: a card for each skill and a packed posting list for each term, kept in step with the registry."""
 
-import secrets
+import os
 import sqlite3
 import sys
 from array import array
@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 import Stemmer
@@ -21,9 +20,9 @@ from skilldeck.core.progress import progress
 from skilldeck.core.skill import Skill
 from skilldeck.selection.database import connect, transaction
 from skilldeck.selection.document import Summary, document_for, hint_impacts
+from skilldeck.selection.feed import Feed
 from skilldeck.selection.query import shorten
 
-FILE_NAME = "search-1.db"  # the number changes with the tables, the terms or the impacts
 PREFIXES = {"model": "m:", "log": "l:"}  # of the terms of each source of hints
 HINTS_KEPT = 50  # the latest of each source, for each skill
 # These two bound memory while many skills are indexed.
@@ -37,21 +36,6 @@ CREATE TABLE IF NOT EXISTS cards (number INTEGER PRIMARY KEY, digest TEXT, terms
 CREATE TABLE IF NOT EXISTS hints (number INTEGER, source TEXT, terms TEXT, requests BLOB, UNIQUE (number, source));
 CREATE TABLE IF NOT EXISTS postings (term TEXT UNIQUE, numbers BLOB, impacts BLOB);
 """
-
-
-class Feed(Protocol):
-    """What the index is derived from."""
-
-    def identity(self) -> str:
-        """Changes if the store is another one, or hints were pruned."""
-
-    def revision(self) -> int: ...
-
-    def changed_since(self, revision: int, /) -> Iterator[tuple[str, Skill | None]]:
-        """Each changed skill's active version, or None for one that was removed."""
-
-    def hints_since(self, cursor: int, /) -> Iterator[tuple[int, str, str, str]]:
-        """Cursor, skill id, source ("log" or "model") and request, in ascending order."""
 
 
 class State(Record, frozen=True):
@@ -84,8 +68,8 @@ class Texts(Record, frozen=True):
 class Postings:
     """Not for several threads at once."""
 
-    def __init__(self, folder: Path) -> None:
-        self.connection = connect(folder / FILE_NAME, _SCHEMA)
+    def __init__(self, path: Path) -> None:
+        self.connection = connect(path, _SCHEMA)
 
     def state(self) -> State:
         row = self.connection.execute("SELECT data FROM state").fetchone()
@@ -160,7 +144,7 @@ class _Update:
         if identity != self._state.identity or revision < self._state.revision:
             for table in ("numbers", "cards", "hints", "postings"):
                 self._execute(f"DELETE FROM {table}")
-            self._state = State(identity, build=secrets.token_hex(8))
+            self._state = State(identity, build=os.urandom(8).hex())
         self._state = replace(self._state, stamp=self._state.stamp + 1)
 
         requests: dict[tuple[int, str], list[str]] = {}

@@ -1,0 +1,30 @@
+"""Noticing that the skill for a request is hidden for want of a permission."""
+
+import shlex
+from functools import lru_cache
+
+from skilldeck.selection.index import Index
+from skilldeck.selection.match import best_of
+from skilldeck.selection.table import Shelf
+
+CONSIDERED = 5
+
+
+def missing_grants(request: str, shelf: Shelf, index: Index) -> tuple[str, ...]:
+    locked = shelf.locked
+    matches = index.search(request, CONSIDERED, _with_locked(shelf.usable, frozenset(locked)))
+    best = best_of(matches)
+    wanted = next((match for match in best if match.skill in locked and match.firm), None)
+    if wanted is None:
+        return ()
+    # A usable skill that scores as well is a substitute, unless it answers other words of the request.
+    rivals = [match.terms for match in best if match.skill not in locked]
+    if rivals and len(wanted.telling.difference(*rivals)) < 2:
+        return ()
+    flags = " ".join(f"--grant {shlex.quote(grant)}" for grant in locked[wanted.skill])
+    return (f"{wanted.skill} fits this request, but was not offered for want of a permission. Add {flags}.",)
+
+
+@lru_cache(maxsize=16)
+def _with_locked(usable: frozenset[str], locked: frozenset[str]) -> frozenset[str]:
+    return usable | locked
