@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import suggest
-from skilldeck.sources.files import PACK_FILES, read_file, refuse_options
+from skilldeck.sources.files import PACK_FILES, read_file, reader, refuse_options
 from skilldeck.sources.folder import read_folder
 from skilldeck.sources.packs import enrol, pack_of
 
@@ -27,6 +27,8 @@ def read(source: str | Path, options: dict[str, Any]) -> Reading:
         from skilldeck.sources.git import read_git
 
         reading = read_git(source, lambda path: _read_path(path, options))
+    elif source.startswith(("http://", "https://")):
+        reading = reader("openapi.read_openapi")(source, **options)
     elif named := _PLUGIN.fullmatch(source):
         refuse_options(options, f"a {named[1]}: source")
         reading = _read_installed_pack(named[2]) if named[1] == "pack" else _read_by_plugin(named[1], named[2])
@@ -75,9 +77,6 @@ def _read_installed_pack(name: str) -> Reading:
 def _read_by_plugin(name: str, rest: str) -> Reading:
     plugins = _installed("skilldeck.sources")
     if name not in plugins:
-        if name in ("http", "https"):
-            mend = "For a git repository, put git+ before it. Download any other file first."
-            raise SkilldeckError("Skills are not read from a web address.", mend)
         mend = suggest(name, [*plugins, "pack"]) or "Check the path, or install the plugin."
         raise SkilldeckError(f"There is no such file, and no plugin reads {name}: sources.", mend)
     try:

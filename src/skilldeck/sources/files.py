@@ -25,14 +25,15 @@ _BY_JSON_KEY = {
     "mcpServers": "mcp.read_mcp_servers",
     "openapi": "openapi.read_openapi",
     "swagger": "openapi.read_openapi",
+    "servers": "mcp.read_mcp_servers",  # as VS Code writes it; last, since OpenAPI has this key too
 }
 TOP_KEYS = (*_BY_TOP_KEY, "pack")
 
 
-def _reader(name: str) -> Callable[..., Any]:
+def reader(name: str) -> Callable[..., Any]:
     module, _, function = name.partition(".")
-    reader: Callable[..., Any] = getattr(import_module(f"skilldeck.sources.{module}"), function)
-    return reader
+    found: Callable[..., Any] = getattr(import_module(f"skilldeck.sources.{module}"), function)
+    return found
 
 
 def refuse_options(options: dict[str, Any], source: object) -> None:
@@ -52,14 +53,14 @@ def read_file(path: Path, **options: Any) -> Reading:
         return _read_json(path, options)
     if suffix in (".yaml", ".yml"):
         if _OPENAPI_YAML.search(read_text(path, limits.DEFINITION_LIST_BYTES)):
-            return _as_reading(_reader("openapi.read_openapi")(path, **options))
+            return _as_reading(reader("openapi.read_openapi")(path, **options))
         refuse_options(options, path)
-        return _read_document(_reader("yaml_reader.read_yaml")(path))
+        return _read_document(reader("yaml_reader.read_yaml")(path))
     refuse_options(options, path)
     if suffix == ".py":
-        return _as_reading(_reader("python_file.read_python")(path))
+        return _as_reading(reader("python_file.read_python")(path))
     if is_skill_md(path):
-        return _as_reading(_reader("skill_md.read_skill_md")(path))
+        return _as_reading(reader("skill_md.read_skill_md")(path))
     mend = "Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder."
     raise SkilldeckError("This kind of file holds no skills.", mend, file=path)
 
@@ -69,9 +70,9 @@ def _read_json(path: Path, options: dict[str, Any]) -> Reading:
 
     values = json_values(read_text(path, limits.DEFINITION_LIST_BYTES), path)
     first = list(itertools.islice(values, 1))
-    for key, reader in _BY_JSON_KEY.items():
+    for key, name in _BY_JSON_KEY.items():
         if first and isinstance(first[0][1], dict) and key in first[0][1]:
-            return _as_reading(_reader(reader)(path, **options))
+            return _as_reading(reader(name)(path, **options))
     refuse_options(options, path)
     return read_definitions(itertools.chain(first, values), path)
 
@@ -97,7 +98,7 @@ def _read_document(document: Document) -> Reading:
     key = top_key(document)
     if key == "pack":
         raise document.error(key, "A pack is declared in a file named pack.yaml.", "Rename the file.")
-    return _as_reading(_reader(_BY_TOP_KEY[key])(document.child(key)))
+    return _as_reading(reader(_BY_TOP_KEY[key])(document.child(key)))
 
 
 def _as_reading(read: Reading | Definition) -> Reading:
