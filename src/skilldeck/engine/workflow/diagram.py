@@ -1,0 +1,164 @@
+"""A workflow drawn three ways: as an outline for programs, a tree for the terminal, and a Mermaid flowchart."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from skilldeck.core.data import to_json
+from skilldeck.core.run import View
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import clip
+from skilldeck.engine.workflow.plan import Step, plan_of
+
+_LABEL_LENGTH = 100
+
+
+class Arm(View, frozen=True, kw_only=True):
+    """Steps that belong to another step. `role` is body, case, branch, or fallback for what runs in its place."""
+
+    role: str
+    label: str
+    steps: list["Node"]
+
+
+class Node(View, frozen=True, kw_only=True):
+    kind: str  # skill, value, prompt, goal, steps, route, parallel, for_each or output
+    label: str
+    skills: list[str] = []  # "id" or "id@version"
+    inputs: dict[str, str] = {}
+    when: str = ""
+    output_var: str = ""
+    line: int | None = None
+    arms: list[Arm] = []
+
+
+def outline(skill: Skill) -> list[Node]:
+    """All of its text is the author's, and is to be escaped wherever it is shown."""
+    plan = plan_of(skill)
+    nodes = _nodes(plan.steps, skill)
+    if plan.output is not msgspec.UNSET:
+        nodes.append(Node(kind="output", label=f"output {_short(plan.output)}", line=skill.origin.line("output")))
+    return nodes
+
+
+def _nodes(steps: Sequence[Step], skill: Skill) -> list[Node]:
+    return [
+        Node(
+            kind=step.kind,
+            label=_label(step),
+            skills=[step.skill] if step.skill else list(step.skills),
+            inputs={name: _short(value) for name, value in (step.input or {}).items()},
+            when=_short(step.when),
+            output_var=step.output_var,
+            line=skill.origin.line(step.at),
+            arms=[
+                Arm(role=role, label=_short(label), steps=_nodes(inner, skill)) for role, label, inner in _arms(step)
+            ],
+        )
+        for step in steps
+    ]
+
+
+def _label(step: Step) -> str:
+    subject = _short(step.expression or step.value)
+    if step.kind == "for_each":
+        keep = f" where {_short(step.keep)}" if step.keep else ""
+        return f"for each {step.item} in {subject}{keep}" + f", {step.concurrency} at once" * (step.concurrency > 1)
+    if step.kind == "goal":
+        return f"model, with {', '.join(step.skills)}: {subject}"
+    named = {"skill": step.skill, "route": f"route on {subject}", "prompt": f"model: {subject}"}
+    return named.get(step.kind) or (f"value {subject}" if step.kind == "value" else step.kind)
+
+
+def _arms(step: Step) -> Iterator[tuple[str, str, Sequence[Step]]]:
+    for position, branch in enumerate(step.branches, 1):
+        name = branch.name if step.kind == "route" or step.named else f"branch {position}"
+        yield "case" if step.kind == "route" else "branch", name, branch.steps
+    if step.steps:
+        yield ("case", "default", step.steps) if step.kind == "route" else ("body", "", step.steps)
+    if step.otherwise:
+        yield "fallback", "else", step.otherwise
+    for fallback in step.on_empty:
+        yield "fallback", f"if {fallback.name} is empty", fallback.steps
+    if step.on_error is not None:
+        yield "fallback", "on error" if step.on_error else "on error, continue", step.on_error
+
+
+def _short(value: object) -> str:
+    return clip(" ".join((value if isinstance(value, str) else to_json(value)).split()), _LABEL_LENGTH)
+
+
+def as_text(skill: Skill) -> str:
+    return "\n".join([skill.id, *_tree(outline(skill))])
+
+
+def _tree(parts: Sequence[Node | Arm]) -> Iterator[str]:
+    for position, part in enumerate(parts, 1):
+        first, rest = ("└─ ", "   ") if position == len(parts) else ("├─ ", "│  ")
+        if isinstance(part, Arm):
+            yield f"{first}{part.label}" + ":" * bool(part.steps)
+            children: Sequence[Node | Arm] = part.steps
+        else:
+            inputs = ", ".join(f"{name}={value}" for name, value in part.inputs.items())
+            yield first + _titled(part, f"({inputs})" if inputs else "") + (f"  when {part.when}" if part.when else "")
+            children = [child for arm in part.arms for child in (arm.steps if arm.role == "body" else [arm])]
+        yield from (rest + line for line in _tree(children))
+
+
+def _titled(node: Node, inputs: str = "") -> str:
+    return node.label + inputs + (f" → {node.output_var}" if node.output_var else "")
+
+
+def as_mermaid(skill: Skill) -> str:
+    chart = _Flowchart()
+    ends = chart.sequence(outline(skill), [(chart.box("([", skill.id, "])", []), "")])
+    chart.box("([", "result", "])", ends)
+    return "\n".join(["flowchart TD", *(f"    {line}" for line in chart.lines)])
+
+
+_Ends = list[tuple[str, str]]  # the arrows that still lack a head: where each starts, and its label
+_BRACKETS = {"route": ("{", "}"), "for_each": ("[[", "]]"), "prompt": ("(", ")"), "goal": ("(", ")")}
+
+
+class _Flowchart:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._boxes = 0
+
+    def box(self, opening: str, label: str, closing: str, ends: _Ends) -> str:
+        name = f"n{self._boxes}"
+        self._boxes += 1
+        self.lines.append(f"{name}{opening}{_quoted(label)}{closing}")
+        self._join(ends, name)
+        return name
+
+    def _join(self, ends: _Ends, name: str) -> None:
+        self.lines += [f"{start} -->{f'|{_quoted(label)}|' if label else ''} {name}" for start, label in ends]
+
+    def sequence(self, nodes: Sequence[Node], ends: _Ends) -> _Ends:
+        for node in nodes:
+            ends = self._step(node, ends)
+        return ends
+
+    def _step(self, node: Node, ends: _Ends) -> _Ends:
+        fallbacks = [arm for arm in node.arms if arm.role == "fallback"]
+        own = [arm for arm in node.arms if arm.role != "fallback"]
+        around: _Ends = []
+        if node.when:
+            test = self.box("{", node.when, "}", ends)
+            otherwise = fallbacks.pop(0).steps if fallbacks and fallbacks[0].label == "else" else []
+            ends, around = [(test, "yes")], self.sequence(otherwise, [(test, "no")])
+        opening, closing = _BRACKETS.get(node.kind, ("[", "]"))
+        name = self.box(opening, _titled(node), closing, ends)
+        after = [end for arm in own for end in self.sequence(arm.steps, [(name, arm.label)])]
+        if node.kind == "for_each":
+            self._join(after, name)
+            after = [(name, "done")]
+        instead = [end for arm in fallbacks for end in self.sequence(arm.steps, [(name, arm.label)])]
+        return (after or [(name, "")]) + instead + around
+
+
+def _quoted(text: str) -> str:
+    """Whatever Mermaid could read as syntax, Markdown, HTML or mathematics becomes an entity."""
+    return '"' + re.sub(r"[^\w .,=→-]", lambda found: f"#{ord(found[0])};", text) + '"'

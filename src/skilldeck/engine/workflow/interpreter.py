@@ -1,0 +1,259 @@
+"""Running a workflow's steps. A step's key is its place: `step/2`, `step/2.item.7/0`, `step/2.error/0`."""
+
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.effects import Describe, Note, Outcome, Prepare
+from skilldeck.core.errors import Failure
+from skilldeck.core.skill import Skill, no_parameters
+from skilldeck.core.text import clip
+from skilldeck.engine.call import call_skill
+from skilldeck.engine.scope import Scope, side_by_side
+from skilldeck.engine.workflow.concurrency import in_window
+from skilldeck.engine.workflow.expressions import as_text, expression, fill
+from skilldeck.engine.workflow.model_steps import answer_prompt, pursue_goal
+from skilldeck.engine.workflow.piping import declared_in, is_empty, piped
+from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Step, plan_of, variables_set_by
+from skilldeck.engine.workflow.sandbox import ExpressionError, kind_in_words
+
+MOST_ITEMS = 100_000
+
+Variables = dict[str, Any]
+
+
+class _Failed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class _Handed(dict[str, Any]):
+    """A fallback's arguments, of which it takes those that it declares."""
+
+
+async def run_workflow(scope: Scope, key: str, skill: Skill, arguments: JsonObject) -> Outcome:
+    return await _settled(_Interpreter(scope, key, skill).run(arguments))
+
+
+class _Interpreter:
+    def __init__(self, scope: Scope, key: str, skill: Skill) -> None:
+        self._scope = scope
+        self._key = key
+        self._skill = skill
+        self._schemas: dict[str, JsonObject] = {}
+
+    async def run(self, arguments: JsonObject) -> Any:
+        plan = plan_of(self._skill)
+        given = dict.fromkeys(self._skill.input_schema["properties"]) | arguments
+        variables = {INPUT: given} | given
+        last = await self._sequence(plan.steps, f"{self._key}/step", variables, arguments)
+        with self._evaluating("output"):
+            return last if plan.output is msgspec.UNSET else fill(plan.output, variables)
+
+    async def _sequence(self, steps: Sequence[Step], key: str, variables: Variables, previous: Any) -> Any:
+        for position, step in enumerate(steps):
+            previous = await self._step(step, f"{key}/{position}", variables, previous)
+        return previous
+
+    async def _step(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+        if not step.when or self._evaluate(step, step.when, variables):
+            output = await self._guarded(step, key, variables, previous)
+        else:
+            then = "so `else` runs" if step.otherwise else "so it is skipped"
+            await self._note(f"{key}.when", f"{_label(step)}: `{step.when}` is false, {then}")
+            if not step.otherwise:
+                return previous
+            output = await self._sequence(step.otherwise, f"{key}.else", variables, previous)
+        if step.output_var:
+            variables[step.output_var] = output
+        return output
+
+    async def _guarded(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+        """A pause is not a failure, and passes through. A fallback that repeats a write in doubt pauses too."""
+        try:
+            with self._evaluating(step.at):
+                for fallback in step.on_empty:
+                    if await self._is_empty(step, fallback.name, variables, previous):
+                        return await self._fall_back(step, fallback, f"{key}.empty", variables, previous)
+                return await self._act(step, key, variables, previous)
+        except _Failed as failed:
+            if step.on_error is None:
+                raise
+            failure = failed.failure
+        then = "`on_error` runs" if step.on_error else "the workflow goes on"
+        await self._note(f"{key}.failed", f"{failure.message} So {then}.")
+        if not step.on_error:
+            return None
+        inner = variables | {ERROR: {"kind": failure.kind, "message": failure.message, "hint": failure.hint}}
+        output = await self._sequence(step.on_error, f"{key}.error", inner, previous)
+        _hand_up(step.on_error, inner, variables)
+        return output
+
+    async def _act(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+        match step.kind:
+            case "skill":
+                skill_id, _, version = step.skill.partition("@")
+                request = Prepare(skill_id, await self._arguments(step, variables, previous), version or None)
+                return self._value_of(step, (await call_skill(self._scope, key, request))[1])
+            case "value":
+                return fill(step.value, variables)
+            case "prompt" | "goal":
+                carry_out = answer_prompt if step.kind == "prompt" else pursue_goal
+                outcome = await carry_out(self._scope, key, step, as_text(fill(step.value, variables)))
+                if outcome.notes:
+                    await self._note(f"{key}.notes", f"{_label(step)}: {'; '.join(outcome.notes)}")
+                return self._value_of(step, outcome)
+            case "steps":
+                return await self._sequence(step.steps, key, variables, previous)
+            case "route":
+                return await self._route(step, key, variables, previous)
+            case "parallel":
+                return await self._parallel(step, key, variables, previous)
+            case "for_each":
+                return await self._for_each(step, key, variables)
+
+    async def _arguments(self, step: Step, variables: Variables, previous: Any) -> JsonObject:
+        if step.input is None:
+            schema = await self._schema(step.skill)
+            return declared_in(previous, schema) if isinstance(previous, _Handed) else piped(previous, schema)
+        arguments: JsonObject = fill(step.input, variables)
+        return arguments
+
+    async def _is_empty(self, step: Step, name: str, variables: Variables, previous: Any) -> bool:
+        """The input of that name, or else the variable. Other inputs are not worked out: they may depend on it."""
+        if step.input and name in step.input:
+            return is_empty(fill(step.input[name], variables))
+        if step.kind == "skill" and step.input is None:
+            arguments = await self._arguments(step, variables, previous)
+            if name in arguments:
+                return is_empty(arguments[name]) or (name in variables and is_empty(variables[name]))
+        return is_empty(variables.get(name))
+
+    async def _fall_back(self, step: Step, fallback: Branch, key: str, variables: Variables, previous: Any) -> Any:
+        first = fallback.steps[0]
+        await self._note(key, f"{_label(step)}: {fallback.name} is empty, so {_label(first)} runs instead")
+        if first.kind == "skill" and first.input is None:
+            if step.kind == "skill" and step.input is None:
+                offered = await self._arguments(step, variables, previous)
+            else:
+                offered = fill(declared_in(step.input or {}, await self._schema(first.skill)), variables)
+            tested = {fallback.name: variables[fallback.name]} if fallback.name in variables else {}
+            previous = _Handed(tested | offered)
+        return await self._sequence(fallback.steps, key, variables, previous)
+
+    async def _route(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+        value = expression(step.expression)(variables)
+        if isinstance(value, dict | list):
+            raise ExpressionError(f"`{step.expression}` is {kind_in_words(value)}.", "Route on one of its fields.")
+        name = (
+            "null" if value is None else as_text(int(value) if isinstance(value, float) and value % 1 == 0 else value)
+        )
+        said = f"{_label(step)}: it is {clip(name, 80)!r}"
+        for position, case in enumerate(step.branches):
+            if case.name == name:
+                await self._note(f"{key}.route", f"{said}, so that case runs")
+                return await self._sequence(case.steps, f"{key}.case.{position}", variables, previous)
+        if not step.steps:
+            raise ExpressionError(f"No case fits {clip(name, 80)!r}.", "Add one, or a `default`.")
+        await self._note(f"{key}.route", f"{said}, so the default runs")
+        return await self._sequence(step.steps, f"{key}.default", variables, previous)
+
+    async def _parallel(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+        own = [dict(variables) for _ in step.branches]
+        outcomes = await side_by_side(
+            [
+                _settled(self._sequence(branch.steps, f"{key}.branch.{position}", own[position], previous))
+                for position, branch in enumerate(step.branches)
+            ]
+        )
+        for branch, inner in zip(step.branches, own, strict=True):
+            _hand_up(branch.steps, inner, variables)
+        values = _values(outcomes)
+        return {branch.name: values[at] for at, branch in enumerate(step.branches)} if step.named else values
+
+    async def _for_each(self, step: Step, key: str, variables: Variables) -> list[Any]:
+        items = expression(step.expression)(variables) if step.expression else fill(step.value, variables)
+        if not isinstance(items, list):
+            raise ExpressionError(f"`for_each` needs a list, and `{step.expression}` is {kind_in_words(items)}.")
+        if len(items) > MOST_ITEMS:
+            message = f"It has {len(items):,} items, and the limit is {MOST_ITEMS:,}."
+            self._value_of(step, Outcome(failure=Failure("limit", message, "Split the list.")))
+        chosen = [
+            (position, item)
+            for position, item in enumerate(items)
+            if not step.keep or expression(step.keep)(variables | {step.item: item})
+        ]
+        if len(chosen) < len(items):
+            skipped = f"{len(items) - len(chosen)} of {len(items)} items"
+            await self._note(f"{key}.keep", f"{_label(step)}: `{step.keep}` is false for {skipped}, which are skipped")
+
+        async def run(position: int, item: Any) -> Outcome:
+            inner = variables | {step.item: item}
+            outcome = await _settled(self._sequence(step.steps, f"{key}.item.{position}", inner, item))
+            if failure := outcome.failure:
+                message = f"Item {position + 1} of {len(items)}: {failure.message}"
+                return Outcome(failure=msgspec.structs.replace(failure, message=message))
+            return outcome
+
+        return _values(await in_window(step.concurrency, (partial(run, *each) for each in chosen)))
+
+    async def _schema(self, reference: str) -> JsonObject:
+        if reference not in self._schemas:
+            key = f"{self._key}/describe.{self._skill.uses.index(reference)}"
+            # A skill that has gone is refused when it is called, and so on record.
+            self._schemas[reference] = await self._scope.host.perform(key, Describe(reference)) or no_parameters()
+        return self._schemas[reference]
+
+    async def _note(self, key: str, text: str) -> None:
+        await self._scope.host.perform(key, Note(text))
+
+    def _evaluate(self, step: Step, text: str, variables: Variables) -> Any:
+        with self._evaluating(step.at):
+            return expression(text)(variables)
+
+    @contextmanager
+    def _evaluating(self, at: str) -> Iterator[None]:
+        try:
+            yield
+        except ExpressionError as error:
+            message = f"{self._place(at)} failed. {error.cause}"
+            raise _Failed(Failure("internal", message, error.mend, self._skill.origin.file)) from None
+
+    def _value_of(self, step: Step, outcome: Outcome) -> Any:
+        if failure := outcome.failure:
+            message = f"{self._place(step.at)} failed in {_label(step)}. {failure.message}"
+            raise _Failed(msgspec.structs.replace(failure, message=message))
+        return outcome.value
+
+    def _place(self, at: str) -> str:
+        line = self._skill.origin.line(at)
+        return f"{self._skill.id} (line {line})" if line else self._skill.id
+
+
+async def _settled(work: Awaitable[Any]) -> Outcome:
+    """A failure as a value, so that among steps that run at once it cannot win over a pause."""
+    try:
+        return Outcome(await work)
+    except _Failed as failed:
+        return Outcome(failure=failed.failure)
+
+
+def _values(outcomes: Sequence[Outcome]) -> list[Any]:
+    for outcome in outcomes:
+        if outcome.failure:
+            raise _Failed(outcome.failure)
+    return [outcome.value for outcome in outcomes]
+
+
+def _hand_up(steps: Sequence[Step], inner: Variables, outer: Variables) -> None:
+    outer.update({name: inner[name] for name in sorted(variables_set_by(steps)) if name in inner})
+
+
+def _label(step: Step) -> str:
+    if step.kind in ("route", "for_each") and step.expression:
+        return f"{step.kind} {step.expression}"
+    return step.skill or f"the `{step.kind}` step"

@@ -1,0 +1,295 @@
+"""The `workflow` document of a YAML file. Whatever is wrong whichever skills exist is refused here."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, Record, to_json
+from skilldeck.core.skill import Definition
+from skilldeck.core.text import clip, suggest
+from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
+from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, Step, every_step, variables_set_by
+from skilldeck.engine.workflow.sandbox import ExpressionError
+from skilldeck.schema.normalise import normalise
+from skilldeck.sources.documents import Document, convert, join
+from skilldeck.sources.fields import CommonFields, build_skill, id_problem, schema_errors
+
+_ON_EMPTY = "on_empty_"
+_ACTIONS = ("skill", "value", "prompt", "goal", "steps", "route", "parallel")
+# Keys that would be silently ignored on any other step.
+_ONLY_WITH = {
+    "input": ("skill",),
+    "version": ("skill",),
+    "cases": ("route",),
+    "default": ("route",),
+    "skills": ("goal",),
+    "model": ("prompt", "goal"),
+    "output_schema": ("prompt", "goal"),
+    "as": ("for_each",),
+    "concurrency": ("for_each",),
+    "else": ("when",),
+}
+_ANY_OBJECT = {"type": "object", "properties": {}, "additionalProperties": True}
+
+
+class Workflow(CommonFields, frozen=True, kw_only=True):
+    steps: list[Any]
+    output: Any = msgspec.UNSET
+
+
+class _Written(Record, frozen=True, forbid_unknown_fields=True):
+    """A step as the file spells it, less its `on_empty_…` keys."""
+
+    skill: str = ""
+    version: str = ""
+    input: JsonObject | None = None
+    value: Any = None
+    prompt: str = ""
+    goal: str = ""
+    skills: tuple[str, ...] = ()
+    model: str | None = None
+    output_schema: Any = None
+    steps: Any = None
+    route: str = ""
+    cases: JsonObject = {}
+    default: Any = None
+    parallel: Any = None
+    for_each: Any = None
+    item: str = field(default="item", name="as")
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 1
+    when: str = ""
+    otherwise: Any = field(default=None, name="else")
+    on_error: Any = None
+    output_var: str = ""
+
+
+def read_workflow(document: Document) -> Definition:
+    """`document` is what stands under `workflow`."""
+    workflow = convert(document, Workflow)
+    if workflow.timeout:
+        mend = "Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml."
+        raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
+    skill = build_skill(document, workflow, kind="workflow")
+    reader = _Reader(document)
+    known = {INPUT, *skill.input_schema["properties"]}
+    steps = reader.sequence(workflow.steps, "steps", known)
+    reader.check_value(workflow.output, "output", known)
+
+    first = steps[0]
+    inherits = workflow.input_schema is None and first.kind == "skill" and first.input is None
+    plan = Plan(steps, workflow.output, first.skill if inherits else "")
+    uses = tuple(dict.fromkeys(used for step in every_step(steps) for used in (step.skill, *step.skills) if used))
+    calls = f" It calls {', '.join(used.partition('@')[0] for used in uses)}." if uses else ""
+    return Definition(
+        replace(
+            skill,
+            description=skill.description or f"Runs the {skill.id} workflow.{calls}",
+            input_schema=_ANY_OBJECT if inherits else skill.input_schema,
+            body=msgspec.json.decode(to_json(plan)),
+            uses=uses,
+        )
+    )
+
+
+class _Reader:
+    """`known` holds the variables that a step may read, and gains those that it sets."""
+
+    def __init__(self, document: Document) -> None:
+        self._error = document.error
+        self._document = document
+        self._children: dict[str, list[str]] = {}
+        for path in document.lines:
+            self._children.setdefault(path.rpartition(".")[0], []).append(path)
+
+    def sequence(self, written: Any, at: str, known: set[str]) -> tuple[Step, ...]:
+        """A list of steps, or one step."""
+        if not written:
+            raise self._error(at, f"`{at}` has no steps.", "List them, each as `- skill: ID`.")
+        if not isinstance(written, list):
+            return (self._step(written, at, known),)
+        return tuple(self._step(each, join(at, position), known) for position, each in enumerate(written))
+
+    def _step(self, data: Any, at: str, known: set[str]) -> Step:
+        data = {"skill": data} if isinstance(data, str) else data
+        written = self._convert(data, at)
+        item = self._name(written.item, join(at, "as")) if "for_each" in data else ""
+        per_item = bool(item and written.when and item in self._expression(written.when, join(at, "when"), None))
+        if written.when:
+            self._expression(written.when, join(at, "when"), known | {item} if per_item else known)
+        if per_item and "else" in data:
+            mend = "Put the step, with its `when` and `else`, under `steps`."
+            raise self._error(join(at, "else"), "A `when` that chooses items has no `else`.", mend)
+
+        empties = [key.removeprefix(_ON_EMPTY) for key in data if key.startswith(_ON_EMPTY)]
+        before = set(known)
+        if item:
+            each = [name for name in empties if name == item or name not in known or name in (written.input or ())]
+            body = self._with_fallbacks(data, written, each, at, known | {item})
+            step = self._loop(written, body, at, known, keep=written.when if per_item else "")
+            step = replace(step, on_empty=self._fallbacks(data, step, [n for n in empties if n not in each], known))
+        else:
+            step = self._with_fallbacks(data, written, empties, at, known)
+        step = replace(
+            step,
+            when="" if per_item else written.when,
+            otherwise=self.sequence(written.otherwise, join(at, "else"), before) if "else" in data else (),
+            output_var=self._name(written.output_var, join(at, "output_var")) if written.output_var else "",
+        )
+        known |= variables_set_by([step])
+        return step
+
+    def _convert(self, data: Any, at: str) -> _Written:
+        if not isinstance(data, dict):
+            raise self._error(at, f"`{at}` is not a step.", "Write `- skill: ID`.")
+        # Only this step's own keys: `Document.child` would go through the whole file for each step.
+        paths = {path[len(at) + 1 :]: path for path in self._children.get(at, ())} | {"": at}
+        lines = {key: self._document.lines[path] for key, path in paths.items() if path in self._document.lines}
+        spellings = {key: spelt for key, path in paths.items() if (spelt := self._document.spellings.get(path))}
+        for key in data:
+            if re.fullmatch(r"on.?empty_?", key) or (re.match(r"on.?emp", key) and not key.startswith(_ON_EMPTY)):
+                mend = "Write `on_empty_NAME`, with the name of an input or variable."
+                raise self._error(join(at, key), f"Unknown key {clip(key, 60)!r}.", mend)
+        own = {key: value for key, value in data.items() if not key.startswith(_ON_EMPTY)}
+        written = convert(Document(own, self._document.file, lines, spellings), _Written)
+        actions = [key for key in _ACTIONS if key in data]
+        if len(actions) > 1:
+            mend = "Keep one, or begin a new step with `- `."
+            raise self._error(join(at, actions[1]), f"A step cannot have both `{actions[0]}` and `{actions[1]}`.", mend)
+        if not actions:
+            raise self._error(at, "This step does nothing.", f"Give it one of: {', '.join(_ACTIONS)}.")
+        for key, needed in _ONLY_WITH.items():
+            if key in data and not any(other in data for other in needed):
+                raise self._error(join(at, key), f"`{key}` goes with `{'` or `'.join(needed)}`.", "Move or remove it.")
+        for key in ("skill", "prompt", "goal", "route", "when"):
+            if key in data and not getattr(written, key).strip():
+                raise self._error(join(at, key), f"`{key}` is empty.", "Give it a value.")
+        return written
+
+    def _with_fallbacks(
+        self, data: JsonObject, written: _Written, empties: list[str], at: str, known: set[str]
+    ) -> Step:
+        step = self._action(data, written, at, set(known))
+        on_error: tuple[Step, ...] | None = None
+        if written.on_error == "continue":
+            on_error = ()
+        elif "on_error" in data and written.on_error != "fail":
+            on_error = self.sequence(written.on_error, join(at, "on_error"), known | variables_set_by([step]) | {ERROR})
+        return replace(step, on_empty=self._fallbacks(data, step, empties, known), on_error=on_error)
+
+    def _fallbacks(self, data: JsonObject, step: Step, names: list[str], known: set[str]) -> tuple[Branch, ...]:
+        fallbacks = []
+        for name in names:
+            at, testable = join(step.at, _ON_EMPTY + name), {*known, *(step.input or ())}
+            # What a step with no `input` takes is known only once its skill is.
+            if name not in testable and not (step.kind == "skill" and step.input is None):
+                cause = f"{name!r} is neither an input of this step nor a variable."
+                raise self._error(at, cause, suggest(name, testable) or f"There are: {', '.join(sorted(testable))}.")
+            fallbacks.append(Branch(name, self.sequence(data[_ON_EMPTY + name], at, set(known))))
+        return tuple(fallbacks)
+
+    def _action(self, data: JsonObject, written: _Written, at: str, known: set[str]) -> Step:
+        if written.skill:
+            self.check_value(written.input, join(at, "input"), known)
+            return Step("skill", at, self._reference(written, at), written.input)
+        if "value" in data:
+            self.check_value(written.value, join(at, "value"), known)
+            return Step("value", at, value=written.value)
+        if "steps" in data:
+            return Step("steps", at, steps=self.sequence(written.steps, join(at, "steps"), known))
+        if "parallel" in data:
+            return self._parallel(written.parallel, at, known)
+        if not written.route:
+            return self._model_step(written, at, known)
+        self._expression(written.route, join(at, "route"), known)
+        if not written.cases:
+            raise self._error(join(at, "route"), "A `route` needs `cases`.", "Give each value its steps.")
+        if "default" in written.cases and "default" not in data:
+            raise self._error(f"{at}.cases.default", "`default` stands under `cases`.", "Put it beside `cases`.")
+        cases = self._branches(written.cases.items(), join(at, "cases"), known)
+        default = self.sequence(written.default, join(at, "default"), known) if "default" in data else ()
+        return Step("route", at, expression=written.route, branches=cases, steps=default)
+
+    def _reference(self, written: _Written, at: str) -> str:
+        skill_id, _, version = written.skill.strip().partition("@")
+        if "${" in skill_id:
+            raise self._error(join(at, "skill"), "A step's skill cannot be computed.", "Choose it with `route`.")
+        if problem := id_problem(skill_id):
+            raise self._error(join(at, "skill"), *problem)
+        if version and written.version:
+            raise self._error(join(at, "version"), "The version is given twice.", "Keep one.")
+        return f"{skill_id}@{version or written.version}".removesuffix("@")
+
+    def _model_step(self, written: _Written, at: str, known: set[str]) -> Step:
+        kind: Any = "goal" if written.goal else "prompt"
+        text = written.goal or written.prompt
+        self.check_value(text, join(at, kind), known)
+        for name in re.findall(r"\{\{\s*(\w+)", text):
+            if name in known:
+                raise self._error(join(at, kind), f"{name!r} would never reach the model.", f"Write ${{{name}}}.")
+        skills = tuple(name.strip() for each in written.skills for name in re.split("[,，、]", each) if name.strip())
+        if written.goal and not skills:
+            raise self._error(join(at, "goal"), "A `goal` needs `skills`.", "List them, or make this a `prompt`.")
+        if any("@" in name for name in skills):
+            mend = "To pin one, list a preset of that version."
+            raise self._error(join(at, "skills"), "A model is offered the active version of each skill.", mend)
+        with schema_errors(self._document, join(at, "output_schema")):
+            schema = None if written.output_schema is None else normalise(written.output_schema, role="output")
+        return Step(kind, at, value=text, skills=skills, model=written.model, output_schema=schema)
+
+    def _parallel(self, written: Any, at: str, known: set[str]) -> Step:
+        within, named = join(at, "parallel"), isinstance(written, dict)
+        if not written or not isinstance(written, dict | list):
+            raise self._error(within, "`parallel` needs branches.", "List them, or give each a name.")
+        branches = self._branches(written.items() if named else enumerate(written), within, known)
+        taken: set[str] = set()
+        for branch in branches:
+            if twice := sorted(taken & (names := variables_set_by(branch.steps))):
+                raise self._error(join(within, branch.name), f"Two branches set {twice[0]!r}.", "Rename one.")
+            taken |= names
+        return Step("parallel", at, branches=branches, named=named)
+
+    def _branches(self, written: Iterable[tuple[Any, Any]], at: str, known: set[str]) -> tuple[Branch, ...]:
+        return tuple(Branch(str(name), self.sequence(steps, join(at, name), set(known))) for name, steps in written)
+
+    def _loop(self, written: _Written, body: Step, at: str, known: set[str], keep: str) -> Step:
+        items, place = written.for_each, join(at, "for_each")
+        loop = Step("for_each", at, steps=(body,), item=written.item, keep=keep, concurrency=written.concurrency)
+        if isinstance(items, list):
+            self.check_value(items, place, known)
+            return replace(loop, value=items)
+        if not isinstance(items, str):
+            raise self._error(place, "`for_each` needs a list.", "Write `for_each: ${name}`, with the step beside it.")
+        self._expression(items, place, known)
+        return replace(loop, expression=items)
+
+    def check_value(self, value: Any, at: str, known: set[str]) -> None:
+        for place, text in texts_in(value, at):
+            try:
+                used = expressions_in(text)
+            except ExpressionError as error:
+                raise self._error(place, error.cause, error.mend) from None
+            self._check_defined({name for each in used for name in each.variables}, place, known)
+
+    def _expression(self, text: str, at: str, known: set[str] | None) -> frozenset[str]:
+        try:
+            variables = expression(text).variables
+        except ExpressionError as error:
+            raise self._error(at, error.cause, error.mend) from None
+        if known is not None:
+            self._check_defined(set(variables), at, known)
+        return variables
+
+    def _check_defined(self, names: set[str], at: str, known: set[str]) -> None:
+        for name in sorted(names - known):
+            mend = suggest(name, known) or "Declare it in `input_schema`, or set it with an earlier `output_var`."
+            raise self._error(at, f"The variable {name!r} is not defined here.", mend)
+
+    def _name(self, name: str, at: str) -> str:
+        if not NAME.fullmatch(name) or name in KEYWORDS:
+            mend = "Use letters, digits and _, with no ${ }, and no word that expressions reserve."
+            raise self._error(at, f"{clip(name, 60)!r} cannot name a variable.", mend)
+        return name
