@@ -98,9 +98,7 @@ class ChatReader(Reader):
 
     def read_event(self, event: JsonObject) -> None:
         self._read_envelope(event)
-        if not event.get("choices"):
-            return
-        choice = event["choices"][0]
+        choice = (event.get("choices") or [{}])[0] or {}
         if delta := choice.get("delta"):
             self._read_message(delta, streamed=True)
         elif choice.get("message") and not self._begun:  # after deltas, it only says them again

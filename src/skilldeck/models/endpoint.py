@@ -141,7 +141,7 @@ class Endpoint:
                 received += len(event.data)
                 if received > _STREAM_BYTES:
                     raise too_large()
-                if reader.ended or not event.data:
+                if reader.ended or not event.data or event.event == "ping":
                     continue
                 if event.data.startswith("[DONE]"):
                     reader.ended = True

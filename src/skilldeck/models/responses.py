@@ -47,7 +47,7 @@ def _tool_definition(tool: Tool, target: Target) -> JsonObject:
 
 def _outcome_schema(result: JsonObject) -> JsonObject:
     """The field describes the whole output string, in which the skill's value is only the `result`."""
-    at_root = {key: result[key] for key in ("$defs", "definitions") if key in result}
+    at_root = _picked(result, "$defs", "definitions")
     inner = {key: value for key, value in result.items() if key not in at_root and key != "$schema"}
     properties = {"ok": {"type": "boolean"}, "result": inner, "error": {"type": "object"}}
     return {"type": "object", "properties": properties, "required": ["ok"], **at_root}
@@ -64,20 +64,23 @@ def _input_items(request: ModelRequest, target: Target) -> Iterator[JsonObject]:
 
 
 def _reply_items(reply: Reply, *, same_model: bool) -> Iterator[JsonObject]:
-    """Each reasoning item goes back before the text or call that followed it."""
+    """Reasoning goes back before the text or call that followed it, which then needs the id that ties the two."""
+    state = reply.extra if same_model else {}
     if text := spoken_text(reply):
-        yield from reply.extra.get("reasoning", ()) if same_model else ()
-        phase = {"phase": reply.extra["phase"]} if "phase" in reply.extra else {}
-        yield {"type": "message", "role": "assistant", "content": text, **phase}
-    elif reply.calls and same_model:
-        yield from reply.extra.get("reasoning", ())
-    sent: list[JsonObject] = []  # a call that was split in two holds its reasoning twice
+        yield from state.get("reasoning", ())
+        message = {"type": "message", "role": "assistant", "content": text} | _picked(state, "phase", "id")
+        if "id" in message:
+            message |= {"status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]}
+        yield message
     for call in reply.calls:
-        for item in call.extra.get("reasoning", ()) if same_model else ():
-            if item not in sent:
-                sent.append(item)
-                yield item
-        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.sendable_arguments}
+        state = call.extra if same_model else {}
+        yield from state.get("reasoning", ())
+        item = {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.sendable_arguments}
+        yield item | _picked(state, "id")
+
+
+def _picked(fields: JsonObject, *keys: str) -> JsonObject:
+    return {key: fields[key] for key in keys if fields.get(key)}
 
 
 class ResponsesReader(Reader):
@@ -136,15 +139,14 @@ class ResponsesReader(Reader):
                 reasoning = []
             elif item["type"] == "message":
                 if reasoning:
-                    extra.setdefault("reasoning", []).extend(reasoning)
-                if item.get("phase"):
-                    extra["phase"] = item["phase"]
+                    extra |= {"reasoning": [*extra.get("reasoning", ()), *reasoning], **_picked(item, "id")}
+                extra |= _picked(item, "phase")
                 reasoning = []
         return self.make_reply(calls, "\n".join(thoughts), extra)
 
     def _call(self, item: JsonObject, reasoning: list[JsonObject]) -> ToolCall:
         arguments = item.get("arguments")
-        extra = {"reasoning": reasoning} if reasoning else {}
+        extra = {"reasoning": reasoning, **_picked(item, "id")} if reasoning else {}
         if isinstance(arguments, str | None):
             return self.make_call(item.get("call_id"), item["name"], arguments or "", extra)
         return self.make_call(item.get("call_id"), item["name"], json_text(arguments), extra, (OBJECT_ARGUMENTS,))

@@ -9,7 +9,7 @@ from pathlib import Path
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply, Usage
-from skilldeck.core.progress import progress
+from skilldeck.core.progress import Advance, progress
 from skilldeck.models.local.server import Server
 from skilldeck.models.reader import Reader, reported_error, token_count
 
@@ -17,19 +17,26 @@ _STATES_KEPT = 4  # each is about 200 MB for a hand of six skills
 
 
 class CompletionReader(Reader):
-    def __init__(self, on_text: Callable[[str], None] = lambda text: None) -> None:
+    def __init__(self, on_text: Callable[[str], None] = lambda text: None, advance: Advance | None = None) -> None:
         super().__init__({}, on_text)
+        self._advance = advance
+        self._percent = 0
 
     def read_event(self, event: JsonObject) -> None:
         if event.get("error"):
             raise reported_error(event["error"])
+        if self._advance and (read := event.get("prompt_progress")):
+            percent = 100 * read["processed"] // read["total"]
+            self._advance(percent - self._percent)
+            self._percent = percent
         self.say(event.get("content"))
         if event.get("stop"):
             self.finish = "length" if event.get("stop_type") == "limit" else "stop"
             cached = token_count(event.get("timings"), "cache_n")
             self.usage = Usage(token_count(event, "tokens_evaluated"), token_count(event, "tokens_predicted"), cached)
 
-    read_body = read_event
+    def read_body(self, body: JsonObject) -> None:
+        self.read_event(body)
 
     def reply(self) -> Reply:
         return self.make_reply([], "", {})
@@ -48,9 +55,12 @@ class Completions:
     async def complete(
         self, prompt: str, on_text: Callable[[str], None] = lambda text: None, **parameters: object
     ) -> Reply:
+        return await self._complete(prompt, CompletionReader(on_text), parameters)
+
+    async def _complete(self, prompt: str, reader: CompletionReader, parameters: JsonObject) -> Reply:
         self._last_prompt = ""
         body = {**self._sampling, "prompt": prompt, "stream": True, **parameters}
-        reply = await self._server.endpoint("/completion").post(body, CompletionReader(on_text))
+        reply = await self._server.endpoint("/completion").post(body, reader)
         self._last_prompt = prompt
         return reply
 
@@ -60,8 +70,10 @@ class Completions:
             return
         name = f"{digest([self._identity, start])}.state"
         if not await self._restore(name):
-            with progress("Reading the skills (once for each set of them)"):
-                await self.complete(start, n_predict=1)
+            with progress("Reading the skills (once for each set of them)", 100) as advance:
+                await self._complete(
+                    start, CompletionReader(advance=advance), {"n_predict": 1, "return_progress": True}
+                )
             await self._save(name)
         self._last_prompt = start
 

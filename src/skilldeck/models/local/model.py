@@ -10,7 +10,6 @@ from threading import Event, Lock
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
-from skilldeck.core.progress import progress
 from skilldeck.models.local import weights
 from skilldeck.models.local.completions import Completions
 from skilldeck.models.local.server import Server
@@ -82,8 +81,7 @@ class LocalModel:
         if stop.is_set():
             raise weights.Interrupted
         states = _states_folder()
-        with progress("Loading the model"):
-            server = Server(file, self._options, _USUAL_CONTEXT if self._source else _STARTER_CONTEXT, states)
+        server = Server(file, self._options, _USUAL_CONTEXT if self._source else _STARTER_CONTEXT, states)
         properties = server.properties()
         has_tools = properties["chat_template_caps"]["supports_tools"]
         if not has_tools and "named SmolLM" in properties["chat_template"]:

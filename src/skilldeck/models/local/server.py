@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ModelError
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import ModelOptions
 from skilldeck.models.endpoint import Endpoint
 
@@ -40,7 +40,7 @@ class Server:
         try:
             self._server = llama.Server(params)
         except RuntimeError:
-            raise ModelError(
+            raise SkilldeckError(
                 f"llama.cpp cannot load {file}. The file may be incomplete (delete it and fetch it again), "
                 "of a newer architecture than xllamacpp knows, or too large for this machine's memory."
             ) from None
@@ -75,7 +75,7 @@ def _import_llama() -> Any:
             import xllamacpp
     except ImportError as error:
         mend = " Install it with `apt-get install libgomp1`." if "libgomp" in str(error) else ""
-        raise ModelError(f"xllamacpp cannot be loaded: {error}.{mend}") from None
+        raise SkilldeckError(f"xllamacpp cannot be loaded: {error}.{mend}") from None
     return xllamacpp
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from skilldeck.core.errors import ModelError, SkilldeckError
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import Advance, progress
 
 STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -70,7 +70,7 @@ def _starter(stop: Event) -> Path:
                     unfinished.unlink(missing_ok=True)
     except OSError as error:
         cause = f"Cannot write the model to {target.parent}: {error.strerror or error}."
-        raise ModelError(f"{cause} It needs 2 GB; set SKILLDECK_CACHE to use another folder.") from None
+        raise SkilldeckError(f"{cause} It needs 2 GB; set SKILLDECK_CACHE to use another folder.") from None
     return target
 
 
@@ -119,7 +119,7 @@ def _from_hub(repo: str, file: str | None, quantisation: str | None, stop: Event
     names = matching_files(offered, wanted) or (offered if len(offered) == 1 and not (file or quantisation) else [])
     if not names:
         choice = f"Name one of its files, as local:{repo}/FILE: {', '.join(offered)}." if offered else _FORMS
-        raise ModelError(f"{repo} has no GGUF file for {wanted}. {choice}")
+        raise SkilldeckError(f"{repo} has no GGUF file for {wanted}. {choice}")
     first, *_ = (_download(repo, name, stop) for name in names)
     return first
 
@@ -133,16 +133,16 @@ def matching_files(names: list[str], wanted: str) -> list[str]:
 
 def _download(repo: str, name: str, stop: Event) -> Path:
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     if isinstance(cached := try_to_load_from_cache(repo, name), str):
         return Path(cached)
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):
         """The hub reports progress only to a tqdm."""
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": True})
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
             self._shown = _progress(f"Downloading {name}", options.get("total"), stop)
             self.update = self._shown.__enter__()
 
@@ -166,7 +166,7 @@ def _hub_errors(repo: str) -> Iterator[None]:
         raise
     except Exception as error:  # the hub raises its own, its HTTP client's and its storage's
         reason = str(error).strip().partition("\n")[0]
-        raise ModelError(
+        raise SkilldeckError(
             f"Cannot download {repo} from Hugging Face: {reason} Check the name, the network and free disk space. "
             "HF_ENDPOINT names a mirror, and HF_TOKEN opens a gated model."
         ) from None

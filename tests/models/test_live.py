@@ -1,0 +1,138 @@
+"""Real models: the embedded starter, a user's own GGUF, and each adapter against llama.cpp's server."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from datetime import date, timedelta
+
+import pytest
+from support.conversation import Conversation
+from support.llama_server import llama_server, write_gguf_with_tool_template
+
+from skilldeck import ClientError, Deck
+from skilldeck.core.errors import ModelError
+from skilldeck.core.messages import UserMessage
+from skilldeck.core.model import ModelOptions, ModelRequest
+from skilldeck.models import open_model
+
+pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]  # the first may download 3.4 GB
+
+
+def find_order(customer: str) -> dict:
+    """Find the latest order of a customer. Returns the order id."""
+    return {"order_id": {"Alice": "A-17"}[customer]}
+
+
+def order_status(order_id: str) -> str:
+    """Look up where an order is."""
+    if not order_id.startswith("A-"):
+        raise ClientError("There is no such order.", f"Order ids start with A-, as in A-{order_id}.")
+    return {"A-17": "in the Leeds depot"}[order_id]
+
+
+def get_user_city(user: str) -> str:
+    """Returns the city where a user lives."""
+    return {"Bob": "Oslo"}[user]
+
+
+def get_weather(city: str) -> str:
+    """Current weather for a city."""
+    return {"Oslo": "heavy snow"}[city]
+
+
+@pytest.fixture(scope="class")
+def shop(tmp_path_factory):
+    with Deck(home=tmp_path_factory.mktemp("shop"), model="local") as deck:
+        for function in (find_order, order_status, get_user_city, get_weather):
+            deck.add(function)
+        yield deck
+
+
+def test_the_main_job(tmp_path):
+    question = "What is the date 3 days from now, and what was it 10 days ago?"
+    before = date.today()
+    command = [sys.executable, "-m", "skilldeck", "ask", question, "--json", "--model", "local", "--home", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
+    run = json.loads(done.stdout)
+    assert [(call["skill"], call["arguments"]) for call in run["calls"]] == [
+        ("get_date_offset", {"days": days}) for days in (3, -10)
+    ]
+    results = [call["result"] for call in run["calls"]]
+    assert results[0] in {str(today + timedelta(3)) for today in (before, date.today())}
+    assert all(result in run["output"] for result in results)
+    assert "llama" not in done.stderr
+
+
+class TestStarter:
+    @pytest.mark.parametrize(
+        ("question", "skills", "answer"),
+        [
+            ("Find Alice's latest order and tell me its status.", ["find_order", "order_status"], "Leeds"),
+            ("Find out which city Bob lives in, then get the weather there.", ["get_user_city", "get_weather"], "snow"),
+            ("Which city does Bob live in?", ["get_user_city"], "Oslo"),
+            ("Who wrote Hamlet?", [], "Shakespeare"),
+        ],
+    )
+    def test_it_makes_the_calls_that_are_needed_and_no_other(self, shop, question, skills, answer):
+        run = shop.ask(question)
+        assert [(call.skill, call.ok) for call in run.calls] == [(skill, True) for skill in skills]
+        assert answer in run.output
+
+    def test_it_corrects_a_refused_call(self, shop):
+        run = shop.ask("Where is order 17?")
+        assert [call.ok for call in run.calls] == [False, True]
+        assert "Leeds" in run.output
+
+
+def test_overflow_and_cancellation_leave_the_model_usable(capfd):
+    model = open_model("local", ModelOptions(context_tokens=512, max_output_tokens=400))
+
+    def ask(text, on_text=lambda text: None):
+        return model.reply(ModelRequest("", (UserMessage(text),)), on_text)
+
+    async def scenario():
+        with pytest.raises(ModelError, match="has room for 512") as raised:
+            await ask("word " * 600)
+        assert not raised.value.retryable
+        story = asyncio.create_task(ask("Write a very long story.", lambda text: story.cancel()))
+        with pytest.raises(asyncio.CancelledError):
+            await story
+        assert "Paris" in (await ask("What is the capital of France?")).text
+        await model.close()
+
+    asyncio.run(scenario())
+    assert capfd.readouterr() == ("", "")
+
+
+def weather_round_trip(talk):
+    (call,) = talk.ask("What is the weather in Oslo?").calls
+    assert (call.name, json.loads(call.arguments)) == ("get_weather", {"city": "Oslo"})
+    talk.tools = ()  # this small model would only call again
+    reply = talk.give_results('{"ok":true,"result":"heavy snow"}')
+    assert "snow" in "".join(talk.shown)
+    assert reply.usage.input_tokens > 0
+
+
+def test_a_users_own_gguf_uses_its_own_template(tmp_path):
+    file = write_gguf_with_tool_template(tmp_path / "own.gguf")
+    talk = Conversation(
+        f"local:{file}", system="", context_tokens=1024, max_output_tokens=40, extra_body={"temperature": 0}
+    )
+    try:
+        weather_round_trip(talk)
+        assert talk.messages[1].raw_text is None  # llama.cpp parsed the call, by the template
+    finally:
+        asyncio.run(talk.model.close())
+        file.unlink()
+
+
+class TestLlamaServer:
+    @pytest.fixture(scope="class")
+    def llama(self, tmp_path_factory):
+        with llama_server(tmp_path_factory.mktemp("llama")) as server:
+            yield server
+
+    @pytest.mark.parametrize("name", ["openai-chat:m", "openai:m", "anthropic:m"])
+    def test_a_call_and_its_result(self, llama, name):
+        weather_round_trip(Conversation(name, llama, system="", max_output_tokens=40, parallel_calls=False))
