@@ -74,3 +74,12 @@ CREATE TABLE failure_streaks (
     failures INTEGER NOT NULL,
     last_failure DOUBLE PRECISION NOT NULL
 );
+
+-- What Temporal would otherwise carry and keep.
+CREATE TABLE payloads (
+    run TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    lasting INTEGER NOT NULL,        -- needed for replay, and not only while an activity runs
+    content {blob} NOT NULL,
+    PRIMARY KEY (run, digest)
+);

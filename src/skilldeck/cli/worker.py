@@ -1,0 +1,33 @@
+"""`worker`."""
+
+import asyncio
+import signal
+
+import click
+
+from skilldeck.cli.command import Cli, command
+from skilldeck.cli.output import say
+from skilldeck.core.errors import require_extra
+
+
+@command()
+@click.option("--concurrency", default=100, show_default=True, type=click.IntRange(1), help="Steps at once.")
+def worker(cli: Cli, concurrency: int) -> None:
+    """Execute runs from the Temporal server in the settings, until stopped. Skill code comes from the registry.
+
+    Each run brings its own model, user and grants.
+    """
+    require_extra("temporal", "temporalio", "A worker")
+    from skilldeck.temporal.worker import make_worker
+
+    async def work() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with await make_worker(cli.runtime, concurrency) as running:
+            say(f"Taking runs from the task queue {running.task_queue}.", err=True)
+            await stop.wait()
+            say("Finishing the steps in flight.", err=True)
+
+    asyncio.run(work())
+    cli.result({"stopped": True}, lambda: None)

@@ -1,0 +1,47 @@
+"""Copying a SQLite store into PostgreSQL."""
+
+from skilldeck.core.errors import Conflict
+from skilldeck.core.progress import progress
+from skilldeck.store.database import Database, placeholders
+from skilldeck.store.format import table_names
+from skilldeck.store.runs import is_driven
+
+_BATCH = 500
+_CONTINUE_NUMBERING = """
+    SELECT setval(pg_get_serial_sequence(?, column_name), ?) FROM information_schema.columns
+    WHERE table_schema = current_schema() AND table_name = ? AND is_identity = 'YES'
+"""
+
+
+def move_store(source: Database, target: Database) -> dict[str, int]:
+    """All or nothing, and the source stays as it is. Returns the number of rows in each table."""
+    with source.transaction(), target.transaction(durable=True, exclusive=True):
+        if any(
+            is_driven(source, owner) for (owner,) in source.query("SELECT owner FROM runs WHERE status = 'running'")
+        ):
+            raise Conflict("A run is in progress in this home.", "Stop what uses the home, then move it.")
+        # The built-in pack is all that a look at an empty database leaves in it.
+        if target.query("SELECT 1 FROM runs LIMIT 1") or target.query("SELECT 1 FROM audit WHERE actor <> 'skilldeck'"):
+            raise Conflict("That database already holds a deck.", "Move into an empty one. Nothing was changed.")
+        counts = {table: _count(source, table) for table in table_names()}
+        with progress("Moving", sum(counts.values())) as advance:
+            for table, count in counts.items():
+                target.execute(f"DELETE FROM {table}")
+                after = 0
+                while rows := source.query(
+                    f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", (after, _BATCH)
+                ):
+                    target.execute_many(
+                        f"INSERT INTO {table} VALUES ({placeholders(rows[0][1:])})", [row[1:] for row in rows]
+                    )
+                    after = rows[-1][0]
+                    advance(len(rows))
+                if _count(target, table) != count:
+                    raise Conflict(f"The copy of {table} is incomplete.", "Nothing was changed.")
+        for table, last in source.query("SELECT name, seq FROM sqlite_sequence WHERE seq > 0"):
+            target.query(_CONTINUE_NUMBERING, (table, last, table))
+    return counts
+
+
+def _count(database: Database, table: str) -> int:
+    return int(database.query(f"SELECT COUNT(*) FROM {table}")[0][0])

@@ -1,0 +1,85 @@
+"""Real PostgreSQL and Temporal servers on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+class PostgresServer:
+    @staticmethod
+    def programs():
+        """Debian keeps them off the PATH."""
+        found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+        return found and Path(found).resolve().parent
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="skilldeck-postgres-"))
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._port, self._databases = free_port(), 0
+        self._run("initdb", "-U", "deck", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self._control("start")
+        return self
+
+    def __exit__(self, *exception):
+        self._control("stop", "-m", "immediate")
+        shutil.rmtree(self._folder)
+
+    def new_database(self):
+        self._databases += 1
+        url = f"postgresql://deck@127.0.0.1:{self._port}/postgres"
+        self._run("psql", url, "-c", f"CREATE SCHEMA deck{self._databases}")  # much quicker than a database
+        return f"{url}?options=-csearch_path%3Ddeck{self._databases}"
+
+    def restart(self):
+        self._control("restart", "-m", "fast")
+
+    def _control(self, *arguments):
+        options = f"-h 127.0.0.1 -p {self._port} -k '' -c fsync=off"
+        self._run("pg_ctl", *arguments, "-w", "-l", str(self._folder / "log"), "-o", options)
+
+    def _run(self, program, *arguments):
+        environment = os.environ | {"PGDATA": str(self._folder / "data")}
+        command = [self.programs() / program, *arguments]
+        subprocess.run(command, env=environment, cwd=self._folder, user=self._user, check=True, capture_output=True)
+
+
+class TemporalServer:
+    @staticmethod
+    def program():
+        return shutil.which("temporal")
+
+    def __enter__(self):
+        port = free_port()
+        self.address = f"127.0.0.1:{port}"
+        command = [self.program(), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)]
+        environment = os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "true"}
+        self._process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_until(lambda: self.command("operator", "namespace", "describe", "-n", "default").returncode == 0)
+        return self
+
+    def __exit__(self, *exception):
+        self._process.kill()
+        self._process.wait()
+
+    def command(self, *arguments):
+        return subprocess.run([self.program(), *arguments, "--address", self.address], capture_output=True, text=True)

@@ -1,0 +1,53 @@
+"""What only PostgreSQL has. The store's own suite is in tests/runtime, and runs on both databases."""
+
+import pytest
+from support.commands import write
+from support.servers import free_port
+
+from skilldeck import SkilldeckError
+from skilldeck.deck.inside import runtime_of
+from skilldeck.store.format import table_names
+from skilldeck.testing import ScriptedModel, call
+
+REFUND = {
+    "refund.yaml": "skill: {id: refund, description: 退款。, entry: 'refund.py:run', approval: true}",
+    "refund.py": "def run(): return '已退款'",
+}
+
+
+def test_a_home_moves_over_with_nothing_lost(cli, make_deck, postgres, tmp_path):
+    cli("add", write(tmp_path, REFUND) / "refund.yaml")
+    before = make_deck()
+    before.ask("第一句\0", session="s", model=ScriptedModel(call("get_current_date"), "好"))
+    paused = before.call("refund")
+    url = postgres.new_database()
+
+    cli("move", url)
+
+    after = make_deck(home=tmp_path / "another machine", database=url)
+    for table in table_names():
+        rows = [runtime_of(deck).database.query(f"SELECT * FROM {table}") for deck in (before, after)]
+        assert sorted(rows[0], key=repr) == sorted(rows[1], key=repr), table
+    after.approve(paused.id)
+    assert after.resume(paused.id).output == "已退款"
+    model = ScriptedModel("再见")
+    after.ask("第二句", session="s", model=model)
+    assert len(model.requests[0].messages) == 5
+    assert "already holds a deck" in cli("move", url, code=2).stderr
+
+
+def test_a_run_outlives_a_restart_of_the_server(make_deck, postgres):
+    def restart(request):
+        postgres.restart()
+        return "still here"
+
+    deck = make_deck(ScriptedModel(restart), database=postgres.new_database())
+    run = deck.ask("go")
+    assert deck.trace(run.id).output == "still here"
+
+
+@pytest.mark.parametrize("url", ["postgresql://deck:hunter22@127.0.0.1:{port}/x", "postgres//deck:hunter22@nowhere"])
+def test_a_bad_url_is_named_without_its_password(make_deck, url):
+    with pytest.raises(SkilldeckError, match="PostgreSQL") as caught:
+        make_deck(database=url.format(port=free_port()))
+    assert "hunter22" not in str(caught.value)

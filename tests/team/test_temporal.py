@@ -1,0 +1,166 @@
+"""Runs on `skilldeck worker` processes, with real Temporal and PostgreSQL servers."""
+
+import base64
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.commands import write
+from support.mock_provider import MockProvider, Turn, error
+from support.servers import TemporalServer, free_port, wait_until
+
+from skilldeck import SkilldeckError
+from skilldeck.deck.inside import runtime_of
+
+SKILLS = """
+    import os
+    import time
+    from pathlib import Path
+
+    from skilldeck import skill
+
+    @skill(effect="read")
+    def where(size: int = 0) -> dict:
+        "Where this runs."
+        return {"pid": os.getpid(), "padding": "x" * size}
+
+    @skill(approval=True, secret=["card"])
+    def refund(card: str) -> str:
+        "Refund."
+        return "refunded"
+
+    @skill(timeout=200)
+    def pay(log: str) -> str:
+        "Pay, and hang the first time."
+        with open(log, "a") as file:
+            print(os.getpid(), file=file)
+        while len(Path(log).read_text().split()) == 1:
+            time.sleep(0.1)
+        return "paid"
+"""
+FLOW = """
+    workflow:
+      id: flow
+      steps:
+        - skill: where
+        - skill: refund
+          input: { card: "4111-1111" }
+"""
+
+
+@pytest.fixture(scope="module")
+def temporal():
+    if not TemporalServer.program():
+        pytest.skip("Temporal's command line is not installed")
+    with TemporalServer() as server:
+        yield server
+
+
+@pytest.fixture
+def provider():
+    with MockProvider() as server:
+        yield server
+
+
+@pytest.fixture
+def workers(cli, temporal, postgres, provider, tmp_path):
+    """Starts workers, each with a home of its own and none of the source files."""
+    settings = f"""
+        model = "openai-chat:mock"
+        database = "{postgres.new_database()}"
+        temporal = {{ address = "{temporal.address}", task_queue = "{os.urandom(4).hex()}", heartbeat_seconds = 4 }}
+    """
+    write(tmp_path, {"skilldeck.toml": settings, "skills.py": SKILLS})
+    cli("add", "skills.py")
+    (tmp_path / "skills.py").unlink()
+    cli.environment = provider.env
+    started = []
+
+    def start():
+        started.append(cli.start("worker", "--home", f"worker{len(started)}"))
+        assert any("Taking runs" in line for line in started[-1].stderr)
+        return started[-1]
+
+    yield start
+    for worker in started:
+        worker.kill()
+        worker.communicate()
+
+
+def test_an_ask_runs_on_a_worker_with_large_values_by_reference(workers, provider, deck):
+    worker = workers()
+    provider.add(Turn(calls=[("where", {"size": 3_000_000}), ("where", {})]), "Elsewhere.", error(400), "As I said.")
+
+    events = list(deck.stream("Where?", session="s"))
+
+    run = events[-1].run
+    assert (run.output, [c.result["pid"] for c in run.calls]) == ("Elsewhere.", [worker.pid] * 2)
+    assert len(run.calls[0].result["padding"]) == 3_000_000
+    assert sorted(event.type for event in events) == [
+        "call",
+        "call",
+        "end",
+        "hand",
+        "result",
+        "result",
+        "start",
+        "text",
+    ]
+    assert runtime_of(deck).database.query("SELECT 1 FROM payloads WHERE lasting = 0") == []
+    failed = deck.ask("Again?", session="s")
+    assert (failed.status, deck.resume(failed.id).output) == ("failed", "As I said.")
+    assert len(provider.requests[-1]["messages"]) == 7
+
+
+def test_an_approval_reaches_a_workflow_on_another_worker_and_temporal_sees_no_values(workers, temporal, cli, tmp_path):
+    first = workers()
+    cli("add", write(tmp_path, {"flow.yaml": FLOW}) / "flow.yaml")
+    run_id = cli.json("call", "flow", code=3)["id"]
+    first.terminate()
+    assert first.wait() == 0
+    workers()
+
+    cli("approve", run_id)
+    run = cli.json("resume", run_id)
+
+    assert (run["output"], run["calls"][1]["result"]["pid"]) == ("refunded", first.pid)
+    history = temporal.command("workflow", "show", "-w", run_id, "-o", "json").stdout
+    assert history.count("EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED") == 2
+    assert base64.b64encode(b"binary/plain").decode() not in history
+
+
+def test_a_write_on_a_killed_worker_pauses_and_is_not_repeated(workers, deck, tmp_path):
+    doomed, log = workers(), tmp_path / "log"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(deck.call, "pay", {"log": str(log)})
+        wait_until(lambda: log.exists() and log.read_text())
+        doomed.kill()
+        survivor = workers()
+        run = running.result()
+
+    assert (run.status, run.pending[0].reason, log.read_text().split()) == (
+        "paused",
+        "outcome_unknown",
+        [str(doomed.pid)],
+    )
+    deck.approve(run.id)
+    assert (deck.resume(run.id).output, log.read_text().split()[1:]) == ("paid", [str(survivor.pid)])
+
+
+def test_runs_can_be_cancelled_and_keep_their_time_limit(workers, deck, tmp_path):
+    workers()
+    paused = deck.call("refund", {"card": "1"})
+    assert deck.cancel(paused.id).status == "cancelled"
+    assert deck.call("pay", {"log": str(tmp_path / "a")}, limits={"seconds": 1}).stop_reason == "time"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(deck.call, "pay", {"log": str(tmp_path / "b")})
+        wait_until((tmp_path / "b").exists)
+        deck.cancel(deck.runs()[0].id)
+        assert running.result().status == "cancelled"
+
+
+def test_an_unreachable_server_is_named_and_nothing_is_recorded(make_deck):
+    deck = make_deck(temporal={"address": f"127.0.0.1:{free_port()}"})
+    with pytest.raises(SkilldeckError, match="Temporal cannot be reached"):
+        deck.ask("hello")
+    assert deck.runs() == []
