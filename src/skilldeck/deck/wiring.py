@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from functools import cache
 from typing import Any
 
 from skilldeck.core.errors import require_extra
@@ -11,9 +12,10 @@ from skilldeck.host.runtime import Runtime
 
 def driver_for(runtime: Runtime) -> Driver:
     settings = runtime.settings
-    # Only an application that has imported OpenTelemetry can have a tracer, and the others should not pay for it.
-    if settings.otel.enabled and "opentelemetry.sdk.trace" in sys.modules:
-        runtime.observer = _load("skilldeck.integrations.otel", "SpanObserver")(runtime)
+    if settings.otel.enabled:
+        spans = cache(lambda: _load("skilldeck.integrations.otel", "SpanObserver")(runtime))
+        # Only an application that has imported OpenTelemetry can have a tracer, and the others should not pay for it.
+        runtime.observer = lambda: spans() if "opentelemetry.trace" in sys.modules else None
     if settings.temporal is None:
         return Driver(runtime)
     require_extra("temporal", "temporalio", "A Temporal address")

@@ -1,0 +1,1 @@
+"""skilldeck inside other loops and frameworks, and its OpenTelemetry spans."""

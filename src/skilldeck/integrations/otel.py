@@ -1,0 +1,139 @@
+"""Spans by OpenTelemetry's GenAI conventions. Those are still in development, so all their strings are here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.trace import Span, SpanKind, StatusCode
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.effects import AskModel, Conclude, Effect, Invoke, Outcome, Prepare, Prepared
+from skilldeck.core.errors import Failure
+from skilldeck.core.masking import Mask
+from skilldeck.core.messages import Message, Reply, ToolResult, Usage
+from skilldeck.core.run import Run, RunSpec
+from skilldeck.execution.prepare import all_values
+from skilldeck.host.runtime import Runtime
+
+Report = Callable[[Any], None]
+
+_PROVIDERS = {"openai-chat": "openai", "gemini": "gcp.gemini"}
+
+
+class SpanObserver:
+    """A span for each stretch of a run, reply of a model and call. Content is added only if the settings say so."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._tracer = trace.get_tracer("skilldeck")
+        self._with_content = runtime.settings.otel.content
+
+    @contextmanager
+    def __call__(self, spec: RunSpec, key: str, effect: Effect | None) -> Iterator[Report]:
+        if effect is None:
+            with self._run_span(spec) as span:
+                yield lambda run: self._end_run(span, run)
+        elif isinstance(effect, AskModel):
+            model = effect.model or spec.model
+            name = model.partition(":")[2] or model
+            with self._span(spec, "chat", name, {"request.model": name} | _provider(model), SpanKind.CLIENT) as span:
+                yield lambda reply: self._end_chat(span, spec, effect, reply)
+        elif isinstance(effect, Invoke | Conclude) and not (effect.call.kind == "workflow" and key == "call/conclude"):
+            with self._call_span(spec, effect.call) as span:
+                yield lambda outcome: self._end_call(span, spec, effect.call, outcome)
+        elif isinstance(effect, Prepare):
+            yield lambda call: self._note_refusal(spec, call)
+        else:
+            yield lambda result: None
+
+    def _run_span(self, spec: RunSpec) -> Any:
+        if spec.kind == "ask":
+            return self._span(spec, "invoke_agent", "skilldeck", {"agent.name": "skilldeck"} | _provider(spec.model))
+        skill = self._runtime.catalogs.current().find(spec.request)
+        if skill and skill.kind == "workflow":
+            return self._span(spec, "invoke_workflow", skill.id, {"workflow.name": skill.id})
+        return self._tracer.start_as_current_span(f"call {spec.request}", attributes={"skilldeck.run.id": spec.id})
+
+    def _call_span(self, spec: RunSpec, call: Prepared) -> Any:
+        facts = {"tool.name": call.skill, "tool.type": "function", "tool.call.id": call.call_id}
+        return self._span(spec, "execute_tool", call.skill, facts)
+
+    def _span(
+        self, spec: RunSpec, operation: str, subject: str, facts: JsonObject, kind: SpanKind = SpanKind.INTERNAL
+    ) -> Any:
+        facts = {"operation.name": operation, "conversation.id": spec.session} | facts
+        attributes = {f"gen_ai.{name}": value for name, value in facts.items() if value} | {"skilldeck.run.id": spec.id}
+        # An exception's text may be content.
+        return self._tracer.start_as_current_span(
+            f"{operation} {subject}", kind=kind, attributes=attributes, record_exception=False
+        )
+
+    def _end_run(self, span: Span, run: Run) -> None:
+        span.set_attribute("skilldeck.run.status", run.status)
+        _note_failure(span, run.error)
+
+    def _end_chat(self, span: Span, spec: RunSpec, effect: AskModel, reply: Reply) -> None:
+        _note_failure(span, reply.failure)
+        if reply.failure:
+            return
+        finish = "tool_call" if reply.calls else "content_filter" if reply.finish == "refusal" else reply.finish
+        span.set_attributes({"gen_ai.response.finish_reasons": [finish], **_usage(reply.usage)})
+        if self._with_content:
+            content = {
+                "input.messages": [_message(message) for message in effect.conversation.messages],
+                "output.messages": [_message(reply) | {"finish_reason": finish}],
+            }
+            self._add_content(span, spec, content, self._secrets_in(reply, effect))
+
+    def _end_call(self, span: Span, spec: RunSpec, call: Prepared, outcome: Outcome) -> None:
+        span.set_attribute("skilldeck.skill.version", call.version)
+        _note_failure(span, Failure("outcome_unknown", "") if outcome.in_doubt else outcome.failure)
+        if self._with_content:
+            self._add_content(span, spec, {"tool.call.arguments": call.arguments, "tool.call.result": outcome.value})
+
+    def _note_refusal(self, spec: RunSpec, call: Prepared) -> None:
+        if call.refusal:
+            with self._call_span(spec, call) as span:
+                self._end_call(span, spec, call, Outcome(failure=call.refusal))
+
+    def _secrets_in(self, reply: Reply, effect: AskModel) -> list[str]:
+        """A reply's span ends before its calls are prepared, which is when their secrets become known."""
+        catalog = self._runtime.catalogs.current()
+        skills = (catalog.version(dealt.skill, dealt.version) for dealt in (effect.hand.skills if effect.hand else ()))
+        at_risk = (effect.hand and effect.hand.more) or any(self._runtime.contracts.of(s).takes_secrets for s in skills)
+        return [text for call in reply.calls for text in all_values(call.arguments)] if at_risk else []
+
+    def _add_content(self, span: Span, spec: RunSpec, content: JsonObject, secrets: list[str] | None = None) -> None:
+        mask = Mask([*self._runtime.sessions.secrets(spec), *(secrets or ())])
+        span.set_attributes({f"gen_ai.{name}": to_json(mask(value)) for name, value in content.items()})
+
+
+def _provider(model: str) -> JsonObject:
+    provider = model.partition(":")[0]
+    return {"provider.name": _PROVIDERS.get(provider, provider)}
+
+
+def _usage(usage: Usage) -> dict[str, int]:
+    return {
+        "gen_ai.usage.input_tokens": usage.input_tokens,
+        "gen_ai.usage.output_tokens": usage.output_tokens,
+        "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+    }
+
+
+def _note_failure(span: Span, failure: Failure | None) -> None:
+    if failure:
+        span.set_attribute("error.type", failure.kind)
+        span.set_status(StatusCode.ERROR)
+
+
+def _message(message: Message) -> JsonObject:
+    if isinstance(message, ToolResult):
+        part = {"type": "tool_call_response", "id": message.call_id, "response": message.content}
+        return {"role": "tool", "parts": [part]}
+    parts = [{"type": "text", "content": message.text}] if message.text else []
+    if not isinstance(message, Reply):
+        return {"role": "user", "parts": parts}
+    parts += [{"type": "tool_call", "id": c.id, "name": c.name, "arguments": c.arguments} for c in message.calls]
+    return {"role": "assistant", "parts": parts}
