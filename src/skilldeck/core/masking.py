@@ -1,8 +1,9 @@
 """Hiding known secret values wherever they turn up in data."""
 
 import json
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -12,6 +13,8 @@ from skilldeck.core.errors import Failure
 T = TypeVar("T")
 MASK = "***"
 _DISTINCTIVE_LENGTH = 6
+_CREDENTIAL_NAME = re.compile(r"(?i)(?<![a-z])(api_?key|key|token|secret|password|passwd|credentials?|dsn)(?![a-z])")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
 
 class Mask:
@@ -32,6 +35,17 @@ class Mask:
     def __call__(self, value: T) -> T:
         """Takes JSON data or a `Failure`."""
         return cast(T, _masked(value, self._pattern)) if self._pattern else value
+
+
+def credentials_mask(named: Mapping[str, object], *, environment: bool = False) -> Mask:
+    """A mask for the values whose names say that they are credentials, and for passwords within URLs."""
+    values = []
+    for name, value in [*named.items(), *(os.environ.items() if environment else ())]:
+        if hasattr(value, "get_secret_value"):
+            values.append(str(value.get_secret_value()))
+        elif isinstance(value, str):
+            values += [value] if _CREDENTIAL_NAME.search(name) else _URL_PASSWORD.findall(value)
+    return Mask(value for value in values if len(value) >= _DISTINCTIVE_LENGTH)
 
 
 def _pattern(secret: str) -> str:

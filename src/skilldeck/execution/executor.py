@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import Failure, FailureKind
+from skilldeck.core.masking import credentials_mask
 from skilldeck.core.skill import Context, Skill
 from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.contracts import Contracts
-from skilldeck.execution.credentials import credentials_mask
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.runners import Attempt, Runners
 from skilldeck.execution.threads import tamed
