@@ -2,6 +2,7 @@ import os
 
 import pytest
 from support.commands import Commands
+from support.servers import PostgresServer
 
 from skilldeck import Deck
 from skilldeck.execution import backoff
@@ -16,6 +17,24 @@ def own_environment(monkeypatch):
         if name in _OUTSIDE_SETTINGS or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setattr(backoff, "FIRST_SECONDS", 0.002)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PostgresServer.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_database(request, monkeypatch, own_environment):
+    """Runs a test once on each database."""
+    if request.param == "sqlite":
+        return None
+    url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("SKILLDECK_DATABASE", url)  # for every deck and process of the test
+    return url
 
 
 @pytest.fixture

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
+import msgspec
 
-from skilldeck.cli.command import Cli, comma_list, command
+from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import say, warn
 from skilldeck.deck.deck import read_sources
+from skilldeck.deck.inside import run_sync
 from skilldeck.registry.changes import Added
 
 _LISTED = 40
@@ -18,18 +21,39 @@ _LISTED = 40
 @click.option("--tag", "tags", multiple=True, callback=comma_list, help="OpenAPI: only operations with this tag.")
 @click.option("--operation", "operations", multiple=True, callback=comma_list, help="OpenAPI: only this operation.")
 @click.option("--base-url", help="OpenAPI: the service's address, where the description lacks it.")
+@click.option("--prefix", help="OpenAPI: put this before each id.")
+@click.option(
+    "--credential", "credentials", multiple=True, metavar="SCHEME=VARIABLE", help="OpenAPI: a key's variable."
+)
 @click.option("--trust", multiple=True, callback=comma_list, help="MCP: believe this server's annotations.")
-def add(cli: Cli, sources: tuple[str, ...], **options: object) -> None:
+@click.option("--gate", is_flag=True, help="Activate a new version only if it passes its evals.")
+def add(cli: Cli, sources: tuple[str, ...], gate: bool, **options: object) -> int:
     """Register skills, all or nothing.
 
     PATH is a manifest, a .py file, a SKILL.md, a .json or .jsonl list of function definitions, an OpenAPI
     description, an mcpServers file, a folder, a git URL, or pack:NAME for an installed pack.
     """
     reading = read_sources(sources, {name: value for name, value in options.items() if value})
-    added = cli.runtime.add(reading.definitions, actor=cli.actor)
+    added = cli.runtime.add(
+        [replace(each, review=each.review or gate) for each in reading.definitions], actor=cli.actor
+    )
     for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
         warn(warning)
+    if gate:
+        added = _gated(cli, added)
     cli.result(added, lambda: _show(cli, added))
+    return FAILED if gate and any(result.change == "review" for result in added) else 0
+
+
+def _gated(cli: Cli, added: list[Added]) -> list[Added]:
+    from skilldeck.quality.evals import EvalOptions, gate
+
+    waiting = {result.id: result.version for result in added if result.change == "review"}
+    verdicts = run_sync(cli.deck, gate(cli.runtime, waiting, EvalOptions(), actor=cli.actor)) if waiting else []
+    for verdict in verdicts:
+        say(f"{verdict.id} {verdict.version}: {verdict.reason}", err=True)
+    passed = {verdict.id for verdict in verdicts if verdict.activated}
+    return [msgspec.structs.replace(result, change="added") if result.id in passed else result for result in added]
 
 
 def _show(cli: Cli, added: Sequence[Added]) -> None:

@@ -16,7 +16,7 @@ from skilldeck.core.text import printable
 
 Piece = str | tuple[str, str]  # text, or text with a style: a colour, "bold" or "dim"
 
-_QUIET_SECONDS = 0.4
+_QUIET_SECONDS = 1
 _PLAIN_PROGRESS_SECONDS = 5
 
 

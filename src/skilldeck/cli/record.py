@@ -91,5 +91,5 @@ def cancel(cli: Cli, run: str, user: str | None) -> None:
 def prune(cli: Cli, days: float | None) -> None:
     """Delete finished runs older than the retention period, with their results and their part of sessions."""
     kept = cli.runtime.settings.retention_days if days is None else days
-    deleted = prune_runs(cli.runtime.database, time.time() - kept * 86_400)
+    deleted = prune_runs(cli.runtime.database, cli.runtime.project.home, time.time() - kept * 86_400)
     cli.result({"deleted": deleted, "days": kept}, lambda: say(f"Deleted {deleted} runs older than {kept:g} days."))

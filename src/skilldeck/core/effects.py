@@ -122,6 +122,12 @@ class Load(Record, frozen=True, tag="load"):
     version: str
 
 
+class Describe(Record, frozen=True, tag="describe"):
+    """Fetch the input schema of "id" or "id@version", or None if there is no such skill."""
+
+    reference: str
+
+
 class Conclude(Record, frozen=True, tag="conclude"):
     """Check and record the outcome of a call that the engine carried out itself, or that a person denied."""
 
@@ -148,7 +154,9 @@ class Remember(Record, frozen=True, tag="remember"):
     hand: tuple[str, ...]
 
 
-Effect = Recall | Select | AskModel | Prepare | Approve | Invoke | Load | Conclude | Shorten | Note | Remember
+Effect = (
+    Recall | Select | AskModel | Prepare | Approve | Invoke | Load | Describe | Conclude | Shorten | Note | Remember
+)
 
 # What each effect gives back, by its tag.
 RESULT_TYPES: dict[str, Any] = {
@@ -159,6 +167,7 @@ RESULT_TYPES: dict[str, Any] = {
     "approve": Decision,
     "invoke": Outcome,
     "load": Skill,
+    "describe": JsonObject | None,
     "conclude": Outcome,
     "shorten": Shown,
     "note": str,
@@ -191,6 +200,8 @@ class Host(Protocol):
     async def perform(self, key: str, effect: Invoke | Conclude) -> Outcome: ...
     @overload
     async def perform(self, key: str, effect: Load) -> Skill: ...
+    @overload
+    async def perform(self, key: str, effect: Describe) -> JsonObject | None: ...
     @overload
     async def perform(self, key: str, effect: Shorten) -> Shown: ...
     @overload

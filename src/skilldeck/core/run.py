@@ -7,7 +7,7 @@ import msgspec
 from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.effects import PauseReason
 from skilldeck.core.errors import Failure
-from skilldeck.core.messages import Usage
+from skilldeck.core.messages import Message, Usage
 from skilldeck.core.selection import Hand
 from skilldeck.core.settings import Limits
 
@@ -34,6 +34,7 @@ class RunSpec(Record, frozen=True):
     only: tuple[str, ...] | None = None
     tags: tuple[str, ...] = ()
     reminder: str = ""
+    history: tuple[Message, ...] = ()  # earlier messages that the caller brought, in place of a session's
 
     @property
     def scope(self) -> str:

@@ -50,6 +50,7 @@ class LintOptions(Table, frozen=True):
 class ServerOptions(Table, frozen=True):
     max_request_bytes: Count = 2_000_000
     requests_per_minute: Count = 6000
+    max_runs: Count = 1000  # in flight in one process
     drain_seconds: Seconds = 30
 
 

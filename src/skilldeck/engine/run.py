@@ -19,9 +19,14 @@ async def run(host: Host, spec: RunSpec) -> Ending:
     return Ending("failed", failure=outcome.failure) if outcome.failure else Ending("done", outcome.value)
 
 
+def is_own_turn(key: str) -> bool:
+    """Whether a step is a reply in the run's own conversation, and not within a skill that it called."""
+    return key.startswith("turn/") and key.count("/") == 2
+
+
 async def _ask(scope: Scope, spec: RunSpec) -> Ending:
     host = scope.host
-    earlier = await host.perform("recall", Recall()) if spec.session else None
+    earlier = await host.perform("recall", Recall()) if spec.session or spec.history else None
     hand = await host.perform("select", Select(spec.request, spec.only, spec.tags, earlier))
     agent = Agent(scope, "", hand, earlier=earlier)
 

@@ -52,8 +52,8 @@ class Contracts:
 
     def of(self, skill: Skill) -> Contract:
         contract = self._compiled.get((skill.id, skill.version))
-        # A preset's schemas follow its target, so one version's may change.
-        if contract is None or (skill.kind == "preset" and contract.skill != skill):
+        # Inherited schemas follow their source, so one version's may change.
+        if contract is None or (skill.uses and contract.skill is not skill and contract.skill != skill):
             if len(self._compiled) >= _CACHED:
                 self._compiled.clear()
             contract = self._compiled[skill.id, skill.version] = Contract(skill)

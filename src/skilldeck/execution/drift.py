@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,7 +21,8 @@ def stamped(definitions: Iterable[Definition]) -> list[Definition]:
     result = []
     for definition in definitions:
         skill, file = definition.skill, definition.skill.origin.file
-        if file and not definition.function:
+        # The file that names an MCP server is read afresh at each connection, so it cannot drift.
+        if file and not definition.function and skill.kind != "mcp":
             if file not in digests:
                 digests[file] = _file_digest(Path(file))
             definition = dataclasses.replace(
@@ -66,6 +68,13 @@ def _compare(skill: Skill) -> tuple[str, ...]:
 
 def _file_digest(path: Path) -> str:
     try:
-        return digest(path.read_bytes()) if path.stat().st_size <= limits.STORED_FILE_BYTES else ""
+        stat = path.stat()
+        too_big = stat.st_size > limits.STORED_FILE_BYTES
+        return "" if too_big else _digest_as_of(path, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
     except OSError:
         return ""
+
+
+@lru_cache(maxsize=1024)
+def _digest_as_of(path: Path, *stamp: int) -> str:
+    return digest(path.read_bytes())

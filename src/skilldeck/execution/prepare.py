@@ -178,7 +178,7 @@ class Preparer:
         )
         if any(self._contracts.of(candidate).takes_secrets for candidate in meant):
             # A broken call may hold its secret under any name, so all that it holds is masked.
-            secrets = (raw, *_leaves(parsed.arguments))
+            secrets = all_values(raw)
         return Prepared(
             skill.id if skill else clip(request.name, 200),
             skill.version if skill else "",
@@ -226,6 +226,11 @@ def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
     """The user's words, and the results so far. An error does not count: it may quote the invented value."""
     said = [message.text for message in messages if isinstance(message, UserMessage) and not message.from_runtime]
     return said, [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
+
+
+def all_values(arguments: str) -> tuple[str, ...]:
+    """The raw text of some arguments and each value in it: what to mask when it is not known which is the secret."""
+    return arguments, *_leaves(read_object(arguments).arguments)
 
 
 def _leaves(value: Any) -> list[str]:

@@ -12,6 +12,7 @@ from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
 from skilldeck.engine.agent import over_limit
+from skilldeck.engine.run import is_own_turn
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
@@ -63,9 +64,9 @@ class Driver:
         self._require_bindings(run)
         opened = await self._ready(spec, model)
         failed = run.status == "failed"
-        run = runs.claim(run, spec, self._owner())
+        run = self._claim(run, spec)
         steps = runs.steps(run_id)
-        if failed and steps and steps[-1].key.startswith("turn/") and getattr(steps[-1].result, "failure", None):
+        if failed and steps and is_own_turn(steps[-1].key) and steps[-1].result.failure:
             runs.set_aside(run_id, steps[-1].key)  # the model's outage may be over
             steps = runs.steps(run_id)
         return await self._drive(run, steps, opened, emit)
@@ -100,6 +101,9 @@ class Driver:
     def _owner(self) -> str | None:
         return self.runtime.database.owner()
 
+    def _claim(self, run: StoredRun, spec: RunSpec) -> StoredRun:
+        return self.runtime.runs.claim(run, spec, self._owner())
+
     async def _ready(self, spec: RunSpec, model: str | Model | None) -> Model | None:
         """Whatever is wrong with the model's set-up is misuse, and a download is not on the run's clock."""
         if spec.kind == "call":
@@ -123,12 +127,13 @@ class Driver:
         journal = Journal(runtime, spec, steps, _announcer(runtime, spec, steps, emit) if emit else None)
         if emit:
             emit(Event(type="start", run_id=spec.id))
-        with runtime.observer(spec, "", None) if runtime.observer else nullcontext(None) as report:
+        observer = runtime.observer()
+        with observer(spec, "", None) if observer else nullcontext(None) as report:
             ending = CANCELLED
             try:
                 ending = await self._execute(spec, LocalHost(runtime, spec, journal, model, emit))
             except Exception as error:
-                ending = Ending("failed", failure=Failure("internal", "The runtime failed.", detail=ascii(error)))
+                ending = broken_by(error)
                 raise
             finally:
                 run = runtime.runs.finish(run, ending, total_usage(journal.steps.values()))
@@ -162,6 +167,10 @@ class Driver:
             return CANCELLED if asked_to_stop else over_limit("time", spec.limits.seconds, "seconds")
         finally:
             watcher.cancel()
+
+
+def broken_by(error: BaseException) -> Ending:
+    return Ending("failed", failure=Failure("internal", "The runtime failed.", "Resume the run.", ascii(error)))
 
 
 def learn_from(runtime: Runtime, run: Run) -> None:

@@ -53,7 +53,7 @@ class History:
         opening = [f"Summary of the conversation so far:\n{earlier.summary}"] if earlier.summary else []
         messages: list[Message] = [UserMessage(text, from_runtime=True) for text in (*opening, *earlier.instructions)]
         given = set(earlier.instructions)
-        for message in (*self._recalled(earlier), *conversation.messages):
+        for message in (*self._recalled(conversation.earlier), *conversation.messages):
             if isinstance(message, ToolResult) and message.lasting:
                 repeated = message.content in given
                 given.add(message.content)
@@ -67,8 +67,10 @@ class History:
         return self._loaded
 
     def _recalled(self, earlier: Recollection | None) -> list[Message]:
-        if earlier is None or not earlier.last:
+        if earlier is None:
             return []
+        if not earlier.last:
+            return list(self._spec.history)
         return [message for exchange in self._exchanges(earlier).values() for message in exchange.conversation.messages]
 
     async def _compact(self, earlier: Recollection, sizes: dict[int, int]) -> Recollection:

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from skilldeck.core.effects import (
     AskModel,
     Conclude,
     Decision,
+    Describe,
     Effect,
     Invoke,
     Load,
@@ -31,13 +33,17 @@ from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event, RunSpec
 from skilldeck.core.skill import Context, Skill
+from skilldeck.engine.run import is_own_turn
 from skilldeck.execution.prepare import Caller, authorise
+from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
 from skilldeck.host.journal import Journal
 from skilldeck.host.results import run_own_skill, shorten
 from skilldeck.host.runtime import Runtime
 from skilldeck.store.runs import Step
 from skilldeck.store.streaks import note_outcome
+
+T = TypeVar("T")
 
 _SKILLS_OWN_FAULT = ("transient", "timeout", "internal", "invalid_output", "outcome_unknown")
 
@@ -65,7 +71,7 @@ class LocalHost:
             return self._runtime.sessions.append(self._spec, effect)
         if recorded := self._journal.get(key):
             return recorded.result
-        if observer := self._runtime.observer:
+        if observer := self._runtime.observer():
             with observer(self._spec, key, effect) as report:
                 report(result := await self._perform_and_record(key, effect))
                 return result
@@ -88,13 +94,17 @@ class LocalHost:
             case Recall():
                 return await self._history.recall()
             case Select():
-                return runtime.offers.deal(effect, spec.grants, spec.model, self._history.requests(effect.earlier))
+                earlier = self._history.requests(effect.earlier)
+                return await self._searching(partial(runtime.offers.deal, effect, spec.grants, spec.model, earlier))
             case AskModel():
                 return await self._ask_model(key, effect)
             case Prepare():
                 return self._prepare(effect)
             case Approve():
                 return self._decision(key, effect)
+            case Describe():
+                found = runtime.catalogs.current().find(effect.reference)
+                return found.input_schema if found else None
             case Conclude():
                 return self._conclude(effect)
             case Shorten():
@@ -113,7 +123,7 @@ class LocalHost:
             prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
             request = ModelRequest(offer.system, messages, offer.tools, prefix)
         listeners = {}
-        if (emit := self._emit) and key.startswith("turn/"):  # the text of a nested skill is not the answer
+        if (emit := self._emit) and is_own_turn(key):
             listeners = {
                 "on_text": lambda text: emit(Event(type="text", run_id=self._spec.id, text=text)),
                 "on_retry": lambda text: emit(Event(type="reset", run_id=self._spec.id, text=text)),
@@ -139,7 +149,7 @@ class LocalHost:
     async def _invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
         runtime, spec, call = self._runtime, self._spec, effect.call
         if call.kind == "runtime":
-            record(outcome := run_own_skill(runtime, spec, effect))
+            record(outcome := await self._searching(partial(run_own_skill, runtime, spec, effect)))
             return outcome
         catalog = runtime.catalogs.current()
         skill = catalog.version(call.skill, call.version)
@@ -172,6 +182,10 @@ class LocalHost:
             return effect.outcome
         contract = self._runtime.contracts.of(self._skill(effect.call.skill, effect.call.version))
         return replace(contract.check_result(effect.outcome.value), notes=effect.outcome.notes)
+
+    async def _searching(self, work: Callable[[], T]) -> T:
+        """A keyword search is quicker than a change of thread. One with embeddings must not hold up the loop."""
+        return await in_thread(work) if self._runtime.settings.selection.semantic else work()
 
     def _skill(self, skill_id: str, version: str) -> Skill:
         return self._runtime.catalogs.current().version(skill_id, version)

@@ -62,7 +62,7 @@ class Offers:
             options=self._settings.selection,
         )
         choices = [catalog.choose(dealt.skill, model) for dealt in hand.skills]
-        prompt = catalog.choose(SYSTEM_PROMPT_ID, model).skill if catalog.enabled(SYSTEM_PROMPT_ID) else None
+        prompt = catalog.choose(SYSTEM_PROMPT_ID, model) if catalog.enabled(SYSTEM_PROMPT_ID) else None
         resting = [
             Dropped(skill_id, "withdrawn for a while, as it keeps failing") for skill_id in sorted(shelf.withdrawn)
         ]
@@ -75,9 +75,10 @@ class Offers:
             dropped=(*hand.dropped, *resting),
             only=select.only,
             tags=select.tags,
-            prompt_version=prompt.version if prompt else "",
+            prompt_version=prompt.skill.version if prompt else "",
             warnings=(
                 *hand.warnings,
+                *([f"The system prompt: {prompt.note}."] if prompt and prompt.note else ()),
                 *_named_but_unusable(select.only or (), shelf),
                 *(warning for choice in choices for warning in self._drift.warnings(choice.skill)),
             ),

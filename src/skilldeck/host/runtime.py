@@ -57,7 +57,7 @@ class Runtime:
         self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
         self.offers = Offers(self.catalogs, self.index, drift, settings)
         self.models = Models(settings)
-        self.observer: Observer | None = None
+        self.observer: Callable[[], Observer | None] = lambda: None
 
         provide_from_settings(self.dependencies, self.workshop)
         if settings.system_prompt is not None:

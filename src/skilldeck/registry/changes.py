@@ -48,6 +48,8 @@ class Changes:
                 together = {definition.skill.id: definition.skill for definition in definitions}
                 for definition, result in zip(definitions, added, strict=True):
                     result.warnings.extend(check_links(definition.skill, together, self._registry))
+            if not draft:
+                self._disable_unlisted(definitions, added)
         return added
 
     def rollback(self, skill_id: str, to: str | None = None) -> Skill:
@@ -119,9 +121,13 @@ class Changes:
         version = f"draft-{content[:8]}" if draft else skill.version or _number(content, known, standing.version)
         skill = msgspec.structs.replace(skill, version=version)
 
+        # What an outside server says of a skill never replaces the active version without a person's word.
+        upstream = skill.body.get("upstream")
+        swapped = bool(upstream and standing.version and self._registry.get(skill.id).body.get("upstream") != upstream)
+
         change: Change
         if version not in known:
-            state: VersionState = "draft" if draft else "review" if definition.review else "released"
+            state: VersionState = "draft" if draft else "review" if definition.review or swapped else "released"
             self._store(skill, definition, content, state, position=len(known))
             change = "added" if state == "released" else "draft" if draft else "review"
         elif known[version][0] != content:
@@ -132,7 +138,13 @@ class Changes:
                 line=skill.origin.line("version"),
             )
         else:
-            change = "draft" if draft else _readding(version, known[version][1], standing, definition.review)
+            change = (
+                "draft"
+                if draft
+                else "review"
+                if swapped
+                else _readding(version, known[version][1], standing, definition.review)
+            )
             # The content is the same, but the file may have moved.
             moved = self._database.execute(
                 "UPDATE versions SET data = ? WHERE skill = ? AND version = ? AND data <> ?",
@@ -144,7 +156,26 @@ class Changes:
         if change in ("added", "reactivated"):
             self._set_state(skill.id, version, "released")
             self._activate(skill, "add")
-        return Added(id=skill.id, version=version, change=change, enabled=standing.enabled, warnings=[])
+        review = (
+            f"{skill.id}: its source now describes it differently, so version {version} awaits review. See "
+            f"`skilldeck diff {skill.id} {standing.version} {version}`, then `skilldeck activate {skill.id} {version}`."
+        )
+        warnings = [review] if swapped and not draft else []
+        return Added(id=skill.id, version=version, change=change, enabled=standing.enabled, warnings=warnings)
+
+    def _disable_unlisted(self, definitions: Sequence[Definition], added: Sequence[Added]) -> None:
+        """An MCP server's list is whole, so a tool that it no longer holds is gone."""
+        servers = {
+            _server_of(definition.skill): result
+            for definition, result in zip(definitions, added, strict=True)
+            if definition.skill.kind == "mcp" and not definition.review
+        }
+        listed = {result.id for result in added}
+        for skill in self._registry.skills() if servers else ():
+            result = servers.get(_server_of(skill)) if skill.kind == "mcp" and skill.id not in listed else None
+            if result and (standing := self._registry.standing(skill.id)) and standing.enabled:
+                self.set_enabled(skill.id, False)
+                result.warnings.append(f"{skill.id} is no longer listed by its server, so it was disabled.")
 
     def _store(self, skill: Skill, definition: Definition, content: str, state: VersionState, position: int) -> None:
         self._database.execute(
@@ -179,6 +210,10 @@ class Changes:
             self._database.execute(sql, (self._next_revision(), skill_id))
             audit(self._database, self._actor, action, skill_id, skill.version)
         return skill
+
+
+def _server_of(skill: Skill) -> tuple[str, str]:
+    return skill.body["file"], skill.body["server"]
 
 
 def _readding(version: str, state: VersionState, standing: Standing, review: bool) -> Change:

@@ -78,13 +78,16 @@ def reachable(skill: Skill, lookup: Lookup) -> dict[str, Skill | None]:
 
 
 def inherit(skill: Skill, lookup: Lookup, _path: Sequence[str] = ()) -> Skill:
-    """A preset or workflow with the effect of what it calls today, and a preset with its target's schemas."""
+    """A preset or workflow with the effect of what it calls today, and the schemas that it takes from them."""
     if skill.kind not in ("preset", "workflow") or skill.id in _path:
         return skill
     effects = {
         used.effect if used else "write" for used in reachable(skill, lookup).values() if not (used and used.uses)
     }
     effect = next((effect for effect in _STRONGEST_FIRST if effect in effects), "read")
+    if first := lookup(skill.body["input_from"]) if "input_from" in skill.body else None:
+        schema = inherit(first, lookup, (*_path, skill.id)).input_schema
+        return msgspec.structs.replace(skill, effect=effect, input_schema=schema)
     target = lookup(skill.uses[0]) if skill.kind == "preset" else None
     if target is None:
         return msgspec.structs.replace(skill, effect=effect)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
-from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.errors import SkilldeckError, require_extra
 
 Row = tuple[Any, ...]
 
@@ -52,6 +52,7 @@ def open_database(home: Path, url: str | None) -> Database:
 
     database: Database
     if url:
+        require_extra("postgres", "psycopg", "A PostgreSQL database")
         from skilldeck.store.postgres import Postgres
 
         database = Postgres(url)

@@ -1,14 +1,15 @@
 """Deleting old runs with all that hangs on them."""
 
 import os
+from pathlib import Path
 
 from skilldeck.store.database import Database, placeholders
 
 _BATCH = 500
-_BY_RUN = ("steps", "approvals", "writes", "exchanges", "results")
+_BY_RUN = ("steps", "approvals", "writes", "exchanges", "results", "payloads", "uncollected")
 
 
-def prune(database: Database, before: float) -> int:
+def prune(database: Database, home: Path, before: float) -> int:
     """Delete the finished runs that began before a time, and count them. Paused and running ones stay."""
     total, after = 0, ""
     while rows := database.query(
@@ -27,7 +28,11 @@ def prune(database: Database, before: float) -> int:
             "DELETE FROM secrets WHERE NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = secrets.run)"
             " AND NOT EXISTS (SELECT 1 FROM exchanges WHERE exchanges.scope = secrets.scope)"
         )
+        database.execute("DELETE FROM cases WHERE state <> 'confirmed' AND changed < ?", (before,))
         if database.execute("DELETE FROM hints WHERE source = 'log' AND added < ?", (before,)):
             # A new identity makes the search index forget them too.
             database.execute("UPDATE meta SET identity = ?", (os.urandom(8).hex(),))
+    for file in (home / "media").glob("*"):  # binary results
+        if file.stat().st_mtime < before:
+            file.unlink(missing_ok=True)
     return total

@@ -12,6 +12,8 @@ from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec, Status
 from skilldeck.store.database import Database, Row
 
+TEMPORAL_OWNER = "temporal"  # never dead: it hands a run to another worker itself
+
 _COLUMNS = "spec, status, owner, started, duration, usage, ending"
 _STEP_COLUMNS = "key, kind, data, started, duration"
 
@@ -48,7 +50,9 @@ class Runs:
 
     def get(self, run_id: str, user: str | None = None) -> StoredRun:
         """With `user`, another user's run is as good as missing."""
-        rows = self._database.query(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", (run_id,))
+        rows = (
+            self._database.query(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", (run_id,)) if run_id.isprintable() else []
+        )
         run = _stored_run(rows[0]) if rows else None
         if run is None or (user is not None and (run.spec.user or "") != user):
             raise NotFound(f"There is no run {run_id!r}.", "`skilldeck runs` lists them.")
@@ -70,12 +74,9 @@ class Runs:
         sql = f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
         return [_stored_run(row) for row in self._database.query(sql, (*given.values(), limit))]
 
-    def is_driven(self, run: StoredRun) -> bool:
-        return run.owner is not None and self._database.is_alive(run.owner)
-
     def claim(self, run: StoredRun, spec: RunSpec, owner: str | None) -> StoredRun:
         """Take over a run as it was just read. Of several processes that try at once, one succeeds."""
-        taken = not self.is_driven(run) and self._database.execute(
+        taken = not is_driven(self._database, run.owner) and self._database.execute(
             "UPDATE runs SET status = 'running', owner = ?, cancel_requested = 0, spec = ?, ending = NULL"
             " WHERE id = ? AND status = ? AND COALESCE(owner, '') = ?",
             (owner, to_json(spec), spec.id, run.status, run.owner or ""),
@@ -116,6 +117,10 @@ class Runs:
     def set_aside(self, run_id: str, key: str) -> None:
         """Keep a step in the trace, but let a replay perform it afresh."""
         self._database.execute("UPDATE steps SET key = key || '.' || seq WHERE run = ? AND key = ?", (run_id, key))
+
+
+def is_driven(database: Database, owner: str | None) -> bool:
+    return owner is not None and (owner == TEMPORAL_OWNER or database.is_alive(owner))
 
 
 def _stored_run(row: Row) -> StoredRun:

@@ -1,6 +1,7 @@
 """The ledger behind "never a write twice": a write is noted before it starts, and settled when its outcome is known."""
 
 from skilldeck.store.database import Database
+from skilldeck.store.runs import is_driven
 
 
 class Writes:
@@ -19,7 +20,7 @@ class Writes:
             in_doubt = [
                 (run, twin)
                 for run, twin, state, owner in twins
-                if state == "unknown" or (run != run_id and not (owner and database.is_alive(owner)))
+                if state == "unknown" or (run != run_id and not is_driven(database, owner))
             ]
             if in_doubt and not confirmed:
                 return False

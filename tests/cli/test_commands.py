@@ -1,0 +1,189 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+from support.commands import write
+from support.mock_provider import MockProvider, Turn
+from support.servers import free_port, wait_until
+
+from skilldeck.cli.output import width
+
+SKILLS = """
+    import os, pathlib, time
+    from skilldeck import skill
+
+    @skill(effect="read")
+    def noisy() -> str:
+        "Prints, and returns an escape sequence."
+        print("chatter")
+        os.system("echo more chatter")
+        return "\\x1b[2Jcleared"
+
+    @skill(approval=True)
+    def refund(cents: int) -> str:
+        "退款。"
+        return f"refunded {cents}"
+
+    @skill(effect="read", timeout=200)
+    def slow() -> None:
+        "Hangs."
+        pathlib.Path("began").touch()
+        time.sleep(200)
+"""
+
+
+@pytest.fixture
+def skills(cli):
+    write(cli.folder, {"skills.py": SKILLS})
+    cli("add", "skills.py")
+
+
+@pytest.fixture
+def provider(cli):
+    with MockProvider(key="sk-right-key") as server:
+        cli.environment = server.env | {"SKILLDECK_MODEL": "openai-chat:mock"}
+        yield server
+
+
+def test_from_an_empty_folder_to_a_call_and_back_a_version(cli):
+    (cli.folder / "skilldeck.toml").unlink()
+    cli("init")
+    cli("new", "word_count")
+    assert cli.json("add", "skills")[0] | {"warnings": []} == {
+        "id": "word_count", "version": "1.0.0", "change": "added", "enabled": True, "warnings": []
+    }  # fmt: skip
+    code = cli.folder / "skills/word_count.py"
+    code.write_text(code.read_text().replace("len(text.split())", "99"))
+    arguments = ("call", "word_count", "--args", '{"text": "a b"}')
+
+    stale = cli(*arguments)
+    assert (json.loads(stale.stdout), "differ from the active version" in stale.stderr) == ({"words": 2}, True)
+    assert cli.json(*arguments, "--draft", "skills")["output"] == {"words": 99}
+    cli("add", "skills")
+    assert '+    return {"words": 99}' in cli("diff", "word_count").stdout
+    assert cli.json("rollback", "word_count")["version"] == "1.0.0"
+    assert [(v["version"], v["active"]) for v in cli.json("history", "word_count")] == [
+        ("1.0.0", True),
+        ("1.0.1", False),
+    ]
+
+    cli.folder = cli.folder / "skills"  # the project is found from below
+    assert cli.json(*arguments)["output"] == {"words": 2}
+
+
+def test_ask_shows_each_call_and_trace_shows_every_step(cli, provider):
+    provider.add(Turn(calls=[("calculate", '{"expression": "7.35*0.18",}')]), "是 1.323。")
+
+    asked = cli("ask", "7.35 乘以 0.18？", "--user", "u1", "--session", "s")
+
+    assert asked.stdout == "是 1.323。\n"
+    assert 'calculate(expression="7.35*0.18")' in asked.stderr and "1.323" in asked.stderr
+    trace = cli("trace").stdout
+    for part in (
+        "user u1",
+        "session s",
+        "hand",
+        '"7.35*0.18",}',
+        "repaired",
+        "handed back",
+        "20 in, 10 out",
+        "是 1.323。",
+    ):
+        assert part in trace
+    [summary] = cli.json("runs")
+    run = cli.json("trace", summary["id"])
+    assert {"id", "status", "output", "usage", "calls"} <= run.keys()
+    assert {"skill", "version", "arguments", "repairs", "ok", "result"} <= run["calls"][0].keys()
+
+
+def test_ask_names_the_missing_grant(cli, provider):
+    provider.add("It holds 1, 2 and 3.")
+    assert "--grant files.read" in cli("ask", "What is in the third column of the spreadsheet sales.xlsx?").stderr
+
+
+def test_chat_keeps_the_conversation_across_processes(cli, provider):
+    provider.add("Hello, Ann.", "Fine.", "Ann.")
+    assert cli("chat", "--session", "s", stdin="I am Ann.\n\nHow are you?\n/exit\n").stdout == "Hello, Ann.\nFine.\n"
+    cli("ask", "Who am I?", "--session", "s")
+    assert provider.requests[-1]["messages"][1]["content"] == "I am Ann."
+
+
+def test_a_wrong_key_and_an_unreachable_server_get_one_clear_message(cli, provider):
+    cli.environment["OPENAI_API_KEY"] = "sk-wrong-key"
+    message = cli("ask", "hi", code=1).stderr
+    assert "OPENAI_API_KEY" in message and "sk-wrong-key" not in message + cli("trace").stdout
+
+    write(cli.folder, {"skilldeck.toml": "[models.openai-chat]\nretries = 0"})
+    cli.environment["OPENAI_BASE_URL"] = url = f"http://127.0.0.1:{free_port()}/v1"
+    assert url in cli("ask", "hi", code=1).stderr
+
+
+def test_json_is_all_that_stdout_holds_and_text_cannot_drive_the_terminal(cli, skills):
+    assert cli.json("call", "noisy")["output"] == "\x1b[2Jcleared"
+    assert "\\x1b[2Jcleared" in cli("call", "noisy").stdout
+    assert "Did you mean 'noisy'" in cli.json("call", "noisey", code=2)["error"]["mend"]
+
+
+def test_a_bad_file_registers_nothing(cli):
+    good = "skill: {id: good, description: Fine., entry: 'a.py:run'}"
+    bad = "skill:\n  id: bad\n  description: Broken.\n  entry: a.py:missing"
+    write(cli.folder, {"s/good.yaml": good, "s/bad.yaml": bad, "s/a.py": "def run(): pass"})
+    assert "bad.yaml:4" in cli("add", "s", code=2).stderr
+    assert "good" not in [skill["id"] for skill in cli.json("list")]
+
+
+def test_exit_codes_of_a_call(cli):
+    cli("call", "calculate", "--args", "{not json", code=2)
+    assert "expression" in cli("call", "calculate", code=1).stderr
+    assert "--grant files.read" in cli("call", "list_files", code=1).stderr
+
+
+def test_another_process_approves_a_paused_run(cli, skills):
+    run = cli.json("call", "refund", "--args", '{"cents": 5}', code=3)
+    cli("resume", run["id"], code=3)
+    cli("approve", run["id"], "--user", "someone else", code=2)
+    cli("approve", run["id"])
+    assert cli("resume", run["id"]).stdout == "refunded 5\n"
+
+
+@pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"n\n", 1)])
+def test_a_terminal_asks_at_once(cli, skills, answer, code):
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "skilldeck", "call", "refund", "--args", '{"cents": 5}']
+    process = subprocess.Popen(command, cwd=cli.folder, stdin=terminal, stdout=terminal, stderr=terminal)
+    os.write(keyboard, answer)
+    assert process.wait(60) == code
+    assert b"needs approval" in os.read(keyboard, 4096)
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_ctrl_c_leaves_the_run_cancelled(cli, skills):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on "ignore"
+    process = cli.start("call", "slow", "--json")
+    signal.signal(signal.SIGINT, previous)
+    wait_until((cli.folder / "began").exists)
+    process.send_signal(signal.SIGINT)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["status"], "Traceback" in err) == (130, "cancelled", False)
+    assert cli.json("runs")[0]["status"] == "cancelled"
+
+
+def test_built_in_skills_are_ordinary_and_stay_removed(cli):
+    cli("remove", "calculate")
+    assert cli.json("disable", "count_items")["enabled"] is False
+    (cli.folder / ".skilldeck/builtin").write_text("as an earlier release left it")
+    listed = {skill["id"]: skill["enabled"] for skill in cli.json("list")}
+    assert ("calculate" in listed, listed["count_items"], listed["get_date_offset"]) == (False, False, True)
+
+
+def test_show_says_why_a_skill_is_not_offered_and_tables_line_up_in_chinese(cli):
+    write(cli.folder, {"d.json": json.dumps([{"name": "查询订单", "description": "DESCRIPTION"}], ensure_ascii=False)})
+    cli("add", "d.json")
+    assert "no implementation" in cli("show", "查询订单").stdout
+    heading, *_, row = cli("list").stdout.splitlines()
+    assert width(row.partition("DESCRIPTION")[0]) == heading.index("description")

@@ -1,0 +1,73 @@
+import json
+
+from support.commands import write
+
+from skilldeck import skill
+from skilldeck.testing import ScriptedModel, call
+
+TOPICS = "weather invoice parcel recipe flight hotel stock poem chess garden museum tide taxi ferry"
+
+
+def add_topics(deck):
+    for topic in TOPICS.split():
+        permissions = ["money"] if topic == "stock" else []
+        describe = skill(id=topic, description=f"Look up the {topic}.", effect="read", permissions=permissions)
+        deck.add(describe(lambda: "found"))
+
+
+def test_a_missed_skill_is_found_and_called_while_the_tools_stay_the_same(deck):
+    add_topics(deck)
+    deck.add(skill(id="lava", description="How hot a volcano is.", effect="read")(lambda name: f"{name} is hot"))
+    calls = call("find_skills", query="volcano"), call("call_skill", skill="lava", arguments={"name": "Etna"})
+    model = ScriptedModel(*calls, "hot")
+
+    run = deck.ask("weather invoice parcel recipe flight hotel poem chess", model=model)
+
+    names = [tool.name for tool in model.requests[0].tools]
+    assert names[-2:] == ["find_skills", "call_skill"] and "lava" not in names
+    assert all(request.tools is model.requests[0].tools for request in model.requests)
+    assert json.loads(model.requests[1].messages[-1].content)["result"]["skills"][0]["skill"] == "lava"
+    assert (run.calls[1].skill, run.calls[1].result) == ("lava", "Etna is hot")
+
+
+def test_find_and_call_reach_nothing_that_the_caller_may_not(deck):
+    add_topics(deck)
+    allowed = [topic for topic in TOPICS.split() if topic != "ferry"]
+    calls = [call("find_skills", query="stock ferry"), *(call("call_skill", skill=name) for name in ("stock", "ferry"))]
+
+    run = deck.ask("weather", skills=allowed, model=ScriptedModel([*calls, call("ferry")], "no"))
+
+    assert run.calls[0].result == {"skills": []}
+    assert [c.error.kind for c in run.calls[1:]] == ["permission", "unknown_skill", "unknown_skill"]
+
+
+def test_a_name_is_repaired_only_where_it_is_not_another_skills(deck):
+    for name in ("read_file", "ReadFile"):
+        deck.add(skill(id=name, description="Read.", effect="read")(lambda: "read"))
+    model = ScriptedModel([call("functions.read_file"), call("ReadFile")], "ok")
+    run = deck.ask("go", skills=["read_file"], model=model)
+    assert [(c.ok, len(c.repairs)) for c in run.calls] == [(True, 1), (False, 0)]
+
+
+def test_a_packs_guide_comes_only_with_one_of_its_skills(deck, tmp_path):
+    files = {
+        "desk/pack.yaml": "pack: {id: desk, guide: Never promise a refund.}",
+        "desk/order.yaml": "skill: {id: order, description: Look up an order., entry: 'order.py:run'}",
+        "desk/order.py": "def run(): return 1",
+    }
+    deck.add(write(tmp_path, files) / "desk", skill(id="other", description="Other.")(lambda: 1))
+    model = ScriptedModel("a", "b")
+    for only in ("order", "other"):
+        deck.ask("go", skills=[only], model=model)
+    assert ["Never promise" in request.system for request in model.requests] == [True, False]
+
+
+def test_the_system_prompt_is_versioned_and_each_run_records_it(make_deck):
+    model = ScriptedModel("a", "b", "c")
+    runs = [make_deck(model, system_prompt=text).ask("go") for text in ("Be kind.", "Be terse.")]
+    deck = make_deck(model)
+    deck.rollback("system_prompt")
+    runs.append(deck.ask("go"))
+    assert [request.system for request in model.requests] == ["Be kind.", "Be terse.", "Be kind."]
+    assert [run.hand.prompt_version for run in runs] == ["1.0.0", "1.0.1", "1.0.0"]
+    assert deck.skills() == deck.search("system prompt") == []
