@@ -1,5 +1,6 @@
 """The index stays right through changes, damage, threads and processes."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -53,11 +54,14 @@ lists = st.tuples(st.dictionaries(st.integers(0, 59), st.integers(1, 255), max_s
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(st.lists(lists, max_size=5), min_size=1, max_size=3), st.sets(st.integers(0, 59), min_size=20))
 def test_lanes_agree_with_plain_sums(clauses, allowed):
-    packed = [[(Posting(array("I", d).tobytes(), bytes(d.values()), 60), w) for d, w in each] for each in clauses]
+    packed = [[(Posting(array("I", d).tobytes(), bytes(d.values()), 60, 60), w) for d, w in each] for each in clauses]
     whole = score(packed, 60, mask_of(allowed, 60))[0]
-    plain = [sum(d.get(n, 0) * w for each in clauses for d, w in each) * (n in allowed) for n in range(60)]
-    assert whole.at(range(60)) == pytest.approx(plain, abs=0.05)
-    assert whole.at(whole.top(7)) == pytest.approx(sorted(filter(None, plain), reverse=True)[:7], abs=0.05)
+    rarity = [math.ceil(32 * math.log(1 + (60.5 - count) / (count + 0.5))) / 32 * 2.5 / 255 for count in range(60)]
+    plain = [
+        sum(d.get(n, 0) * w * rarity[len(d)] for each in clauses for d, w in each) * (n in allowed) for n in range(60)
+    ]
+    assert whole.at(range(60)) == pytest.approx(plain, abs=0.02)
+    assert whole.at(whole.top(7)) == pytest.approx(sorted(filter(None, plain), reverse=True)[:7], abs=0.02)
 
 
 def test_small_buffers_change_no_result(make_index, monkeypatch):

@@ -1,5 +1,6 @@
 """Choosing a hand from more skills than it can hold."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
@@ -9,7 +10,7 @@ from skilldeck.selection.index import Index
 from skilldeck.selection.match import Match, best_of
 from skilldeck.selection.query import is_follow_up, shorten
 from skilldeck.selection.table import FIND_AND_CALL_TOKENS, Shelf, Table
-from skilldeck.selection.words import stems
+from skilldeck.selection.words import STOP_WORDS
 
 NEAR_MISSES = 5
 EARLIER_REQUESTS = 8  # how far back a chain of follow-ups is followed
@@ -17,6 +18,8 @@ CONTEXT_PLACES = 2  # kept for the conversation's subject when a request seems t
 ALIKE = 0.8  # the share of their words that two near-copies have in common
 DEEPER = 4  # how much further to look when near-copies fill the first matches
 SMALL_DECK = 3  # in hands: up to this size, a skill that shares no word with the request still has a fair chance
+
+_WORD_OR_CHARACTER = re.compile(r"[a-z0-9]+|\w")
 
 
 class Choice:
@@ -141,7 +144,7 @@ def _alike(words: frozenset[str], others: frozenset[str]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _wording(description: str, parameters: tuple[str, ...]) -> frozenset[str]:
-    return frozenset((*stems(description), *parameters))
+    return frozenset((*_WORD_OR_CHARACTER.findall(description.lower()), *parameters)) - STOP_WORDS
 
 
 def _too_large(skill_id: str, pinned: bool, budget: int) -> str:

@@ -1,12 +1,11 @@
 """What the index keeps of a skill: each term with its impact, the part of BM25F that no other skill affects."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.skill import Skill
 from skilldeck.selection.exclusions import without_exclusions
-from skilldeck.selection.words import length, name_term, pairs, parts, stems, words
+from skilldeck.selection.words import length, name_term, pairs, parts, stems, stems_of, words
 
 SATURATION = 1.5  # BM25's k1
 MOST_IMPACT = 255
@@ -73,12 +72,12 @@ def hint_impacts(requests: Iterable[str]) -> dict[str, int]:
 
 def _impacts(*fields: tuple[Field, str]) -> dict[str, int]:
     counts: dict[str, float] = {}
-    for field, whole in fields:
-        if text := whole[:FIELD_CHARACTERS]:
-            terms = stems(text)
+    for field, text in fields:
+        if found := words(text[:FIELD_CHARACTERS]):
+            terms = stems_of(found)
             weight = field.weight / (1 + field.length_effect * (length(terms) / field.usual_length - 1))
-            for term, count in Counter(terms + pairs(text) if field.with_pairs else terms).items():
-                counts[term] = counts.get(term, 0) + count * weight
+            for term in terms + pairs(found) if field.with_pairs else terms:
+                counts[term] = counts.get(term, 0.0) + weight
     return {term: int(MOST_IMPACT * count / (count + SATURATION)) + 1 for term, count in counts.items()}
 
 

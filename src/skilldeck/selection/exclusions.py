@@ -17,17 +17,18 @@ _EXCLUSION = rf"""(?isx)(?:
            (?:不适用|不支持|不能|无法|不处理|不负责|不包括|不包含|不含|不提供))
       (?![^，,]{{0,80}}时[，,]?[^不勿]{{0,4}}(?:使用|调用))  # 无法登录时使用 says when to use it
       .*?(?=[，,]\s*(?:但|只|仅|而|用于|适用|可以|请先)|$)
-    | [^，,]{{0,80}}[，,]?(?:不要|请勿|切勿|不应|不得|禁止|无需)(?:使用|调用)(?:[本此该](?:工具|技能)|它)?(?=\W|$)
+    | (?:^|(?<=[，,]))[^，,]{{0,80}}[，,]?
+      (?:不要|请勿|切勿|不应|不得|禁止|无需)(?:使用|调用)(?:[本此该](?:工具|技能)|它)?(?=\W|$)
 """
 _REFERRAL = (
     r"(?is)\buse\s+(?!it\b|this\b)(?:\S+\s+){1,4}(?:instead(?!\s+of)|for\s+(?:that|those))\b"
     r"|^for\s.{0,200}\s(?:use|see|call)\s+`?\w+_\w+`?\W*$|改用\s*`?[a-z]|请使?用\s*`?[a-z]+_\w+`?\W*$"
 )
-_ANY_SIGN = re.compile(r"not|n['’]t|never|unsuitable|except|avoid|use|see|call|[不勿禁无用]", re.IGNORECASE)
+_ANY_SIGN = re.compile(r"not\b|n['’]t|never|unsuitable|except|avoid|instead|for th[ao]|_|[不勿禁无]|改用")
 
 
 def without_exclusions(description: str) -> str:
-    if not _ANY_SIGN.search(description):
+    if not _ANY_SIGN.search(description.lower()):
         return description
     kept = [re.sub(_EXCLUSION, " ", sentence) for sentence in _SENTENCE.split(description)]
     # The first sentence says what the skill does, even if it goes on to name another.

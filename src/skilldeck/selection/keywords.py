@@ -1,17 +1,14 @@
 """Scoring a request's terms against the stored index, with what was read kept in memory."""
 
-import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
-from skilldeck.selection.document import MOST_IMPACT, SATURATION
 from skilldeck.selection.lanes import Posting, Scores, mask_of, score
 from skilldeck.selection.postings import PREFIXES, Card, Postings, State
 from skilldeck.selection.query import Query
 
 HINT_WEIGHT = 0.5  # of a hint's term, against the same term in the definition
 COMPLETIONS = 20
-_CACHE_BYTES = 128 * 2**20
+_CACHE_BYTES = 192 * 2**20
 _ENTRY_BYTES = 250
 _CARDS_KEPT = 10_000
 _MASKS_KEPT = 32
@@ -64,7 +61,6 @@ class Keywords:
         hint_terms = [PREFIXES[source] + term for source in sources for term in terms]
         self._hint_terms.update(hint_terms)
         lists = self._read([*terms, *hint_terms])
-        skills = self._state.skills
         clauses: list[list[tuple[Posting, float]]] = []
         for clause in query.clauses:
             clauses.append(weighted := [])
@@ -72,14 +68,13 @@ class Keywords:
                 defined = lists[term]
                 if not (defined or sources):
                     continue
-                # A related word counts as no rarer than the typed one, or it would outweigh it.
                 typed = lists.get(clause.sources.get(term, term))
-                count = max(defined.count if defined else 0, typed.count if typed else 0)
                 if defined:
-                    weighted.append((defined, weight * _rarity(count, skills)))
+                    weighted.append((defined, weight * _no_rarer(defined, typed)))
                 for source in sources:
                     if hinted := lists[PREFIXES[source] + term]:
-                        weighted.append((hinted, HINT_WEIGHT * weight * _rarity(max(count, hinted.count), skills)))
+                        share = min(_no_rarer(hinted, defined), _no_rarer(hinted, typed))
+                        weighted.append((hinted, HINT_WEIGHT * weight * share))
         return score(clauses, self._state.size, mask)
 
     def cards(self, numbers: Sequence[int]) -> list[Card]:
@@ -94,7 +89,7 @@ class Keywords:
             self._lists |= dict.fromkeys(missing)
             self._memory += _ENTRY_BYTES * len(missing)
             for term, numbers, impacts in self._postings.lists(missing):
-                posting = self._lists[term] = Posting(numbers, impacts, self._state.size)
+                posting = self._lists[term] = Posting(numbers, impacts, self._state.size, self._state.skills)
                 self._memory += posting.memory
         found = {term: self._lists.pop(term) for term in terms}
         self._lists |= found
@@ -110,7 +105,6 @@ class Keywords:
                 self._memory -= _ENTRY_BYTES + (posting.memory if posting else 0)
 
 
-@lru_cache(maxsize=8192)
-def _rarity(count: int, skills: int) -> float:
-    """BM25's inverse document frequency, for each step of impact."""
-    return math.log(1 + (skills - count + 0.5) / (count + 0.5)) * (SATURATION + 1) / MOST_IMPACT
+def _no_rarer(posting: Posting, other: Posting | None) -> float:
+    """A related word counts as no rarer than the typed one, and a hint's word as no rarer than it is in definitions."""
+    return other.rarity / posting.rarity if other and other.rarity < posting.rarity else 1

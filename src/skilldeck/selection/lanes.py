@@ -1,33 +1,37 @@
 """Exact scores for every skill at once, without numpy.
 
-One Python integer holds a 32-bit lane for each skill, so a single multiplication and addition scores a common term
+One Python integer holds a 32-bit lane for each skill, so a single addition scores a common term
 for the whole deck in C. Rare terms are added one posting at a time. No lane can overflow into its neighbour, because
 the weights are scaled so that matching every term at the greatest impact just fills it.
 """
 
+import math
 import sys
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
-from skilldeck.selection.document import MOST_IMPACT
+from skilldeck.selection.document import MOST_IMPACT, SATURATION
 
 LANE_BYTES = 4
 FULL = 2**32 - 1
-COMMON = 40  # a term that more than one skill in this many has is cheaper as lanes
+RARITY_STEPS = 32
+COMMON = 48  # a term that more than one skill in this many has is cheaper as lanes
 _HIGH_TO_LOW = (3, 2, 1, 0) if sys.byteorder == "little" else (0, 1, 2, 3)
 
 
 class Posting:
-    """The skills that have one term, by number, and its impact in each."""
+    """The skills that have one term, by number, with its impact in each, and how rare it is among `skills`."""
 
-    __slots__ = ("count", "impacts", "lanes", "numbers")
+    __slots__ = ("count", "impacts", "lanes", "numbers", "rarity")
 
-    def __init__(self, numbers: bytes, impacts: bytes, size: int) -> None:
+    def __init__(self, numbers: bytes, impacts: bytes, size: int, skills: int) -> None:
         self.numbers = array("I", numbers)
         self.impacts = impacts
-        self.count = len(impacts)
-        self.lanes = spread(self.numbers, impacts, size) if self.count > max(size // COMMON, 16) else 0
+        self.count = count = len(impacts)
+        # BM25's inverse document frequency, in whole steps.
+        self.rarity = math.ceil(RARITY_STEPS * math.log(1 + (skills - count + 0.5) / (count + 0.5)))
+        self.lanes = spread(self.numbers, impacts, size) * self.rarity if count > max(size // COMMON, 16) else 0
 
     @property
     def memory(self) -> int:
@@ -77,19 +81,22 @@ class Scores:
 
 
 def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: int | None) -> list[Scores]:
-    """The scores of the whole request and then, if it has several clauses, of each."""
-    unit = sum(weight for clause in clauses for _, weight in clause) * MOST_IMPACT / FULL or 1.0
+    """BM25 for terms with these weights: of the whole request and then, if it has several clauses, of each."""
+    step = sum(weight * posting.rarity for clause in clauses for posting, weight in clause) * MOST_IMPACT / FULL or 1.0
     sums = []
     for clause in clauses:
         rare = array("I", bytes(LANE_BYTES * size))
-        common = 0
+        common: dict[float, int] = {}  # most terms share a few weights, so each weight is multiplied in once
         for posting, weight in clause:
-            factor = int(weight / unit)
             if posting.lanes:
-                common += posting.lanes * factor
+                common[weight] = common[weight] + posting.lanes if weight in common else posting.lanes
             else:
+                factor = int(weight / step) * posting.rarity
                 for number, impact in zip(posting.numbers, posting.impacts, strict=True):
                     rare[number] += impact * factor
-        lanes = common + int.from_bytes(rare, sys.byteorder)
+        lanes = int.from_bytes(rare, sys.byteorder)
+        for weight, added in common.items():
+            lanes += added * int(weight / step)
         sums.append(lanes if mask is None else lanes & mask)
-    return [Scores(lanes, size, unit) for lanes in ([sum(sums), *sums] if len(sums) != 1 else sums)]
+    unit = step * (SATURATION + 1) / (MOST_IMPACT * RARITY_STEPS)
+    return [Scores(lanes, size, unit) for lanes in ([sum(sums[1:], sums[0]), *sums] if len(sums) > 1 else sums)]

@@ -4,9 +4,10 @@ import os
 import sqlite3
 import sys
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -28,7 +29,13 @@ HINTS_KEPT = 50  # the latest of each source, for each skill
 # These two bound memory while many skills are indexed.
 _PENDING_POSTINGS = 10_000_000
 _PENDING_TERMS = 300_000
+_HIGH_BYTES = slice(3 if sys.byteorder == "little" else 0, None, 4)
+_APPEND = """
+INSERT INTO postings VALUES (?1, ?2, ?3) ON CONFLICT (term)
+DO UPDATE SET numbers = CAST(numbers || ?2 AS BLOB), impacts = CAST(impacts || ?3 AS BLOB)
+"""
 _SCHEMA = """
+PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS numbers (number INTEGER PRIMARY KEY, skill TEXT UNIQUE, stamp INTEGER);
 CREATE INDEX IF NOT EXISTS numbers_by_stamp ON numbers (stamp);
@@ -135,7 +142,9 @@ class _Update:
     def __init__(self, connection: sqlite3.Connection, state: State) -> None:
         self._execute = connection.execute
         self._state = state
-        self._added: defaultdict[str, tuple[array[int], bytearray]] = defaultdict(lambda: (array("I"), bytearray()))
+        self._execute_many = connection.executemany
+        # Each entry holds an impact in its high byte, and a number in the other three.
+        self._added: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
         self._removed: defaultdict[str, set[int]] = defaultdict(set)
         self._pending = 0
 
@@ -208,29 +217,33 @@ class _Update:
         old = old_terms.split()
         for term in old:
             self._removed[prefix + term].add(number)
-        for term, impact in impacts.items():
-            numbers, values = self._added[prefix + term]
-            numbers.append(number)
-            values.append(impact)
+        # The hottest loop of indexing, so it is left to C.
+        lists = map(self._added.__getitem__, map(prefix.__add__, impacts) if prefix else impacts)
+        deque(map(array.append, lists, [impact << 24 | number for impact in impacts.values()]), 0)
         self._pending += len(impacts) + 10 * len(old)  # an entry of a set takes that much more room
         return " ".join(impacts)
 
     def _flush(self) -> None:
-        for term in sorted(self._added.keys() | self._removed.keys()):
-            row = self._execute("SELECT numbers, impacts FROM postings WHERE term = ?", (term,)).fetchone()
-            numbers, impacts = (array("I", row[0]), row[1]) if row else (array("I"), b"")
-            if gone := self._removed.get(term):
-                stays = [number not in gone for number in numbers]
-                numbers, impacts = array("I", compress(numbers, stays)), bytes(compress(impacts, stays))
-            if added := self._added.get(term):
-                numbers, impacts = numbers + added[0], impacts + added[1]
-            if impacts:
-                self._execute("REPLACE INTO postings VALUES (?, ?, ?)", (term, numbers.tobytes(), impacts))
+        for term, gone in self._removed.items():
+            [(packed, impacts)] = self._execute("SELECT numbers, impacts FROM postings WHERE term = ?", (term,))
+            numbers = array("I", packed)
+            stays = [number not in gone for number in numbers]
+            if any(stays):
+                row = array("I", compress(numbers, stays)).tobytes(), bytes(compress(impacts, stays)), term
+                self._execute("UPDATE postings SET numbers = ?, impacts = ? WHERE term = ?", row)
             else:
                 self._execute("DELETE FROM postings WHERE term = ?", (term,))
+        self._execute_many(_APPEND, ((term, *_split(self._added[term])) for term in sorted(self._added)))
         self._added.clear()
         self._removed.clear()
         self._pending = 0
+
+
+def _split(entries: "array[int]") -> tuple[bytearray, bytearray]:
+    numbers = bytearray(entries)
+    impacts = numbers[_HIGH_BYTES]
+    numbers[_HIGH_BYTES] = bytes(len(entries))
+    return numbers, impacts
 
 
 def _latest(requests: list[str]) -> list[str]:

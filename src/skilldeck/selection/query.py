@@ -85,7 +85,8 @@ def _is_generic(term: str) -> bool:
 def _clause(clause: str, labels: dict[str, str]) -> Clause:
     typed: list[str] = []
     sources: dict[str, str] = {}
-    for word in words(clause):
+    found = words(clause)
+    for word in found:
         terms = word_stems(word)
         typed += terms
         if CJK.match(word):
@@ -95,7 +96,7 @@ def _clause(clause: str, labels: dict[str, str]) -> Clause:
             for term in terms:
                 labels[term] = sources[term] = word
     weights = {term: count**REPEAT_POWER * _kind_weight(term) for term, count in Counter(typed).items()}
-    weights |= dict.fromkeys(pairs(clause), PAIR_WEIGHT)
+    weights |= dict.fromkeys(pairs(found), PAIR_WEIGHT)
     for name in (clause, *_IDENTIFIER.findall(clause)):
         if len(term := name_term(name)) > 1:
             weights[term] = NAME_WEIGHT

@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from operator import add
 
 import Stemmer
@@ -52,7 +52,9 @@ def stem_all(lower_case: list[str]) -> list[str]:
 @lru_cache(maxsize=32768)
 def word_stems(word: str) -> tuple[str, ...]:
     if CJK.match(word):
-        return (*(c for c in word if c not in STOP_CHARACTERS), *map(add, word, word[1:]))
+        return (*filterfalse(STOP_CHARACTERS.__contains__, word), *map(add, word, word[1:]))
+    if word.isdigit():
+        return (word,)
     pieces = parts(word)
     if len(pieces) == 2:  # "YouTube" is also typed "youtube"
         pieces.append(word.lower())
@@ -60,18 +62,22 @@ def word_stems(word: str) -> tuple[str, ...]:
 
 
 def stems(text: str) -> list[str]:
-    return list(chain.from_iterable(map(word_stems, words(text))))
+    return stems_of(words(text))
 
 
-def pairs(text: str) -> list[str]:
+def stems_of(found_words: list[str]) -> list[str]:
+    return list(chain.from_iterable(map(word_stems, found_words)))
+
+
+def pairs(found_words: list[str]) -> list[str]:
     """Neighbouring English stems, in either order: "the history of art" meets "art history"."""
-    found = list(chain.from_iterable(map(_pairable, words(text))))
+    found = list(chain.from_iterable(map(_pairable, filter(str.isascii, found_words))))
     return [f"{a}+{b}" if a < b else f"{b}+{a}" for a, b in pairwise(found)]
 
 
 @lru_cache(maxsize=32768)
 def _pairable(word: str) -> tuple[str, ...]:
-    return tuple(stem_all([p for p in parts(word) if p.isascii() and p.isalpha() and p not in STOP_WORDS]))
+    return tuple(stem_all([p for p in parts(word) if p.isalpha() and p not in STOP_WORDS]))
 
 
 def length(found: list[str]) -> float:

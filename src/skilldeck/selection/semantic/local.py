@@ -12,6 +12,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.selection.semantic.bert import Bert, Floats
 
 MOST_TOKENS = 128
+_UNEVEN = 1.4
 _WEIGHTS = ("onnx/model.onnx", "model.onnx", "model.safetensors")
 _POOLING = "1_Pooling/config.json"
 
@@ -30,7 +31,14 @@ class LocalEncoder:
         self.identity = f"{name} {stamps}"
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return self._model(texts)
+        """Texts are padded to the longest beside them, so a much longer one is better run apart."""
+        runs: list[list[str]] = []
+        for text in texts:
+            if runs and len(runs[-1][0]) / _UNEVEN <= len(text) <= len(runs[-1][0]) * _UNEVEN:
+                runs[-1].append(text)
+            else:
+                runs.append([text])
+        return np.concatenate([self._model(run) for run in runs])
 
     def close(self) -> None:
         vars(self).pop("_model", None)
