@@ -8,7 +8,7 @@ Every function takes the deck's `Runtime` first. To run one:
 
 from skilldeck.quality.evals.baseline import Change, compare, find_baseline
 from skilldeck.quality.evals.case import Case, Expected
-from skilldeck.quality.evals.case_files import read_cases, write_cases
+from skilldeck.quality.evals.case_files import as_yaml, read_cases, write_cases
 from skilldeck.quality.evals.drafting import StoredCase, draft_cases, get_case, list_cases, mark_run, review_case
 from skilldeck.quality.evals.gating import Gated, admit, awaiting_review, gate
 from skilldeck.quality.evals.rates import Rate
@@ -31,6 +31,7 @@ __all__ = [
     "StoredCase",
     "accuracy_history",
     "admit",
+    "as_yaml",
     "awaiting_review",
     "compare",
     "draft_cases",

@@ -9,6 +9,7 @@ from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import View
 from skilldeck.host.runtime import Runtime
+from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.rates import Rate, rate_of, sign_test
 from skilldeck.quality.evals.report import Report, scored
 from skilldeck.quality.evals.results import get_eval, list_evals
@@ -42,11 +43,16 @@ class Change(View, frozen=True, kw_only=True):
     regressed: bool
 
 
-def find_baseline(runtime: Runtime, given: str, models: Sequence[str]) -> Report | None:
-    """`given` is an eval's id, a file of `eval --json`, or "last": the latest finished on these models, if any."""
+def find_baseline(runtime: Runtime, given: str, models: Sequence[str], cases: Sequence[Case]) -> Report | None:
+    """`given` is an eval's id, a file of `eval --json`, or "last": the latest of these models and cases, if any."""
     if given == "last":
-        finished = (each for each in list_evals(runtime, _SEARCHED_EVALS) if each.status == "done")
-        return next((get_eval(runtime, each.id) for each in finished if set(models) <= set(each.models)), None)
+        ids = {case.id for case in cases}
+        for each in list_evals(runtime, _SEARCHED_EVALS):
+            if each.status == "done" and set(models) <= set(each.models):
+                report = get_eval(runtime, each.id)
+                if any(trial.case in ids for trial in scored(report.results[0].trials)):
+                    return report
+        return None
     if given.isalnum() and not Path(given).exists():
         report = get_eval(runtime, given)
     else:
@@ -55,7 +61,7 @@ def find_baseline(runtime: Runtime, given: str, models: Sequence[str]) -> Report
         except msgspec.DecodeError as error:
             mend = "Save a baseline with `skilldeck eval --json > baseline.json`."
             raise SkilldeckError(f"This is not the report of an eval: {error}.", mend, file=given) from None
-    if len(report.results) > 1 and (unknown := [model for model in models if model not in report.models]):
+    if len(report.results) != 1 and (unknown := [model for model in models if model not in report.models]):
         raise SkilldeckError(f"The baseline has no results for {unknown[0]}.", f"It has {', '.join(report.models)}.")
     return report
 

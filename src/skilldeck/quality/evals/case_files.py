@@ -1,12 +1,14 @@
 """Cases in YAML and JSON Lines files."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
+from ruamel.yaml import YAML
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, to_json
@@ -18,6 +20,8 @@ from skilldeck.quality.evals.matching import form_problems
 from skilldeck.sources.definitions import json_values
 from skilldeck.sources.documents import Document, convert, read_text
 from skilldeck.sources.yaml_reader import read_yaml
+
+T = TypeVar("T")
 
 _YAML, _JSON = (".yaml", ".yml"), (".jsonl", ".json")
 _SHAPE = "Write a list of cases, each with a `request` and its `calls` (`calls: []` if there should be none)."
@@ -79,16 +83,21 @@ def check_case(runtime: Runtime, case: Case, document: Document) -> None:
 
 
 def write_cases(cases: Sequence[Case], path: Path) -> None:
+    """To a new file, since one that exists may hold cases that were written by hand."""
     if path.suffix.lower() not in (*_YAML, ".jsonl"):
         raise SkilldeckError("Cases are written as YAML or JSON Lines.", "End the name in .yaml or .jsonl.", file=path)
-    text = "".join(to_json(case) + "\n" for case in cases)
-    if path.suffix.lower() in _YAML:
-        from ruamel.yaml import YAML
-
-        YAML().dump({"cases": msgspec.json.decode(to_json(cases))}, stream := io.StringIO())
-        text = stream.getvalue()
+    if path.exists():
+        raise SkilldeckError("The file exists.", "Choose another name, or delete it first.", file=path)
+    if not cases:
+        raise SkilldeckError("There are no cases to write.", "Confirm some with `skilldeck cases confirm`.")
+    text = as_yaml(cases) if path.suffix.lower() in _YAML else "".join(to_json(case) + "\n" for case in cases)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
+
+
+def as_yaml(cases: Sequence[Case]) -> str:
+    YAML().dump({"cases": msgspec.json.decode(to_json(cases))}, stream := io.StringIO())
+    return stream.getvalue()
 
 
 def _files(path: Path) -> list[Path]:
@@ -112,7 +121,18 @@ def _documents(file: Path) -> Iterator[Document]:
         document = document.child("cases")
     if not isinstance(document.data, list | None):
         raise document.error("", "This is not a list of cases.", _SHAPE)
-    yield from map(document.child, range(len(document.data or ())))
+    lines, spellings = _by_item(document.lines), _by_item(document.spellings)
+    for at, value in enumerate(document.data or ()):
+        yield Document(value, document.file, lines[str(at)], spellings[str(at)])
+
+
+def _by_item(by_path: Mapping[str, T]) -> defaultdict[str, dict[str, T]]:
+    """In one pass, where `Document.child` would take one for each case."""
+    items: defaultdict[str, dict[str, T]] = defaultdict(dict)
+    for path, value in by_path.items():
+        item, _, rest = path.partition(".")
+        items[item][rest] = value
+    return items
 
 
 def _case(document: Document) -> Case:

@@ -20,7 +20,7 @@ from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
 from skilldeck.quality.evals.case import Case, Expected, GivenError, Said
 from skilldeck.quality.evals.case_files import check_case
-from skilldeck.quality.evals.matching import ANY
+from skilldeck.quality.evals.matching import ANY, as_expectation
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import secret_values
 from skilldeck.sources.documents import Document
@@ -67,6 +67,8 @@ def mark_run(
         raise SkilldeckError(f"Run {run_id} is a direct call, in which no model chose anything.", "Mark an `ask`.")
     if run.status == "running":
         raise Conflict(f"Run {run_id} has not ended.", "Wait for it, resume it or cancel it.")
+    if mark == "good" and run.status not in ("done", "paused"):
+        raise Conflict(f"Run {run_id} ended as {run.status}, so its calls may be incomplete.", "Correct it instead.")
     if mark == "good" and calls is not None:
         raise SkilldeckError("A good run needs no correction.", "Mark it bad, or leave the calls out.")
     case, mask = _case_of(runtime, run, calls)
@@ -148,7 +150,9 @@ def _case_of(runtime: Runtime, run: StoredRun, corrected: Sequence[Expected] | N
 
 
 def _as_expected(call: Call) -> Expected:
-    arguments = {name: value for name, value in call.arguments.items() if call.sources.get(name) != "default"}
+    arguments = {
+        name: as_expectation(value) for name, value in call.arguments.items() if call.sources.get(name) != "default"
+    }
     if call.error:
         return Expected(call.skill, arguments, error=GivenError(call.error.message, call.error.kind, call.error.hint))
     return Expected(

@@ -23,9 +23,18 @@ _FORMS: dict[str, tuple[type, str]] = {
 }
 
 
-def wrong_arguments(expected: JsonObject, given: JsonObject, schema: JsonObject) -> list[str]:
+def wrong_arguments(expected: JsonObject | None, given: JsonObject, schema: JsonObject) -> list[str]:
     """The names of the arguments that are missing, differ, or should not have been given."""
-    return list(_wrong_keys(expected, given, [Document(schema).root]))
+    return [] if expected is None else list(_wrong_keys(expected, given, [Document(schema).root]))
+
+
+def as_expectation(value: Any) -> Any:
+    """What matches a value that a model gave."""
+    if _is_form(value):  # its own keys start with `$`, as in a MongoDB filter
+        return {"$exact": value}
+    if isinstance(value, dict):
+        return {key: as_expectation(item) for key, item in value.items()}
+    return [as_expectation(item) for item in value] if isinstance(value, list) else value
 
 
 def form_problems(value: Any, path: str) -> Iterator[tuple[str, str, str]]:
@@ -77,7 +86,7 @@ def _matches(wanted: Any, value: Any, shapes: list[Shape]) -> bool:
     if _is_form(wanted):
         return (
             ("$one_of" not in wanted or any(_matches(choice, value, shapes) for choice in wanted["$one_of"]))
-            and ("$contains" not in wanted or _folded(wanted["$contains"]) in _folded(value))
+            and ("$contains" not in wanted or (value is not None and _folded(wanted["$contains"]) in _folded(value)))
             and ("$exact" not in wanted or wanted["$exact"] == value)
             and ("$any" not in wanted or value is not None)
         )

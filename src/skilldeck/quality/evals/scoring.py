@@ -49,13 +49,13 @@ class Comparison:
 
         accepted = [attempt for attempt in self._attempts if attempt.refusal is None]
         order = sorted(range(len(self._expected)), key=lambda at: self._expected[at].optional)
-        pairs = pair_off(order, len(accepted), cache(lambda want, at: self.fits(self._expected[want], accepted[at])))
+        pairs = pair_off(order, len(accepted), cache(lambda want, at: self._fits(self._expected[want], accepted[at])))
         self.extra = [attempt for at, attempt in enumerate(accepted) if at not in pairs]
         self.missing = [c for at, c in enumerate(self._expected) if at not in pairs.values() and not c.optional]
         # Where nothing should be called, it is no merit that validation stopped the call.
         self.lost = bool(self.extra or (self.strays and not case.required))
 
-    def fits(self, expected: Expected, attempt: Attempt) -> bool:
+    def _fits(self, expected: Expected, attempt: Attempt) -> bool:
         return expected.skill == attempt.skill and not self._wrong(expected, attempt)
 
     def marks(self, hand: Sequence[str], *, stumbled: bool, gave_up: bool) -> Marks:
@@ -91,8 +91,6 @@ class Comparison:
         return [*faults, *(f"called {attempt.skill} once too often" for attempt in extra)]
 
     def _wrong(self, expected: Expected, attempt: Attempt) -> list[str]:
-        if expected.arguments is None:
-            return []
         return wrong_arguments(expected.arguments, attempt.arguments, self._schema_of(attempt))
 
     def _invents(self, attempt: Attempt) -> bool | None:

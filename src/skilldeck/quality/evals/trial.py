@@ -3,13 +3,14 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, digest, to_json
-from skilldeck.core.effects import AskModel, Effect, Invoke, Outcome, Prepare, Prepared, Recollection, Select
+from skilldeck.core.effects import AskModel, Effect, Invoke, Outcome, Prepare, Prepared, Recall, Recollection, Select
 from skilldeck.core.errors import Failure
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage, UserMessage
@@ -20,12 +21,14 @@ from skilldeck.core.skill import ENGINE_KINDS
 from skilldeck.core.text import clip
 from skilldeck.engine.results import failure_text, success_text
 from skilldeck.engine.run import run as run_engine
+from skilldeck.execution.threads import in_thread
 from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.host.views import total_usage
 from skilldeck.quality.evals.case import Case, Expected
+from skilldeck.quality.evals.matching import wrong_arguments
 from skilldeck.quality.evals.sandbox import for_one_case
 from skilldeck.quality.evals.scoring import Attempt, Comparison, Marks
 from skilldeck.schema.fields import secret_values, trace_sources
@@ -39,6 +42,7 @@ class SkillMarks(View, frozen=True, kw_only=True):
     skill: str
     version: str
     expected: bool  # False: it is here because it was wrongly called
+    usable: bool = True  # False: it is disabled, or the case lacks a grant, which is no fault of the version
     marks: Marks
 
 
@@ -77,7 +81,7 @@ async def run_trial(box: Runtime, case: Case, model: Model, order: int = 0) -> T
     """`box` is a sandbox."""
     options = AskOptions(model=model, grants=case.grants, limits={"turns": len(case.calls) + _SPARE_TURNS})
     spec = replace(ask_spec(box, case.request, options), history=tuple(_messages(case)))
-    hand = first_hand(box, case, model.name)
+    hand = await in_thread(partial(first_hand, box, case, model.name))  # a search may need a model of its own
     if order:
         shuffled = random.Random(f"{case.id}/{order}").sample(hand.skills, len(hand.skills))
         hand = replace(hand, skills=tuple(shuffled))
@@ -122,6 +126,8 @@ class _CaseHost(LocalHost):
         self._just_stumbled = False
 
     async def perform(self, key: str, effect: Effect) -> Any:
+        if isinstance(effect, Recall):
+            return Recollection()
         if isinstance(effect, Select):
             return self._hand
         if isinstance(effect, Invoke) and effect.call.kind != "runtime":
@@ -146,13 +152,14 @@ class _CaseHost(LocalHost):
         said = [self._case.system, *(message.text for message in messages if isinstance(message, UserMessage))]
         results = [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
         sources = trace_sources(self._schema(call), call.arguments, said=said, results=results)[0]
-        self._attempts.append(_attempt(call, [name for name, source in sources.items() if source == "model"]))
+        self._attempts.append(_attempt(call, sources))
         # As a plain function it is invoked, which is answered here, and not carried out by the engine.
         return replace(call, approval=False, kind="function" if call.kind in ENGINE_KINDS else call.kind)
 
     def _answer(self, call: Prepared) -> Outcome:
-        comparison = self._compare()
-        expected = next((each for each in self._unanswered if comparison.fits(each, _attempt(call, []))), None)
+        schema = self._schema(call)
+        candidates = (each for each in self._unanswered if each.skill == call.skill)
+        expected = next((c for c in candidates if not wrong_arguments(c.arguments, call.arguments, schema)), None)
         if expected is None:
             return Outcome(_STAND_IN_RESULT)
         self._unanswered.remove(expected)
@@ -201,17 +208,21 @@ class _CaseHost(LocalHost):
 
     def _skill_marks(self, skills: Sequence[str]) -> Iterator[SkillMarks]:
         catalog, required = self._runtime.catalogs.current(), self._case.required
+        usable = self._runtime.offers.shelf(self._spec.grants, self._spec.model).usable
         for skill in filter(catalog.exists, skills):
             marks = self._compare(skill).marks(_ids(self._hand), stumbled=skill in self._stumbled, gave_up=False)
             if skill in required or not marks.passed:
                 version = catalog.choose(skill, self._spec.model).skill.version
-                yield SkillMarks(skill=skill, version=version, expected=skill in required, marks=marks)
+                yield SkillMarks(
+                    skill=skill, version=version, expected=skill in required, usable=skill in usable, marks=marks
+                )
 
     def _expected_secrets(self) -> Iterator[str]:
         catalog = self._runtime.catalogs.current()
         for call in (*self._case.calls, *(call for said in self._case.history for call in said.calls)):
             if skill := catalog.find(call.skill):
-                yield from (s for s in secret_values(skill.input_schema, call.arguments or {}) if s != "true")
+                found = secret_values(skill.input_schema, call.arguments or {})
+                yield from (secret for secret in found if secret != "true")  # which is that of `$any`
 
     def _not_dealt(self) -> Iterator[str]:
         box, spec = self._runtime, self._spec
@@ -226,13 +237,13 @@ class _CaseHost(LocalHost):
                 yield f"{skill_id} was not in the hand" + (f" ({why})" if why else "")
 
 
-def _attempt(call: Prepared, unsourced: list[str]) -> Attempt:
+def _attempt(call: Prepared, sources: dict[str, str]) -> Attempt:
     return Attempt(
         skill=call.skill,
         version=call.version,
         arguments=call.arguments,
         repairs=list(call.repairs),
-        unsourced=unsourced,
+        unsourced=[name for name, source in sources.items() if source == "model"],
         refusal=call.refusal.message if call.refusal else None,
     )
 

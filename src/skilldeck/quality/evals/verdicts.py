@@ -23,7 +23,7 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
 
     prompts, blame = [], ""
     if report.prompt_version:
-        trials = scored(report.trials)
+        trials = [trial for trial in scored(report.trials) if all(part.usable for part in trial.skills)]
         if proven := {(each.skill, each.version) for each in report.skills if earlier.get((each.skill, each.version))}:
             trials = [trial for trial in trials if all((part.skill, part.version) in proven for part in trial.skills)]
         passed = rate_of(trial.marks.passed for trial in trials)
@@ -33,13 +33,21 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
         if prompts[0].passed is False and not prompt_proven:
             blame = f"it passed before, and the system prompt {report.prompt_version} failed"
 
-    # A skill that was only ever wrongly called has no cases of its own to pass.
-    unanswered = {part.skill for trial in report.trials if trial.error and not trial.order for part in trial.skills}
+    unfair = _unfairly_tried(report)
     verdicts = [
-        Verdict(skill=s.skill, version=s.version, model=report.model, passed=None, reason="the model missed cases")
-        if s.skill in unanswered
+        Verdict(skill=s.skill, version=s.version, model=report.model, passed=None, reason=unfair[s.skill])
+        if s.skill in unfair
         else verdict(s.skill, s.version, s.scores.passed, blame if earlier.get((s.skill, s.version)) else "")
         for s in report.skills
-        if s.scores.passed.total > s.wrongly_called
+        if s.scores.passed.total > s.wrongly_called  # or else it has no cases of its own to pass
     ]
     return [*prompts, *verdicts]
+
+
+def _unfairly_tried(report: ModelReport) -> dict[str, str]:
+    return {
+        part.skill: "the model left some of its cases unanswered" if trial.error else "it is disabled or needs a grant"
+        for trial in report.trials
+        for part in trial.skills
+        if part.expected and not trial.order and (trial.error or not part.usable)
+    }

@@ -1,0 +1,239 @@
+"""`eval`."""
+
+import re
+import time
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from skilldeck.cli.command import FAILED, Cli, comma_list, command
+from skilldeck.cli.eval_output import show_evals, show_history, show_report
+from skilldeck.cli.output import say, warn, when
+from skilldeck.cli.running import add_drafts
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.deck.inside import run_sync
+from skilldeck.quality import evals
+from skilldeck.quality.evals import Case, Change, EvalOptions, Gated, Report
+from skilldeck.quality.evals.junit import junit_xml
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _interval(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)\s*([smhd])", (value or "").lower())
+    if value is not None and not (found and float(found[1])):
+        raise click.BadParameter("write a number and a unit, such as 90s, 30m, 6h or 1d.")
+    return float(found[1]) * _SECONDS_IN[found[2]] if found else None
+
+
+def _versions(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    parts = [value.rpartition("@") for value in comma_list(context, parameter, values)]
+    versions = {skill: version for skill, _, version in parts if skill and version}
+    if len(versions) < len(parts):
+        raise click.BadParameter("write one version of each skill as ID@VERSION, such as order_status@1.0.2.")
+    return versions
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    """The options that are the command's own."""
+
+    files: tuple[str, ...]
+    unreviewed: bool
+    only: tuple[str, ...]
+    limit: int | None
+    baseline: str | None
+    tolerance: int
+    fail_under: float | None
+    gate: bool
+    junit: Path | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Round:
+    report: Report
+    changes: list[Change]
+    gated: list[Gated]
+    failures: list[str]  # the reasons for a failing exit code
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.report.to_dict() | {"changes": self.changes, "gated": self.gated, "failures": self.failures}
+
+
+@command("eval")
+@click.argument("files", metavar="[PATH...]", nargs=-1)
+@click.option(
+    "--model", "models", multiple=True, metavar="PROVIDER:MODEL", callback=comma_list, help="May be repeated."
+)
+@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for every case.")
+@click.option(
+    "--version", "versions", multiple=True, metavar="ID@VERSION", callback=_versions, help="Measure this one."
+)
+@click.option("--draft", "drafts", multiple=True, metavar="PATH", help="Measure these files, unregistered.")
+@click.option("--unreviewed", is_flag=True, help="Run the draft cases instead.")
+@click.option("--only", multiple=True, metavar="ID", callback=comma_list, help="Only the cases that expect this skill.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many cases.")
+@click.option("--shuffle", "shuffles", type=click.IntRange(0, 100), default=0, help="Rerun in so many other orders.")
+@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Cases at once.")
+@click.option("--resume/--fresh", default=True, help="Go on with an interrupted eval, or start again.")
+@click.option("--baseline", metavar="FILE|EVAL|last", help="Fail on a regression against this.")
+@click.option("--tolerance", type=click.IntRange(0), default=0, help="The net loss of cases that is no regression.")
+@click.option("--fail-under", type=click.FloatRange(0, 1), help="Fail if a smaller share of the cases passes.")
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML here.")
+@click.option(
+    "--pass-mark",
+    type=click.FloatRange(0, 1),
+    default=EvalOptions().pass_mark,
+    show_default=True,
+    help="For a version.",
+)
+@click.option("--verdicts/--no-verdicts", default=True, help="Record which versions passed, and so which run.")
+@click.option("--gate", is_flag=True, help="Activate the versions named, or awaiting review, if they pass.")
+@click.option("--every", metavar="INTERVAL", callback=_interval, help="Repeat, as in 30m, 6h or 1d.")
+@click.option("--rounds", type=click.IntRange(1), help="With --every, stop after so many.")
+@click.option("--history", is_flag=True, help="Run nothing: show accuracy by version and model.")
+@click.option("--list", "listing", is_flag=True, help="Run nothing: list the evals.")
+@click.option("--show", metavar="EVAL", help="Run nothing: show this eval.")
+def evaluate(
+    cli: Cli,
+    drafts: tuple[str, ...],
+    every: float | None,
+    rounds: int | None,
+    history: bool,
+    listing: bool,
+    show: str | None,
+    **given: Any,
+) -> int:
+    """Put cases to models and score their calls. No skill runs.
+
+    PATH is a .yaml or .jsonl file of cases, or a folder of them. With none, the cases are those in the project's
+    evals folder and the confirmed ones that were made from runs.
+    """
+    options = EvalOptions(**{name: given.pop(name) for name in EvalOptions.__struct_fields__})
+    request = _Request(**given)
+    if history or listing or show:
+        return _look_back(cli, request, options, history=history, show=show)
+    partial = request.unreviewed or request.only or request.limit or drafts
+    if request.gate and (partial or every or not options.verdicts):
+        mend = "Leave out --unreviewed, --only, --limit, --draft, --every and --no-verdicts."
+        raise SkilldeckError("--gate takes one full eval of stored versions.", mend)
+    if rounds and not every:
+        raise SkilldeckError("--rounds counts the repeats of --every.", "Add an interval, such as `--every 1h`.")
+    if every and cli.as_json and not rounds:
+        raise SkilldeckError("--json prints one value, and --every never ends.", "Add --rounds.")
+    add_drafts(cli, drafts)
+    versions = options.versions or (evals.awaiting_review(cli.runtime) if request.gate else {})
+    if request.gate and not versions:
+        raise SkilldeckError("No version awaits review.", "Name one with --version ID@VERSION.")
+    models = options.models or (cli.runtime.settings.model,)
+    options = replace(options, models=models, versions=versions, verdicts=options.verdicts and not partial)
+
+    cases = _cases(cli, request)
+    baseline = evals.find_baseline(cli.runtime, request.baseline, models, cases) if request.baseline else None
+    if request.baseline and not baseline:
+        warn("There is no earlier eval of these cases and models to compare with.")
+    if every:
+        return _repeat(cli, request, options, baseline, every, rounds)
+    done = _round(cli, request, options, cases, baseline)
+    cli.result(done.to_dict(), lambda: _show(done))
+    return FAILED if done.failures else 0
+
+
+def _look_back(cli: Cli, request: _Request, options: EvalOptions, *, history: bool, show: str | None) -> int:
+    if show:
+        report = evals.get_eval(cli.runtime, show)
+        cli.result(report, lambda: show_report(report, every_failure=True))
+    elif history:
+        rows = [
+            row
+            for row in evals.accuracy_history(cli.runtime)
+            if row.skill in (request.only or [row.skill]) and row.model in (options.models or [row.model])
+        ]
+        cli.result(rows, lambda: show_history(rows))
+    else:
+        found = evals.list_evals(cli.runtime, min(request.limit or 20, 2**31))
+        cli.result(found, lambda: show_evals(found))
+    return 0
+
+
+def _cases(cli: Cli, request: _Request) -> list[Case]:
+    runtime = cli.runtime
+    if request.unreviewed and request.files:
+        raise SkilldeckError("Unreviewed cases are measured apart from all others.", "Leave the files out.")
+    if request.unreviewed:
+        cases = evals.stored_cases(runtime, drafts=True)
+    else:
+        cases = evals.read_cases(runtime, request.files) if request.files else evals.usual_cases(runtime)
+    for skill_id in request.only:
+        runtime.registry.history(skill_id)
+    return [case for case in cases if not request.only or set(request.only) & set(case.required)][: request.limit]
+
+
+def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case], baseline: Report | None) -> _Round:
+    if request.junit:
+        request.junit.parent.mkdir(parents=True, exist_ok=True)
+    evaluation = evals.Evaluation(cli.runtime, cases, options, actor=cli.actor)
+    try:
+        report = run_sync(cli.deck, evaluation.run())
+    except KeyboardInterrupt:
+        say(f"Eval {evaluation.id} is saved so far. The same command goes on with it.", err=True)
+        raise
+    changes = evals.compare(baseline, report, request.tolerance) if baseline else []
+    gated = evals.admit(cli.runtime, options.versions, report, changes, actor=cli.actor) if request.gate else []
+    failures = [
+        *(f"{result.model} left {result.errors} trials unanswered." for result in report.results if result.errors),
+        *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),
+        *(f"{c.model} has no case in common with the baseline." for c in changes if not c.overall.after.total),
+        *(
+            f"{result.model} passed {result.scores.passed}, which is under {request.fail_under:.0%}."
+            for result in report.results
+            if request.fail_under and (result.scores.passed.value or 0) < request.fail_under
+        ),
+        *(f"{each.id} {each.version} was not activated: {each.reason}." for each in gated if not each.activated),
+    ]
+    if request.junit:
+        request.junit.write_bytes(junit_xml(report, changes))
+    return _Round(report, changes, gated, failures)
+
+
+def _repeat(
+    cli: Cli, request: _Request, options: EvalOptions, baseline: Report | None, every: float, rounds: int | None
+) -> int:
+    """The baseline stays the same, so that a regression is reported until it is mended."""
+    results: list[dict[str, Any]] = []
+    code = 0
+    for number in count(1):
+        due = time.time() + every
+        try:
+            done = _round(cli, request, options, _cases(cli, request), baseline)
+        except SkilldeckError as error:
+            if number == 1:
+                raise
+            warn(f"Round {number} failed: {error}")
+            code = FAILED
+        else:
+            baseline = baseline or done.report
+            code = FAILED if done.failures else code
+            if cli.as_json:
+                results.append(done.to_dict())
+            else:
+                _show(done)
+        if number == rounds:
+            break
+        say((f"The next round is at {when(max(due, time.time()))}.", "dim"), err=True)
+        time.sleep(max(due - time.time(), 0))
+    cli.result(results, lambda: None)
+    return code
+
+
+def _show(done: _Round) -> None:
+    show_report(done.report, done.changes)
+    for each in done.gated:
+        if each.activated:
+            say(("activated ", "green"), f"{each.id} {each.version}: {each.reason}.")
+    for failure in done.failures:
+        say(("failed: ", "red"), failure)

@@ -1,0 +1,63 @@
+"""`tune`."""
+
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from skilldeck.cli.command import Cli, comma_list, command
+from skilldeck.cli.eval_output import shift_text
+from skilldeck.cli.output import say
+from skilldeck.deck.inside import run_sync
+from skilldeck.host.specs import names
+from skilldeck.quality import evals
+from skilldeck.quality.tune import ANGLES, Tuning
+from skilldeck.quality.tune import tune as tune_skill
+
+_CONVINCING = 0.05
+
+
+@command()
+@click.argument("skill_id", metavar="ID")
+@click.argument("files", metavar="[PATH...]", nargs=-1)
+@click.option("--model", metavar="PROVIDER:MODEL", help="The model to tune for, instead of the configured one.")
+@click.option("--proposer", metavar="PROVIDER:MODEL", help="The model that writes. [default: the same]")
+@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for every case.")
+@click.option("--candidates", type=click.IntRange(1, len(ANGLES)), default=3, show_default=True)
+@click.option("--neighbours", type=click.IntRange(1), default=40, help="The most cases of other skills in each half.")
+@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Cases at once.")
+def tune(cli: Cli, skill_id: str, files: tuple[str, ...], grants: tuple[str, ...], **options: Any) -> None:
+    """Have a model propose better descriptions of ID from its failing cases, and measure them on the others.
+
+    The cases are those of `skilldeck eval`. A winner is stored as a new version, which awaits your review.
+    """
+    runtime = cli.runtime
+    found = evals.read_cases(runtime, files) if files else evals.usual_cases(runtime)
+    cases = [replace(case, grants=(*case.grants, *names(grants, "grants"))) for case in found]
+    tuning = run_sync(cli.deck, tune_skill(runtime, skill_id, cases, actor=cli.actor, **options))
+    cli.result(tuning, lambda: _show(tuning, runtime.registry.get(skill_id).origin.file))
+
+
+def _show(tuning: Tuning, file: str) -> None:
+    say(f"On {tuning.model}, {tuning.id} {tuning.version} failed {tuning.failing} of {tuning.seen} cases.")
+    if not tuning.candidates:
+        say("None won: the model proposed nothing usable." if tuning.failing else "There is nothing to learn from.")
+        return
+    say(f"Each proposal was measured on {tuning.held_out} other cases.")
+    for number, candidate in enumerate(tuning.candidates, 1):
+        say((f"\n{number}. ", "bold"), candidate.description)
+        say("   its own cases  ", shift_text(candidate.own))
+        say("   its neighbours ", shift_text(candidate.neighbours))
+    winner = tuning.winner
+    if winner is None:
+        say(("\nNone won.", "bold"), " Nothing was changed.")
+        return
+    say((f"\nProposal {tuning.candidates.index(winner) + 1} won: ", "bold"), shift_text(winner.overall))
+    if winner.overall.p_value * len(tuning.candidates) > _CONVINCING:
+        say(("Chance could explain so small a gain. More cases would tell.", "yellow"))
+    for change in winner.changes:
+        say((f"@@ {change.path}", "cyan"))
+        say((f"- {change.old or ''}", "red"))
+        say((f"+ {change.new}", "green"))
+    say(f"To use it: `skilldeck activate {tuning.id} {tuning.new_version}`.")
+    say(f"Make the same change in {file or 'its source'}, or the next `add` brings the old description back.")

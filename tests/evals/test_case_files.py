@@ -1,0 +1,78 @@
+import json
+
+import pytest
+from support.commands import write
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.deck.inside import runtime_of
+from skilldeck.quality.evals import read_cases, write_cases
+from skilldeck.quality.evals.matching import wrong_arguments
+
+GOOD = """
+    cases:
+      - request: 巴黎天气？
+        calls:
+          - skill: weather
+            arguments: { city: { $one_of: [巴黎, Paris] }, note: "007" }
+      - id: 12
+        history: [{ user: "yes" }, { assistant: "a: b" }]
+        request: 42
+        calls: []
+"""
+
+
+@pytest.mark.parametrize("name", ["copy.yaml", "copy.jsonl"])
+def test_what_is_written_reads_back_the_same(shop, tmp_path, name):
+    runtime = runtime_of(shop())
+    cases = read_cases(
+        runtime, [write(tmp_path, {"evals/a.yaml": "\ufeff" + GOOD.replace("\n    ", "\r\n")}) / "evals"]
+    )
+    assert (cases[1].id, cases[1].request) == ("12", "42")
+    write_cases(cases, tmp_path / name)
+    assert read_cases(runtime, [tmp_path / name]) == cases
+    with pytest.raises(SkilldeckError, match="exists"):
+        write_cases(cases, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line", "words"),
+    [
+        ("a.yaml", "- request: Hi\n", 1, "`calls` is missing"),
+        ("a.yaml", "- request: Hi\n  cals: []\n", 2, "Did you mean 'calls'"),
+        ("a.yaml", "- request: Hi\n  calls:\n    - skill: wether\n", 3, "Did you mean 'weather'"),
+        ("a.yaml", "- request: Hi\n  calls: []\n  offered: [nothing]\n", 3, "no skill 'nothing'"),
+        ("a.yaml", "- request: ' '\n  calls: []\n", 1, "request is empty"),
+        ("a.yaml", "- request: Hi\n  calls:\n  - skill: order\n    arguments:\n      a: {$oneof: []}\n", 5, "$one_of"),
+        ("a.yaml", "- request: Hi\n  calls:\n  - skill: order\n    arguments: {a: {$one_of: 1}}\n", 4, "takes a list"),
+        ("a.yaml", "- request: Hi\n  calls: []\n  history:\n  - {user: a, assistant: b}\n", 4, "each step"),
+        ("a.yaml", "- {request: Hi, calls: []}\n- {request: Hi, calls: []}\n", 2, "a.yaml:1 has the same request"),
+        ("a.yaml", "skill: {id: x}\n", 1, "not a list of cases"),
+        ("a.yaml", "# nothing yet\n", None, "holds no case"),
+        ("a.jsonl", '{"request": "Hi", "calls": []}\n\n{"request": "Ho",\n', 4, "Not valid JSON"),
+        ("a.jsonl", '{"request": "Hi", "calls": []}\n7\n', 2, "not a case"),
+        ("a.jsonl", '{"query": "Hi"}\n', 1, "needs `calls` or `tools`"),
+        ("a.jsonl", '{"request": ' + "[" * 200 + "]" * 200 + "}", 1, "nested"),
+        ("a.csv", "request\n", None, "not a case file"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(shop, tmp_path, name, text, line, words):
+    with pytest.raises(SkilldeckError) as refusal:
+        read_cases(runtime_of(shop()), [write(tmp_path, {name: text}) / name])
+    assert (refusal.value.file, refusal.value.line) == (str(tmp_path / name), line)
+    assert words in str(refusal.value)
+
+
+def test_rows_in_the_berkeley_convention(shop, tmp_path):
+    arguments = {"city": ["Paris", "Paris, FR"], "unit": ["", "C"], "note": [{"days": [[1, 2]], "by": [""]}]}
+    rows = [
+        {"id": "a", "query": "Paris?", "tools": ["weather"], "calls": [{"name": "weather", "arguments": arguments}]},
+        {"id": "b", "query": "Hi", "tools": [], "calls": [], "offered": ["order"], "system": "Be kind."},
+        {"id": "c", "query": "My order?", "tools": ["order"]},
+    ]
+    file = write(tmp_path, {"rows.jsonl": "\n".join(map(json.dumps, rows))}) / "rows.jsonl"
+    full, none, named = read_cases(runtime_of(shop()), [file])
+    expected, schema = full.calls[0].arguments, {"type": "object"}
+    assert wrong_arguments(expected, {"city": "Paris, FR", "note": {"days": [1, 2]}}, schema) == []
+    assert wrong_arguments(expected, {"unit": "F", "note": {"days": [1]}}, schema) == ["city", "unit", "note"]
+    assert (none.calls, none.offered, none.system) == ((), ("order",), "Be kind.")
+    assert (named.required, named.calls[0].arguments) == (["order"], None)

@@ -1,0 +1,186 @@
+"""The version that runs follows the model."""
+
+import asyncio
+
+import pytest
+from support.commands import write
+from support.shop import always, case, evaluate, save_cases
+
+from skilldeck.core.errors import Conflict, SkilldeckError
+from skilldeck.core.skill import Definition
+from skilldeck.deck.inside import runtime_of
+from skilldeck.quality import evals
+from skilldeck.sources import read_source
+from skilldeck.testing import ScriptedModel, call
+
+CASES = [case(f"Weather on day {n}?", ("weather", {})) for n in range(3)]
+GOOD, BETTER, VAGUE = "Today's weather.", "The weather, for any day.", "Provides information."
+
+
+def needs_clear_words(request):
+    clear = any("weather" in tool.description for tool in request.tools) and "Never call" not in request.system
+    return call("weather", {}) if clear and len(request.messages) == 1 else "Fine."
+
+
+@pytest.fixture
+def deck(make_deck):
+    deck = make_deck(always(needs_clear_words, "small"))
+    runtime_of(deck).models.adopt(always(lambda r: call("weather", {}) if len(r.messages) == 1 else "Fine.", "large"))
+    return deck
+
+
+@pytest.fixture
+def release(deck, tmp_path):
+    def add(description, more="", review=False):
+        files = {
+            "weather.py": "def weather():\n    return 'sunny'\n",
+            "weather.yaml": f"skill: {{id: weather, description: {description!r}, entry: 'weather.py:weather'{more}}}",
+        }
+        [read] = read_source(write(tmp_path, files) / "weather.yaml").definitions
+        return runtime_of(deck).add([Definition(read.skill, read.contents, review=review)])[0].version
+
+    return add
+
+
+@pytest.fixture
+def prompt(deck, tmp_path):
+    return lambda text: deck.add(write(tmp_path, {"p.yaml": f"system_prompt: {{text: {text}}}"}) / "p.yaml")[0].version
+
+
+def dealt(deck, model="small"):
+    return deck.ask("Weather?", model=model).hand.skills[0]
+
+
+def verdicts(report):
+    return {verdict.skill: verdict.passed for verdict in report.verdicts}
+
+
+def test_the_newest_version_that_passed_on_a_model_runs_there(deck, release):
+    for description in (GOOD, BETTER):
+        passed = release(description)
+        evaluate(deck, CASES)
+    release("The weather, never evaluated.")
+    failed = release(VAGUE)
+    assert dealt(deck).version == failed
+    evaluate(deck, CASES, models=("small", "large"))
+
+    run = deck.ask("Weather?")
+    assert (run.calls[0].version, run.calls[0].result) == (passed, "sunny")
+    assert f"version {failed} failed its evals on small, so {passed} runs" in deck.trace(run.id).hand.skills[0].why
+    assert dealt(deck, "large").version == deck.get("weather").version == failed
+    table = evals.accuracy_history(runtime_of(deck), skill="weather")
+    assert [(row.version, row.model, row.passed.count, row.verdict) for row in table][-3:] == [
+        (passed, "small", 3, True),
+        *sorted([(failed, "small", 0, False), (failed, "large", 3, True)], key=lambda row: row[1]),
+    ]
+
+
+def test_a_version_that_failed_is_measured_again_and_can_return(deck, release):
+    release(GOOD)
+    evaluate(deck, CASES)
+    failed = release(VAGUE)
+    evaluate(deck, CASES)
+    runtime_of(deck).models.adopt(always(lambda r: call("weather", {}) if len(r.messages) == 1 else "Fine.", "small"))
+    assert evaluate(deck, CASES).results[0].skills[0].version == dealt(deck).version == failed
+
+
+def test_a_rolled_back_version_never_stands_in(deck, release):
+    vague = release(VAGUE)
+    release(GOOD)
+    evaluate(deck, CASES)
+    deck.rollback("weather")
+    evaluate(deck, CASES)
+    assert dealt(deck).version == vague
+    assert "no other version can stand in" in dealt(deck).why
+
+
+def test_a_manifest_says_which_models_a_version_suits(deck, release):
+    general, special = release(GOOD), release(VAGUE, ", models: ['lar*']")
+    assert (dealt(deck).version, dealt(deck, "large").version) == (general, special)
+    assert evaluate(deck, CASES).results[0].skills[0].version == general
+    assert evaluate(deck, CASES, versions={"weather": special}).results[0].skills[0].version == special
+
+
+def test_a_bad_system_prompt_takes_the_blame_and_falls_back(deck, release, prompt):
+    release(GOOD)
+    good = prompt("Be brief.")
+    assert verdicts(evaluate(deck, CASES)) == {"system_prompt": True, "weather": True}
+    bad = prompt("Never call anything.")
+    assert verdicts(evaluate(deck, CASES)) == {"system_prompt": False, "weather": None}
+    run = deck.ask("Weather?")
+    assert (run.hand.prompt_version, len(run.calls)) == (good, 1)
+    assert deck.ask("Weather?", model="large").hand.prompt_version == bad
+    assert f"version {bad} failed its evals on small, so {good} runs" in str(deck.trace(run.id).to_dict())
+
+
+def test_a_bad_skill_does_not_fail_a_prompt_that_passed(deck, release, prompt):
+    release(GOOD)
+    prompt("Be brief.")
+    evaluate(deck, CASES)
+    release(VAGUE)
+    assert verdicts(evaluate(deck, CASES)) == {"system_prompt": None, "weather": False}
+
+
+@pytest.mark.parametrize(("cases", "options"), [(CASES[:2], {}), (CASES, {"verdicts": False})])
+def test_no_verdict_is_recorded_on_too_few_cases_or_when_none_is_wanted(deck, release, cases, options):
+    release(VAGUE)
+    evaluate(deck, cases, **options)
+    assert runtime_of(deck).registry.verdicts("small") == {}
+
+
+def test_a_forgotten_grant_fails_no_version(deck, release):
+    release(GOOD, ", permissions: [sky]")
+    assert verdicts(evaluate(deck, CASES)) == {"weather": None}
+    assert verdicts(evaluate(deck, CASES, grants=("sky",))) == {"weather": True}
+
+
+def test_a_named_version_is_searched_by_its_own_description(make_deck, shop, deck, release):
+    good, _ = release("Finds a zeppelin."), release(VAGUE)
+    narrow = shop(always(lambda request: "No."), selection={"offer_all": 0, "size": 1})
+    asked = [case("Any zeppelin?", ("weather", {}))]
+    assert evaluate(narrow, asked, versions={"weather": good}).results[0].scores.in_hand.count == 1
+    assert evaluate(narrow, asked).results[0].scores.in_hand.count == 0
+
+
+def test_a_gate_activates_only_what_passes(deck, release, tmp_path):
+    runtime = runtime_of(deck)
+    save_cases(tmp_path, CASES)
+    for description, activated in ((GOOD, True), (VAGUE, False)):
+        version = release(description, review=True)
+        assert evals.awaiting_review(runtime) == {"weather": version}
+        [gated] = asyncio.run(evals.gate(runtime, {"weather": version}))
+        assert (gated.activated, deck.get("weather").description) == (activated, GOOD)
+    assert "0 of 3 cases" in gated.reason
+
+
+def test_a_gate_does_not_pass_a_version_that_has_no_cases(deck, release, tmp_path):
+    save_cases(tmp_path, [case("Hello")])
+    [gated] = asyncio.run(evals.gate(runtime_of(deck), {"weather": release(VAGUE, review=True)}))
+    assert (gated.activated, gated.reason) == (False, "no case on small expects it")
+
+
+def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(make_deck, release):
+    release(GOOD)
+    cases = [case(f"Weather on day {n}?", ("weather", {})) for n in range(9)]
+    down = make_deck(ScriptedModel(*[call("weather", {})] * 2))
+    with pytest.raises(SkilldeckError, match="failed 5 times in a row"):
+        evaluate(down, cases)
+    [stopped] = evals.list_evals(runtime_of(down))
+    assert stopped.status == "stopped"
+
+    model = ScriptedModel(*[call("weather", {})] * 6)
+    report = evaluate(make_deck(model), cases)
+    assert (report.id, report.status, len(model.requests)) == (stopped.id, "done", 7)
+    assert (report.results[0].errors, str(report.results[0].scores.passed)) == (1, "8/8 100% (68-100)")
+    assert verdicts(report) == {"weather": None}
+
+
+def test_an_eval_is_not_resumed_after_the_deck_changed_nor_taken_from_its_runner(deck, release, tmp_path):
+    release(GOOD)
+    runtime = runtime_of(deck)
+    cases = evals.read_cases(runtime, [save_cases(tmp_path, CASES)])
+    first = evals.Evaluation(runtime, cases)
+    with pytest.raises(Conflict, match="already running"):
+        evals.Evaluation(runtime, cases)
+    release(BETTER)
+    assert evals.Evaluation(runtime, cases).id != first.id
