@@ -128,6 +128,17 @@ def test_no_verdict_is_recorded_on_too_few_cases_or_when_none_is_wanted(deck, re
     assert runtime_of(deck).registry.verdicts("small") == {}
 
 
+def test_a_greedy_newcomer_does_not_fail_the_skill_whose_calls_it_takes(deck, release):
+    def sky() -> str:
+        """Everything."""
+
+    release(GOOD)
+    evaluate(deck, CASES)
+    deck.add(sky)
+    runtime_of(deck).models.adopt(always(lambda request: call("sky", {}), "small"))
+    assert verdicts(evaluate(deck, [*CASES, case("Stars?", ("sky", {}))])) == {"sky": False, "weather": None}
+
+
 def test_a_forgotten_grant_fails_no_version(deck, release):
     release(GOOD, ", permissions: [sky]")
     assert verdicts(evaluate(deck, CASES)) == {"weather": None}

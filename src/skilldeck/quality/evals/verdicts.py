@@ -21,7 +21,7 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
             outcome, reason = None, excuse
         return Verdict(skill=skill, version=version, model=report.model, passed=outcome, reason=reason)
 
-    prompts, blame = [], ""
+    verdicts, blame = [], ""
     if report.prompt_version:
         trials = [trial for trial in scored(report.trials) if all(part.usable for part in trial.skills)]
         if proven := {(each.skill, each.version) for each in report.skills if earlier.get((each.skill, each.version))}:
@@ -29,19 +29,29 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
         passed = rate_of(trial.marks.passed for trial in trials)
         prompt_proven = earlier.get((SYSTEM_PROMPT_ID, report.prompt_version))
         unproven = "it passed before, and the skills did not" if prompt_proven and not proven else ""
-        prompts = [verdict(SYSTEM_PROMPT_ID, report.prompt_version, passed, unproven)]
-        if prompts[0].passed is False and not prompt_proven:
+        verdicts = [verdict(SYSTEM_PROMPT_ID, report.prompt_version, passed, unproven)]
+        if verdicts[0].passed is False and not prompt_proven:
             blame = f"it passed before, and the system prompt {report.prompt_version} failed"
 
     unfair = _unfairly_tried(report)
-    verdicts = [
-        Verdict(skill=s.skill, version=s.version, model=report.model, passed=None, reason=unfair[s.skill])
-        if s.skill in unfair
-        else verdict(s.skill, s.version, s.scores.passed, blame if earlier.get((s.skill, s.version)) else "")
-        for s in report.skills
-        if s.scores.passed.total > s.wrongly_called  # or else it has no cases of its own to pass
-    ]
-    return [*prompts, *verdicts]
+    failing_newcomers = {
+        each.skill
+        for each in report.skills
+        if not earlier.get((each.skill, each.version)) and (each.scores.passed.value or 0) < pass_mark
+    }
+    thieves = {pair.expected: pair.called for pair in report.confusion if pair.called in failing_newcomers}
+    for each in report.skills:
+        skill, version = each.skill, each.version
+        if skill in unfair:
+            verdicts.append(
+                Verdict(skill=skill, version=version, model=report.model, passed=None, reason=unfair[skill])
+            )
+        elif each.scores.passed.total > each.wrongly_called:  # or else it has no cases of its own to pass
+            excuse = f"it passed before, and {thieves[skill]} took its calls" if skill in thieves else blame
+            verdicts.append(
+                verdict(skill, version, each.scores.passed, excuse if earlier.get((skill, version)) else "")
+            )
+    return verdicts
 
 
 def _unfairly_tried(report: ModelReport) -> dict[str, str]:
