@@ -1,0 +1,46 @@
+"""`freeze`."""
+
+from pathlib import Path
+
+import click
+
+from skilldeck.cli.command import FAILED, Cli, command
+from skilldeck.cli.output import say, warn
+from skilldeck.cli.record import run_id_of
+from skilldeck.core.errors import SkilldeckError
+
+
+@command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.option("--id", "workflow_id", help="The workflow's id. [default: after its last skill]")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this new file.")
+@click.option("--answer", is_flag=True, help="End with a prompt step that words the result, as the model did.")
+@click.option("--user", help="Reach only this user's runs.")
+def freeze(
+    cli: Cli, runs: tuple[str, ...], workflow_id: str | None, output: Path | None, answer: bool, user: str | None
+) -> int:
+    """Print a workflow that makes the calls of these successful runs, with no model to plan them.
+
+    Several runs of one task show what varies. The draft is checked by replaying their recorded results, so nothing
+    is run; the exit code is 1 if that check fails.
+    """
+    from skilldeck.deck.inside import run_sync
+    from skilldeck.quality.freeze import freeze as freeze_runs
+
+    if output and output.exists():
+        raise SkilldeckError("The file exists.", "Remove it, or name another.", file=output)
+    run_ids = [run_id_of(cli, run, user) for run in runs]
+    frozen = run_sync(cli.deck, freeze_runs(cli.runtime, run_ids, workflow_id=workflow_id, answer=answer, user=user))
+    if output:
+        output.write_text(frozen.yaml, encoding="utf-8")
+    cli.result(frozen, lambda: None if output else say(frozen.yaml, end=""))
+    for flag in frozen.flags:
+        warn(f"{flag.subject}: {flag.message}")
+    for check in frozen.checks:
+        verdict = ("✓ ", "green") if check.ok else ("✗ ", "red")
+        say(verdict, f"replay of {check.run}: {check.problem or f'the same {check.calls} calls'}", err=True)
+    if frozen.left_out:
+        say(f"Calls left out, as failed or needless: {frozen.left_out}.", err=True)
+    if output:
+        say(f"Review it, then `skilldeck add {output}`.", err=True)
+    return 0 if frozen.ok else FAILED

@@ -1,0 +1,182 @@
+"""From the values that an argument had to what the workflow says for it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.text import clip
+from skilldeck.engine.workflow.expressions import Path, as_text
+from skilldeck.quality.freeze.draft import Draft, literal, portable
+from skilldeck.quality.freeze.origins import ABSENT, Finder, Sample, at, is_distinctive, is_named, key_of, parts, spelt
+from skilldeck.quality.freeze.texts import is_prose, split_text
+
+# Text for a machine: a template of it is surer than asking a model to write it again.
+_CODE = re.compile(r"sql|query|expression|formula|path|file|url|pattern|regex|command|code|filter", re.IGNORECASE)
+_EXAMPLE_LENGTH = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    subject: str  # such as "send_email.body"
+    name: str
+    schema: JsonObject
+
+    def within(self, key: str | int) -> "Parameter":
+        inner = self.schema.get("items") if isinstance(key, int) else self.schema.get("properties", {}).get(key)
+        name = key if isinstance(key, str) else self.name
+        return Parameter(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {})
+
+
+class Explainer:
+    """Prompt steps that an argument needs are added to `steps`, before the step that is being written."""
+
+    def __init__(self, draft: Draft, finder: Finder, steps: list[JsonObject]) -> None:
+        self._draft = draft
+        self._finder = finder
+        self._steps = steps
+
+    def explain(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+        """A reference, an input, a template, a prompt step's output or a constant; ABSENT for the default."""
+        values = [value for _, value in samples]
+        said = _is_fixed_in_each_run(samples) and all(moment.said(value) for moment, value in samples)
+        default = parameter.schema.get("default")
+        if not said and all(to_json(value) == to_json(default) for value in values):
+            return ABSENT
+        if said:
+            return self._draft.input(parameter.name, parameter.schema, samples)
+        if found := self._from_results(parameter, samples):
+            return found
+        if self._can_be_taken_apart(samples):
+            keys: Any = values[0] if isinstance(values[0], dict) else range(len(values[0]))
+            inner = {key: self._part(parameter.within(key), [(m, value[key]) for m, value in samples]) for key in keys}
+            return inner if isinstance(values[0], dict) else list(inner.values())
+        if self._draft.holds_secret(values) and _is_fixed_in_each_run(samples):
+            return self._draft.input(parameter.name, parameter.schema, samples)
+        is_text = "enum" not in parameter.schema and all(isinstance(value, str) for value in values)
+        return (is_text and self._composed(parameter, samples)) or self._chosen(parameter, samples, is_text)
+
+    def _part(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+        explained = self.explain(parameter, samples)
+        return literal(samples[0][1]) if explained is ABSENT else explained
+
+    def _reference(self, parameter: Parameter, samples: Sequence[Sample]) -> Path | None:
+        path = self._finder.reference(samples, parameter.name)
+        return None if path is None or self._draft.holds_secret(path[1:]) else path
+
+    def _from_results(self, parameter: Parameter, samples: Sequence[Sample]) -> str | None:
+        draft, (moment, value) = self._draft, samples[0]
+        confirmed = _varies(samples)
+        path = self._reference(parameter, samples)
+        named = path is not None and is_named(path, parameter.name)
+        if path and (confirmed or named or is_distinctive(value) or type(value) is int):
+            if not (confirmed or named or is_distinctive(value)):
+                draft.flag(parameter.subject, f"It equals `{spelt(path)}`, which may be a coincidence.")
+            elif not confirmed and any(isinstance(step, int) for step in path):
+                message = f"It is `{spelt(path)}`. Check that this item is always the one meant, and the only one."
+                draft.flag(parameter.subject, message)
+            draft.read.add(str(path[0]))
+            needs_text = isinstance(value, str) and isinstance(at(moment.variables, path), float)
+            return f"${{{spelt(path)}{' | string' * needs_text}}}"
+        if (derived := self._finder.derivation(samples)) and not draft.holds_secret(derived):
+            if not confirmed and not isinstance(value, list):
+                draft.flag(parameter.subject, f"It equals `{derived}`, which may be a coincidence.")
+            draft.read.add(re.split(r"\W", derived)[0])
+            return f"${{{derived}}}"
+        return None
+
+    def _can_be_taken_apart(self, samples: Sequence[Sample]) -> bool:
+        moment, first = samples[0]
+        if isinstance(first, dict):
+            alike = all(isinstance(value, dict) and value.keys() == first.keys() for _, value in samples)
+            return alike and not self._draft.holds_secret(list(first))
+        if not all(isinstance(value, list) and len(value) == len(first) for _, value in samples):
+            return False
+        return any(is_distinctive(part) and self._finder.places(moment.variables, part) for _, part in parts(first))
+
+    def _composed(self, parameter: Parameter, samples: Sequence[Sample]) -> str | None:
+        """Text that the model put together: a template where its wording is settled, and else a prompt step."""
+        splits = [split_text(text, moment, self._draft, self._finder) for moment, text in samples]
+        wording = splits[0][::2]
+        settled = all(split[::2] == wording for split in splits)
+        repeated = settled and len(samples) > 1
+        has_data = bool(samples[0][0].variables)
+        if has_data and not repeated and not _CODE.search(parameter.name) and is_prose(" ".join(wording)):
+            return self.prompt(parameter, samples)
+        if not settled or len(wording) == 1 or self._draft.holds_secret(wording):
+            return None
+        template = [literal(text) for text in splits[0]]
+        for position in range(1, len(template), 2):
+            pieces = [(moment, split[position]) for (moment, _), split in zip(samples, splits, strict=True)]
+            if not (reference := self._piece(parameter, pieces)):
+                return None
+            template[position] = reference
+            if template[position - 1].endswith("$"):  # or it would read as an escape
+                template[position - 1] = template[position - 1].rstrip("$") + _dollars(template[position - 1])
+        message = "The model composed this text, and it is now a template. Values go into it as they are, unescaped."
+        self._draft.flag(parameter.subject, message)
+        return "".join(template)
+
+    def _piece(self, parameter: Parameter, pieces: Sequence[Sample]) -> str | None:
+        if _is_fixed_in_each_run(pieces):
+            if known := self._draft.input_with({moment.run: piece for moment, piece in pieces}):
+                return f"${{{known}}}"
+            if all(moment.said(piece) for moment, piece in pieces):
+                about = f"The part of {parameter.subject} that was {clip(self._draft.mask(pieces[0][1]), 40)}."
+                return self._draft.input(f"{parameter.name}_part", {"type": "string", "description": about}, pieces)
+        if path := self._reference(parameter, pieces):
+            self._draft.read.add(str(path[0]))
+            return f"${{{spelt(path)}}}"
+        return None
+
+    def _chosen(self, parameter: Parameter, samples: Sequence[Sample], is_text: bool) -> Any:
+        """A value that is in neither the request nor a result."""
+        draft, (moment, value) = self._draft, samples[0]
+        if not _is_fixed_in_each_run(samples):
+            return self.prompt(parameter, samples)
+        if _varies(samples):
+            draft.flag(parameter.subject, "The model chose it anew in each run, so it is now an input.")
+            return draft.input(parameter.name, parameter.schema, samples)
+        if len({each.run for each, _ in samples}) > 1:
+            if is_text:
+                draft.flag(parameter.subject, "The model wrote the same text in every run, and it is now fixed.")
+            return literal(value)
+        warning = " If it worked the value out from a result, write that expression instead." * bool(moment.variables)
+        draft.flag(
+            parameter.subject, f"The model chose it. It is now an input, with that value as its default.{warning}"
+        )
+        return draft.input(parameter.name, parameter.schema, samples, default=value)
+
+    def prompt(self, parameter: Parameter, samples: Sequence[Sample]) -> str:
+        draft, (moment, example) = self._draft, samples[0]
+        opening = draft.mask(
+            f"Write {parameter.subject}. {parameter.schema.get('description', '')}".strip()
+            + f"\n\nFor the request «{clip(moment.request, _EXAMPLE_LENGTH)}» and other data, it was:\n"
+            + f"«{clip(draft.mask(as_text(example)), _EXAMPLE_LENGTH)}»\n\n"
+            + "Keep that form and language, but take every fact from the data below. Reply with nothing else.\n\n"
+        )
+        data = [*(name for name, schema in draft.inputs.items() if not schema.get("secret")), *moment.variables]
+        draft.read.update(data)
+        name = draft.name(parameter.name)
+        step = {"prompt": literal(opening) + "\n".join(f"{each}: ${{{each}}}" for each in data), "output_var": name}
+        is_text = "enum" not in parameter.schema and all(isinstance(value, str) for _, value in samples)
+        self._steps.append(step if is_text else step | {"output_schema": {"value": portable(parameter.schema)}})
+        for each, value in samples:
+            answers = draft.answers.setdefault(opening, {}).setdefault(each.run, [])
+            answers.append(value if is_text else to_json({"value": value}))
+        draft.read.add(name)
+        draft.flag(parameter.subject, "The model composed this, so a prompt step now writes it. Review the prompt.")
+        return f"${{{name}}}" if is_text else f"${{{name}.value}}"
+
+
+def _dollars(text: str) -> str:
+    return f"${{'{'$' * (len(text) - len(text.rstrip('$')))}'}}"
+
+
+def _varies(samples: Sequence[Sample]) -> bool:
+    return len({key_of(value) for _, value in samples}) > 1
+
+
+def _is_fixed_in_each_run(samples: Sequence[Sample]) -> bool:
+    return len({(moment.run, key_of(value)) for moment, value in samples}) == len({moment.run for moment, _ in samples})

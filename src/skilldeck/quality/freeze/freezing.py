@@ -1,0 +1,144 @@
+"""Draft a workflow from runs, write it as YAML, and check that very text."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.masking import Mask
+from skilldeck.core.run import Call, Run, View
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import clip, printable
+from skilldeck.engine.workflow.check import find_problems
+from skilldeck.host.runtime import Runtime
+from skilldeck.host.views import run_view
+from skilldeck.quality.freeze.calls import own_calls, useful_calls
+from skilldeck.quality.freeze.draft import Draft, Flag
+from skilldeck.quality.freeze.drafting import Drafter
+from skilldeck.quality.freeze.origins import ABSENT
+from skilldeck.quality.freeze.replay import Replayed, replay
+from skilldeck.sources.fields import id_problem
+from skilldeck.sources.workflow import read_workflow
+from skilldeck.sources.yaml_reader import parse_yaml
+
+_EXAMPLES = 5
+
+
+class Frozen(View, frozen=True, kw_only=True):
+    id: str
+    yaml: str
+    flags: list[Flag]
+    checks: list[Replayed]  # one for each run
+    ok: bool  # every check passed
+    left_out: int  # failed attempts, repeated reads, and calls that only served the model
+
+
+async def freeze(
+    runtime: Runtime,
+    run_ids: Sequence[str],
+    *,
+    workflow_id: str | None = None,
+    answer: bool = False,
+    user: str | None = None,
+) -> Frozen:
+    """Registers nothing and runs nothing. `answer` ends the workflow with a prompt step that words the result."""
+    stored = [runtime.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
+    runs = [run_view(runtime, run, runtime.runs.steps(run.spec.id), masked=False) for run in stored]
+    _require_good(runs)
+    mask = Mask(secret for run in stored for secret in runtime.sessions.secrets(run.spec))
+    catalog = runtime.catalogs.current()
+
+    def skill_of(call: Call) -> Skill:
+        return catalog.version(call.skill, call.version)
+
+    calls = max(map(useful_calls, runs), key=len)
+    skill_ids = list(dict.fromkeys(call.skill for call in calls))
+    workflow_id = workflow_id or _free_id(f"{calls[-1].skill[:100]}_flow", runtime)
+    if problem := id_problem(workflow_id):
+        raise SkilldeckError(*problem)
+    if workflow_id in skill_ids:
+        raise SkilldeckError(f"The workflow calls {workflow_id}, so it cannot have that id.", "Choose another.")
+
+    draft = Drafter(runs, skill_of, mask).draft(answer=answer)
+    requests = list(dict.fromkeys(clip(mask(run.request), 200) for run in runs if run.kind == "ask"))[:_EXAMPLES]
+    about = {"id": workflow_id, "description": _description(skill_ids, requests), "examples": requests}
+    body = _as_yaml({"workflow": _document(about, draft)})
+    workflow = read_workflow(parse_yaml(body).child("workflow")).skill
+    for found in find_problems(workflow, catalog.find):
+        draft.flag("today's skills", f"{found.cause} {found.mend}")
+    checks = [await replay(workflow, draft, run, position, skill_of) for position, run in enumerate(runs)]
+    remarks = [
+        f"Frozen from {', '.join(run.id for run in runs)}.",
+        *(f"The replay of {check.run} FAILED: {check.problem}" for check in checks if not check.ok),
+        *(f"Review {flag.subject}: {flag.message}" for flag in draft.flags),
+    ]
+    return Frozen(
+        id=workflow_id,
+        yaml="".join(f"# {' '.join(printable(remark).split())}\n" for remark in remarks) + body,
+        flags=draft.flags,
+        checks=checks,
+        ok=all(check.ok for check in checks),
+        left_out=sum(len(own_calls(run)) - len(useful_calls(run)) for run in runs),
+    )
+
+
+def _require_good(runs: Sequence[Run]) -> None:
+    if not runs:
+        raise SkilldeckError("There are no runs to freeze.", "Name at least one.")
+    mend = "`skilldeck runs --status done` lists others."
+    for run in runs:
+        if run.status != "done":
+            raise SkilldeckError(f"Run {run.id} has the status {run.status}, and only a finished one is frozen.", mend)
+        if not useful_calls(run):
+            raise SkilldeckError(f"Run {run.id} made no successful call, so there is nothing to freeze.", mend)
+
+
+def _free_id(wish: str, runtime: Runtime) -> str:
+    """So that adding the draft replaces nothing."""
+    candidate, number = wish, 1
+    while runtime.catalogs.current().exists(candidate):
+        candidate = f"{wish}_{(number := number + 1)}"
+    return candidate
+
+
+def _description(skill_ids: list[str], requests: list[str]) -> str:
+    use = f" Use for requests like: {' '.join(requests[0].split())}" if requests else ""
+    return f"Returns the result of {', then '.join(skill_ids)}.{use}"
+
+
+def _document(about: JsonObject, draft: Draft) -> JsonObject:
+    inputs: JsonObject = draft.inputs
+    if inputs.keys() & {"type", "properties", "required", "enum"}:  # the shorthand could be taken for a full schema
+        required = [name for name, field in inputs.items() if "default" not in field and field.get("required", True)]
+        fields = {
+            name: {k: v for k, v in field.items() if v is not False or k != "required"}
+            for name, field in inputs.items()
+        }
+        inputs = {"type": "object", "properties": fields, "required": required}
+    rest = {"input_schema": inputs, "steps": draft.steps} | ({} if draft.output is ABSENT else {"output": draft.output})
+    return {key: value for key, value in (about | rest).items() if value}
+
+
+def _as_yaml(document: JsonObject) -> str:
+    writer = YAML()
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width = 2**30
+    writer.representer.ignore_aliases = lambda data: True
+    writer.dump(_styled(document), text := io.StringIO())
+    return text.getvalue()
+
+
+def _styled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _styled(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_styled(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if not value.replace("\n", "").isprintable() or value != value.strip() or "：" in value.partition(" ")[0]:
+        return DoubleQuotedScalarString(value)
+    return LiteralScalarString(value) if "\n" in value else value
