@@ -57,7 +57,7 @@ class Keywords:
 
     def scores(self, query: Query, sources: Sequence[str], mask: int | None) -> list[Scores]:
         """BM25F over the definitions and these sources of hints: of the whole request, then of each clause."""
-        terms = {term for clause in query.clauses for term in clause.weights}
+        terms = set[str]().union(*(clause.weights for clause in query.clauses))
         hint_terms = [PREFIXES[source] + term for source in sources for term in terms]
         self._hint_terms.update(hint_terms)
         lists = self._read([*terms, *hint_terms])
@@ -68,9 +68,9 @@ class Keywords:
                 defined = lists[term]
                 if not (defined or sources):
                     continue
-                typed = lists.get(clause.sources.get(term, term))
+                typed = lists.get(clause.sources[term]) if term in clause.sources else None
                 if defined:
-                    weighted.append((defined, weight * _no_rarer(defined, typed)))
+                    weighted.append((defined, weight * _no_rarer(defined, typed) if typed else weight))
                 for source in sources:
                     if hinted := lists[PREFIXES[source] + term]:
                         share = min(_no_rarer(hinted, defined), _no_rarer(hinted, typed))
@@ -91,7 +91,7 @@ class Keywords:
             for term, numbers, impacts in self._postings.lists(missing):
                 posting = self._lists[term] = Posting(numbers, impacts, self._state.size, self._state.skills)
                 self._memory += posting.memory
-        found = {term: self._lists.pop(term) for term in terms}
+        found = dict(zip(terms, map(self._lists.pop, terms), strict=True))
         self._lists |= found
         while self._memory > _CACHE_BYTES:
             self._forget([next(iter(self._lists))])

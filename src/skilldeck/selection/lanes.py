@@ -17,6 +17,7 @@ LANE_BYTES = 4
 FULL = 2**32 - 1
 RARITY_STEPS = 32
 COMMON = 48  # a term that more than one skill in this many has is cheaper as lanes
+_LEVELS = bytes(range(255, 0, -1))
 _HIGH_TO_LOW = (3, 2, 1, 0) if sys.byteorder == "little" else (0, 1, 2, 3)
 
 
@@ -67,13 +68,13 @@ class Scores:
         found: set[int] = set()
         for offset in _HIGH_TO_LOW if self.lanes else ():
             plane = self._content[offset::LANE_BYTES]
-            for level in range(255, 0, -1):
-                if level in plane:
-                    number = -1
-                    while (number := plane.find(level, number + 1)) >= 0:
-                        found.add(number)
-                    if len(found) >= count:
-                        return self._ordered(found)[:count]
+            absent = _LEVELS.translate(None, plane)
+            for level in _LEVELS.translate(None, absent):
+                number = -1
+                while (number := plane.find(level, number + 1)) >= 0:
+                    found.add(number)
+                if len(found) >= count:
+                    return self._ordered(found)[:count]
         return self._ordered(found)
 
     def _ordered(self, numbers: set[int]) -> list[int]:

@@ -61,7 +61,8 @@ def parse(request: str) -> Query:
     joined = [" ".join(sentences[start : start + step]) for start in range(0, len(sentences), step)]
     labels: dict[str, str] = {}
     clauses = tuple(_clause(clause, labels) for clause in joined)
-    telling = frozenset(term for term in stems(text) if len(term) > 1 and not term.isdigit()) - _GENERIC
+    typed = (term for term, label in labels.items() if "~" not in label)
+    telling = frozenset(term for term in typed if len(term) > 1 and not term.isdigit()) - _GENERIC
     return Query(text, clauses, labels, telling)
 
 
@@ -105,11 +106,13 @@ def _clause(clause: str, labels: dict[str, str]) -> Clause:
     suggested_by: dict[str, str] = {}
     for source, word in sources.items():
         for term, (strength, other) in related(source).items():
-            suggested[term] = min(suggested.get(term, 0) + RELATED_WEIGHT * strength, 2 * RELATED_WEIGHT)
-            if term not in weights:
-                suggested_by.setdefault(term, source)
-            if term not in labels:
-                labels[term] = f"{word}~{other}"
+            if term in suggested:
+                suggested[term] = min(suggested[term] + RELATED_WEIGHT * strength, 2 * RELATED_WEIGHT)
+            elif term not in weights:
+                suggested[term] = RELATED_WEIGHT * strength
+                suggested_by[term] = source
+                if term not in labels:
+                    labels[term] = f"{word}~{other}"
     return Clause(clause, suggested | weights, suggested_by)
 
 

@@ -1,6 +1,7 @@
 """From the scores of a request and its clauses to one order of skills."""
 
 from collections.abc import Container, Sequence
+from operator import add
 from typing import Protocol
 
 from skilldeck.core.data import Record
@@ -45,7 +46,7 @@ def rank(scores: Sequence[Scored], limit: int, floor: float) -> list[Ranked]:
             if clause_best >= min(floor, best) / 2:
                 leaders.add(top[0])
     if scaled:
-        totals = [total + max(values) for total, *values in zip(totals, *scaled, strict=True)]
+        totals = list(map(add, totals, map(max, zip(*scaled, strict=True))))
     order = sorted(range(len(numbers)), key=totals.__getitem__, reverse=True)[:limit]
     leaders.add(numbers[order[0]])
     return [Ranked(numbers[place], totals[place], numbers[place] in leaders) for place in order]
