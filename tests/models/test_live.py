@@ -80,7 +80,7 @@ class TestStarter:
         assert answer in run.output
 
     def test_it_corrects_a_refused_call(self, shop):
-        run = shop.ask("Where is order 17?")
+        run = shop.ask("What is the status of order 17?")
         assert [call.ok for call in run.calls] == [False, True]
         assert "Leeds" in run.output
 

@@ -29,6 +29,7 @@ If no function call is needed, please make the tool calls an empty list '[]'.
 ... (more tool calls as required)
 ]</tool_call>"""
 _ASSISTANT = "<|im_start|>assistant\n"
+_FROM_FACTS = "Answer briefly from the facts above."
 _PLAIN = "You are a helpful AI assistant."
 _CONTROL_TOKEN = re.compile(r"<\|(?=im_start|im_end|endoftext)")
 _UNSHOWN_KEYWORDS = ("minimum", "maximum", "maxLength", "minLength", "maxItems", "additionalProperties")
@@ -52,9 +53,8 @@ def with_facts(exchange: Exchange) -> str:
     facts = []
     for step in exchange.steps:
         if step.result.ok:
-            subject = wire_name(step.call.name).removeprefix("get_")
-            fields = step.value if isinstance(step.value, dict) else {subject: step.value}
-            facts += [f"The {name.replace('_', ' ')} is {_plain(value)}." for name, value in fields.items()]
+            fields = step.value if isinstance(step.value, dict) else {_subject(step): step.value}
+            facts += [f"The {_spoken(name)} is {_plain(value)}." for name, value in fields.items()]
     return " ".join([exchange.question, *facts])
 
 
@@ -69,13 +69,23 @@ def answering(system: str, exchange: Exchange) -> str:
         # A failure that was put right is no longer news.
         steps = [step for step in exchange.steps if step.result.ok or step in exchange.rounds[-1]]
         facts = "\n".join(map(_fact, steps))
-        question = f"Results:\n{facts}\n\nUsing these results, answer this: {question} {exchange.reminder}".rstrip()
+        question = f"Facts:\n{facts}\n\n{question}\n{_FROM_FACTS} {exchange.reminder}".rstrip()
     return turn("system", system or _PLAIN) + calling_rest(exchange, question)
 
 
 def _fact(step: Step) -> str:
-    arguments = ", ".join(f"{name}={_json(value)}" for name, value in arguments_of(step.call).items())
-    return f"{wire_name(step.call.name)}({arguments}) {'=' if step.result.ok else 'failed:'} {_plain(step.value)}"
+    """In words: shown anything like code, the model explains how to write it."""
+    asked = ", ".join(f"{_spoken(name)}: {_plain(value)}" for name, value in arguments_of(step.call).items())
+    subject = f"{_subject(step)} ({asked})" if asked else _subject(step)
+    return f"- {subject}: {_plain(step.value)}" if step.result.ok else f"- {subject} failed: {step.value}"
+
+
+def _subject(step: Step) -> str:
+    return _spoken(step.call.name.removeprefix("get_"))
+
+
+def _spoken(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def _plain(value: Any) -> str:
