@@ -1,0 +1,43 @@
+"""The body of an OpenAPI skill: all that is needed to make a request of its arguments."""
+
+from typing import Literal
+
+from skilldeck.core.data import Record
+
+Place = Literal["path", "query", "header", "cookie"]
+
+
+class Parameter(Record, frozen=True):
+    argument: str
+    name: str
+    place: Place
+    style: str  # OpenAPI's own, or "json"
+    explode: bool
+
+
+class Credential(Record, frozen=True):
+    variable: str  # of the environment; only its name is stored
+    place: Literal["bearer", "basic", "query", "header", "cookie"]
+    name: str = ""
+
+
+class Payload(Record, frozen=True):
+    media_type: str
+    argument: str = ""  # left empty, it is an object of all the arguments that are not parameters
+    required: bool = False
+    files: tuple[str, ...] = ()  # the fields of a multipart body that go as files
+
+
+class Endpoint(Record, frozen=True):
+    method: str
+    server: str
+    path: str
+    parameters: tuple[Parameter, ...] = ()
+    payload: Payload | None = None
+    security: tuple[tuple[Credential, ...], ...] = ()  # alternatives; each needs all of its credentials
+    idempotency_header: str = ""
+    accept: str = ""
+
+
+def is_json(media_type: str) -> bool:
+    return media_type.partition(";")[0].strip().lower().endswith(("/json", "+json"))
