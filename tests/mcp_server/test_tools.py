@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 
 import httpx2
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 from support.commands import write
 
 from skilldeck import ClientError, Context, skill
+from skilldeck.execution.media import keep_media
 
 
 class Parcel(BaseModel):
@@ -189,3 +191,14 @@ def test_http_requests_need_a_caller_a_local_origin_and_their_own_session(endpoi
     own = {"mcp-session-id": post("initialize", hello, **boss).headers["mcp-session-id"]}
     assert post("ping", **own, **boss).status_code == 200
     assert post("ping", **own, **{"x-key": "clerk"}).status_code == 404
+
+
+def test_an_image_of_a_remote_skill_is_passed_on_and_no_other_file_is(session, deck, tmp_path):
+    kept = keep_media(tmp_path / ".skilldeck", b"picture", "image/png")
+    (tmp_path / "private").write_text("private")
+    others = [
+        kept | {"file": str(file)} for file in (tmp_path / "private", tmp_path / ".skilldeck/media/../../private")
+    ]
+    deck.add(skill(id="shot", description="Take one.", effect="read")(lambda: [kept, *others]))
+    _, image = session(lambda client: client.call_tool("shot")).content
+    assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", b"picture")

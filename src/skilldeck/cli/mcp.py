@@ -43,7 +43,8 @@ def mcp(
 
     from skilldeck.host.specs import identifier, names
     from skilldeck.serve.mcp.caller import Caller
-    from skilldeck.serve.mcp.server import MAX_TOOLS, DeckServer
+    from skilldeck.serve.mcp.calls import MAX_TOOLS, Serving
+    from skilldeck.serve.mcp.server import DeckServer
     from skilldeck.serve.mcp.transports import serve_stdio
 
     for skill_id in skills:
@@ -56,12 +57,8 @@ def mcp(
         only=skills or None,
         tags=tags,
     )
-    server = DeckServer(
-        cli.deck,
-        lambda _: caller,
-        model=model,
-        max_tools=MAX_TOOLS if max_tools is None else max_tools,
-        home_option=f" --home {shlex.quote(str(cli.runtime.project.home))}",
-    )
+    home_option = f" --home {shlex.quote(str(cli.runtime.project.home))}"
+    serving = Serving(model, MAX_TOOLS if max_tools is None else max_tools, home_option)
+    server = DeckServer(cli.deck, lambda _: caller, serving)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the thread that reads stdin cannot be interrupted
     asyncio.run(serve_stdio(server, protocol))

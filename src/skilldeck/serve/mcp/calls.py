@@ -1,7 +1,9 @@
 """One `tools/call`, from its run's start, through any pause for a person, to its result."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from mcp import MCPError, types
@@ -23,6 +25,7 @@ Answer = types.CallToolResult | types.InputRequiredResult
 
 # One session for all of a user's connections: a write in doubt must still be in doubt after the client reconnects.
 SESSION = "mcp"
+MAX_TOOLS = 25
 _COLLECT_SECONDS = 86_400
 _UNFINISHED = ("paused", "running")
 _FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))
@@ -32,20 +35,30 @@ def is_legacy(context: Context) -> bool:
     return context.protocol_version not in MODERN_PROTOCOL_VERSIONS
 
 
+@dataclass(frozen=True, slots=True)
+class Serving:
+    """What is the same for every call to one server."""
+
+    model: str | None = None
+    max_tools: int = MAX_TOOLS  # with more skills than this, only the find-and-call pair is listed
+    home_option: str = ""  # ends the commands that a model is told of
+    on_run: Callable[[Run], None] | None = None  # hears of each run that a call drives to its end
+
+
 class ToolCall:
     def __init__(
-        self, deck: Deck, context: Context, caller: Caller, skill: Skill, arguments: JsonObject, home_option: str
+        self, deck: Deck, serving: Serving, context: Context, caller: Caller, skill: Skill, arguments: JsonObject
     ) -> None:
         self._deck = deck
         self._context = context
         self._caller = caller
         self._skill = skill
         self._arguments = arguments
-        self._home_option = home_option
+        self._serving = serving
         self._uncollected = Uncollected(runtime_of(deck).database)
         self._fingerprint = digest([caller.user, skill.id, arguments])
 
-    async def answer(self, params: types.CallToolRequestParams, model: str | None) -> Answer:
+    async def answer(self, params: types.CallToolRequestParams) -> Answer:
         earlier = self._named_run(params.request_state) if params.request_state else self._uncollected_run()
         if earlier is None:
             run = await self._deck.aio.call(
@@ -54,8 +67,9 @@ class ToolCall:
                 user=self._caller.user,
                 session=SESSION,
                 grants=self._caller.grants,
-                model=model,
+                model=self._serving.model,
             )
+            self._report(run)
         else:
             answers = params.input_responses or {}
             asked = [each for each in earlier.pending if approval.question_key(earlier, each) in answers]
@@ -74,6 +88,9 @@ class ToolCall:
                 return self._leave_waiting(run)
             run = await self._go_on(run)
 
+        if run.status == "running":
+            self._uncollected.keep(self._fingerprint, run.id)
+            raise Conflict(f"Run {run.id} has not finished yet.")
         result = self._result(run)
         if has_paused:
             self._uncollected.forget(self._fingerprint, run.id)
@@ -123,17 +140,25 @@ class ToolCall:
 
     async def _go_on(self, run: Run) -> Run:
         if runtime_of(self._deck).runs.get(run.id).status in _UNFINISHED:
-            return await self._deck.aio.resume(run.id, grants=self._caller.grants)
+            self._uncollected.keep(self._fingerprint, run.id)  # it may be running elsewhere, or this answer get lost
+            self._report(run := await self._deck.aio.resume(run.id, grants=self._caller.grants))
+            return run
         return self._deck.trace(run.id)  # resuming would revive a run that a person has cancelled
+
+    def _report(self, run: Run) -> None:
+        if self._serving.on_run and run.status not in _UNFINISHED:
+            self._serving.on_run(run)
 
     def _leave_waiting(self, run: Run) -> types.CallToolResult:
         self._uncollected.keep(self._fingerprint, run.id)
-        return _stamped(tools.failure(approval.still_waiting(run, self._home_option)), run)
+        return _stamped(tools.failure(approval.still_waiting(run, self._serving.home_option)), run)
 
     def _result(self, run: Run) -> types.CallToolResult:
         if run.status != "done":
             return _stamped(tools.failure(run.error or Failure("internal", f"The run is {run.status}.")), run)
-        return _stamped(tools.success(self._skill, run.output, objects_only=is_legacy(self._context)), run)
+        result = tools.success(self._skill, run.output, objects_only=is_legacy(self._context))
+        result.content += tools.media_in(run.output, runtime_of(self._deck).project.home)
+        return _stamped(result, run)
 
 
 def _input_required(run: Run) -> types.InputRequiredResult:

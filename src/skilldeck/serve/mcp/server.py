@@ -28,29 +28,18 @@ from skilldeck.models.names import skill_ids
 from skilldeck.registry.shelf import CallerShelf
 from skilldeck.serve.mcp import tools
 from skilldeck.serve.mcp.caller import Caller
-from skilldeck.serve.mcp.calls import Answer, Context, ToolCall, is_legacy
+from skilldeck.serve.mcp.calls import Answer, Context, Serving, ToolCall, is_legacy
 
-MAX_TOOLS = 25
 _WATCH_SECONDS = 1.0
 _WATCHING_SESSIONS = 1000
 _ids_by_name = lru_cache(32)(skill_ids)
 
 
 class DeckServer(Server[None]):
-    def __init__(
-        self,
-        deck: Deck,
-        caller_of: Callable[[Context], Caller],
-        *,
-        model: str | None = None,
-        max_tools: int = MAX_TOOLS,
-        home_option: str = "",
-    ) -> None:
+    def __init__(self, deck: Deck, caller_of: Callable[[Context], Caller], serving: Serving) -> None:
         self._deck, self._runtime = deck, runtime_of(deck)
         self._caller_of = caller_of
-        self._model = model
-        self._max_tools = max_tools
-        self._home_option = home_option
+        self._serving = serving
         self._bus = InMemorySubscriptionBus()
         self._listed_to: dict[str, ServerSession] = {}  # clients of the earlier revisions, which cannot subscribe
         self.listeners = ListenHandler(self._bus)
@@ -75,7 +64,9 @@ class DeckServer(Server[None]):
             if len(self._listed_to) > _WATCHING_SESSIONS:
                 del self._listed_to[next(iter(self._listed_to))]
         shelf = self._shelf(self._caller_of(context))
-        return types.ListToolsResult(tools=tools.listing(shelf, self._max_tools, objects_only=is_legacy(context)))
+        return types.ListToolsResult(
+            tools=tools.listing(shelf, self._serving.max_tools, objects_only=is_legacy(context))
+        )
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Answer:
         caller, name, arguments = self._caller_of(context), params.name, params.arguments or {}
@@ -94,8 +85,7 @@ class DeckServer(Server[None]):
                 if params.name == CALL.id:
                     return tools.failure(Failure("unknown_skill", message, f"Use {FIND.id} to look for one."))
                 raise MCPError(types.INVALID_PARAMS, message)
-            call = ToolCall(self._deck, context, caller, skill, arguments, self._home_option)
-            return await call.answer(params, self._model)
+            return await ToolCall(self._deck, self._serving, context, caller, skill, arguments).answer(params)
         except Conflict as error:
             return tools.failure(Failure("transient", error.cause, "Make the same call again later, for its result."))
         except SkilldeckError as error:
@@ -103,7 +93,7 @@ class DeckServer(Server[None]):
 
     def _shelf(self, caller: Caller) -> CallerShelf:
         return self._runtime.offers.shelf(
-            caller.grants, self._model or self._runtime.settings.model, caller.only, caller.tags
+            caller.grants, self._serving.model or self._runtime.settings.model, caller.only, caller.tags
         )
 
     def _find(self, caller: Caller, query: str) -> JsonObject:

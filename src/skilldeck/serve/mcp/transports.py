@@ -15,11 +15,12 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from skilldeck.core.data import digest
+from skilldeck.core.run import Run
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
 from skilldeck.serve.mcp.caller import Caller
-from skilldeck.serve.mcp.calls import Context
-from skilldeck.serve.mcp.server import MAX_TOOLS, DeckServer
+from skilldeck.serve.mcp.calls import Context, Serving
+from skilldeck.serve.mcp.server import DeckServer
 
 _CALLER = "skilldeck.mcp_caller"
 _LOOPBACK = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
@@ -45,10 +46,10 @@ class McpApp:
         *,
         loopback: bool = True,
         model: str | None = None,
-        max_tools: int = MAX_TOOLS,
+        on_run: Callable[[Run], None] | None = None,
     ) -> None:
         self._identify = identify
-        self._server = DeckServer(deck, _caller_of, model=model, max_tools=max_tools)
+        self._server = DeckServer(deck, _caller_of, Serving(model, on_run=on_run))
         origins = [f"http://{host}" for host in _LOOPBACK]
         self._sessions = StreamableHTTPSessionManager(
             self._server,
