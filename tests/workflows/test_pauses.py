@@ -107,6 +107,12 @@ def test_the_time_limit_stops_every_item(make_deck, flow, done):
     assert (deck.call("flow").status, sorted(done)) == ("limit", [0, 1, 2])
 
 
+def test_the_time_limit_stops_a_loop_that_never_waits(make_deck, flow):
+    deck = make_deck(limits={"seconds": 0.3})
+    flow("steps: [{ for_each: range(9999), steps: [{ for_each: range(9999), value: 1 }] }]", to=deck)
+    assert deck.call("flow").status == "limit"
+
+
 CRASHING = {
     "skills.py": '''
         import os

@@ -244,7 +244,7 @@ class _Reader:
         within, named = join(at, "parallel"), isinstance(written, dict)
         if not written or not isinstance(written, dict | list):
             raise self._error(within, "`parallel` needs branches.", "List them, or give each a name.")
-        branches = self._branches(written.items() if named else enumerate(written), within, known)
+        branches = self._branches(written.items() if isinstance(written, dict) else enumerate(written), within, known)
         taken: set[str] = set()
         for branch in branches:
             if twice := sorted(taken & (names := variables_set_by(branch.steps))):

@@ -54,12 +54,9 @@ class _Checker:
         self._found: dict[str, SkilldeckError] = {}
 
     def problems(self) -> list[SkilldeckError]:
-        plan, given = plan_of(self._skill), Document(self._skill.input_schema).root
-        if plan.input_from:
-            shapes, first = {INPUT: None}, None
-        else:
-            closed = Document({"additionalProperties": False} | self._skill.input_schema).root
-            shapes, first = {INPUT: closed, **given.properties}, closed
+        plan = plan_of(self._skill)
+        first = None if plan.input_from else _shape({"additionalProperties": False} | self._skill.input_schema)
+        shapes: Shapes = {INPUT: first, **(first.properties if first else {})}
         last = self._sequence(plan.steps, shapes, first)
         at = plan.steps[-1].at
         if plan.output is not msgspec.UNSET:

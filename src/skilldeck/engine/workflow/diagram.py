@@ -75,7 +75,9 @@ def _arms(step: Step) -> Iterator[tuple[str, str, Sequence[Step]]]:
     for position, branch in enumerate(step.branches, 1):
         name = branch.name if step.kind == "route" or step.named else f"branch {position}"
         yield "case" if step.kind == "route" else "branch", name, branch.steps
-    if step.steps:
+    if step.kind == "for_each" and (body := step.steps[0]) == Step("steps", body.at, steps=body.steps):
+        yield "body", "", body.steps  # the group is only how the file lists them
+    elif step.steps:
         yield ("case", "default", step.steps) if step.kind == "route" else ("body", "", step.steps)
     if step.otherwise:
         yield "fallback", "else", step.otherwise
@@ -161,4 +163,4 @@ class _Flowchart:
 
 def _quoted(text: str) -> str:
     """Whatever Mermaid could read as syntax, Markdown, HTML or mathematics becomes an entity."""
-    return '"' + re.sub(r"[^\w .,=→-]", lambda found: f"#{ord(found[0])};", text) + '"'
+    return '"' + re.sub(r"[^\w .,=→-]|^-|\.(?= )|(?<![^\W_])_", lambda found: f"#{ord(found[0])};", text) + '"'

@@ -146,7 +146,7 @@ def _compare(sign: str, left: Any, right: Any) -> bool:
     text_and_number = set(kinds) == {"text", "a number"}
     if sign in ("==", "!="):
         # 3 may be compared with "n/a", but with "3" the answer would always be a surprise.
-        refused = text_and_number and _NUMERIC_TEXT.fullmatch(left if isinstance(left, str) else right)
+        refused = text_and_number and bool(_NUMERIC_TEXT.fullmatch(left if isinstance(left, str) else right))
     else:
         refused = kinds[0] != kinds[1] or kinds[0] not in ("text", "a number")
     if refused:
@@ -192,7 +192,7 @@ class _View:
 
 class _Object(_View, Mapping[str, Any]):
     def __iter__(self) -> Iterator[str]:
-        return iter(self._data)
+        yield from self._data
 
 
 class _List(_View, Sequence[Any]):

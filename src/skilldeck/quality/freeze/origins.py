@@ -68,7 +68,8 @@ class Finder:
             for how, field in [("length", ()), *((how, field) for field in fields for how in ("list", "sum"))]:
                 if all(same(_derived(at(moment.variables, path), field, how), each) for moment, each in samples):
                     picked = f" | map(attribute={to_json('.'.join(map(str, field)))})" if field else ""
-                    return f"{spelt(path)}{picked} | {how}" + " | round(10)" * (how == "sum" and value % 1 != 0)
+                    rounded = " | round(10)" if how == "sum" and isinstance(value, float) else ""
+                    return f"{spelt(path)}{picked} | {how}{rounded}"
         return None
 
     def _index(self, value: Any) -> dict[str, list[Path]]:

@@ -1,0 +1,15 @@
+skill:
+  id: extract_key_points
+  description: 返回片段中能回答问题的要点。检索到片段之后使用。
+  hidden: true
+  input_schema:
+    question: { type: string, description: 用户的问题。 }
+    passages: { type: array, description: doc_search 返回的片段。 }
+  output_schema:
+    points: { type: array, items: { type: string } }
+  prompt: |
+    只依据下面的资料，用中文列出回答问题的要点，最多三条。
+    问题：{{ question }}
+    资料：
+    {% for passage in passages %}- {{ passage.text }}
+    {% endfor %}

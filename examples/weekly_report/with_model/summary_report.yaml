@@ -1,0 +1,12 @@
+skill:
+  id: summary_report
+  description: Returns a headline and the main points of a week. Use once its events have been analysed.
+  hidden: true
+  input_schema:
+    analysis: { type: object, description: What analyze_trend or fallback_policy returned. }
+  output_schema:
+    headline: { type: string }
+    points: { type: array, items: { type: string } }
+  prompt: |
+    Sum up this week of operations for a manager, as a short headline and at most three points.
+    Use only these figures: {{ analysis }}
