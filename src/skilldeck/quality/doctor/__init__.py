@@ -1,0 +1,1 @@
+"""Checking a set-up and a model, and explaining a bad run."""

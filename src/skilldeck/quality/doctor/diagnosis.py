@@ -1,0 +1,218 @@
+"""The likely causes of a bad run, read from its record with no model."""
+
+import re
+from collections.abc import Iterator
+
+from skilldeck.core.data import to_json
+from skilldeck.core.errors import SKILLS_OWN_FAULT
+from skilldeck.core.run import Call, Run, View
+from skilldeck.core.selection import Hand
+from skilldeck.core.skill import SYSTEM_PROMPT_ID
+from skilldeck.core.text import clip, count_tokens
+from skilldeck.host.runtime import Runtime
+from skilldeck.host.views import load_run
+from skilldeck.quality.doctor.answers import disagreement
+from skilldeck.quality.freeze.calls import own_calls
+from skilldeck.quality.lint import lint_skills
+from skilldeck.quality.lint.parameters import names_one_thing
+from skilldeck.selection.match import AS_GOOD
+from skilldeck.selection.tools import tool_tokens
+
+PROMPT_TOKENS = 1000
+DEFINITION_TOKENS = 4000
+HAND_SIZE = 20
+_MATCHES = 20
+_LOOKS_LIKE_AN_ID = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|[A-Za-z]{1,6}[-_]?\d{3,}\w*", re.ASCII)
+_NO_CALL_RULES = (
+    "prompt-discourages-calls",
+    "no-description",
+    "vague-description",
+    "bare-description",
+    "hedging",
+    "only-if-asked",
+    "no-when",
+)
+
+
+class Cause(View, frozen=True, kw_only=True):
+    cause: str
+    skill: str | None
+    message: str
+    mend: str
+
+
+class Diagnosis(View, frozen=True, kw_only=True):
+    run: str
+    status: str
+    causes: list[Cause]  # in the order of a run's stages, so the first is usually the one to mend
+
+
+def diagnose(runtime: Runtime, run_id: str, *, expected: str | None = None, user: str | None = None) -> Diagnosis:
+    """`expected` is the skill that should have been called. Without it, search says which fits the request."""
+    run = load_run(runtime, run_id, user)
+    if expected:
+        runtime.catalogs.current().choose(expected)
+    causes = [
+        *(_choice(runtime, run, run.hand, expected) if run.hand and any(not t.error for t in run.turns) else ()),
+        *(cause for call in run.calls for cause in _of_call(runtime, run, call)),
+        *_answer(run),
+        *(_bloat(runtime, run.hand) if run.hand else ()),
+    ]
+    causes += _ending(run, explained=any(call.error and call.error == run.error for call in run.calls))
+    firsts: dict[tuple[str, str | None], Cause] = {}
+    for cause in causes:
+        firsts.setdefault((cause.cause, cause.skill), cause)
+    return Diagnosis(run=run.id, status=run.status, causes=list(firsts.values()))
+
+
+def _cause(cause: str, skill: str | None, message: str, mend: str) -> Cause:
+    return Cause(cause=cause, skill=skill, message=message, mend=mend)
+
+
+def _choice(runtime: Runtime, run: Run, hand: Hand, expected: str | None) -> Iterator[Cause]:
+    called = list(dict.fromkeys(call.skill for call in own_calls(run) if call.kind != "runtime"))
+    wanted = expected or _best_match(runtime, run, called)
+    if wanted in called:
+        return
+    if wanted and all(dealt.skill != wanted for dealt in hand.skills):
+        yield _not_in_hand(runtime, run, hand, wanted)
+    elif not called:
+        yield _no_call(runtime, run, hand, wanted)
+    elif expected:
+        mend = (
+            f'Add "Not for …: use {expected}." to the description of {called[0]}, or run `skilldeck tune {expected}`.'
+        )
+        yield _cause("wrong_skill", expected, f"{expected} was offered, but the model called {called[0]}.", mend)
+
+
+def _best_match(runtime: Runtime, run: Run, called: list[str]) -> str | None:
+    """The skill that fits the request best, unless one that was called fits about as well."""
+    catalog = runtime.catalogs.current()
+    matches = [
+        match
+        for match in runtime.index.search(run.request, _MATCHES)
+        if match.telling and catalog.exists(match.skill) and not catalog.choose(match.skill).skill.hidden
+    ]
+    close = (match for match in matches if match.score >= AS_GOOD * matches[0].score)
+    return None if not matches or any(match.skill in called for match in close) else matches[0].skill
+
+
+def _not_in_hand(runtime: Runtime, run: Run, hand: Hand, skill_id: str) -> Cause:
+    catalog = runtime.catalogs.current()
+    skill = catalog.choose(skill_id).skill
+    needed = {name for each in (skill, *catalog.called_by(skill).values()) if each for name in each.permissions}
+    if missing := sorted(needed.difference(run.grants)):
+        why, mend = "the caller lacks its permissions", f"Run with {' '.join(f'--grant {name}' for name in missing)}."
+    elif reason := catalog.why_not_offered(skill):
+        why, mend = reason, f"`skilldeck show {skill_id}` says when it is offered again."
+    elif (hand.only is not None and skill_id not in hand.only) or (hand.tags and not {*hand.tags} & {*skill.tags}):
+        why, mend = "the caller limited the hand to others", f"Add {skill_id} to --skills, or widen the tags."
+    elif runtime.registry.history(skill_id)[0].added > run.started:
+        why, mend = "it was added after this run", "Ask again."
+    else:
+        why = next((each.why for each in hand.dropped if each.skill == skill_id), "search did not rank it then")
+        mend = f"Put the request's words into the `keywords` or `examples` of {skill_id}, or set `pinned: true`."
+    return _cause("not_in_hand", skill_id, f"{skill_id} fits the request, but was not in the hand: {why}.", mend)
+
+
+def _no_call(runtime: Runtime, run: Run, hand: Hand, wanted: str | None) -> Cause:
+    catalog = runtime.catalogs.current()
+    if not hand.skills and not hand.more:
+        return _cause("no_call", None, "No call was made, as no skill was offered.", "`skilldeck doctor` says why.")
+    if note := next((note for turn in run.turns for note in turn.notes if "not run" in note), None):
+        mend = "The server may not parse this model's calls: `skilldeck doctor` probes that."
+        return _cause("no_call", wanted, f"No call was made: {note}.", mend)
+    suspects = [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills if dealt.skill == wanted]
+    if hand.prompt_version:
+        suspects.append(catalog.version(SYSTEM_PROMPT_ID, hand.prompt_version))
+    findings = [found for found in lint_skills(suspects) if found.rule in _NO_CALL_RULES]
+    if findings:
+        first = min(findings, key=lambda found: _NO_CALL_RULES.index(found.rule))
+        mend = f"In {first.skill}: {first.message} Write: {first.rewrite}"
+    elif wanted:
+        mend = (
+            f"Name this kind of request in the description of {wanted}. `skilldeck doctor` shows if the model guesses."
+        )
+    else:
+        mend = "If a skill should have been called, name it with --expected."
+    fit = f"though {wanted} was offered and fits the request" if wanted else "which may be right: no skill clearly fits"
+    return _cause("no_call", wanted, f"No call was made, {fit}.", mend)
+
+
+def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
+    skill, error = call.skill, call.error
+    for name, value in _invented(runtime, call):
+        message = f"{skill} got {name} = {clip(to_json(value), 80)}, which is in neither the user's words nor a result."
+        yield _cause("invented_arguments", skill, message, f"Set `grounded: true` on {name}: the model must then ask.")
+    if error:
+        mended = any(other.ok and other.skill == skill and other.started > call.started for other in run.calls)
+        message = f"{skill}: {clip(error.message, 300)}{' A later call succeeded.' if mended else ''}"
+        if error.kind == "invalid_arguments" and "neither the user's words" in error.message:
+            mend = "The call was refused. Say in the description to ask the user, or which skill looks the value up."
+            yield _cause("invented_arguments", skill, message, mend)
+        elif error.kind in ("invalid_arguments", "client"):
+            mend = f"Give that parameter of {skill} its format, unit or `enum`, and map words to a value."
+            yield _cause("wrong_arguments", skill, message, mend)
+        elif error.kind == "unknown_skill":
+            mend = "Remove the name from the system prompt and other descriptions, or add such a skill."
+            yield _cause("unknown_skill", skill, message, mend)
+        elif error.kind in ("permission", "unavailable"):
+            yield _cause("not_allowed", skill, message, f"`skilldeck show {skill}` lists what it needs.")
+        elif error.kind in SKILLS_OWN_FAULT:
+            slow = "Raise its `timeout`, or make it quicker. " if error.kind in ("timeout", "outcome_unknown") else ""
+            yield _cause("skill_failed", skill, message, f"{slow}`skilldeck trace {run.id} --full` has the detail.")
+    if note := next((note for note in call.notes if note.startswith("shortened")), None):
+        mend = "Return less: filter or sum up in the skill, or list what the model needs in `model_fields`."
+        yield _cause("oversized_result", skill, f"The result of {skill} was {note}.", mend)
+
+
+def _invented(runtime: Runtime, call: Call) -> Iterator[tuple[str, object]]:
+    """Most values that a model composes are sound, such as 3 for "three days". An id or an address never is."""
+    composed = [name for name, source in call.sources.items() if source == "model"]
+    if composed and call.kind != "runtime":
+        fields = runtime.catalogs.current().version(call.skill, call.version).input_schema.get("properties", {})
+        for name in composed:
+            value, field = call.arguments.get(name), fields.get(name)
+            is_listed = isinstance(field, dict) and "enum" in field
+            if value and not is_listed and (names_one_thing(name) or _LOOKS_LIKE_AN_ID.fullmatch(str(value)[:300])):
+                yield name, value
+
+
+def _answer(run: Run) -> Iterator[Cause]:
+    calls = [call for call in own_calls(run) if call.ok and call.kind not in ("guide", "runtime")]
+    answer = run.to_dict()["output"]
+    if run.kind == "ask" and run.status == "done" and calls and (message := disagreement(run.request, calls, answer)):
+        mend = (
+            "Have the skill return the final value, in few and clearly named fields, and set `reminder = true` in "
+            "skilldeck.toml. Where the answer has a fixed form, let a workflow write it."
+        )
+        yield _cause("wrong_answer", calls[-1].skill, message, mend)
+
+
+def _bloat(runtime: Runtime, hand: Hand) -> Iterator[Cause]:
+    offer = runtime.offers.offer(hand)
+    sizes = {tool.name: tool_tokens(tool) for tool in offer.tools}
+    if (tokens := count_tokens(offer.system)) > PROMPT_TOKENS:
+        message = f"The system prompt and the packs' guides take about {tokens:,} tokens."
+        mend = "Keep the role and tone there. Move a skill's details to its description, and rules to its pack's guide."
+        yield _cause("bloated_prompt", None, message, mend)
+    if sum(sizes.values()) > DEFINITION_TOKENS or len(hand.skills) > HAND_SIZE:
+        largest = max(sizes, key=sizes.__getitem__)
+        message = (
+            f"The {len(hand.skills)} skills offered take about {sum(sizes.values()):,} tokens, {largest} the most."
+        )
+        mend = "Pin fewer, shorten the longest, or lower `size` and `budget` under [selection] in skilldeck.toml."
+        yield _cause("bloated_prompt", largest, message, mend)
+
+
+def _ending(run: Run, *, explained: bool) -> Iterator[Cause]:
+    for waiting in run.pending:
+        mend = f"`skilldeck approve {run.id}` or `skilldeck deny {run.id}`, and then `skilldeck resume {run.id}`."
+        yield _cause("paused", waiting.skill, f"{waiting.skill} waits for a person ({waiting.reason}).", mend)
+    if run.status in ("running", "cancelled"):
+        yield _cause("unfinished", None, f"The run is {run.status}.", f"`skilldeck resume {run.id}` goes on with it.")
+    elif run.error and run.error.kind == "model":
+        yield _cause("model_failed", None, run.error.message, "`skilldeck doctor` checks the model's set-up.")
+    elif run.error and not (explained and run.error.kind not in ("limit", "denied")):
+        mend = run.error.hint or f"`skilldeck trace {run.id}` shows the steps before it."
+        yield _cause("stopped", None, run.error.message, mend)

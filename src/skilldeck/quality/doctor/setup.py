@@ -1,0 +1,84 @@
+"""Checks of a project that need no model."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import suggest
+from skilldeck.execution.drift import Drift
+from skilldeck.host.runtime import Runtime
+from skilldeck.quality.doctor.check import Check, Health, check
+from skilldeck.quality.lint import lint_registered
+from skilldeck.sources.code import Bundle
+from skilldeck.sources.entry import Entry
+from skilldeck.store.runs import is_driven
+
+_LISTED = 5
+_RUNS = 100
+
+
+def check_setup(runtime: Runtime) -> Iterator[Check]:
+    home, catalog = runtime.project.home, runtime.catalogs.current()
+    if os.access(home, os.W_OK):
+        yield check("home", "ok", f"{home}, on {'PostgreSQL' if runtime.settings.database else 'SQLite'}.")
+    else:
+        yield check("home", "failed", f"{home} cannot be written.", "Mend its permissions, or choose another --home.")
+    yield _summary("settings", "failed", list(_settings_problems(runtime)), "All that they name exists.")
+
+    skills = [skill for skill in runtime.registry.skills() if catalog.enabled(skill.id)]
+    reasons = ((skill, catalog.why_not_offered(skill)) for skill in skills if not skill.hidden)
+    unusable = [f"{skill.id} is not offered: {reason}." for skill, reason in reasons if reason]
+    yield _summary("skills", "warning", unusable, f"{len(skills):,} are enabled, and none lacks code or a dependency.")
+    drift = Drift()
+    changed = [warning for skill in skills for warning in drift.warnings(skill)]
+    yield _summary("sources", "warning", changed, "No file has changed since it was added.")
+
+    findings = lint_registered(runtime)
+    errors = sum(found.severity == "error" for found in findings)
+    if findings:
+        message = f"Errors: {errors:,}. Warnings: {len(findings) - errors:,}."
+        yield check("lint", "failed" if errors else "warning", message, "`skilldeck lint` gives each with a rewrite.")
+    else:
+        yield check("lint", "ok", "No findings.")
+    yield _summary("runs", "warning", list(_stuck_runs(runtime)), "None is paused or interrupted.")
+
+
+def _summary(name: str, otherwise: Health, problems: Sequence[str], all_well: str) -> Check:
+    if not problems:
+        return check(name, "ok", all_well)
+    more = [f"And {len(problems) - _LISTED:,} more."] if len(problems) > _LISTED else []
+    return check(name, otherwise, "\n".join([*problems[:_LISTED], *more]))
+
+
+def _settings_problems(runtime: Runtime) -> Iterator[str]:
+    settings, catalog, root = runtime.settings, runtime.catalogs.current(), runtime.project.root
+    for where, named in (("[bindings]", settings.bindings), ("[selection] pinned", settings.selection.pinned)):
+        for skill_id in (skill_id for skill_id in named if not catalog.exists(skill_id)):
+            mend = suggest(skill_id, catalog.cards()) or "Add the skill, or remove the entry."
+            yield f"{where} names {skill_id!r}, which is not registered. {mend}"
+    entries = {f"[bindings] {skill_id}": entry for skill_id, entry in settings.bindings.items()}
+    for name, source in settings.dependencies.items():
+        if source.env and source.env not in os.environ:
+            yield f"[dependencies] {name} reads the variable {source.env}, which is not set. Set it."
+        if source.factory:
+            entries[f"[dependencies] {name}"] = source.factory
+    for where, entry in entries.items():
+        try:
+            Entry(entry, Bundle(root))
+        except SkilldeckError as error:
+            yield f"{where}: {error}"
+    if settings.files_root and not (root / os.path.expanduser(settings.files_root)).is_dir():  # noqa: PTH111
+        yield f"files_root names {settings.files_root!r}, which is not a folder. Create it."
+    if settings.light_model:
+        try:
+            runtime.models.open(settings.light_model)
+        except SkilldeckError as error:
+            yield f"light_model: {error}"
+
+
+def _stuck_runs(runtime: Runtime) -> Iterator[str]:
+    for run in runtime.runs.newest(_RUNS, status="running"):
+        if not is_driven(runtime.database, run.owner):
+            yield f"{run.spec.id} was interrupted: `skilldeck resume {run.spec.id}`."
+    for run in runtime.runs.newest(_RUNS, status="paused"):
+        yield f"{run.spec.id} is paused: `skilldeck trace {run.spec.id}` shows what it waits for."

@@ -1,0 +1,101 @@
+"""Checks on how skills are described, in Chinese and English, with no model."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from skilldeck.core.progress import progress
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Origin, Skill
+from skilldeck.host.project import SETTINGS_NAME, Project
+from skilldeck.host.runtime import Runtime
+from skilldeck.quality.lint.descriptions import check_description
+from skilldeck.quality.lint.files import linked, read_leniently
+from skilldeck.quality.lint.functions import Code, check_function
+from skilldeck.quality.lint.neighbours import check_neighbours
+from skilldeck.quality.lint.parameters import check_parameters
+from skilldeck.quality.lint.rules import RULES, Finding, Ignored
+from skilldeck.quality.lint.system_prompt import check_system_prompt
+from skilldeck.registry.registry import Registry
+
+__all__ = ["RULES", "Finding", "lint_registered", "lint_skills", "lint_sources"]
+
+_NEIGHBOURS = 20
+
+
+def lint_skills(
+    skills: Iterable[Skill], *, ignore: Iterable[str] = (), pinned: Collection[str] = (), code: Code | None = None
+) -> list[Finding]:
+    """Each skill alone, and all as one deck. A system prompt may be among them. `pinned` are the settings' pins."""
+    ignored, skills = Ignored(ignore), list(skills)
+    # No model reads the wording of a hidden skill.
+    offered = [skill for skill in skills if not skill.hidden and skill.kind != "system_prompt"]
+    findings = [found for skill in skills for found in check_function(skill, code)] if code else []
+    with progress("Linting", len(offered)) as advance:
+        for skill in offered:
+            findings += check_description(skill)
+            if not (skill.kind == "preset" or "input_from" in skill.body):  # those are another skill's parameters
+                findings += check_parameters(skill)
+            advance(1)
+    findings += check_neighbours(offered, pinned)
+    for prompt in (skill for skill in skills if skill.kind == "system_prompt"):
+        findings += check_system_prompt(prompt, offered)
+    return _in_order(findings, ignored)
+
+
+def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: Iterable[str] = ()) -> list[Finding]:
+    """The enabled skills of the registry. One skill is compared only with those that search finds nearest."""
+    registry, catalog = runtime.registry, runtime.catalogs.current()
+    if skill_id in (None, SYSTEM_PROMPT_ID):
+        enabled = catalog.cards()
+        skills = [skill for skill in registry.skills() if skill.id in enabled]
+        if SYSTEM_PROMPT_ID in enabled:
+            skills.append(registry.get(SYSTEM_PROMPT_ID))
+    else:
+        skills = [skill := registry.get(str(skill_id))]
+        near = runtime.index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
+        skills += [registry.get(each.skill) for each in near if each.skill != skill.id and catalog.enabled(each.skill)]
+    findings = _lint_in(runtime.project, skills, registry.file, lambda: registry, ignore)
+    return [found for found in findings if skill_id in (None, found.skill)]
+
+
+def lint_sources(
+    sources: Sequence[str], project: Project, registry: Callable[[], Registry], *, ignore: Iterable[str] = ()
+) -> tuple[list[Finding], list[str]]:
+    """The findings, and the readers' warnings. The registry is opened only to follow a preset's or workflow's links."""
+    ignore = tuple(ignore)
+    ignored = Ignored((*project.settings.lint.ignore, *ignore))
+    reading, unread = read_leniently(sources)
+    skills = [definition.skill for definition in reading.definitions]
+    contents = {key: content for definition in reading.definitions for key, content in definition.contents.items()}
+    findings = _lint_in(project, skills, contents.__getitem__, registry, ignore)
+    return _in_order([*unread, *findings], ignored), reading.warnings
+
+
+def _lint_in(
+    project: Project,
+    skills: list[Skill],
+    stored: Callable[[str], bytes],
+    registry: Callable[[], Registry],
+    ignore: Iterable[str],
+) -> list[Finding]:
+    settings = project.settings
+    ignore = (*settings.lint.ignore, *ignore)
+    skills, broken = linked({skill.id: _placed(skill, project) for skill in skills}, registry)
+    code = Code(stored, settings.bindings, project.root)
+    findings = lint_skills(skills, ignore=ignore, pinned=settings.selection.pinned, code=code)
+    return _in_order([*broken, *findings], Ignored(ignore))
+
+
+def _placed(skill: Skill, project: Project) -> Skill:
+    """A system prompt that came from the settings is given its place there."""
+    file = project.root / SETTINGS_NAME
+    if skill.kind != "system_prompt" or skill.origin.file or not file.is_file():
+        return skill
+    lines = enumerate(file.read_text("utf-8-sig").splitlines(), 1)
+    found = next((number for number, line in lines if line.lstrip().startswith(SYSTEM_PROMPT_ID)), None)
+    return replace(skill, origin=Origin(str(file), {"": found})) if found else skill
+
+
+def _in_order(findings: Iterable[Finding], ignored: Ignored) -> list[Finding]:
+    kept = (found for found in dict.fromkeys(findings) if found not in ignored)
+    return sorted(kept, key=lambda found: (found.file or "", found.line or 0, found.skill, RULES.index(found.rule)))

@@ -1,0 +1,145 @@
+"""The rules about skills side by side. Each skill meets a bounded number of others, so the cost is linear."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from skilldeck.core.skill import Skill
+from skilldeck.quality.lint.rules import Finding, finding
+from skilldeck.quality.lint.wording import continued, name_words
+from skilldeck.selection.exclusions import without_exclusions
+from skilldeck.selection.words import CJK, stems
+
+MOST_PINNED = 10
+ALIKE = 0.6  # the share of their words, weighted by rarity, that two confusable skills have in common
+_RAREST_TERMS = 5  # a skill is compared with those that share one of these,
+_PER_TERM = 10  # and with no more than this many for each
+_NAMED = 3
+
+_SYNONYMS = (
+    "get fetch retrieve obtain query",
+    "search find lookup",
+    "create make",
+    "update modify edit",
+    "delete remove erase",
+    "calculate compute calc",
+    "获取 取得 获得",
+    "搜索 查找 检索 查询",
+    "创建 新建",
+    "更新 修改 编辑",
+    "删除 移除",
+)
+_ACTION = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
+_CHANGES = {"add": "create", "set": "update", "cancel": "delete"} | {
+    verb: action for verb, action in _ACTION.items() if action in ("create", "update", "delete", "创建", "更新", "删除")
+}
+_FREE_TEXT = frozenset({"query", "q", "keyword", "keywords", "text", "question", "term", "关键词", "问题"})
+# Beside one of these the verb has a sense of its own: query_sqlite, remove_from_cart.
+_OWN_SENSE = frozenset({"sql", "sqlite", "db", "database", "graphql", "from"})
+
+
+class _Entry(NamedTuple):
+    skill: Skill
+    words: list[str]  # of the id
+    terms: frozenset[str]
+    set_apart: bool  # it has a "not for" clause
+
+
+def check_neighbours(skills: Sequence[Skill], pinned: Collection[str]) -> Iterator[Finding]:
+    entries = [_entry(skill) for skill in skills]
+    for found in (_confusable(entries), _mixed_verbs(entries)):
+        # A deck's author cannot reword a built-in skill, so the other of the two is reported.
+        yield from (each for skill, each in found if not (skill.pack and skill.pack.id == "builtin"))
+    pins = [skill for skill in skills if skill.pinned or skill.id in pinned]
+    if len(pins) > MOST_PINNED:
+        message = f"{len(pins)} skills are pinned, so every request carries them all. Keep to {MOST_PINNED}."
+        rewrite = f"Unpin {_listed(pins[MOST_PINNED:])}, and give them `keywords` so that search finds them."
+        yield finding(pins[MOST_PINNED], "too-many-pinned", "pinned", message, rewrite)
+
+
+def _entry(skill: Skill) -> _Entry:
+    claimed = without_exclusions(skill.description)
+    words = name_words(skill.id)
+    if words and CJK.match(words[0]):
+        verb = next((verb for verb in (words[0][:2], words[0][-2:]) if verb in _ACTION), "")
+        words = [word for word in (verb, words[0].replace(verb, "", 1), *words[1:]) if word]
+    terms = frozenset(stems(f"{' '.join(words)} {claimed}"))
+    return _Entry(skill, words, terms, "".join(claimed.split()) != "".join(skill.description.split()))
+
+
+def _confusable(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
+    rivals: defaultdict[int, dict[int, None]] = defaultdict(dict)
+    for one, other in (*_alike_pairs(entries), *_search_pairs(entries)):
+        rivals[one][other] = rivals[other][one] = None
+    for place, others in rivals.items():
+        skill = entries[place].skill
+        mentioned = set(re.findall(r"[\w.-]*\w", skill.description, re.ASCII))
+        near = [entries[other].skill for other in others]
+        if not entries[place].set_apart and not any(
+            each.id in mentioned and len(name_words(each.id)) > 1 for each in near
+        ):
+            message = f"A model may confuse it with {_listed(near)}, and it does not say what it is not for."
+            rival = near[0].id
+            rewrite = continued(
+                skill.description,
+                f"Not for <what {rival} does>: use {rival}.",
+                f"不适用于<{rival} 的任务>，请改用 {rival}。",
+            )
+            yield skill, finding(skill, "confusable", "description", message, rewrite)
+
+
+def _alike_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
+    counts = Counter(term for entry in entries for term in entry.terms)
+    # The constant keeps a small deck, where nothing is rare, from discounting all that two skills share.
+    weights = {term: math.log(1 + (len(entries) + 100) / count) for term, count in counts.items()}
+    totals = [sum(map(weights.__getitem__, entry.terms)) for entry in entries]
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for place, entry in enumerate(entries):
+        rarest = sorted((counts[term], term) for term in entry.terms if counts[term] > 1)[:_RAREST_TERMS]
+        for other in sorted({other for _, term in rarest for other in holders[term][-_PER_TERM:]}):
+            shared = sum(map(weights.__getitem__, entry.terms & entries[other].terms))
+            is_alike = shared >= ALIKE * (totals[place] + totals[other] - shared)
+            if is_alike and _change(entry) == _change(entries[other]):
+                yield other, place
+        for _, term in rarest:
+            holders[term].append(place)
+
+
+def _change(entry: _Entry) -> str | None:
+    """Nobody confuses reading an order with deleting one, however alike the descriptions are."""
+    return next((_CHANGES[word] for word in entry.words if word in _CHANGES), None)
+
+
+def _search_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
+    """search_doc and search_web share few words, but any question fits the one parameter of both."""
+    searches = [place for place, entry in enumerate(entries) if _is_open_search(entry)]
+    for at, place in enumerate(searches):
+        yield from ((other, place) for other in searches[max(at - _NAMED, 0) : at])
+
+
+def _is_open_search(entry: _Entry) -> bool:
+    schema = entry.skill.input_schema
+    needed = schema.get("required") or schema.get("properties", ())
+    searches = any(_ACTION.get(word) in ("search", "搜索") for word in entry.words)
+    return searches and len(entry.words) <= 2 and _FREE_TEXT.issuperset(needed)
+
+
+def _mixed_verbs(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
+    by_action: defaultdict[str, list[_Entry]] = defaultdict(list)
+    for entry in entries:
+        if len(entry.words) > 1 and entry.words[0] in _ACTION and not _OWN_SENSE.intersection(entry.words):
+            by_action[_ACTION[entry.words[0]]].append(entry)
+    for action, group in by_action.items():
+        counts = Counter(entry.words[0] for entry in group)
+        usual = max(counts, key=lambda verb: (counts[verb], verb == action))
+        example = next(entry.skill.id for entry in group if entry.words[0] == usual)
+        for skill, verb in ((entry.skill, entry.words[0]) for entry in group if entry.words[0] != usual):
+            message = f"It says {verb!r} where others, such as {example}, say {usual!r} for the same action."
+            renamed = re.sub(verb, usual, skill.id, count=1, flags=re.IGNORECASE)
+            yield skill, finding(skill, "mixed-verbs", "id", message, f"id: {renamed}")
+
+
+def _listed(skills: Sequence[Skill]) -> str:
+    return ", ".join(skill.id for skill in skills[:_NAMED]) + (" and others" if len(skills) > _NAMED else "")

@@ -1,0 +1,181 @@
+"""Running the samples in manifests, through the one call path and in a home of their own."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from skilldeck.core.data import to_json
+from skilldeck.core.effects import Decision
+from skilldeck.core.errors import NotFound, SkilldeckError
+from skilldeck.core.model import Model
+from skilldeck.core.progress import progress
+from skilldeck.core.run import Run, View
+from skilldeck.core.skill import Definition, Sample, Skill
+from skilldeck.core.text import clip
+from skilldeck.host.asking import Models
+from skilldeck.host.driver import Driver
+from skilldeck.host.project import Project
+from skilldeck.host.specs import call_spec
+from skilldeck.quality.scratch import scratch_runtime
+from skilldeck.registry.card import card_of
+from skilldeck.registry.links import reachable
+from skilldeck.registry.registry import Registry
+
+Verdict = Literal["passed", "failed", "skipped"]
+_SHOWN = 200
+
+
+class SampleResult(View, frozen=True, kw_only=True):
+    skill: str
+    sample: int  # from 1
+    status: Verdict
+    message: str
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class SampleOptions:
+    model: str | None = None  # without one, a sample that reaches a model is skipped
+    user: str | None = None
+    grants: Sequence[str] = ()  # without any, a sample has those that its skill needs
+    approve: bool = False
+    read_only: bool = False
+    now: datetime | None = None  # what the `clock` dependency tells
+
+
+def stored_definition(registry: Registry, skill: Skill) -> Definition:
+    return Definition(skill, {key: registry.file(key) for key in skill.files.values()})
+
+
+async def run_samples(
+    definitions: Sequence[Definition], project: Project, registry: Callable[[], Registry], options: SampleOptions
+) -> list[SampleResult]:
+    """A skill that one of them calls is looked for among `definitions`, and then in the registry."""
+    tested = [definition for definition in definitions if definition.skill.samples]
+    results = []
+    async with scratch_runtime(project) as runtime:
+        if options.model is None:
+            runtime.models = _NoModels(runtime.settings)
+        if now := options.now:
+            zone = ZoneInfo(project.settings.timezone) if project.settings.timezone else None
+            moment = now.replace(tzinfo=zone) if zone and not now.tzinfo else now.astimezone(zone)
+            runtime.dependencies.provide("clock", lambda: moment)
+        added = runtime.add([*_called_by(tested, definitions, registry), *tested])
+        driver, catalog = Driver(runtime), runtime.catalogs.current()
+        with progress("Running samples", sum(len(each.skill.samples) for each in tested)) as advance:
+            for entry in added[len(added) - len(tested) :]:
+                skill = catalog.version(entry.id, entry.version)
+                for at, sample in enumerate(skill.samples):
+                    status, message = await _try(driver, skill, sample, options)
+                    file, line = skill.origin.file or None, skill.origin.line(f"samples.{at}")
+                    results.append(
+                        SampleResult(
+                            skill=skill.id, sample=at + 1, status=status, message=message, file=file, line=line
+                        )
+                    )
+                    advance(1)
+    return results
+
+
+class _NoModels(Models):
+    def open(self, model: str | Model) -> Model:
+        raise SkilldeckError("Samples run with no model.")
+
+
+def _called_by(
+    tested: Sequence[Definition], given: Sequence[Definition], registry: Callable[[], Registry]
+) -> list[Definition]:
+    by_id = {definition.skill.id: definition for definition in given}
+    found: dict[str, Definition] = {}
+
+    def lookup(reference: str) -> Skill | None:
+        skill_id, _, version = reference.partition("@")
+        own = by_id.get(skill_id)
+        if own and version in ("", own.skill.version):
+            found[reference] = own
+        elif reference not in found:
+            try:
+                found[reference] = stored_definition(registry(), registry().get(skill_id, version or None))
+            except NotFound:
+                return None
+        return found[reference].skill
+
+    for definition in tested:
+        reachable(definition.skill, lookup)
+    # Pinned versions first, since the last to be added is the active one.
+    return [found[reference] for reference in sorted(found, key=lambda reference: "@" not in reference)]
+
+
+async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOptions) -> tuple[Verdict, str]:
+    runtime = driver.runtime
+    involved = [skill, *filter(None, runtime.catalogs.current().called_by(skill).values())]
+    if options.read_only and skill.effect != "read":
+        return "skipped", f"Its effect is {skill.effect}."
+    if any(card_of(each).code == "object" and each.id not in runtime.settings.bindings for each in involved):
+        return "skipped", "It needs a function object, which is bound only in the process that added it."
+    grants = options.grants or [permission for each in involved for permission in each.permissions]
+    spec = call_spec(
+        runtime,
+        f"{skill.id}@{skill.version}",
+        sample.input,
+        {"user": options.user, "grants": grants, "model": options.model},
+    )
+    run = await driver.start(spec)
+    while run.pending and all(waiting.reason == "approval" for waiting in run.pending):
+        if not options.approve:
+            return "skipped", f"{run.pending[0].skill} needs a person's approval. Give yours with --approve."
+        driver.decide(run.id, Decision(True, "skilldeck test"))
+        run = await driver.resume(run.id)
+    if run.turns and options.model is None:
+        return "skipped", "It needs a model. Name one with --model."
+    problem = _problem(sample, run)
+    return "failed" if problem else "passed", problem
+
+
+def _problem(sample: Sample, run: Run) -> str:
+    """Empty if the run is what the sample expects."""
+    if run.pending:
+        return f"The outcome of {run.pending[0].skill} is unknown, so it was not repeated."
+    shown = run.to_dict()["output"]
+    if run.error:
+        told = " ".join(filter(None, (run.error.message, *run.error.detail.strip().splitlines()[-1:])))
+        expected = f"Expected the error {sample.error}, but it" if sample.error else "It"
+        return "" if run.error.kind == sample.error else f"{expected} failed ({run.error.kind}): {told}"
+    if sample.error:
+        return f"Expected the error {sample.error}, but it gave {_show(shown)}."
+    if sample.output is msgspec.UNSET:
+        return ""
+    difference = next(_differences(sample.output, run.output, "output"), "")
+    return "The output differs, and holds a secret." if difference and shown != run.output else difference
+
+
+def _differences(expected: Any, got: Any, path: str) -> Iterator[str]:
+    if isinstance(expected, dict) and isinstance(got, dict):
+        for key in expected | got:
+            if key not in got:
+                yield f"{path}.{key} is missing."
+            elif key not in expected:
+                yield f"{path}.{key} was not expected, and is {_show(got[key])}."
+            else:
+                yield from _differences(expected[key], got[key], f"{path}.{key}")
+    elif isinstance(expected, list) and isinstance(got, list) and len(expected) == len(got):
+        for at, pair in enumerate(zip(expected, got, strict=True)):
+            yield from _differences(*pair, f"{path}[{at}]")
+    elif not _equal(expected, got):
+        yield f"{path}: expected {_show(expected)}, got {_show(got)}."
+
+
+def _equal(expected: Any, got: Any) -> bool:
+    if type(expected) is float and type(got) is float:
+        return math.isclose(expected, got, rel_tol=1e-12)
+    return bool(expected == got) and isinstance(expected, bool) == isinstance(got, bool)
+
+
+def _show(value: Any) -> str:
+    return clip(to_json(value), _SHOWN)

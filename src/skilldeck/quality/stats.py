@@ -1,0 +1,119 @@
+"""How each skill has fared in recent runs."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from skilldeck.core.errors import SKILLS_OWN_FAULT
+from skilldeck.core.run import Call, Run, View
+from skilldeck.host.runtime import Runtime
+from skilldeck.host.views import run_view
+from skilldeck.quality.freeze import Recurrence, frequent_sequences
+
+WINDOW_RUNS = 2000
+STEPS_PER_RUN = 50  # on average: long workflows end the window early
+FLAKY_SHARE = 0.05
+FLAKY_CALLS = 2
+UNUSED_OFFERS = 5
+
+
+class SkillStats(View, frozen=True, kw_only=True):
+    skill: str
+    version: str  # empty for a name that a model called and no skill has
+    offered: int  # hands that held it
+    calls: int  # refused ones included
+    failed: int
+    failures: dict[str, int]  # by kind, commonest first
+    repaired: int  # calls whose name or arguments were repaired
+    retried: int
+    p50: float | None  # seconds, over the calls that ran
+    p95: float | None
+    flaky: bool
+    never_called: bool
+
+
+class Stats(View, frozen=True, kw_only=True):
+    runs: int
+    since: float | None  # when the oldest of them started
+    complete: bool  # False where the window ended before the period did
+    skills: list[SkillStats]  # the most called first
+    sequences: list[Recurrence]  # that recur often enough to freeze
+
+
+@dataclass(slots=True)
+class _Tally:
+    offered: int = 0
+    calls: int = 0
+    repaired: int = 0
+    retried: int = 0
+    troubled: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    durations: list[float] = field(default_factory=list)
+
+    def add(self, call: Call) -> None:
+        retried = any(note.startswith("attempt ") for note in call.notes)
+        self.calls += 1
+        self.repaired += bool(call.repairs)
+        self.retried += retried
+        self.troubled += retried or bool(call.error and call.error.kind in SKILLS_OWN_FAULT)
+        if call.error:
+            self.failures[call.error.kind] += 1
+        if call.status != "refused" and not (call.error and call.error.kind in ("denied", "cancelled")):
+            self.durations.append(call.duration)
+
+    def view(self, skill: str, version: str) -> SkillStats:
+        failed, durations = self.failures.total(), sorted(self.durations)
+        return SkillStats(
+            skill=skill,
+            version=version,
+            offered=self.offered,
+            calls=self.calls,
+            failed=failed,
+            failures=dict(self.failures.most_common()),
+            repaired=self.repaired,
+            retried=self.retried,
+            p50=_percentile(durations, 0.5),
+            p95=_percentile(durations, 0.95),
+            flaky=failed < self.calls and self.troubled >= max(FLAKY_CALLS, FLAKY_SHARE * len(durations)),
+            never_called=not self.calls and self.offered >= UNUSED_OFFERS,
+        )
+
+
+def skill_stats(
+    runtime: Runtime, *, user: str | None = None, skill: str | None = None, since: float = 0, limit: int = WINDOW_RUNS
+) -> Stats:
+    """Over the newest `limit` runs that started after `since`, so the cost does not grow with the record."""
+    recent = [run for run in runtime.runs.newest(limit + 1, user=user) if run.started >= since]
+    tallies: defaultdict[tuple[str, str], _Tally] = defaultdict(_Tally)
+    starts: list[float] = []
+
+    def counted() -> Iterator[Run]:
+        """One at a time, as results may be large."""
+        room = max(limit, WINDOW_RUNS) * STEPS_PER_RUN
+        for stored in recent[:limit]:
+            steps = runtime.runs.steps(stored.spec.id)
+            run = run_view(runtime, stored, steps)
+            starts.append(run.started)
+            for dealt in (dealt for step in steps if step.kind == "select" for dealt in step.result.skills):
+                tallies[dealt.skill, dealt.version].offered += 1
+            for call in run.calls:
+                if call.status not in ("running", "waiting"):
+                    tallies[call.skill, call.version].add(call)
+            yield run
+            if (room := room - len(steps)) <= 0:
+                return
+
+    sequences = frequent_sequences(counted())
+    rows = [tally.view(*key) for key, tally in tallies.items() if skill in (None, key[0])]
+    return Stats(
+        runs=len(starts),
+        since=min(starts, default=None),
+        complete=len(starts) == len(recent),
+        skills=sorted(rows, key=lambda row: (-row.calls, -row.offered, row.skill, row.version)),
+        sequences=[each for each in sequences if skill is None or skill in each.skills],
+    )
+
+
+def _percentile(ordered: list[float], share: float) -> float | None:
+    return ordered[math.ceil(share * len(ordered)) - 1] if ordered else None
