@@ -22,14 +22,14 @@ class Commands:
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
 
-    def start(self, *arguments):
+    def start(self, *arguments, output=subprocess.PIPE):
         return subprocess.Popen(
             [sys.executable, "-m", "skilldeck", *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | self.environment,
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
             encoding="utf-8",
         )
 
