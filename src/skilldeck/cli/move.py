@@ -7,7 +7,7 @@ import click
 from skilldeck.cli.command import Cli, command
 from skilldeck.cli.output import say
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.host.project import open_project
+from skilldeck.host.project import find_project
 from skilldeck.store.database import open_database
 from skilldeck.store.move import move_store
 
@@ -19,7 +19,7 @@ def move(cli: Cli, url: str | None) -> None:
 
     URL is by default the `database` setting. The SQLite file is left as it is.
     """
-    project = open_project(cli.home, {})
+    project = find_project(cli.home, {})
     if not (url := url or project.settings.database):
         raise SkilldeckError("There is no database to move to.", "Give its URL: postgresql://USER@HOST/NAME.")
     if not (project.home / "deck.db").exists():

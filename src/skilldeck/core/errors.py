@@ -86,6 +86,7 @@ FailureKind = Literal[
     "cancelled",
     "model",
 ]
+SKILLS_OWN_FAULT = ("transient", "timeout", "internal", "invalid_output", "outcome_unknown")
 
 
 class Failure(Record, frozen=True):

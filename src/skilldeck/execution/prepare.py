@@ -131,6 +131,10 @@ class Preparer:
             if invented:
                 raise Refused(invented)
         has_runner = skill.kind not in (*ENGINE_KINDS, "runtime")
+        if has_runner:
+            skill = self._runners.of(skill).as_called(skill, checked.arguments)
+            if refusal := authorise(skill, caller.spec.grants, caller.catalog):
+                raise Refused(refusal)
         return Prepared(
             skill.id,
             skill.version,

@@ -19,6 +19,8 @@ Attempt = Callable[[JsonObject, Context], Awaitable[Any]]
 _RUNNERS = {
     "function": "skilldeck.execution.functions:FunctionRunner",
     "guide": "skilldeck.execution.guides:GuideRunner",
+    "guide_file": "skilldeck.execution.guides:FileRunner",
+    "script": "skilldeck.execution.guides:ScriptRunner",
     "mcp": "skilldeck.execution.mcp:McpRunner",
     "openapi": "skilldeck.execution.openapi:OpenApiRunner",
 }
@@ -63,6 +65,10 @@ class Runner:
     async def load(self, skill: Skill) -> Attempt:
         """Import or connect, off the attempt's clock. Called for every call, on any event loop, so cache."""
         raise NotImplementedError
+
+    def as_called(self, skill: Skill, arguments: JsonObject) -> Skill:
+        """The skill as this call uses it, where the arguments decide its kind, effect or permissions."""
+        return skill
 
     def needs_approval(self, skill: Skill) -> bool:
         """Whether this machine calls for a person's word where the definition does not."""

@@ -98,6 +98,9 @@ class Driver:
                 runs.request_cancel(run_id)
         return load_run(self.runtime, run_id)
 
+    def let_go(self) -> None:
+        """This process is stopping. Runs that execute elsewhere go on when their watchers here are cancelled."""
+
     def _owner(self) -> str | None:
         return self.runtime.database.owner()
 
@@ -106,7 +109,7 @@ class Driver:
 
     async def _ready(self, spec: RunSpec, model: str | Model | None) -> Model | None:
         """Whatever is wrong with the model's set-up is misuse, and a download is not on the run's clock."""
-        if spec.kind == "call":
+        if spec.kind != "ask":
             return None if isinstance(model, str) else model
         opened = self.runtime.models.open(model or spec.model)
         await opened.load()
@@ -175,7 +178,7 @@ def broken_by(error: BaseException) -> Ending:
 
 def learn_from(runtime: Runtime, run: Run) -> None:
     """With learning on, a request that was answered helps to find the skills that answered it."""
-    if runtime.settings.selection.learn and run.kind == "ask" and run.status == "done":
+    if runtime.settings.selection.learn and run.kind != "call" and run.status == "done":
         for skill_id in {call.skill for call in run.calls if call.ok and call.id and call.kind != "runtime"}:
             runtime.registry.add_hints(skill_id, "log", [run.request[:_LEARNED_CHARACTERS]])
 

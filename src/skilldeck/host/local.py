@@ -29,6 +29,7 @@ from skilldeck.core.effects import (
     Shorten,
     kind_of,
 )
+from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event, RunSpec
@@ -44,8 +45,6 @@ from skilldeck.store.runs import Step
 from skilldeck.store.streaks import note_outcome
 
 T = TypeVar("T")
-
-_SKILLS_OWN_FAULT = ("transient", "timeout", "internal", "invalid_output", "outcome_unknown")
 
 
 class LocalHost:
@@ -153,7 +152,12 @@ class LocalHost:
             return outcome
         catalog = runtime.catalogs.current()
         skill = catalog.version(call.skill, call.version)
-        if refusal := authorise(skill, spec.grants, catalog):
+        skill = runtime.runners.of(skill).as_called(skill, call.arguments)
+        refusal = authorise(skill, spec.grants, catalog)
+        if not refusal and not call.approval and runtime.runners.of(skill).needs_approval(skill):
+            # It was prepared on a machine with a sandbox, and this one has none.
+            refusal = Failure("unavailable", f"{skill.id} needs approval on this machine.", "Call it again.")
+        if refusal:
             record(outcome := Outcome(failure=refusal))
             return outcome
 
@@ -173,7 +177,7 @@ class LocalHost:
         if is_write:
             runtime.writes.end(spec.id, key, known=known)
         if runtime.settings.withdraw:
-            failed = outcome.failure is not None and outcome.failure.kind in _SKILLS_OWN_FAULT
+            failed = outcome.failure is not None and outcome.failure.kind in SKILLS_OWN_FAULT
             note_outcome(runtime.database, skill.id, failed=failed)
         return outcome
 

@@ -23,16 +23,21 @@ class Project:
 
 
 def open_project(home: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Project:
-    """Arguments win over the environment, and that over skilldeck.toml. Creates the home if need be."""
+    """Creates the home if need be."""
+    project = find_project(home, overrides)
+    _create_home(project.home)
+    return project
+
+
+def find_project(home: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Project:
+    """Arguments win over the environment, and that over skilldeck.toml."""
     given = home or os.environ.get("SKILLDECK_HOME")
     chosen = Path(given).expanduser().resolve() if given else None
     root = chosen.parent if chosen and chosen.name == HOME_NAME else _nearest_project(Path.cwd())
     file = root / SETTINGS_NAME
     environment = {key: os.environ[name] for key, name in _FROM_ENVIRONMENT.items() if os.environ.get(name)}
     settings = read_settings(file if file.is_file() else None, {**environment, **overrides})
-    project = Project(root, chosen or root / HOME_NAME, settings)
-    _create_home(project.home)
-    return project
+    return Project(root, chosen or root / HOME_NAME, settings)
 
 
 def _nearest_project(start: Path) -> Path:

@@ -48,7 +48,7 @@ class SpanObserver:
             yield lambda result: None
 
     def _run_span(self, spec: RunSpec) -> Any:
-        if spec.kind == "ask":
+        if spec.kind != "call":
             return self._span(spec, "invoke_agent", "skilldeck", {"agent.name": "skilldeck"} | _provider(spec.model))
         skill = self._runtime.catalogs.current().find(spec.request)
         if skill and skill.kind == "workflow":

@@ -26,6 +26,7 @@ class TemporalDriver(Driver):
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
         self._client: Client | None = None
+        self._letting_go = False
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         before = self.runtime.runs.get(run_id, user)
@@ -33,6 +34,9 @@ class TemporalDriver(Driver):
         if before.status == "paused" or before.owner == TEMPORAL_OWNER:
             await self._signal(run_id, "cancel" if run.status == "running" else "wake")
         return run
+
+    def let_go(self) -> None:
+        self._letting_go = True
 
     def _owner(self) -> str:
         return TEMPORAL_OWNER
@@ -55,6 +59,8 @@ class TemporalDriver(Driver):
         try:
             await self._watch(run.spec, steps, emit)
         except asyncio.CancelledError:
+            if self._letting_go:
+                raise
             await self.cancel(run_id)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._watch(run.spec, (), None), _CANCEL_SECONDS)
