@@ -1,0 +1,44 @@
+"""`serve`."""
+
+import ipaddress
+
+import click
+
+from skilldeck.cli.command import Cli, comma_list, command
+from skilldeck.cli.output import say, warn
+from skilldeck.cli.token import DEFAULT_PORT, sign_in_link
+from skilldeck.core.errors import require_extra
+from skilldeck.store.tokens import RIGHTS
+
+
+@command()
+@click.option("--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535), help="0 takes any.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Instead of the configured model.")
+@click.option("--user", help="Print a sign-in link for this administrator, even if there is one already.")
+@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for that link's user.")
+def serve(cli: Cli, port: int, host: str, model: str | None, user: str | None, grants: tuple[str, ...]) -> None:
+    """Serve the REST API, MCP, chat completions and the web console.
+
+    While no administrator has a token, it prints a link that signs one in. Ctrl-C lets the runs in flight end.
+    """
+    for module in ("fastapi", "uvicorn", "jinja2", "prometheus_client", "mcp"):
+        require_extra("server", module, "`skilldeck serve`")
+    from skilldeck.serve.process import Server, listen, url_of
+    from skilldeck.serve.service import Service
+
+    with listen(host, port) as listener:
+        service, url, link = Service(cli.deck, model), url_of(listener), None
+        server = Server(service)
+        if user or grants or not any(token.is_admin and token.kind != "link" for token in service.tokens.live()):
+            link = sign_in_link(cli, url, user or "admin", RIGHTS, grants)
+        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            warn("Other machines can reach this server, and it speaks plain HTTP. Put a TLS proxy before it.")
+
+        def announce() -> None:
+            say("Serving on ", (url, "bold"))
+            if link:
+                say("Sign in, once and within the hour: ", (link, "cyan"))
+
+        cli.result({"url": url, "sign_in": link}, announce)
+        server.run([listener])

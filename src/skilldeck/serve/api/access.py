@@ -1,0 +1,63 @@
+"""Tokens and the audit record."""
+
+from typing import Annotated
+
+from fastapi import Query
+from msgspec import Meta
+
+from skilldeck.host.specs import identifier, names
+from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService
+from skilldeck.serve.api.runs import Limit
+from skilldeck.store.audit import AuditRecord, read_audit
+from skilldeck.store.tokens import NewToken, Right, Token
+
+route = Routes("access")
+
+
+class TokenRequest(Body, frozen=True, kw_only=True):
+    """Without `days`, it lasts until it is revoked."""
+
+    user: Name
+    rights: tuple[Right, ...] = ("call",)
+    grants: list[Name] = []
+    note: Remark = ""
+    days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
+
+
+@route("GET", "/me")
+def who_am_i(token: Caller) -> Token:
+    """The user, rights and grants of this token."""
+    return token
+
+
+@route("GET", "/tokens", "admin")
+def list_tokens(service: TheService) -> list[Token]:
+    """Every token, sign-in link and console session that is in force."""
+    return service.tokens.live()
+
+
+@route("POST", "/tokens", "admin")
+def create_token(service: TheService, token: Caller, body: TokenRequest) -> NewToken:
+    """The secret is in this answer, and nowhere else."""
+    user, grants, seconds = (
+        identifier(body.user, "user"),
+        names(body.grants, "grants"),
+        body.days and body.days * 86_400,
+    )
+    return service.tokens.create(user, body.rights, grants, actor=token.user, note=body.note, seconds=seconds)
+
+
+@route("DELETE", "/tokens/{token_id}", "admin")
+def revoke_token(service: TheService, token: Caller, token_id: str) -> Token:
+    """It stops working at once, in every process."""
+    return service.tokens.revoke(token_id, actor=token.user)
+
+
+@route("GET", "/audit", "admin")
+def list_audit(
+    service: TheService,
+    limit: Limit = 100,
+    before: Annotated[int, Query(ge=0, le=2**53, description="The last `seq` of the previous page.")] = 2**53,
+) -> list[AuditRecord]:
+    """Who changed the registry or the tokens, or decided an approval. Newest first."""
+    return read_audit(service.runtime.database, limit, before)

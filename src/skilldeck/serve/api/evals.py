@@ -1,0 +1,98 @@
+"""Marking runs, the cases that they become, and evals. A report quotes users' requests, so it is for administrators."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from skilldeck.quality import evals
+from skilldeck.quality.evals import Accuracy, EvalSummary, Expected, Report, StoredCase
+from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService, require
+from skilldeck.serve.api.runs import Limit
+
+route = Routes("evals")
+
+
+class MarkRequest(Body, frozen=True, kw_only=True):
+    """`calls` correct a bad run: they are what should have been called. `confirm` is for administrators."""
+
+    mark: Literal["good", "bad"]
+    calls: list[Expected] | None = None
+    note: Remark = ""
+    confirm: bool = False
+
+
+class Review(Body, frozen=True, kw_only=True):
+    state: Literal["confirmed", "discarded"]
+
+
+class EvalRequest(Body, frozen=True, kw_only=True):
+    """`versions`, by skill id, are measured in place of the active ones. `verdicts` decide which versions run."""
+
+    models: list[Name] = []
+    versions: dict[str, Name] = {}
+    shuffles: Annotated[int, Meta(ge=0, le=100)] = 0
+    verdicts: bool = True
+
+
+@route("POST", "/runs/{run_id}/mark", "call", "admin")
+def mark_run(service: TheService, token: Caller, run_id: str, body: MarkRequest) -> StoredCase:
+    """Mark a run good or bad, or correct it. It becomes a draft case, or with `confirm` one that evals run."""
+    if body.confirm:
+        require(token, "admin")
+    return evals.mark_run(
+        service.runtime,
+        run_id,
+        body.mark,
+        calls=body.calls,
+        by=token.user,
+        note=body.note,
+        user=token.reach,
+        confirm=body.confirm,
+    )
+
+
+@route("GET", "/cases")
+def list_cases(
+    service: TheService,
+    token: Caller,
+    state: Literal["draft", "confirmed", "discarded"] | None = None,
+    limit: Limit = 100,
+) -> list[StoredCase]:
+    """The cases made from your runs, newest first. An administrator gets everyone's."""
+    return evals.list_cases(service.runtime, state=state, user=token.reach, limit=limit)
+
+
+@route("POST", "/cases/{case_id}/review", "admin")
+def review_case(service: TheService, token: Caller, case_id: str, body: Review) -> StoredCase:
+    """Confirm a case, or discard it."""
+    return evals.review_case(service.runtime, case_id, body.state, by=token.user)
+
+
+@route("POST", "/evals", "admin")
+async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> Report:
+    """Begin to run the project's cases and the confirmed ones, with no side effects. One that was stopped resumes."""
+    models = tuple(map(service.model, body.models or [None]))
+    options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
+    cases = await asyncio.to_thread(evals.usual_cases, service.runtime)
+    evaluation = evals.Evaluation(service.runtime, cases, options, actor=token.user)
+    service.runner.meanwhile(f"Eval {evaluation.id}", evaluation.run())
+    return evals.get_eval(service.runtime, evaluation.id)
+
+
+@route("GET", "/evals", "admin")
+def list_evals(service: TheService, limit: Limit = 20) -> list[EvalSummary]:
+    """Newest first."""
+    return evals.list_evals(service.runtime, limit)
+
+
+@route("GET", "/evals/{eval_id}", "admin")
+def get_eval(service: TheService, eval_id: str) -> Report:
+    """Its figures, or those so far."""
+    return evals.get_eval(service.runtime, eval_id)
+
+
+@route("GET", "/accuracy")
+def accuracy(service: TheService, skill: str | None = None, model: str | None = None) -> list[Accuracy]:
+    """The latest result of each skill's versions on each model."""
+    return evals.accuracy_history(service.runtime, skill=skill, model=model)

@@ -1,0 +1,135 @@
+"""Declaring routes whose bodies and answers are msgspec records, and describing them in OpenAPI."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+
+import msgspec
+from fastapi import APIRouter, Depends, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from skilldeck.core import limits
+from skilldeck.core.data import JsonObject
+from skilldeck.serve.refusals import Error, Refusal, json_response
+from skilldeck.serve.service import Service
+from skilldeck.store.tokens import Right, Token
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.IDENTIFIER_LENGTH)]
+Remark = Annotated[str, msgspec.Meta(max_length=2000, pattern=r"^[^\x00]*$")]
+
+_REFUSALS = {
+    400: "The request is malformed.",
+    401: "The token is missing, expired or revoked.",
+    403: "The token lacks the right.",
+    404: "There is no such thing, or none that this token may see.",
+    409: "The stored state forbids it.",
+    429: "Over the rate limit. See `Retry-After`.",
+    503: "The server is full or stopping, or its store is unavailable.",
+}
+_REFERENCE = "#/components/schemas/{name}"
+
+
+class Body(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A request's JSON. A route gets it as its parameter `body`."""
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _token(request: Request) -> Token:
+    token: Token = request.state.token
+    return token
+
+
+TheService = Annotated[Service, Depends(_service)]
+Caller = Annotated[Token, Depends(_token)]
+
+
+def require(token: Token, *rights: Right) -> None:
+    """One of them is enough."""
+    if not set(rights) & set(token.rights):
+        mend = "Ask an administrator for a token that has it."
+        raise Refusal(403, f"This token lacks the right `{'` or `'.join(rights)}`.", mend)
+
+
+def decode(content: bytes, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(content or b"{}", type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Refusal(400, f"The body is not what this route takes: {error}.", "See /openapi.json.") from error
+    except RecursionError as error:
+        raise Refusal(400, "The body is nested too deeply.") from error
+
+
+class Routes:
+    """A group of routes. An answer's schema comes from the return annotation, where `Response` means "or a stream"."""
+
+    def __init__(self, tag: str) -> None:
+        self.router = APIRouter(prefix="/v1", tags=[tag])
+        self.types: list[Any] = [Error]
+
+    def __call__(self, method: str, path: str, *rights: Right, also: JsonObject | None = None) -> Callable[[F], F]:
+        def declare(function: F) -> F:
+            hints = get_type_hints(function)
+            streams = Response in get_args(hints["return"])
+            answer = self._json(get_args(hints["return"])[0] if streams else hints["return"])
+            content = answer | ({"text/event-stream": {"schema": {"type": "string"}}} if streams else {})
+            responses: dict[int | str, JsonObject] = {
+                200: {"content": content},
+                **{int(code): {"description": text, "content": content} for code, text in (also or {}).items()},
+                **{code: {"description": text, "content": self._json(Error)} for code, text in _REFUSALS.items()},
+                413: {"description": "The body is over `max_request_bytes`."},
+                "default": {"description": "A failure of the server or its model.", "content": self._json(Error)},
+            }
+            body = hints.get("body")
+            needs = f"\n\nNeeds the right `{'` or `'.join(rights)}`." if rights else ""
+            self.router.add_api_route(
+                path,
+                _endpoint(function, body, rights),
+                methods=[method],
+                operation_id=function.__name__,
+                description=(inspect.getdoc(function) or "") + needs,
+                response_model=None,
+                response_class=Response,
+                responses=responses,
+                openapi_extra=body and {"requestBody": {"required": _is_needed(body), "content": self._json(body)}},
+            )
+            return function
+
+        return declare
+
+    def _json(self, kind: Any) -> JsonObject:
+        self.types.append(kind)
+        return {"application/json": {"schema": msgspec.json.schema_components([kind], ref_template=_REFERENCE)[0][0]}}
+
+
+def schemas_of(types: list[Any]) -> JsonObject:
+    return msgspec.json.schema_components(types, ref_template=_REFERENCE)[1]
+
+
+def _is_needed(body: type[msgspec.Struct]) -> bool:
+    return any(field.required for field in msgspec.structs.fields(body))
+
+
+def _endpoint(function: Callable[..., Any], body: Any, rights: tuple[Right, ...]) -> Callable[..., Any]:
+    is_async = inspect.iscoroutinefunction(function)
+
+    @wraps(function)
+    async def endpoint(http: Request, **arguments: Any) -> Response:
+        if rights:
+            require(http.state.token, *rights)
+        if body:
+            arguments["body"] = decode(await http.body(), body)
+        answer = await (function(**arguments) if is_async else run_in_threadpool(function, **arguments))
+        return answer if isinstance(answer, Response) else json_response(answer)
+
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "body"]
+    http = inspect.Parameter("http", inspect.Parameter.KEYWORD_ONLY, annotation=Request)
+    endpoint.__signature__ = inspect.Signature([*parameters, http])  # type: ignore[attr-defined]
+    del endpoint.__wrapped__  # or FastAPI would take a plain function's wrapper for a plain function
+    return endpoint

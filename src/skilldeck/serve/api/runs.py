@@ -1,0 +1,151 @@
+"""Starting, following, reading and stopping runs."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Header, Query, Response
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from starlette.responses import StreamingResponse
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.run import Run, RunSummary, Status
+from skilldeck.host.specs import RunOptions, ask_spec, call_spec
+from skilldeck.host.views import load_run, summary_view
+from skilldeck.quality.freeze import Frozen, freeze
+from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
+from skilldeck.serve.events import Flight
+from skilldeck.serve.refusals import json_response
+from skilldeck.serve.service import Service
+from skilldeck.serve.visibility import event_for, run_for
+from skilldeck.store.tokens import Token
+
+route = Routes("runs")
+
+Limit = Annotated[int, Query(ge=1, le=500)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=200, description="Send the same request with the same key within a day, and get the same run."),
+]
+_BEGUN = {"202": "The run has begun, and `wait` was false."}
+
+
+class Delivery(Body, frozen=True, kw_only=True):
+    """With `stream`, the answer is server-sent events. Without `wait`, it comes as soon as the run has begun."""
+
+    stream: bool = False
+    wait: bool = True
+
+
+class AskRequest(Delivery, frozen=True, kw_only=True):
+    """`skills` and `tags` limit the hand."""
+
+    request: str
+    session: Name | None = None
+    model: Name | None = None
+    skills: list[Name] | None = None
+    tags: list[Name] = []
+
+
+class CallRequest(Delivery, frozen=True, kw_only=True):
+    """`arguments` may also be JSON text, which is repaired as a model's would be."""
+
+    arguments: JsonObject | str = {}
+    version: Name | None = None
+    session: Name | None = None
+    model: Name | None = None
+
+
+@route("POST", "/runs", "call", also=_BEGUN)
+async def ask(
+    service: TheService, token: Caller, body: AskRequest, idempotency_key: IdempotencyKey = None
+) -> Run | Response:
+    """Have the model answer, calling skills as it needs. A failing skill or model is a run's status, not an error."""
+    options = options_for(service, token, body.model, body.session)
+    spec = ask_spec(service.runtime, body.request, {**options, "skills": body.skills, "tags": body.tags})
+    return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
+
+
+@route("POST", "/skills/{skill_id:path}/calls", "call", also=_BEGUN)
+async def call_skill(
+    service: TheService, token: Caller, skill_id: str, body: CallRequest, idempotency_key: IdempotencyKey = None
+) -> Run | Response:
+    """Call one skill or workflow, with no model in between."""
+    reference = f"{skill_id}@{body.version}" if body.version else skill_id
+    spec = call_spec(service.runtime, reference, body.arguments, options_for(service, token, body.model, body.session))
+    return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
+
+
+@route("GET", "/runs")
+def list_runs(
+    service: TheService,
+    token: Caller,
+    limit: Limit = 50,
+    before: Annotated[str | None, Query(description="The id of the last run of the previous page.")] = None,
+    status: Status | None = None,
+    session: str | None = None,
+    user: str | None = None,
+) -> list[RunSummary]:
+    """Your runs, newest first. An administrator gets everyone's."""
+    if token.reach and user not in (None, token.user):
+        return []
+    runs = service.runtime.runs.newest(limit, user=token.reach or user, session=session, status=status, before=before)
+    return [summary_view(service.runtime, run) for run in runs]
+
+
+@route("GET", "/runs/{run_id}")
+def get_run(service: TheService, token: Caller, run_id: str) -> Run:
+    """A run with every step on record."""
+    return run_for(token, load_run(service.runtime, run_id, token.reach))
+
+
+@route("GET", "/runs/{run_id}/events")
+async def follow_run(service: TheService, token: Caller, run_id: str) -> Run | Response:
+    """The run's events from its start, as server-sent events, until it ends or pauses."""
+    spec = service.runtime.runs.get(run_id, token.reach).spec
+    # Live text is not masked, so it is only for the run's own user.
+    flight = service.runner.flight(run_id) if spec.user == token.user else None
+    return await _deliver(service, token, Delivery(stream=True), run_id, flight)
+
+
+@route("POST", "/runs/{run_id}/cancel", "call", "admin")
+async def cancel_run(service: TheService, token: Caller, run_id: str) -> Run:
+    """Stop a run. One that is being driven stops within a second."""
+    return run_for(token, await service.deck.aio.cancel(run_id, user=token.reach))
+
+
+@route("POST", "/runs/{run_id}/resume", "call", "admin", also=_BEGUN)
+async def resume_run(service: TheService, token: Caller, run_id: str, body: Delivery) -> Run | Response:
+    """Go on with an interrupted run. Your own goes on under this token's grants, and another's under those it had."""
+    spec = service.runtime.runs.get(run_id, token.reach).spec
+    is_own = spec.user == token.user
+    flight = await service.runner.resume(run_id, token.grants if is_own else None)
+    return await _deliver(service, token, body, run_id, flight if is_own else None)
+
+
+@route("GET", "/runs/{run_id}/workflow")
+async def freeze_run(service: TheService, token: Caller, run_id: str) -> Frozen:
+    """A workflow that makes this run's calls with no model to plan them. Nothing is run or registered."""
+    return await freeze(service.runtime, [run_id], user=token.reach)
+
+
+def options_for(service: Service, token: Token, model: str | None, session: str | None = None) -> RunOptions:
+    return {"user": token.user, "grants": token.grants, "session": session, "model": service.model(model)}
+
+
+def event_stream(frames: AsyncIterator[bytes], headers: dict[str, str]) -> Response:
+    return StreamingResponse(frames, media_type="text/event-stream", headers=headers | {"X-Accel-Buffering": "no"})
+
+
+async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, flight: Flight | None) -> Response:
+    async def frames() -> AsyncIterator[bytes]:
+        async for event in service.runner.follow(run_id, flight):
+            if event is None:
+                yield KEEPALIVE_COMMENT
+            else:
+                yield format_sse_event(event=event.type, data_str=to_json(event_for(token, event)))
+
+    headers = {"Location": f"/v1/runs/{run_id}"}
+    if how.stream:
+        return event_stream(frames(), headers)
+    run = await service.runner.ending(run_id, flight) if how.wait else load_run(service.runtime, run_id)
+    return json_response(run_for(token, run), 200 if how.wait else 202, headers)

@@ -1,0 +1,86 @@
+"""The ASGI application: every route behind one gate."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.openapi.utils import get_openapi
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.serve import console
+from skilldeck.serve.api import access, approvals, chat, evals, runs, skills
+from skilldeck.serve.api.routing import schemas_of
+from skilldeck.serve.gate import Gate, token_of
+from skilldeck.serve.mcp_route import McpRoute
+from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
+from skilldeck.serve.service import Service
+
+# A skill's id may hold a slash, so the routes that take the rest of the path as one come last.
+_GROUPS = (runs.route, approvals.route, chat.route, access.route, evals.route, skills.route)
+_DESCRIPTION = "A deck of skills as a service. Every route but /healthz needs a token, which says who is calling."
+
+
+def create_app(service: Service) -> FastAPI:
+    mcp = McpRoute(service)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with mcp.lifespan():
+            yield
+            await service.runner.drain()
+
+    app = FastAPI(
+        lifespan=lifespan,
+        docs_url=None,  # both load their scripts from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        max_body_size=service.runtime.settings.server.max_request_bytes,
+    )
+    app.state.service = service
+    app.add_middleware(Gate, service=service, refuse=_refuse)
+    for kind in (SkilldeckError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _refuse)
+    for group in _GROUPS:
+        app.include_router(group.router)
+    app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
+    console.mount(app)
+
+    @app.get("/healthz", include_in_schema=False)
+    async def health() -> Response:
+        service.runtime.registry.revision()  # the store answers
+        stopping = service.runner.stopping
+        return json_response({"status": "stopping" if stopping else "ok"}, 503 if stopping else 200)
+
+    @app.get("/metrics", include_in_schema=False)
+    def metrics() -> Response:
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    app.openapi = cache(lambda: _describe(app))  # type: ignore[method-assign]
+    return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    refusal, token = as_refusal(error), token_of(request)
+    if console.wants_page(request):
+        return console.refusal_page(request, refusal)
+    return json_response(
+        refusal_body(refusal, to_admin=bool(token and token.is_admin)), refusal.status, refusal.headers
+    )
+
+
+def _describe(app: FastAPI) -> JsonObject:
+    described = get_openapi(
+        title="skilldeck", version=version("skilldeck"), description=_DESCRIPTION, routes=app.routes
+    )
+    described["components"] = {
+        "schemas": schemas_of([kind for group in _GROUPS for kind in group.types]),
+        "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+    }
+    return described | {"security": [{"token": []}]}

@@ -1,0 +1,72 @@
+"""The pages over the registry: the catalogue, one skill, and the workflows."""
+
+import time
+from collections import Counter
+from itertools import islice
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import RedirectResponse
+
+from skilldeck.host.skill_views import skill_detail
+from skilldeck.quality.evals import accuracy_history
+from skilldeck.quality.lint import lint_registered
+from skilldeck.quality.stats import skill_stats
+from skilldeck.serve.api import skills
+from skilldeck.serve.api.routing import Caller, TheService
+from skilldeck.serve.console.fields import fields_of
+from skilldeck.serve.console.flowchart import flowchart_of
+from skilldeck.serve.console.rendering import page
+from skilldeck.serve.visibility import skill_for
+
+router = APIRouter()
+
+_PAGE = 60
+_TAGS = 16
+_WORKFLOWS = 12
+_STATISTICS_SECONDS = 30 * 86_400
+
+
+@router.get("/")
+def home() -> Response:
+    return RedirectResponse("/skills", 303)
+
+
+@router.get("/skills")
+def catalogue(request: Request, service: TheService, q: str = "", tag: str = "", after: str = "") -> Response:
+    found = skills.list_skills(service, q[:1000], tag or None, _PAGE + 1, after)
+    cards = service.runtime.catalogs.current().cards()
+    tags = [name for name, _ in Counter(name for card in cards.values() for name in card.tags).most_common(_TAGS)]
+    more = found[_PAGE - 1]["id"] if len(found) > _PAGE and not q.strip() else ""
+    tags = tags if not tag or tag in tags else [tag, *tags]
+    return page(request, "skills", skills=found[:_PAGE], q=q, tag=tag, tags=tags, after=after, more=more)
+
+
+@router.get("/skills/{skill_id:path}")
+def skill_page(
+    request: Request, service: TheService, token: Caller, skill_id: str, version: str = "", old: str = ""
+) -> Response:
+    runtime, catalog = service.runtime, service.runtime.catalogs.current()
+    versions = runtime.registry.history(skill_id)
+    skill = service.deck.get(skill_id, version or (None if catalog.exists(skill_id) else versions[-1].version))
+    return page(
+        request,
+        "skill",
+        skill=skill_for(token, skill_detail(catalog, skill)),
+        inputs=fields_of(skill.input_schema),
+        outputs=fields_of(skill.output_schema),
+        lacking=[name for name in skill.permissions if name not in token.grants],
+        flowchart=flowchart_of(skill) if skill.kind == "workflow" else None,
+        versions=versions,
+        diff=skills.compare_versions(service, token, skill_id, old or None, skill.version) if versions else None,
+        findings=lint_registered(runtime, skill_id) if catalog.exists(skill_id) else [],
+        stats=skill_stats(runtime, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS).skills,
+        accuracy=accuracy_history(runtime, skill=skill_id),
+    )
+
+
+@router.get("/workflows")
+def workflows(request: Request, service: TheService, after: str = "") -> Response:
+    every = (skill for skill in service.runtime.registry.skills(after=after) if skill.kind == "workflow")
+    found = list(islice(every, _WORKFLOWS + 1))
+    more = found[_WORKFLOWS - 1].id if len(found) > _WORKFLOWS else ""
+    return page(request, "workflows", workflows=[(each, flowchart_of(each)) for each in found[:_WORKFLOWS]], more=more)

@@ -1,0 +1,90 @@
+"""Templates, their two languages, and the filters that they format values with. Everything is escaped."""
+
+import tomllib
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import msgspec
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from skilldeck.core.data import to_json
+from skilldeck.core.text import clip, printable
+from skilldeck.serve.gate import csrf_token, token_of
+
+_HERE = Path(__file__).parent
+_SHOWN_CHARACTERS = 20_000
+_ONE_LINE = 100
+
+
+def page(request: Request, template: str, **context: Any) -> HTMLResponse:
+    language, theme = _language(request), request.cookies.get("theme")
+    shared = {
+        "token": token_of(request),
+        "csrf": csrf_token(request),
+        "path": request.scope["path"],
+        "theme": theme if theme in ("light", "dark") else "",
+    }
+    return HTMLResponse(_templates(language).get_template(f"{template}.html").render(shared | context))
+
+
+def link(*parts: str, **query: object) -> str:
+    """The first part as it is, and each further one as a single segment, whatever it holds."""
+    path = "/".join((parts[0], *(quote(part, safe="") for part in parts[1:])))
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def took(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 or not seconds else "<1 ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def compact(number: float) -> str:
+    return f"{number / 1e6:.3g}M" if number >= 999_500 else f"{number / 1e3:.3g}k" if number >= 1000 else f"{number:g}"
+
+
+def _pretty(value: object, length: int = _SHOWN_CHARACTERS) -> str:
+    """Text as it is, and anything else as JSON. Characters that would hide or reorder text are spelt out."""
+    if not isinstance(value, str):
+        text = msgspec.json.format(to_json(value), indent=0)
+        value = text if len(text) <= _ONE_LINE else msgspec.json.format(text, indent=2)
+    return printable(clip(value, length))
+
+
+def _language(request: Request) -> str:
+    wanted = request.cookies.get("language") or request.headers.get("accept-language", "")
+    return "zh" if wanted.lower().startswith("zh") else "en"
+
+
+@cache
+def _templates(language: str) -> Environment:
+    words = tomllib.loads((_HERE / "zh.toml").read_text("utf-8")) if language == "zh" else {}
+
+    def translate(text: str, **values: object) -> str:
+        known: str = words.get(text) or text.replace("_", " ")
+        return known.format(**values) if values else known
+
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"_": translate, "language": language, "link": link}
+    environment.filters |= {
+        "took": took,
+        "compact": compact,
+        "pretty": _pretty,
+        "clip": clip,
+        "json": to_json,
+        "iso": lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds"),
+    }
+    return environment

@@ -1,0 +1,65 @@
+"""The pages that look back: charts, evals, and who has had access."""
+
+from collections import Counter
+
+from fastapi import APIRouter, Request, Response
+
+from skilldeck.quality import evals
+from skilldeck.quality.stats import skill_stats
+from skilldeck.serve.api.routing import Caller, TheService, require
+from skilldeck.serve.console import charts
+from skilldeck.serve.console.rendering import page
+from skilldeck.store.activity import recent_activity
+from skilldeck.store.audit import read_audit
+from skilldeck.store.tokens import RIGHTS
+
+router = APIRouter()
+
+_PERIODS = (1, 7, 30)
+_CHARTED_RUNS = 100_000
+_LISTED = 50
+
+
+@router.get("/insights")
+def insights(request: Request, service: TheService, token: Caller, days: int = 7) -> Response:
+    days = days if days in _PERIODS else 7
+    period = charts.period_of(days)
+    runs = recent_activity(service.runtime.database, period.since, token.reach, _CHARTED_RUNS)
+    stats = skill_stats(service.runtime, user=token.reach, since=period.since)
+    called = sorted((each for each in stats.skills if each.calls), key=lambda each: -each.calls)
+    return page(
+        request,
+        "insights",
+        skills=called[:_LISTED],
+        failures=sum((Counter(each.failures) for each in called), Counter[str]()).most_common(),
+        sampled=0 if stats.complete else stats.runs,
+        days=days,
+        runs=len(runs),
+        capped=len(runs) == _CHARTED_RUNS,
+        failed=charts.failures(runs),
+        latency=[charts.percentile(charts.durations(runs), share) for share in (0.5, 0.95)],
+        tokens=sum(run.usage.input_tokens + run.usage.output_tokens for run in runs),
+        charts=charts.charts_of(runs, period),
+        accuracy=evals.accuracy_history(service.runtime),
+    )
+
+
+@router.get("/evals")
+def eval_list(request: Request, service: TheService, token: Caller) -> Response:
+    require(token, "admin")
+    cases = evals.list_cases(service.runtime, limit=2 * _LISTED)
+    return page(request, "evals", evals=evals.list_evals(service.runtime), cases=cases, models=service.models)
+
+
+@router.get("/evals/{eval_id}")
+def eval_report(request: Request, service: TheService, token: Caller, eval_id: str) -> Response:
+    require(token, "admin")
+    return page(request, "report", report=evals.get_eval(service.runtime, eval_id))
+
+
+@router.get("/access")
+def access(request: Request, service: TheService, token: Caller, before: int = 2**53) -> Response:
+    require(token, "admin")
+    records = read_audit(service.runtime.database, _LISTED + 1, min(abs(before), 2**53))
+    older = records[_LISTED - 1].seq if len(records) > _LISTED else 0
+    return page(request, "access", tokens=service.tokens.live(), rights=RIGHTS, audit=records[:_LISTED], older=older)

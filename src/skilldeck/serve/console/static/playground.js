@@ -1,0 +1,82 @@
+import { eventsOf, report, request, stepsIn } from "./api.js";
+
+const [messages, composer, input, model, send, stop, steps] = ["messages", "composer", "request", "model", "send", "stop", "steps"].map(
+  (id) => document.getElementById(id),
+);
+const session = `playground-${Date.now().toString(36)}`;
+const showSteps = stepsIn(steps);
+const answers = new Map(); // by run
+let current;
+
+function say(kind, text) {
+  messages.querySelector(".empty")?.remove();
+  return messages.appendChild(Object.assign(document.createElement("p"), { className: `message ${kind}`, textContent: text }));
+}
+
+function conclude(answer, run) {
+  answer.className = `message answer ${run.status}`;
+  answer.textContent = run.status === "paused" ? messages.dataset.paused : run.output || run.error?.message || "";
+  answer.onclick = () => showSteps(run.id);
+  if (run.status === "paused") watch(answer, run);
+}
+
+const rejoin = (answer, id) => follow(answer, () => request(`/v1/runs/${id}/events`, undefined, "GET"));
+
+// Someone may decide elsewhere, and then the run goes on.
+function watch(answer, run) {
+  setTimeout(async () => {
+    if (!answer.classList.contains("paused")) return;
+    const now = await request(`/v1/runs/${run.id}`, undefined, "GET").then((response) => response.json(), () => run);
+    const moved = now.status !== "paused" || now.calls.length !== run.calls.length;
+    if (moved && !send.hidden) rejoin(answer, run.id);
+    else watch(answer, run);
+  }, 1500);
+}
+
+async function follow(answer, start) {
+  [send.hidden, stop.hidden] = [true, false];
+  answer.className = "message answer running";
+  try {
+    for await (const event of eventsOf(await start())) {
+      answers.set((current = event.run_id), answer);
+      if (event.type === "text") answer.append(event.text);
+      else if (event.type === "end") conclude(answer, event.run);
+      else answer.textContent = ""; // what came before a call or a retry is not the answer
+      if (event.type !== "text") showSteps(event.run_id);
+      messages.scrollTop = messages.scrollHeight;
+    }
+  } catch (error) {
+    Object.assign(answer, { className: "message answer failed", textContent: error.message });
+  }
+  [send.hidden, stop.hidden, current] = [false, true, null];
+}
+
+composer.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const text = input.value.trim();
+  if (!text || send.hidden) return;
+  input.value = "";
+  say("question", text);
+  follow(say("answer", ""), () => request("/v1/runs", { request: text, session, model: model.value, stream: true }));
+});
+
+input.addEventListener("keydown", (event) => {
+  // Enter also ends the composing of Chinese, and must not send it then.
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+  event.preventDefault();
+  composer.requestSubmit();
+});
+
+stop.addEventListener("click", () => current && request(`/v1/runs/${current}/cancel`).catch(report));
+
+steps.addEventListener("answered", (event) => {
+  event.preventDefault();
+  rejoin(answers.get(event.detail.run), event.detail.run);
+});
+
+for (const example of messages.querySelectorAll(".examples button")) {
+  example.addEventListener("click", () => {
+    input.value = example.textContent;
+    input.focus();
+  });
+}

@@ -1,0 +1,45 @@
+"""A run's steps in order, each with its depth and its stretch of the run's time."""
+
+from typing import NamedTuple
+
+from skilldeck.core.run import Call, Remark, Run, Turn
+from skilldeck.engine.results import failure_text, success_text
+
+_SHOWN_STEPS = 400
+_DEEPEST = 4
+
+
+class Row(NamedTuple):
+    kind: str  # turn, call or remark
+    step: Turn | Call | Remark
+    depth: int
+    start: float  # in percent of the run
+    width: float
+
+    @property
+    def handed_back(self) -> str:
+        """What the model read of a call that it made."""
+        call = self.step
+        if not isinstance(call, Call) or not call.id or not (call.ok or call.error):
+            return ""
+        return call.shown or (failure_text(call.error) if call.error else success_text(call.result))
+
+
+class Timeline(NamedTuple):
+    rows: list[Row]
+    left_out: int
+
+
+def timeline_of(run: Run) -> Timeline:
+    steps: list[Turn | Call | Remark] = sorted([*run.turns, *run.calls, *run.notes], key=lambda step: step.started)
+    ends = [step.started + getattr(step, "duration", 0) for step in steps]
+    span = max([run.started + 1e-6, *ends]) - run.started
+    calls = {call.key for call in run.calls}
+    rows = []
+    for step, end in zip(steps[:_SHOWN_STEPS], ends, strict=False):
+        parts = step.key.split("/")
+        depth = sum("/".join(parts[:length]) in calls for length in range(1, len(parts)))
+        width = max((end - step.started) / span * 100, 2)
+        start = min(max(step.started - run.started, 0) / span * 100, 100 - width)
+        rows.append(Row(type(step).__name__.lower(), step, min(depth, _DEEPEST), round(start, 2), round(width, 2)))
+    return Timeline(rows, len(steps) - len(rows))

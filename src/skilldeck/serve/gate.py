@@ -1,0 +1,101 @@
+"""What every request passes before any route sees it: who is it from, and is it within the rate limit."""
+
+import hashlib
+import hmac
+import math
+import time
+from collections.abc import Callable
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.serve.rates import RateLimit
+from skilldeck.serve.refusals import Refusal
+from skilldeck.serve.service import Service
+from skilldeck.store.tokens import Token
+
+SIGN_IN = "/signin"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Gate:
+    """Routes are closed unless they are named here, so a new one cannot be left open by mistake."""
+
+    def __init__(self, app: ASGIApp, service: Service, refuse: Callable[[Request, Exception], Response]) -> None:
+        self._app = app
+        self._service = service
+        self._refuse = refuse
+        self._per_minute = service.runtime.settings.server.requests_per_minute
+        self._rate = RateLimit(self._per_minute)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request, began = Request(scope), time.perf_counter()
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+                route = getattr(scope.get("route"), "path_format", "other")
+                self._service.metrics.request(request.method, route, message["status"], time.perf_counter() - began)
+            await send(message)
+
+        app = self._app
+        try:
+            self._admit(request)
+        except SkilldeckError as error:
+            app = self._refuse(request, error)
+        return await app(scope, receive, send_with_headers)
+
+    def _admit(self, request: Request) -> None:
+        path = request.scope["path"]
+        if path == "/healthz" or path.startswith("/static/"):
+            return
+        token = request.state.token = self._identify(request)
+        caller = ("user", token.user) if token else ("address", request.client and request.client.host)
+        if wait := self._rate.wait_for(caller):
+            cause = f"More than {self._per_minute} requests a minute."
+            raise Refusal(429, cause, "Wait, then send it again.", {"Retry-After": str(math.ceil(wait))})
+        if path == SIGN_IN:
+            return
+        if token is None:
+            mend = "Send `Authorization: Bearer TOKEN`. `skilldeck token create` makes one."
+            raise Refusal(401, "The token is missing, expired or revoked.", mend, {"WWW-Authenticate": "Bearer"})
+        if token.kind == "console" and request.method not in ("GET", "HEAD"):
+            given = request.headers.get("x-csrf-token", "")
+            if not hmac.compare_digest(given.encode(), csrf_token(request).encode()):
+                raise Refusal(403, "The request did not come from a page of the console.", "Reload the page.")
+        if "\0" in path or b"%00" in request.scope["query_string"]:
+            raise Refusal(400, "The address holds a NUL character.")
+
+    def _identify(self, request: Request) -> Token | None:
+        if "authorization" in request.headers:
+            scheme, _, secret = request.headers["authorization"].partition(" ")
+            return self._service.tokens.find(secret.strip(), "api") if scheme.lower() == "bearer" else None
+        cookie = request.cookies.get(cookie_name(request))
+        return self._service.tokens.find(cookie, "console") if cookie else None
+
+
+def token_of(request: Request) -> Token | None:
+    return getattr(request.state, "token", None)
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share a host's cookies among its ports, and two decks on one machine must not sign each other out."""
+    port = request.headers.get("host", "").rpartition(":")[2]
+    return f"skilldeck_{port}" if port.isascii() and port.isdecimal() else "skilldeck"
+
+
+def csrf_token(request: Request) -> str:
+    return hmac.new(request.cookies.get(cookie_name(request), "").encode(), b"csrf", hashlib.sha256).hexdigest()

@@ -1,0 +1,60 @@
+"""Prometheus metrics. No label comes from a caller, so the number of series is bounded."""
+
+from http import HTTPMethod
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from skilldeck.core.run import Call, Run
+
+_MOST_SKILLS = 500
+_SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120, 600)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._skills: set[str] = set()
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"skilldeck_{name}", meaning, labels, registry=registry)
+
+        def seconds(name: str, meaning: str, *labels: str) -> Histogram:
+            return Histogram(f"skilldeck_{name}_seconds", meaning, labels, registry=registry, buckets=_SECONDS)
+
+        self._requests = counter("http_requests", "Requests answered.", "method", "route", "status")
+        self._request_seconds = seconds("http_response", "Time until a response began.", "route")
+        self._runs = counter("runs", "Runs that ended or paused.", "kind", "status")
+        self._run_seconds = seconds("run", "Time from a run's start or resumption to its end or pause.", "kind")
+        self._calls = counter("calls", "Calls, by `ok` or the kind of failure.", "skill", "outcome")
+        self._call_seconds = seconds("call", "Time that a call took.", "skill")
+        self._repairs = counter("repairs", "Repairs made to arguments.", "skill")
+        self._tokens = counter("model_tokens", "Tokens that models read and wrote.", "direction")
+        self.in_flight = Gauge("skilldeck_runs_in_flight", "Runs that this process is driving.", registry=registry)
+
+    def request(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method if method in HTTPMethod.__members__ else "other", route, status).inc()
+        self._request_seconds.labels(route).observe(seconds)
+
+    def call(self, call: Call) -> None:
+        if call.version and len(self._skills) < _MOST_SKILLS:  # a name that a model made up has no version
+            self._skills.add(call.skill)
+        skill = call.skill if call.skill in self._skills else "other"
+        self._calls.labels(skill, call.error.kind if call.error else "ok").inc()
+        self._call_seconds.labels(skill).observe(call.duration)
+        self._repairs.labels(skill).inc(len(call.repairs))
+
+    def run(self, run: Run, since: float, seconds: float) -> None:
+        """What came before `since` was counted when the run paused."""
+        self._runs.labels(run.kind, run.status).inc()
+        self._run_seconds.labels(run.kind).observe(seconds)
+        for turn in run.turns:
+            if turn.started >= since:
+                self._tokens.labels("input").inc(max(turn.usage.input_tokens, 0))
+                self._tokens.labels("output").inc(max(turn.usage.output_tokens, 0))
+
+    def whole_run(self, run: Run) -> None:
+        """For a run whose events were not followed."""
+        self.run(run, run.started, run.duration)
+        for call in run.calls:
+            self.call(call)

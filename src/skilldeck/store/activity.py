@@ -1,0 +1,28 @@
+"""The few figures of each recent run that charts are drawn from."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from skilldeck.core.messages import Usage
+from skilldeck.store.database import Database
+
+
+class Activity(NamedTuple):
+    status: str
+    started: float
+    duration: float
+    usage: Usage
+
+
+def recent_activity(database: Database, since: float, user: str | None, limit: int) -> list[Activity]:
+    """Newest first. With `user`, only that user's runs."""
+    # A run's id begins with its time in microseconds, and only the id is indexed.
+    conditions: dict[str, object] = {"id >= ?": f"{int(since * 1e6):013x}"}
+    if user is not None:
+        conditions["user_id = ?"] = user
+    rows = database.query(
+        f"SELECT status, started, duration, usage FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?",
+        (*conditions.values(), limit),
+    )
+    return [Activity(*row[:3], msgspec.json.decode(row[3], type=Usage)) for row in rows]
