@@ -65,7 +65,7 @@ def test_a_guessed_argument_waits_for_the_result_before_it(starter):
     assert made(talk.ask("Find Bob's city and its weather.")) == [("user.city", "Bob")]
     assert made(talk.give_results(success_text("Oslo"))) == [("get_weather", "Oslo")]
     assert talk.give_results(success_text("snow")).text == "Snow."
-    assert "weather (city: Oslo): snow" in talk.prompts[-1]
+    assert 'get_weather(city="Oslo") = snow' in talk.prompts[-1]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from skilldeck.core.model import ModelOptions
 from skilldeck.models.endpoint import Endpoint
 
 _CPU_BATCH = 64  # tokens read between two looks at whether the caller is still there
+_HEADERS = {"connection": "close"}  # the server may close a kept connection just as the next request is sent
 
 
 class Server:
@@ -49,7 +50,7 @@ class Server:
 
     def endpoint(self, path: str) -> Endpoint:
         if path not in self._endpoints:
-            self._endpoints[path] = Endpoint(self._url.join(path), {}, timeout=self._timeout, key=self._key)
+            self._endpoints[path] = Endpoint(self._url.join(path), _HEADERS, timeout=self._timeout, key=self._key)
         return self._endpoints[path]
 
     def properties(self) -> JsonObject:

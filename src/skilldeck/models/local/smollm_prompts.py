@@ -29,7 +29,6 @@ If no function call is needed, please make the tool calls an empty list '[]'.
 ... (more tool calls as required)
 ]</tool_call>"""
 _ASSISTANT = "<|im_start|>assistant\n"
-_FROM_FACTS = "Answer briefly from the facts above."
 _PLAIN = "You are a helpful AI assistant."
 _CONTROL_TOKEN = re.compile(r"<\|(?=im_start|im_end|endoftext)")
 _UNSHOWN_KEYWORDS = ("minimum", "maximum", "maxLength", "minLength", "maxItems", "additionalProperties")
@@ -69,15 +68,13 @@ def answering(system: str, exchange: Exchange) -> str:
         # A failure that was put right is no longer news.
         steps = [step for step in exchange.steps if step.result.ok or step in exchange.rounds[-1]]
         facts = "\n".join(map(_fact, steps))
-        question = f"Facts:\n{facts}\n\n{question}\n{_FROM_FACTS} {exchange.reminder}".rstrip()
+        question = f"Results:\n{facts}\n\nUsing these results, answer this: {question} {exchange.reminder}".rstrip()
     return turn("system", system or _PLAIN) + calling_rest(exchange, question)
 
 
 def _fact(step: Step) -> str:
-    """In words: shown anything like code, the model explains how to write it."""
-    asked = ", ".join(f"{_spoken(name)}: {_plain(value)}" for name, value in arguments_of(step.call).items())
-    subject = f"{_subject(step)} ({asked})" if asked else _subject(step)
-    return f"- {subject}: {_plain(step.value)}" if step.result.ok else f"- {subject} failed: {step.value}"
+    arguments = ", ".join(f"{name}={_json(value)}" for name, value in arguments_of(step.call).items())
+    return f"{step.call.name}({arguments}) {'=' if step.result.ok else 'failed:'} {_plain(step.value)}"
 
 
 def _subject(step: Step) -> str:
