@@ -20,7 +20,8 @@ BLOCK = re.compile(r"(<!-- not run: .+ -->\n+)?^( *)(```+)(\w*)(?: title=\"(.+)\
 
 
 def runnable_blocks(page):
-    blocks = BLOCK.findall(page.read_text("utf-8"))
+    # The examples' own page is run by their tests.
+    blocks = BLOCK.findall(page.read_text("utf-8")) if "examples" not in page.parent.parts[-2:] else []
     return [
         (language, title, textwrap.dedent(text))
         for exempt, _, _, language, title, text in blocks

@@ -14,11 +14,12 @@ from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import is_own_turn
 from skilldeck.engine.run import run as run_engine
+from skilldeck.host.events import LiveEvents
 from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import model_name, names
-from skilldeck.host.views import LiveEvents, load_run, run_view, total_usage
+from skilldeck.host.views import load_run, run_view, total_usage
 from skilldeck.store.runs import Step, StoredRun
 
 Emit = Callable[[Event], None]

@@ -10,12 +10,12 @@ from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
-from skilldeck.core.run import Call, Ending, Event, Pending, Remark, Run, RunSpec, RunSummary, Turn
+from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.host.runtime import Runtime
 from skilldeck.store.runs import Step, StoredRun
 
-_CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
+CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
 _STOPPED = Failure("cancelled", "The run stopped before this call finished.")
 _STOPPED_WRITE = Failure("outcome_unknown", "The run stopped before this write finished. Its outcome is unknown.")
 
@@ -39,8 +39,8 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
     ]
     by_call: defaultdict[str, list[Step]] = defaultdict(list)
     for step in steps:
-        if step.kind in _CALL_STEPS:
-            by_call[_call_key(step.key)].append(step)
+        if step.kind in CALL_STEPS:
+            by_call[call_key(step.key)].append(step)
     hand: Hand | None = next((step.result for step in steps if step.key == "select"), None)
     warnings = (warning for step in steps if step.kind in ("select", "prepare") for warning in step.result.warnings)
     return Run(
@@ -52,7 +52,7 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
         calls=[call_view(call_steps, mask, run.status) for call_steps in by_call.values()],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
         pending=pending,
-        hand=_hand_view(hand, mask) if hand else None,
+        hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
         warnings=list(dict.fromkeys(warnings)),
@@ -87,7 +87,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         result=mask(outcome.value),
         error=mask(outcome.failure),
         status=status,
-        key=_call_key(first.key),
+        key=call_key(first.key),
         id=call.call_id,
         kind=call.kind,
         effect=call.effect,
@@ -100,37 +100,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     )
 
 
-class LiveEvents:
-    """Turns steps into events as they are recorded."""
-
-    def __init__(self, runtime: Runtime, spec: RunSpec, known: Iterable[Step] = ()) -> None:
-        self._runtime = runtime
-        self._spec = spec
-        self._mask = Mask(runtime.sessions.secrets(spec))
-        self._open_calls: dict[str, list[Step]] = {}
-        for step in known:
-            self.of(step)
-
-    def of(self, step: Step) -> list[Event]:
-        run_id = self._spec.id
-        if step.key == "select":
-            return [Event(type="hand", run_id=run_id, hand=_hand_view(step.result, self._mask))]
-        key = _call_key(step.key)
-        if step.kind != "prepare" and (step.kind not in _CALL_STEPS or key not in self._open_calls):
-            return []
-        if getattr(step.result, "secrets", ()):
-            self._mask = Mask(self._runtime.sessions.secrets(self._spec))
-        steps = self._open_calls.setdefault(key, [])
-        steps.append(step)
-        call = call_view(steps, self._mask, "running")
-        events = [Event(type="call", run_id=run_id, call=call)] if step.kind == "prepare" else []
-        if call.status != "running":
-            del self._open_calls[key]
-            events.append(Event(type="result", run_id=run_id, call=call))
-        return events
-
-
-def _call_key(step_key: str) -> str:
+def call_key(step_key: str) -> str:
     return step_key.rpartition("/")[0]
 
 
@@ -154,7 +124,7 @@ def _notes(step: Step) -> Sequence[str]:
     return [step.result] if step.kind == "note" else step.result.notes if step.kind == "recall" else ()
 
 
-def _hand_view(hand: Hand, mask: Mask) -> Hand:
+def hand_view(hand: Hand, mask: Mask) -> Hand:
     """The reasons quote words of the request."""
     if not mask:
         return hand
@@ -169,7 +139,7 @@ def _hand_view(hand: Hand, mask: Mask) -> Hand:
 def _turn_view(step: Step, mask: Mask) -> Turn:
     reply: Reply = step.result
     return Turn(
-        key=_call_key(step.key),
+        key=call_key(step.key),
         model=reply.model,
         text=mask(reply.text if reply.raw_text is None else reply.raw_text),
         reasoning=mask(reply.reasoning),

@@ -10,16 +10,15 @@ from temporalio.service import RPCError
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSpec
-from skilldeck.engine.run import is_own_turn
 from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.events import Replay
 from skilldeck.host.runtime import Runtime
-from skilldeck.host.views import LiveEvents, load_run
+from skilldeck.host.views import load_run
 from skilldeck.store.runs import TEMPORAL_OWNER, Step, StoredRun
 from skilldeck.temporal.client import connect, options_of
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.02, 0.5
 _CANCEL_SECONDS = 5
-_OUT_OF_ORDER = 100  # steps of one run that workers record at once may become visible in another order
 
 
 class TemporalDriver(Driver):
@@ -68,23 +67,17 @@ class TemporalDriver(Driver):
         return load_run(self.runtime, run_id)
 
     async def _watch(self, spec: RunSpec, known: Sequence[Step], emit: Emit | None) -> None:
-        """Follow the journal until the run stops. A reply's text comes whole, as deltas are not journalled."""
-        runs, seen = self.runtime.runs, {step.key for step in known}
-        events = LiveEvents(self.runtime, spec, known)
+        replay = Replay(self.runtime, spec, known)
         if emit:
             emit(Event(type="start", run_id=spec.id))
         delay, running = _FIRST_POLL_SECONDS, True
         while running:
             await asyncio.sleep(delay)
             delay = min(delay * 1.3, _LONGEST_POLL_SECONDS)
-            running = runs.get(spec.id).status == "running"
-            for step in runs.steps(spec.id, max(len(seen) - _OUT_OF_ORDER, 0)) if emit else ():
-                if emit and step.key not in seen:
-                    seen.add(step.key)
-                    if is_own_turn(step.key) and step.result.text:
-                        emit(Event(type="text", run_id=spec.id, text=step.result.text))
-                    for event in events.of(step):
-                        emit(event)
+            running = self.runtime.runs.get(spec.id).status == "running"
+            if emit:
+                for event in replay.news():
+                    emit(event)
 
     async def _connected(self) -> Client:
         self._client = self._client or await connect(self.runtime)
