@@ -14,6 +14,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +27,15 @@ from skilldeck.quality.evals import Case, Report
 from skilldeck.quality.evals.scoring import Marks
 from skilldeck.quality.tune import tune as tune_skill
 
+
+class Size(NamedTuple):
+    cases: int
+    tokens: int  # the longest reply
+
+
+# Where nothing should be called, the first words of a reply settle the case.
+SETS = {"bfcl_irrelevance": Size(60, 16), "bfcl": Size(40, 160)}
+
 # Three skills whose descriptions all say that they find films, and how many cases of each to take.
 CHANGED = "Movies_1_FindMovies"
 CONFUSABLE = {CHANGED: 12, "Movies_3_FindMovies": 4, "Media_3_FindMovies": 4}
@@ -37,7 +47,8 @@ NEW_DESCRIPTION = (
 
 @contextmanager
 def open_set(name: str, home: str, options: argparse.Namespace) -> Iterator[tuple[Deck, list[Case]]]:
-    settings = {"selection": {"size": options.hand}, "models": {options.model: {"max_output_tokens": options.tokens}}}
+    longest = {"max_output_tokens": SETS[name].tokens}
+    settings = {"selection": {"size": options.hand}, "models": {options.model: longest}}
     with Deck(options.work / home, options.model, **settings) as deck:
         deck.add(options.data / name / "tools.jsonl")
         yield deck, evals.read_cases(runtime_of(deck), [options.data / name / "dev.jsonl"])
@@ -72,9 +83,9 @@ def confusable_cases(cases: list[Case]) -> list[Case]:
 
 
 def sample(options: argparse.Namespace) -> None:
-    for name in ("bfcl", "bfcl_irrelevance"):
+    for name, size in SETS.items():
         with open_set(name, name, options) as (deck, cases):
-            show(name, evaluate(deck, random.Random(0).sample(cases, options.cases), {}))
+            show(name, evaluate(deck, random.Random(0).sample(cases, size.cases), {}))
 
 
 def description(options: argparse.Namespace) -> None:
@@ -107,9 +118,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", default="local")
-    parser.add_argument("--cases", type=int, default=50, help="drawn from each set, with the seed 0")
     parser.add_argument("--hand", type=int, default=3, help="skills dealt for a request")
-    parser.add_argument("--tokens", type=int, default=160, help="the longest reply")
     options = parser.parse_args()
     experiments[options.experiment](options)
 

@@ -56,7 +56,7 @@ def test_a_good_run_becomes_a_case_that_puts_the_same_conversation_to_the_model(
     assert words(model.requests[6]) == words(model.requests[3])
 
 
-def test_drafts_are_kept_apart_until_they_are_reviewed(open_deck):
+def test_drafts_are_kept_apart_until_they_are_reviewed(either_database, open_deck):
     deck, runtime, _ = open_deck("Hi.", "Hi.", "Bye.")
     _, hello, bye = (deck.ask(request).id for request in ("Hello", "Hello", "Goodbye"))
     deck.call("order", {"order_id": "A-1"})

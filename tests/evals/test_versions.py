@@ -55,7 +55,7 @@ def verdicts(report):
     return {verdict.skill: verdict.passed for verdict in report.verdicts}
 
 
-def test_the_newest_version_that_passed_on_a_model_runs_there(deck, release):
+def test_the_newest_version_that_passed_on_a_model_runs_there(either_database, deck, release):
     for description in (GOOD, BETTER):
         passed = release(description)
         evaluate(deck, CASES)
@@ -71,7 +71,8 @@ def test_the_newest_version_that_passed_on_a_model_runs_there(deck, release):
     table = evals.accuracy_history(runtime_of(deck), skill="weather")
     assert [(row.version, row.model, row.passed.count, row.verdict) for row in table][-3:] == [
         (passed, "small", 3, True),
-        *sorted([(failed, "small", 0, False), (failed, "large", 3, True)], key=lambda row: row[1]),
+        (failed, "large", 3, True),
+        (failed, "small", 0, False),
     ]
 
 
@@ -170,7 +171,7 @@ def test_a_gate_does_not_pass_a_version_that_has_no_cases(deck, release, tmp_pat
     assert (gated.activated, gated.reason) == (False, "no case on small expects it")
 
 
-def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(make_deck, release):
+def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(either_database, make_deck, release):
     release(GOOD)
     cases = [case(f"Weather on day {n}?", ("weather", {})) for n in range(9)]
     down = make_deck(ScriptedModel(*[call("weather", {})] * 2))

@@ -119,7 +119,7 @@ class Evals:
         given = {name: value for name, value in (("skill = ?", skill), ("model = ?", model)) if value is not None}
         rows = self._database.query(
             f"SELECT {', '.join(StoredScore._fields)}, finished FROM eval_scores JOIN evals ON evals.id = eval"
-            f" WHERE {' AND '.join(given) or '1 = 1'} ORDER BY finished",
+            f" WHERE {' AND '.join(given) or '1 = 1'} ORDER BY finished, model",
             tuple(given.values()),
         )
         return [(StoredScore(*row[:-1]), row[-1]) for row in rows]

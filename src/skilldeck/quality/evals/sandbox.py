@@ -39,7 +39,9 @@ def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtim
     with ExitStack() as stack:
         if skills.keys() - {SYSTEM_PROMPT_ID}:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
-            box.index = stack.enter_context(closing(Index(folder, box.registry, box.settings.selection)))
+            box.index = stack.enter_context(
+                closing(Index(folder, box.registry, box.settings.selection, home=box.project.home))
+            )
         box.offers = Offers(box.catalogs, box.index, Drift(), box.settings)
         yield box
 
