@@ -29,7 +29,9 @@ _Result = TypeVar("_Result")
 class Index:
     """Safe for many threads and processes. Nothing is opened until it is used."""
 
-    def __init__(self, folder: Path, feed: Feed, options: SelectionOptions) -> None:
+    def __init__(self, folder: Path, feed: Feed, options: SelectionOptions, *, home: Path | None = None) -> None:
+        """A throwaway index names the deck's `home`, to share its vectors and find a model's relative folder."""
+        self._home = home or folder
         self._folder = folder
         self._feed = feed
         self._options = options
@@ -107,6 +109,6 @@ class Index:
                 from skilldeck.selection.semantic.meaning import Meaning
 
                 self._meaning = Meaning(
-                    self._folder, self._options, lambda seen: self._use(lambda searcher: searcher.texts_since(seen))
+                    self._home, self._options, lambda seen: self._use(lambda searcher: searcher.texts_since(seen))
                 )
             return self._meaning
