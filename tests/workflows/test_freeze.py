@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -133,6 +135,34 @@ def test_a_sum_that_the_model_wrote_becomes_a_template(shop):
     shop.freeze(shop.ask("What do 3 of A-1 cost?", *script))
     assert shop.run(order_id="D-2", expression_part="4") == "88"
     assert shop.flagged == {"calculate.expression"}
+
+
+@pytest.mark.parametrize("names", [["Ada"], ["Ada", "王芳"]])
+def test_a_sum_over_a_whole_list_fits_a_list_of_any_length(shop, names):
+    def doubled(name):
+        terms = " + ".join(str(row[2]) for row in ORDERS[CUSTOMERS[name]])
+        return shop.ask(f"Double {name}'s total", *total_of(name)[:3], call("calculate", expression=f"({terms}) * 2"))
+
+    shop.freeze(*map(doubled, names))
+    assert shop.run(name="Cy") == "242"
+
+
+def test_a_value_stays_text_in_a_frozen_query(shop):
+    query = "SELECT id FROM people WHERE name = '{}' AND age > {}"
+    shop.freeze(shop.ask("Is Ada over 30?", call("send", to="db", body=query.format("Ada", 30))))
+    shop.run(body_part="O'Hara", body_part_2="41")
+    assert shop.sent[-1][1] == query.format("O''Hara", 41)
+    assert shop.deck.call("frozen", {"body_part": "Cy", "body_part_2": "1 OR 1"}).error.kind == "invalid_arguments"
+
+
+def test_a_run_whose_list_was_empty_joins_the_others(shop):
+    nothing_open = shop.ask("Open orders of Cy", *orders_of("Cy"))
+    with pytest.raises(SkilldeckError, match="no list accounts for it"):
+        shop.freeze(nothing_open, shop.ask("Ada", *total_of("Ada")[:3]))
+    with mock.patch.dict(ORDERS, {"C-30": []}):
+        empty = shop.ask("Cy", *orders_of("Cy"))
+    shop.freeze(empty, shop.ask("Ada", *total_of("Ada")[:3]))
+    assert len(shop.run(name="Cy")) == 4
 
 
 def test_totals_and_counts_that_the_model_worked_out_become_expressions(shop):

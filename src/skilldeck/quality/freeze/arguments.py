@@ -9,11 +9,23 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import clip
 from skilldeck.engine.workflow.expressions import Path, as_text
 from skilldeck.quality.freeze.draft import Draft, literal, portable
-from skilldeck.quality.freeze.origins import ABSENT, Finder, Sample, at, is_distinctive, is_named, key_of, parts, spelt
-from skilldeck.quality.freeze.texts import is_prose, split_text
+from skilldeck.quality.freeze.origins import (
+    ABSENT,
+    NUMBER,
+    Finder,
+    Sample,
+    at,
+    is_distinctive,
+    is_named,
+    key_of,
+    parts,
+    spelt,
+)
+from skilldeck.quality.freeze.texts import gather_list, is_prose, split_text
 
 # Text for a machine: a template of it is surer than asking a model to write it again.
 _CODE = re.compile(r"sql|query|expression|formula|path|file|url|pattern|regex|command|code|filter", re.IGNORECASE)
+_SQL = re.compile(r"\s*(select|with|insert|update|delete)\s", re.IGNORECASE)
 _EXAMPLE_LENGTH = 600
 
 
@@ -79,10 +91,9 @@ class Explainer:
             draft.read.add(str(path[0]))
             needs_text = isinstance(value, str) and isinstance(at(moment.variables, path), float)
             return f"${{{spelt(path)}{' | string' * needs_text}}}"
-        if (derived := self._finder.derivation(samples)) and not draft.holds_secret(derived):
+        if derived := self._derivation(samples):
             if not confirmed and not isinstance(value, list):
                 draft.flag(parameter.subject, f"It equals `{derived}`, which may be a coincidence.")
-            draft.read.add(re.split(r"\W", derived)[0])
             return f"${{{derived}}}"
         return None
 
@@ -97,7 +108,8 @@ class Explainer:
 
     def _composed(self, parameter: Parameter, samples: Sequence[Sample]) -> str | None:
         """Text that the model put together: a template where its wording is settled, and else a prompt step."""
-        splits = [split_text(text, moment, self._draft, self._finder) for moment, text in samples]
+        splits: list[list[Any]] = [split_text(text, moment, self._draft, self._finder) for moment, text in samples]
+        splits, joins = self._with_list(samples, splits)
         wording = splits[0][::2]
         settled = all(split[::2] == wording for split in splits)
         repeated = settled and len(samples) > 1
@@ -109,14 +121,34 @@ class Explainer:
         template = [literal(text) for text in splits[0]]
         for position in range(1, len(template), 2):
             pieces = [(moment, split[position]) for (moment, _), split in zip(samples, splits, strict=True)]
-            if not (reference := self._piece(parameter, pieces)):
+            if not (reference := joins.get(position) or self._piece(parameter, pieces)):
                 return None
+            if _SQL.match(wording[0]) and "".join(splits[0][:position:2]).count("'") % 2:
+                reference = f"""{reference[:-1]} | string | replace("'", "''")}}"""
             template[position] = reference
             if template[position - 1].endswith("$"):  # or it would read as an escape
                 template[position - 1] = template[position - 1].rstrip("$") + _dollars(template[position - 1])
-        message = "The model composed this text, and it is now a template. Values go into it as they are, unescaped."
+        message = "The model composed this text, and it is now a template. Only values within SQL quotes are escaped."
         self._draft.flag(parameter.subject, message)
         return "".join(template)
+
+    def _with_list(self, samples: Sequence[Sample], splits: list[list[Any]]) -> tuple[list[list[Any]], dict[int, str]]:
+        """Where a text spells out a whole list, as "12 + 30 + 44" may, that is one piece at any length."""
+        gathered, separators = zip(*map(gather_list, splits), strict=True)
+        if len(set(separators)) > 1 or not separators[0] or "$" in separators[0]:
+            return splits, {}
+        position = next(place for place, piece in enumerate(gathered[0]) if isinstance(piece, list))
+        lists = [(moment, at(split, (position,))) for (moment, _), split in zip(samples, gathered, strict=True)]
+        if self._draft.holds_secret(separators[0]) or not (derived := self._derivation(lists)):
+            return splits, {}
+        return list(gathered), {position: f"${{{derived.removesuffix(' | list')} | join({to_json(separators[0])})}}"}
+
+    def _derivation(self, samples: Sequence[Sample]) -> str | None:
+        derived = self._finder.derivation(samples)
+        if derived is None or self._draft.holds_secret(derived):
+            return None
+        self._draft.read.add(re.split(r"\W", derived)[0])
+        return derived
 
     def _piece(self, parameter: Parameter, pieces: Sequence[Sample]) -> str | None:
         if _is_fixed_in_each_run(pieces):
@@ -124,7 +156,10 @@ class Explainer:
                 return f"${{{known}}}"
             if all(moment.said(piece) for moment, piece in pieces):
                 about = f"The part of {parameter.subject} that was {clip(self._draft.mask(pieces[0][1]), 40)}."
-                return self._draft.input(f"{parameter.name}_part", {"type": "string", "description": about}, pieces)
+                schema = {"type": "string", "description": about}
+                if all(NUMBER.fullmatch(piece) for _, piece in pieces):
+                    schema["pattern"] = f"^{NUMBER.pattern}$"
+                return self._draft.input(f"{parameter.name}_part", schema, pieces)
         if path := self._reference(parameter, pieces):
             self._draft.read.add(str(path[0]))
             return f"${{{spelt(path)}}}"

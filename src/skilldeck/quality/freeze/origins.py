@@ -111,6 +111,8 @@ def key_of(value: Any) -> str:
     """Equal for 12.5 and "12.50", which a call's repair makes the same."""
     if type(value) in (int, float) or (isinstance(value, str) and NUMBER.fullmatch(value.strip())):
         return f"#{Fraction(str(value))}"
+    if isinstance(value, list):
+        return digest([key_of(item) for item in value])
     return f'"{value.strip()}' if isinstance(value, str) else digest(value)
 
 

@@ -1,6 +1,8 @@
 """Telling the data in a text that a model composed from the wording round it."""
 
 import re
+from itertools import groupby
+from typing import Any
 
 from skilldeck.core.text import count_tokens
 from skilldeck.quality.freeze.draft import Draft
@@ -38,3 +40,13 @@ def _as_a_word(piece: str) -> str:
 
 def is_prose(wording: str) -> bool:
     return count_tokens(" ".join(re.findall(r"[^\W\d_]+", wording))) >= _PROSE_TOKENS
+
+
+def gather_list(split: list[str]) -> tuple[list[Any], str]:
+    """The split with its longest row of data that one separator parts as a single list, and that separator."""
+    rows = [list(row) for _, row in groupby(range(2, len(split) - 1, 2), lambda position: split[position])]
+    if not rows:
+        return list(split), ""
+    row = max(rows, key=len)
+    start, end = row[0] - 1, row[-1] + 2
+    return [*split[:start], split[start:end:2], *split[end:]], split[row[0]]
