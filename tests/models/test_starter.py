@@ -55,16 +55,16 @@ def weather(city):
 def test_where_no_skill_fits_it_answers(starter, first):
     talk = starter(*first, "Rain falls.")
     reply = talk.ask("A poem, please.")
-    assert (reply.text, reply.calls, talk.shown, len(reply.notes)) == ("Rain falls.", (), ["Rain falls."], 1)
+    assert (reply.text, reply.calls, "".join(talk.shown), len(reply.notes)) == ("Rain falls.", (), "Rain falls.", 1)
     assert "<tools>" not in talk.prompts[-1]
 
 
 def test_a_guessed_argument_waits_for_the_result_before_it(starter):
     chain = f' {{"user": "Bob"}}}}, {weather("London")}]'
-    talk = starter(*ASK_CITY[:2], chain, ' {"city": "Oslo"}}]', "Snow.")
+    talk = starter(*ASK_CITY[:2], chain, ' {"city": "Oslo"}}]', " snow.")
     assert made(talk.ask("Find Bob's city and its weather.")) == [("user.city", "Bob")]
     assert made(talk.give_results(success_text("Oslo"))) == [("get_weather", "Oslo")]
-    assert talk.give_results(success_text("snow")).text == "Snow."
+    assert talk.give_results(success_text("snow")).text == "".join(talk.shown) == "According to the results, snow."
     assert 'get_weather(city="Oslo") = snow' in talk.prompts[-1]
 
 
@@ -81,7 +81,7 @@ def test_one_call_a_turn_loses_none_and_repeats_none(starter):
     calls = f' {{"city": "Oslo"}}}}, {weather("长沙")}, {weather("Oslo")}]'
     talk = starter("<", "get_weather", calls, "get_weather", "Both fine.", parallel_calls=False)
     assert [made(talk.ask()), made(talk.give_results())] == [[("get_weather", "Oslo")], [("get_weather", "长沙")]]
-    assert talk.give_results().text == "Both fine."
+    assert talk.give_results().text.endswith("Both fine.")
 
 
 def test_a_refused_call_is_corrected_but_not_repeated(starter):
@@ -91,7 +91,7 @@ def test_a_refused_call_is_corrected_but_not_repeated(starter):
     talk.ask()
     assert made(talk.give_results(refusal, ok=False)) == [("user.city", "Robert")]
     assert "Try Robert." in talk.prompts[-1]
-    assert talk.give_results(refusal, ok=False).text == "I cannot tell."
+    assert talk.give_results(refusal, ok=False).text.endswith("I cannot tell.")
 
 
 def test_a_denied_call_is_not_worked_round(starter):
@@ -116,3 +116,13 @@ def test_a_long_session_keeps_its_latest_messages(starter):
     talk.ask("old " * 1000)
     assert talk.ask("New?").notes
     assert ("old" in talk.prompts[1], "One." in talk.prompts[1]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [("On 2025-06-17.", "On 2025-06-17."), ("On 2025-06-20.", 'get_weather(city="Oslo") = 2025-06-17')],
+)
+def test_a_date_that_no_result_holds_is_never_shown(starter, written, answer):
+    talk = starter("<", "get_weather", ' {"city": "Oslo"}}]', written, tools=[WEATHER])
+    talk.ask()
+    assert talk.give_results(success_text("2025-06-17")).text == "".join(talk.shown) == answer

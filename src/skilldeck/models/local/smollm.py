@@ -24,6 +24,7 @@ _NAME_TOKENS = 48
 _RELUCTANCE = [["<", -2.2]]
 _OPEN_CALL = '<tool_call>[{"name": "'
 _CLOSE_CALLS = "</tool_call>"
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class SmolLM:
@@ -63,9 +64,25 @@ class _Turn:
         if calls:
             reply = Reply(calls=tuple(calls), extra={"waiting": waiting} if waiting else {}, raw_text=self._written)
         else:
-            prompt = prompts.answering(self._request.system, self._exchange)
-            reply = await self._complete(prompt, on_text, n_predict=self._output_tokens)
+            reply = await self._answer(on_text)
         return replace(reply, usage=self._usage, notes=tuple(self._notes))
+
+    async def _answer(self, on_text: Callable[[str], None]) -> Reply:
+        """It sometimes does sums on a date that it was to copy, so such an answer is checked before it is shown."""
+        opening = prompts.answer_opening(self._exchange)
+        prompt = prompts.answering(self._request.system, self._exchange) + opening
+        results = prompts.results(self._exchange)
+        if not _DATE.search(results):
+            on_text(opening)
+            reply = await self._complete(prompt, on_text, n_predict=self._output_tokens)
+            return replace(reply, text=opening + reply.text)
+        reply = await self._complete(prompt, n_predict=self._output_tokens)
+        reply = replace(reply, text=opening + reply.text)
+        if invented := [day for day in _DATE.findall(reply.text) if day not in prompt]:
+            self._notes.append(f"the model's answer held {invented[0]}, which no result does; the results stand for it")
+            reply = Reply(results, raw_text=reply.text)
+        on_text(reply.text)
+        return reply
 
     async def _calls(self) -> tuple[list[ToolCall], list[JsonObject]]:
         """The calls to make now, and those that the model asked for and that wait for a later round."""

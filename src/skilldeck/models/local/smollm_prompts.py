@@ -65,11 +65,18 @@ def answering(system: str, exchange: Exchange) -> str:
     """Shown a tool's response as such, the model echoes it or calls again. Shown plain facts, it answers."""
     question = exchange.question
     if exchange.steps:
-        # A failure that was put right is no longer news.
-        steps = [step for step in exchange.steps if step.result.ok or step in exchange.rounds[-1]]
-        facts = "\n".join(map(_fact, steps))
-        question = f"Results:\n{facts}\n\nUsing these results, answer this: {question} {exchange.reminder}".rstrip()
-    return turn("system", system or _PLAIN) + calling_rest(exchange, question)
+        question = f"Results:\n{results(exchange)}\n\nUsing these results, answer this: {question}"
+    return turn("system", system or _PLAIN) + calling_rest(exchange, f"{question} {exchange.reminder}".rstrip())
+
+
+def answer_opening(exchange: Exchange) -> str:
+    """Left to begin by itself after a chain of calls, the model explains how to write them."""
+    return "According to the results," if len(exchange.rounds) > 1 and exchange.question.isascii() else ""
+
+
+def results(exchange: Exchange) -> str:
+    # A failure that was put right is no longer news.
+    return "\n".join(_fact(step) for step in exchange.steps if step.result.ok or step in exchange.rounds[-1])
 
 
 def _fact(step: Step) -> str:
