@@ -38,7 +38,11 @@ def test_a_run_is_one_trace_by_the_conventions_with_no_content(make_deck, spans,
     run = ask(make_deck)
 
     chat, query, tool, refused, _, agent = spans()
-    assert [span.name for span in (agent, chat, tool)] == ["invoke_agent skilldeck", "chat small", "execute_tool balance"]
+    assert [span.name for span in (agent, chat, tool)] == [
+        "invoke_agent skilldeck",
+        "chat small",
+        "execute_tool balance",
+    ]
     assert [span.parent.span_id for span in (chat, tool, query)] == [s.context.span_id for s in (agent, agent, tool)]
     assert chat.kind is trace.SpanKind.CLIENT
     assert dict(chat.attributes).items() >= {

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import threading
 
 import pytest
 from mcp import MCPError, types
@@ -156,3 +157,25 @@ def test_each_step_of_a_workflow_is_asked_for(session, deck, paid, tmp_path):
     person = Person(YES, YES)
     result = session(lambda client: client.call_tool("settle"), elicitation_callback=person)
     assert (result.structured_content, paid, len(person.asked)) == ({"paid": 2}, [1, 2], 2)
+
+
+def test_a_write_that_the_client_gave_up_on_is_in_doubt(session, deck):
+    started = threading.Event()
+
+    @skill(timeout=120)
+    async def send() -> None:
+        """Send the letter."""
+        started.set()
+        await asyncio.sleep(120)
+
+    async def work(client):
+        first = asyncio.create_task(client.call_tool("send"))
+        await asyncio.to_thread(started.wait)
+        first.cancel()
+        while deck.runs()[0].status == "running":
+            await asyncio.sleep(0.02)
+        return await client.call_tool("send")
+
+    deck.add(send)
+    assert error_of(session(work))["kind"] == "outcome_unknown"
+    assert [run.status for run in deck.runs()] == ["paused", "cancelled"]

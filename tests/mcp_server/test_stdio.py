@@ -94,3 +94,12 @@ def test_it_ends_with_its_input_and_refuses_bad_options(cli):
     assert cli("mcp").stdout == ""
     refused = cli("mcp", "--skills", "calculat", code=2)
     assert (refused.stdout, "calculate" in refused.stderr) == ("", True)
+
+
+@pytest.mark.parametrize("mode", ["auto"])
+def test_only_the_named_skills_are_served(stdio):
+    async def work(client):
+        return (await client.list_tools()).tools, await client.call_tool("call_skill", {"skill": "get_current_date"})
+
+    tools, other = stdio(work, "--skills", "calculate,note")
+    assert ([tool.name for tool in tools], other.is_error) == (["calculate", "note"], True)

@@ -113,6 +113,8 @@ def test_a_yaml_description_in_several_files(deck, service, tmp_path):
 @pytest.mark.parametrize(
     ("schema", "media_type", "arguments", "sent"),
     [
+        ({"type": "string", "pattern": "^(?:{a)\\Z"}, "application/json", {"body": "a"}, '"a"'),
+        ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, "application/json", {"body": 1}, "1"),
         ({"type": "array"}, "application/json", {"body": [1]}, "[1]"),
         ({"type": "object"}, "application/merge-patch+json", {"body": {"a": 1}}, '{"a":1}'),
         ({"properties": {"a": {}}, "additionalProperties": True}, "*/*", {"b": 2}, '{"b":2}'),
@@ -128,6 +130,13 @@ def test_kinds_of_body(deck, described, schema, media_type, arguments, sent):
         sent,
         media_type.replace("*/*", "application/json"),
     )
+
+
+def test_a_service_that_declares_no_security_can_still_be_sent_a_credential(deck, described, service, monkeypatch):
+    monkeypatch.setenv("HUB_AUTH", "token 0123456789")
+    deck.add(described({"/x": {"get": {}}}), credentials={"Authorization": "HUB_AUTH"})
+    assert deck.call("get_x").output["headers"]["authorization"] == "***"
+    assert service.requests[0].headers["authorization"] == "token 0123456789"
 
 
 def test_a_response_is_held_to_its_types_and_no_more(deck, described):

@@ -96,9 +96,9 @@ def test_finding_trying_rolling_back_and_disabling_a_skill(visit, shop, tmp_path
     expect(page.locator("#changes ins")).to_contain_text("顺丰")
 
     page.get_by_label("order_id").fill("A-17")
-    page.get_by_label("events").fill("3")
+    page.get_by_label("events").fill("9007199254740993")
     press(page, "Call")
-    expect(page.locator("#tried")).to_contain_text(re.compile('"events": 3.*顺丰', re.DOTALL))
+    expect(page.locator("#tried")).to_contain_text(re.compile('"events": 9007199254740993.*顺丰', re.DOTALL))
     press_and_reload(page, "Roll back")
     assert shop.service.deck.get("order_status").version == "1.0.0"
     expect(page.locator("#statistics tbody td").nth(1)).to_have_text("1")
@@ -189,6 +189,7 @@ def test_markup_stays_text_and_no_page_outgrows_a_phone(visit, shop, tmp_path):
     deck.add(folder / "odd.yaml", folder / "flow.yaml")
     asked = deck.ask(f"echo {MARKUP}", user=MARKUP, session=MARKUP, grants=[MARKUP])
     waiting = deck.call(MARKUP, {"text": MARKUP}, user=MARKUP)
+    deck.call(MARKUP, {MARKUP: 1})
     assert (asked.calls[0].result, waiting.status) == (MARKUP, "paused")
     shop.client(MARKUP).post(f"/v1/runs/{asked.id}/mark", json={"mark": "good"}).raise_for_status()
 

@@ -251,6 +251,18 @@ def test_an_autonomous_step_can_be_frozen(shop, flow):
     assert len(shop.run(name="Cy")["orders"]) == 4
 
 
+def test_a_failure_that_was_never_made_good_is_flagged(shop):
+    shop.freeze(shop.ask("Orders of Ada", call("find_customer", name="Ada"), call("list_orders", customer_id="Ada")))
+    assert shop.flagged == {"list_orders"}
+
+
+@pytest.mark.live
+def test_a_real_models_run_is_frozen(shop):
+    run = shop.deck.ask("Get the amounts of the orders A-1 and B-2.", model="local", skills=["get_amount"])
+    shop.freeze(run)
+    assert shop.run(order_id_list=["D-1", "D-2", "A-2"]) == [{"amount": 11}, {"amount": 22}, {"amount": 30}]
+
+
 def test_runs_that_cannot_be_frozen_say_why(shop):
     with pytest.raises(SkilldeckError, match="no successful call"):
         shop.freeze(shop.ask("Hello"))

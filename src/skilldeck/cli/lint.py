@@ -17,10 +17,10 @@ def is_registered_id(cli: Cli, target: str) -> bool:
     """A path wins over an id. A project that has no home yet is not given one to find out."""
     if os.path.lexists(target) or "/" in target:
         return False
-    if find_project(cli.home, {}).home.is_dir() or target.isidentifier():
-        skill_id = target.partition("@")[0]
-        return target.isidentifier() or cli.runtime.registry.standing(skill_id) is not None
-    return False
+    if target.isidentifier():
+        return True
+    has_home = find_project(cli.home, {}).home.is_dir()
+    return has_home and cli.runtime.registry.standing(target.partition("@")[0]) is not None
 
 
 def place(file: str | None, line: int | None) -> str:
@@ -51,15 +51,19 @@ def lint(cli: Cli, targets: tuple[str, ...], ignore: tuple[str, ...], strict: bo
         findings += in_files
         for warning in warnings:
             warn(warning)
-    cli.result(findings, lambda: _show(findings))
+    cli.result(findings, lambda: _show(findings, "" if targets else " in the registry"))
     return FAILED if any(strict or found.severity == "error" for found in findings) else 0
 
 
-def _show(findings: Sequence[Finding]) -> None:
+def _show(findings: Sequence[Finding], where: str) -> None:
     for found in findings:
         label = (f"{found.severity} {found.rule}", "red" if found.severity == "error" else "yellow")
         say(place(found.file, found.line), label, (f" {found.skill}".rstrip(), "bold"), f": {found.message}")
         say((f"    → {found.rewrite}", "dim"))
     errors = sum(found.severity == "error" for found in findings)
     by_rule = ", ".join(f"{rule} {count:,}" for rule, count in Counter(f.rule for f in findings).most_common())
-    say(f"\nErrors: {errors:,}. Warnings: {len(findings) - errors:,}. ({by_rule})" if findings else "No findings.")
+    say(
+        f"\nErrors: {errors:,}. Warnings: {len(findings) - errors:,}. ({by_rule})"
+        if findings
+        else f"No findings{where}."
+    )

@@ -21,7 +21,7 @@ class RunSpec(Record, frozen=True):
     """All that the engine and a host need to begin a run, or to replay it."""
 
     id: str
-    kind: Literal["ask", "call"]
+    kind: Literal["ask", "call", "reply"]  # "reply": the calls of one reply that another loop got from its model
     request: str  # the user's words, or the id of the skill to call
     engine: int
     limits: Limits

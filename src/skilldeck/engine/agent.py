@@ -2,6 +2,8 @@
 
 from itertools import groupby
 
+from msgspec.structs import asdict
+
 from skilldeck.core.effects import AskModel, Conversation, Prepare, Recollection, Shorten
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
@@ -63,6 +65,15 @@ class Agent:
             if follow_up := reply.feedback or self._scope.reminder:
                 self._messages.append(UserMessage(follow_up, from_runtime=True))
         return over_limit("turns", limits.turns)
+
+    async def act_once(self, request: str) -> Ending:
+        """One turn of a loop that runs elsewhere. The output is what its model should read of each call."""
+        self._request = request
+        reply = await self._scope.host.perform("turn/0/model", AskModel(self.conversation, self._hand))
+        self._calls = len(reply.calls)
+        stop = self._reason_to_stop(reply)
+        await self._run_calls("turn/0", reply, stop.failure if stop else None)
+        return stop or Ending("done", list(map(asdict, self._messages)))
 
     def _reason_to_stop(self, reply: Reply) -> Ending | None:
         limits = self._scope.limits

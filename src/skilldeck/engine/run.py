@@ -2,7 +2,7 @@
 
 import asyncio
 
-from skilldeck.core.effects import Host, Prepare, Recall, Remember, Select
+from skilldeck.core.effects import Host, Prepare, Recall, Recollection, Remember, Select
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import Agent
@@ -15,6 +15,9 @@ async def run(host: Host, spec: RunSpec) -> Ending:
     scope = Scope(host, spec.limits, spec.reminder)
     if spec.kind == "ask":
         return await _ask(scope, spec)
+    if spec.kind == "reply":  # its hand and its reply are in the journal from the start
+        hand = await host.perform("select", Select(spec.request, spec.only, spec.tags))
+        return await Agent(scope, "", hand, earlier=Recollection()).act_once(spec.request)
     _, outcome = await call_skill(scope, "call", Prepare(spec.request, spec.arguments, spec.version))
     return Ending("failed", failure=outcome.failure) if outcome.failure else Ending("done", outcome.value)
 

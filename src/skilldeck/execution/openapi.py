@@ -51,7 +51,7 @@ class OpenApiRunner(Runner):
     async def _attempt(self, endpoint: Endpoint, arguments: JsonObject, context: Context) -> Any:
         client, credentials = self._clients[endpoint.server], credentials_for(endpoint)
         request = build_request(client, endpoint, arguments, credentials, context.idempotency_key)
-        secrets = [*credentials.values(), *(os.environ[each.variable].strip() for each in credentials)]
+        secrets = [*credentials.values(), *(os.environ[each.variable].split()[-1] for each in credentials)]
         mask = Mask([*secrets, *(quote(secret, safe="") for secret in secrets)])
         try:
             response, content = await self._background.run(_exchange(client, request))

@@ -22,8 +22,7 @@ from skilldeck.serve.mcp_route import McpRoute
 from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
 from skilldeck.serve.service import Service
 
-# A skill's id may hold a slash, so the routes that take the rest of the path as one come last.
-_GROUPS = (runs.route, approvals.route, chat.route, access.route, evals.route, skills.route)
+_GROUPS = (skills.route, runs.route, approvals.route, chat.route, evals.route, access.route)
 _DESCRIPTION = "A deck of skills as a service. Every route but /healthz needs a token, which says who is calling."
 
 
@@ -68,6 +67,8 @@ def create_app(service: Service) -> FastAPI:
 
 def _refuse(request: Request, error: Exception) -> Response:
     refusal, token = as_refusal(error), token_of(request)
+    if refusal.status == 405 and (allowed := {m for group in _GROUPS for m in group.methods_at(request.scope["path"])}):
+        refusal.headers = {"Allow": ", ".join(sorted(allowed))}  # the router names only those of the first match
     if console.wants_page(request):
         return console.refusal_page(request, refusal)
     return json_response(

@@ -12,8 +12,9 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.run import Event, Run, RunSpec
 from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.events import Replay
 from skilldeck.host.views import load_run
-from skilldeck.serve.events import KEEP_ALIVE_SECONDS, Flight, Replay
+from skilldeck.serve.flight import KEEP_ALIVE_SECONDS, Flight
 from skilldeck.serve.metrics import Metrics
 from skilldeck.serve.refusals import Refusal, stopping
 from skilldeck.store.idempotency import forget_key, run_for_key
@@ -62,7 +63,7 @@ class Runner:
         if (flight := self._flights.get(run_id)) and not flight.task.done():
             raise Conflict(f"Run {run_id} is running.", "Wait for it, or cancel it.")
         self._require_room()
-        earlier = Replay(self._runtime, run_id).news()
+        earlier = self._replay(run_id).news()
         flight = self._launch(run_id, partial(self._driver.resume, run_id, grants=grants), earlier)
         await flight.beginning()
         return flight
@@ -114,8 +115,9 @@ class Runner:
                 callback()
         while (self._flights or self._attended) and time.monotonic() < (self._deadline or 0):
             await asyncio.sleep(_POLL_SECONDS)
+        self._driver.let_go()
         if late := [flight.task for flight in self._flights.values() if flight.task.cancel()]:
-            _log.warning("Cancelled %d runs that outlasted the stop. They can be resumed.", len(late))
+            _log.warning("%d runs outlasted the stop. Each can be resumed, unless a worker goes on with it.", len(late))
         if cancelled := [*late, *(task for task in self._chores if task.cancel())]:
             await asyncio.wait(cancelled, timeout=_WIND_DOWN_SECONDS)
 
@@ -146,6 +148,9 @@ class Runner:
         flight.task.add_done_callback(land)
         return flight
 
+    def _replay(self, run_id: str) -> Replay:
+        return Replay(self._runtime, self._runtime.runs.get(run_id).spec)
+
     def _as_it_stands(self, run_id: str, flight: Flight | None) -> Run:
         if flight and flight.task.done():
             with suppress(Exception, asyncio.CancelledError):  # then the journal says how it ended
@@ -153,7 +158,7 @@ class Runner:
         return load_run(self._runtime, run_id)
 
     async def _from_journal(self, run_id: str) -> AsyncGenerator[Event | None, None]:
-        runs, replay = self._runtime.runs, Replay(self._runtime, run_id)
+        runs, replay = self._runtime.runs, self._replay(run_id)
         yield Event(type="start", run_id=run_id)
         pinged = time.monotonic()
         while True:

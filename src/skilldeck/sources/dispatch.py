@@ -10,7 +10,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import suggest
 from skilldeck.sources.files import PACK_FILES, read_file, reader, refuse_options
-from skilldeck.sources.folder import read_folder
+from skilldeck.sources.folder import pack_folder, read_folder
 from skilldeck.sources.packs import enrol, pack_of
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _read_path(path: Path, options: dict[str, Any]) -> Reading:
         return read_folder(path if path.is_dir() else path.parent)
     if not path.is_file():
         raise SkilldeckError("This is not a regular file.", "Save it to a file first.", file=path)
-    return enrol(read_file(path, **options), pack_of(path.parent))
+    return enrol(read_file(path, **options), pack_of(pack_folder(path)))
 
 
 def _installed(group: str) -> dict[str, "EntryPoint"]:
@@ -96,6 +96,8 @@ def _refuse_duplicates(reading: Reading) -> None:
     seen: dict[str, Origin] = {}
     for definition in reading.definitions:
         skill = definition.skill
+        if definition.review:  # an older version that an exported workflow pins
+            continue
         if first := seen.get(skill.id):
             place = f"{first.file}:{line}" if (line := first.line("id")) else first.file or "this source"
             cause = f"The id {skill.id!r} is also defined at {place}."

@@ -18,12 +18,14 @@ MAX_DEPTH = 8
 MAX_FOLDERS = 20_000
 
 _SKIPPED = {"node_modules", "__pycache__", "site-packages"}
+_BUNDLED = {"scripts", "references", "assets"}
 # A top-level key that opens a mapping. `skill: name` or `system_prompt: text` belongs to some other file.
 _OPENING_KEY = re.compile(rb"""^["']?(\w+)["']? *(?::|\xef\xbc\x9a)[ \t]*(?:[{#&].*)?\r?$""", re.MULTILINE)
 _DEFINITIONS = re.compile(rb"""\s*\[?\s*\{(?=\s*"(?:name|type|function|description|parameters)")""")
 
 
-def read_folder(root: Path) -> Reading:
+def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Reading:
+    """With `broken`, a file that does not load is noted there, and the others are still read."""
     whole = Reading()
     paths = list(_candidates(root, whole.warnings))
     pack_in = cache(pack_of)
@@ -32,24 +34,37 @@ def read_folder(root: Path) -> Reading:
             try:
                 if _holds_skills(path, whole.warnings):
                     reading = read_file(path)
-                    enrol(reading, pack_in(path.parent))
+                    enrol(reading, pack_in(pack_folder(path)))
                     whole.definitions += reading.definitions
                     whole.warnings += reading.warnings
             except SkilldeckError as error:
-                if not is_skill_md(path):
+                if broken is not None:
+                    broken.append(error)
+                elif is_skill_md(path):
+                    whole.warnings.append(f"Skipped {error}")
+                else:
                     raise
-                whole.warnings.append(f"Skipped {error}")
             except OSError as error:
                 raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
             advance(1)
-    if not whole.definitions:
+    if any(map(is_skill_md, paths)):
+        from skilldeck.sources.skill_md import set_apart
+
+        set_apart(whole, root)
+    if not whole.definitions and not broken:
         mend = " ".join(whole.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
         raise SkilldeckError("No skill was found in the folder.", mend, file=root)
     return whole
 
 
+def pack_folder(path: Path) -> Path:
+    """Where the search for a file's pack begins. A GUIDE.md beside a SKILL.md is only one of its bundled files."""
+    return path.parent.parent if is_skill_md(path) and not (path.parent / ".git").exists() else path.parent
+
+
 def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
     real_root = root.resolve()
+    guides_only: set[Path] = set()  # hidden folders and those of a SKILL.md, where a manifest is somebody's data
 
     def unreadable(error: OSError) -> None:
         warnings.append(f"{error.filename}: Skipped: {error.strerror}.")
@@ -63,10 +78,16 @@ def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
         if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED)
+        folders[:] = sorted(name for name in folders if _is_searched(folder / name))
         paths = [folder / name for name in sorted(names) if not name.startswith(".")]
-        if guides := [path for path in paths if is_skill_md(path)]:
-            paths, folders[:] = guides[:1], []
+        guides = [path for path in paths if is_skill_md(path)]
+        if guides:
+            folders[:] = [name for name in folders if name not in _BUNDLED]
+        if is_hidden := folder != root and folder.name.startswith("."):
+            folders[:] = folders if folder.parent.name == "skills" else ["skills"]
+        if guides or is_hidden or folder.parent in guides_only:
+            guides_only.add(folder)
+            paths = guides[:1]
         if folders and len(folder.relative_to(root).parts) >= MAX_DEPTH:
             warnings.append(f"{folder}: Its folders are over {MAX_DEPTH} levels deep, and were not searched.")
             folders.clear()
@@ -75,6 +96,13 @@ def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
                 warnings.append(f"{path}: Skipped: the link leads outside the folder. Add it by its own path.")
             elif path.is_file() and path.name not in PACK_FILES:
                 yield path
+
+
+def _is_searched(folder: Path) -> bool:
+    """Of hidden folders, only those like .claude/skills and skills/.curated."""
+    if folder.name.startswith("."):
+        return folder.name != ".git" and (folder.parent.name == "skills" or os.path.isdir(folder / "skills"))  # noqa: PTH112
+    return folder.name not in _SKIPPED
 
 
 def _holds_skills(path: Path, warnings: list[str]) -> bool:

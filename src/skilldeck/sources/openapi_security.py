@@ -11,7 +11,7 @@ from skilldeck.sources.openapi_description import Description
 from skilldeck.sources.openapi_endpoint import Credential
 from skilldeck.sources.openapi_inputs import HEADER_NAME, Declared
 
-_PLAIN_HEADER = "Authorization"  # the scheme of an operation that declares that header as a mere parameter
+_PLAIN_HEADER = "Authorization"  # a scheme that always exists, as many descriptions declare none
 
 
 class Security:
@@ -38,7 +38,8 @@ class Security:
     ) -> tuple[tuple[Credential, ...], ...]:
         """Each way to authenticate that can be met from the environment. An empty one needs nothing."""
         ways = [[self._credential(scheme) for scheme in together] for together in required]
-        if not ways and any(each.key == ("header", _PLAIN_HEADER.lower()) for each in declared):
+        in_parameters = any(each.key == ("header", _PLAIN_HEADER.lower()) for each in declared)
+        if _PLAIN_HEADER in self._chosen or (in_parameters and not ways):
             ways = [[self._credential(_PLAIN_HEADER)]]
         return tuple(tuple(filter(None, way)) for way in ways if all(way))
 

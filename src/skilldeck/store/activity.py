@@ -25,4 +25,7 @@ def recent_activity(database: Database, since: float, user: str | None, limit: i
         f"SELECT status, started, duration, usage FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?",
         (*conditions.values(), limit),
     )
-    return [Activity(*row[:3], msgspec.json.decode(row[3], type=Usage)) for row in rows]
+    return [
+        Activity(status, started, duration, msgspec.json.decode(usage, type=Usage))
+        for status, started, duration, usage in rows
+    ]

@@ -64,6 +64,9 @@ async def freeze(
         raise SkilldeckError(f"The workflow calls {workflow_id}, so it cannot have that id.", "Choose another.")
 
     draft = Drafter(runs, skill_of, mask).draft(answer=answer)
+    for call in (call for run in runs for call in own_calls(run)):
+        if not call.ok and call.version and call.skill not in skill_ids:
+            draft.flag(call.skill, "Every call of it failed, so it is left out. Check that the run did the whole job.")
     requests = list(dict.fromkeys(clip(mask(run.request), 200) for run in runs if run.kind == "ask"))[:_EXAMPLES]
     about = {"id": workflow_id, "description": _description(skill_ids, requests), "examples": requests}
     body = _as_yaml({"workflow": _document(about, draft)})

@@ -71,7 +71,7 @@ def _entry(skill: Skill) -> _Entry:
 
 def _confusable(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
     rivals: defaultdict[int, dict[int, None]] = defaultdict(dict)
-    for one, other in (*_alike_pairs(entries), *_search_pairs(entries)):
+    for one, other in (*_alike_pairs(entries), *_family_pairs(entries)):
         rivals[one][other] = rivals[other][one] = None
     for place, others in rivals.items():
         skill = entries[place].skill
@@ -112,11 +112,17 @@ def _change(entry: _Entry) -> str | None:
     return next((_CHANGES[word] for word in entry.words if word in _CHANGES), None)
 
 
-def _search_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
-    """search_doc and search_web share few words, but any question fits the one parameter of both."""
-    searches = [place for place, entry in enumerate(entries) if _is_open_search(entry)]
-    for at, place in enumerate(searches):
-        yield from ((other, place) for other in searches[max(at - _NAMED, 0) : at])
+def _family_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
+    """Copies of one description, which may share no rare word; and open searches, which any question fits."""
+    families: defaultdict[object, list[int]] = defaultdict(list)
+    for place, entry in enumerate(entries):
+        if entry.skill.description:
+            families[entry.skill.description, _change(entry)].append(place)
+        if _is_open_search(entry):
+            families["search"].append(place)
+    for family in families.values():
+        for at, place in enumerate(family):
+            yield from ((other, place) for other in family[max(at - _NAMED, 0) : at])
 
 
 def _is_open_search(entry: _Entry) -> bool:

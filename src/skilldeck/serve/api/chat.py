@@ -13,7 +13,7 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, Reply, UserMessage
 from skilldeck.core.run import Event, Run
-from skilldeck.host.specs import ask_spec
+from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.serve.api.routing import Caller, Routes, TheService
 from skilldeck.serve.api.runs import IdempotencyKey, event_stream, options_for
 from skilldeck.serve.refusals import Refusal, json_response, refusal_body
@@ -80,7 +80,8 @@ async def chat(
     """Answer the last message, given the earlier ones. A model that is not listed means the default one."""
     request, history = _conversation(body)
     options = options_for(service, token, body.model if body.model in service.models else None)
-    spec = ask_spec(service.runtime, request, {**options, "skills": () if body.tool_choice == "none" else None})
+    only = () if body.tool_choice == "none" else None
+    spec = ask_spec(service.runtime, request, AskOptions(**options, skills=only))
     run_id, flight = await service.runner.start(replace(spec, history=history), idempotency_key)
     head = {"id": f"chatcmpl-{run_id}", "created": int(time.time()), "model": spec.model}
     headers = {"Location": f"/v1/runs/{run_id}"}

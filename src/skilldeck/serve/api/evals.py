@@ -72,7 +72,7 @@ def review_case(service: TheService, token: Caller, case_id: str, body: Review) 
 @route("POST", "/evals", "admin")
 async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> Report:
     """Begin to run the project's cases and the confirmed ones, with no side effects. One that was stopped resumes."""
-    models = tuple(map(service.model, body.models or [None]))
+    models = tuple(map(service.model, body.models or service.models[:1]))
     options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
     cases = await asyncio.to_thread(evals.usual_cases, service.runtime)
     evaluation = evals.Evaluation(service.runtime, cases, options, actor=token.user)

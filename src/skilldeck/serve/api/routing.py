@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.routing import Route
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
@@ -29,7 +31,17 @@ _REFUSALS = {
     429: "Over the rate limit. See `Retry-After`.",
     503: "The server is full or stopping, or its store is unavailable.",
 }
+_UNDER_A_SKILL = ("calls", "versions", "diff", "rollback", "activate", "enable", "disable")
 _REFERENCE = "#/components/schemas/{name}"
+
+
+class _SkillId(PathConvertor):
+    """It may hold slashes, but does not end as one of a skill's own routes does."""
+
+    regex = ".+" + "".join(f"(?<!/{name})" for name in _UNDER_A_SKILL)
+
+
+register_url_convertor("skill", _SkillId())
 
 
 class Body(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -102,6 +114,10 @@ class Routes:
             return function
 
         return declare
+
+    def methods_at(self, path: str) -> set[str]:
+        routes = (route for route in self.router.routes if isinstance(route, Route) and route.path_regex.match(path))
+        return {method for route in routes for method in route.methods or ()}
 
     def _json(self, kind: Any) -> JsonObject:
         self.types.append(kind)

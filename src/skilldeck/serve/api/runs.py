@@ -13,7 +13,7 @@ from skilldeck.host.specs import RunOptions, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
-from skilldeck.serve.events import Flight
+from skilldeck.serve.flight import Flight
 from skilldeck.serve.refusals import json_response
 from skilldeck.serve.service import Service
 from skilldeck.serve.visibility import event_for, run_for
@@ -65,7 +65,7 @@ async def ask(
     return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
 
 
-@route("POST", "/skills/{skill_id:path}/calls", "call", also=_BEGUN)
+@route("POST", "/skills/{skill_id:skill}/calls", "call", also=_BEGUN)
 async def call_skill(
     service: TheService, token: Caller, skill_id: str, body: CallRequest, idempotency_key: IdempotencyKey = None
 ) -> Run | Response:

@@ -97,13 +97,13 @@ def register_skills(service: TheService, token: Caller, body: Upload) -> list[Ad
     return added
 
 
-@route("GET", "/skills/{skill_id:path}/versions")
+@route("GET", "/skills/{skill_id:skill}/versions")
 def list_versions(service: TheService, skill_id: str) -> list[Version]:
     """Oldest first."""
     return service.runtime.registry.history(skill_id)
 
 
-@route("GET", "/skills/{skill_id:path}/diff")
+@route("GET", "/skills/{skill_id:skill}/diff")
 def compare_versions(
     service: TheService, token: Caller, skill_id: str, old: str | None = None, new: str | None = None
 ) -> Diff:
@@ -115,38 +115,38 @@ def compare_versions(
     return replace(diff, files={}, changes=list(visible.values()))
 
 
-@route("POST", "/skills/{skill_id:path}/rollback", "admin")
+@route("POST", "/skills/{skill_id:skill}/rollback", "admin")
 def roll_back(service: TheService, token: Caller, skill_id: str, body: Rollback) -> SkillSummary:
     """Make an earlier version active, code and all."""
     return _summary(service, Changes(service.runtime.registry, token.user).rollback(skill_id, body.version))
 
 
-@route("POST", "/skills/{skill_id:path}/activate", "admin")
+@route("POST", "/skills/{skill_id:skill}/activate", "admin")
 def activate(service: TheService, token: Caller, skill_id: str, body: Activation) -> SkillSummary:
     """Make a stored version active: one that awaits review, or one that was rolled back."""
     return _summary(service, Changes(service.runtime.registry, token.user).activate(skill_id, body.version))
 
 
-@route("POST", "/skills/{skill_id:path}/enable", "admin")
+@route("POST", "/skills/{skill_id:skill}/enable", "admin")
 def enable(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Let a skill be offered and called again."""
     return _summary(service, Changes(service.runtime.registry, token.user).set_enabled(skill_id, True))
 
 
-@route("POST", "/skills/{skill_id:path}/disable", "admin")
+@route("POST", "/skills/{skill_id:skill}/disable", "admin")
 def disable(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Stop a skill from being offered or called."""
     return _summary(service, Changes(service.runtime.registry, token.user).set_enabled(skill_id, False))
 
 
-@route("GET", "/skills/{skill_id:path}")
+@route("GET", "/skills/{skill_id:skill}")
 def get_skill(service: TheService, token: Caller, skill_id: str, version: str | None = None) -> SkillDetail:
     """One version in full, by default the active one."""
     detail = skill_detail(service.runtime.catalogs.current(), service.deck.get(skill_id, version))
     return cast(SkillDetail, skill_for(token, detail))
 
 
-@route("DELETE", "/skills/{skill_id:path}", "admin")
+@route("DELETE", "/skills/{skill_id:skill}", "admin")
 def remove_skill(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Take a skill out of the registry. Its versions stay, since old traces name them."""
     return _summary(service, Changes(service.runtime.registry, token.user).remove(skill_id))

@@ -59,7 +59,7 @@ def skill_page(
         versions=versions,
         diff=skills.compare_versions(service, token, skill_id, old or None, skill.version) if versions else None,
         findings=lint_registered(runtime, skill_id) if catalog.exists(skill_id) else [],
-        stats=skill_stats(runtime, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS).skills,
+        stats=skill_stats(runtime, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS),
         accuracy=accuracy_history(runtime, skill=skill_id),
     )
 

@@ -18,7 +18,7 @@ from skilldeck.serve.gate import csrf_token, token_of
 
 _HERE = Path(__file__).parent
 _SHOWN_CHARACTERS = 20_000
-_ONE_LINE = 100
+_ONE_LINE = 80
 
 
 def page(request: Request, template: str, **context: Any) -> HTMLResponse:

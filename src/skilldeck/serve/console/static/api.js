@@ -48,15 +48,18 @@ export function valuesOf(form) {
     if (field.type === "checkbox") values[name] = [...(values[name] ?? []), ...(field.checked ? [value] : [])];
     else if (value === "") continue;
     else if ("list" in dataset) values[name] = value.split(/[,，]/).map((item) => item.trim()).filter(Boolean);
-    else if (field.type === "number") values[name] = field.valueAsNumber;
-    else values[name] = "json" in dataset ? parsed(field) : value;
+    else if (field.type === "number" && !/^-?[1-9]\d*$/.test(value)) values[name] = field.valueAsNumber;
+    else values[name] = "json" in dataset || field.type === "number" ? parsed(field) : value;
   }
   return values;
 }
 
+// A long integer, such as an id, keeps every digit.
+const exact = (key, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value);
+
 function parsed(field) {
   try {
-    return JSON.parse(field.value);
+    return JSON.parse(field.value, exact);
   } catch {
     field.focus();
     throw new Error(`${field.name}: ${document.body.dataset.badJson}`);

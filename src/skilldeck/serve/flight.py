@@ -1,20 +1,15 @@
-"""Where a run's events come from: this process as it drives the run, or the journal."""
+"""A run as this process drives it, for any number of followers."""
 
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 
-from skilldeck.core.masking import Mask
 from skilldeck.core.run import Event, Run
-from skilldeck.engine.run import is_own_turn
 from skilldeck.host.driver import Emit
-from skilldeck.host.runtime import Runtime
-from skilldeck.host.views import LiveEvents
 from skilldeck.serve.metrics import Metrics
 from skilldeck.serve.refusals import stopping
 
 KEEP_ALIVE_SECONDS = 15
-_OUT_OF_ORDER = 100  # steps that workers record at once may become visible in another order
 
 
 class Flight:
@@ -72,25 +67,3 @@ class Flight:
     def _wake(self) -> None:
         self._news.set()
         self._news = asyncio.Event()
-
-
-class Replay:
-    """A journal as events, with secrets masked."""
-
-    def __init__(self, runtime: Runtime, run_id: str) -> None:
-        self._runtime = runtime
-        self._run = self._runtime.runs.get(run_id)
-        self._live = LiveEvents(self._runtime, self._run.spec)
-        self._seen: set[str] = set()
-
-    def news(self) -> list[Event]:
-        run_id, events = self._run.spec.id, []
-        latest = self._runtime.runs.steps(run_id, max(len(self._seen) - _OUT_OF_ORDER, 0))
-        steps = [step for step in latest if step.key not in self._seen]
-        self._seen.update(step.key for step in steps)
-        mask = Mask(self._runtime.sessions.secrets(self._run.spec) if steps else ())
-        for step in steps:
-            if is_own_turn(step.key) and step.result.text:
-                events.append(Event(type="text", run_id=run_id, text=mask(step.result.text)))
-            events += self._live.of(step)
-        return events

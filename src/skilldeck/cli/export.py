@@ -1,0 +1,32 @@
+"""`export`."""
+
+from pathlib import Path
+
+import click
+
+from skilldeck.cli.command import Cli, command
+from skilldeck.cli.output import table, warn
+from skilldeck.registry.export import export as write_folders
+
+
+@command()
+@click.argument("names", metavar="[ID|PACK]...", nargs=-1)
+@click.option(
+    "--to",
+    "destination",
+    metavar="DIR",
+    default="exported-skills",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write the skills' folders into.",
+)
+def export(cli: Cli, names: tuple[str, ...], destination: Path) -> None:
+    """Write skills or packs as Agent Skills folders, which other agents can use and `add` takes back.
+
+    With no ID, every skill is written. An ID may name a version: ID@VERSION. Nothing is ever overwritten.
+    """
+    folders = write_folders(cli.runtime.catalogs.current(), names, destination.expanduser())
+    for warning in dict.fromkeys(warning for folder in folders for warning in folder.warnings):
+        warn(warning)
+    rows = [(folder.id, folder.path) for folder in folders]
+    cli.result(folders, lambda: table(("ID", "FOLDER"), rows, empty="There is nothing to export."))

@@ -1,0 +1,178 @@
+"""What every outside loop shares: dealing a hand for its conversation, and running one reply's calls on record."""
+
+import asyncio
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from threading import Lock
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from skilldeck.core.data import digest
+from skilldeck.core.effects import Select
+from skilldeck.core.errors import Failure
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
+from skilldeck.core.model import Tool
+from skilldeck.core.run import Run, RunSpec
+from skilldeck.core.selection import Hand
+from skilldeck.core.text import clip, count_tokens
+from skilldeck.deck.deck import Deck
+from skilldeck.deck.inside import driver_of, runtime_of
+from skilldeck.engine.results import failure_text, success_text
+from skilldeck.host.offers import guides_of
+from skilldeck.host.specs import AskOptions, ask_spec
+from skilldeck.schema.reply import read_reply
+from skilldeck.store.runs import Step
+from skilldeck.store.sessions import REFERENCE_PREFIX
+from skilldeck.store.uncollected import Uncollected
+
+_REQUEST_CHARACTERS = 20_000
+_KEPT_HANDS = 1024
+_ALREADY_GIVEN = success_text("These instructions stand earlier in this conversation. Follow them.")
+_STOPPED_HINT = "Unless it was refused, the call may or may not have taken effect. Tell the user."
+_log = logging.getLogger("skilldeck")
+
+
+class ApprovalNeeded(Exception):
+    """A call waits for a person. `run.pending` says which: approve or deny `run.id`, then execute the same reply."""
+
+    def __init__(self, run: Run) -> None:
+        skills = ", ".join(pending.skill for pending in run.pending)
+        super().__init__(f"{skills} waits for a person to approve or deny run {run.id}.")
+        self.run = run
+
+
+class Dealing(NamedTuple):
+    hand: Hand
+    tools: tuple[Tool, ...]
+    rules: str  # the guides of the packs in the hand
+
+
+def result_seen(content: str, *, ok: bool = True) -> ToolResult:
+    """A result in an outside conversation, which keeps only its text."""
+    ok = ok and not content.startswith('{"ok":false')
+    return ToolResult("", "", content, ok, shortened=f'"reference":"{REFERENCE_PREFIX}' in content)
+
+
+class Relay:
+    """It holds no conversation: each method is given what the user has said and the results so far, in order."""
+
+    def __init__(self, deck: Deck, options: AskOptions) -> None:
+        self.deck = deck
+        self._runtime = runtime_of(deck)
+        spec = ask_spec(self._runtime, "…", options)  # bad options are refused now, and iterators read once
+        self._options: AskOptions = options | {"grants": spec.grants, "skills": spec.only, "tags": spec.tags}
+        self._caller = spec
+        self._uncollected = Uncollected(self._runtime.database)
+        self._offered: OrderedDict[str, Hand] = OrderedDict()
+        self._lock = Lock()
+
+    @property
+    def recovers_calls(self) -> bool:
+        return self._runtime.settings.model_options(self._caller.model).recover_calls
+
+    def deal(self, seen: Sequence[Message]) -> Dealing:
+        *earlier, request = said = _said(seen)
+        caller = self._caller
+        hand = self._runtime.offers.deal(
+            Select(request, caller.only, caller.tags), caller.grants, caller.model, earlier
+        )
+        with self._lock:
+            self._offered[key := digest(said)] = hand
+            self._offered.move_to_end(key)
+            if len(self._offered) > _KEPT_HANDS:
+                self._offered.popitem(last=False)
+        return self._dealing(hand, seen)
+
+    def offered(self, seen: Sequence[Message]) -> Dealing:
+        """What the model was last offered, so that its calls run the versions that it was told of."""
+        hand = self._offered.get(digest(_said(seen)))
+        return self.deal(seen) if hand is None else self._dealing(hand, seen)
+
+    async def run(self, reply: Reply, seen: Sequence[Message], hand: Hand) -> list[ToolResult]:
+        """Raises `ApprovalNeeded`. Given the same reply again, it goes on with the same run."""
+        calls = [(call.id, call.name, call.arguments) for call in reply.calls]
+        fingerprint = digest(["reply", self._caller.user, self._caller.session, _said(seen)[-1], calls])
+        run_id = self._uncollected.find(fingerprint) or self._begin(reply, seen, hand)
+        try:
+            results = await self.resume(run_id)
+        except (ApprovalNeeded, asyncio.CancelledError):
+            self._uncollected.keep(fingerprint, run_id)
+            raise
+        self._uncollected.forget(fingerprint, run_id)
+        given = {message.content for message in seen if isinstance(message, ToolResult)}
+        for position, result in enumerate(results):
+            if result.lasting and result.content in given:
+                results[position] = replace(result, content=_ALREADY_GIVEN)
+            given.add(result.content)
+        return results
+
+    async def run_one(
+        self, call: ToolCall, seen: Sequence[Message], dealing: Dealing | None = None, *, at_limit: bool = False
+    ) -> ToolResult:
+        """For a framework that hands calls over singly, and has room for one result each."""
+        dealing = dealing or await asyncio.to_thread(self.offered, seen)
+        reply = Reply(calls=(call,), finish="length" if at_limit else "stop")
+        read = read_reply(reply, dealing.tools, (), recover=False)
+        [result] = await self.run(read if len(read.calls) == 1 else reply, seen, dealing.hand)
+        return result
+
+    async def resume(self, run_id: str) -> list[ToolResult]:
+        caller, model = self._caller, self._options.get("model")
+        run = self.deck.trace(run_id, user=caller.user or "") if self._is_cancelled(run_id) else None
+        run = run or await driver_of(self.deck).resume(
+            run_id, user=caller.user or "", grants=caller.grants, model=model
+        )
+        for warning in run.warnings:
+            _log.info("%s", warning)
+        if run.status == "paused":
+            raise ApprovalNeeded(run)
+        if run.status == "done":
+            return msgspec.convert(run.output, list[ToolResult])
+        error = run.error or Failure("cancelled", "The run was stopped.")
+        text = failure_text(replace(error, hint=_STOPPED_HINT))
+        return [ToolResult(call["id"], call["name"], text, ok=False) for call in run.turns[0].calls]
+
+    def _is_cancelled(self, run_id: str) -> bool:
+        """Resuming would undo a person's cancellation."""
+        return self._runtime.runs.get(run_id).status == "cancelled"
+
+    def _begin(self, reply: Reply, seen: Sequence[Message], hand: Hand) -> str:
+        said = _said(seen)
+        spec = ask_spec(self._runtime, said[-1], self._options)
+        # A write whose outcome is unknown is remembered by session, and must be from one reply to the next.
+        session = spec.session or f"loop-{digest(said[0])[:12]}"
+        spec = replace(spec, kind="reply", session=session, history=_latest(seen, spec))
+        runs, now = self._runtime.runs, time.time()
+        with self._runtime.database.transaction():
+            runs.create(spec, None)
+            runs.record(spec.id, Step("select", "select", hand, now, 0))
+            runs.record(spec.id, Step("turn/0/model", "model", reply, now, 0))
+        return spec.id
+
+    def _dealing(self, hand: Hand, seen: Sequence[Message]) -> Dealing:
+        shortened = any(isinstance(message, ToolResult) and message.shortened for message in seen)
+        catalog = self._runtime.catalogs.current()
+        rules = guides_of(catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
+        return Dealing(hand, self._runtime.offers.offer(hand, reads_results=shortened).tools, "\n\n".join(rules))
+
+
+def _said(seen: Sequence[Message]) -> list[str]:
+    texts = (message.text for message in seen if isinstance(message, UserMessage) and not message.from_runtime)
+    return [clip(text, _REQUEST_CHARACTERS) for text in texts if text.strip()] or ["…"]
+
+
+def _latest(seen: Sequence[Message], spec: RunSpec) -> tuple[Message, ...]:
+    """The evidence for grounded arguments. Every run stores it, so it is bounded as a session's history is."""
+    kept: list[Message] = []
+    room = spec.limits.history_tokens
+    has_request = False
+    for message in reversed(seen):
+        if not isinstance(message, Reply) and (room > 0 or (isinstance(message, UserMessage) and not has_request)):
+            kept.append(message)
+            room -= count_tokens(message.content if isinstance(message, ToolResult) else message.text)
+            has_request = has_request or isinstance(message, UserMessage)
+    return tuple(reversed(kept))

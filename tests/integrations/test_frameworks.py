@@ -1,0 +1,149 @@
+"""Each real framework against a model server on loopback. `start` runs it, and gives the answer or the waiting run."""
+
+import asyncio
+import json
+
+import pytest
+from support.mock_provider import Turn
+
+from skilldeck.integrations import ApprovalNeeded, Toolbox
+from skilldeck.models.names import wire_name
+
+STATUS = wire_name("查订单")
+REQUEST = "What is the status of order A-17? Refund it."
+
+
+def own_tool() -> str:
+    """One of the application's own."""
+    return "its own result"
+
+
+class PydanticAI:
+    def __init__(self, toolbox, url):
+        self.ai = ai = pytest.importorskip("pydantic_ai")
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        from skilldeck.integrations.pydantic_ai import SkillToolset
+
+        self.agent = ai.Agent(
+            OpenAIChatModel("m", provider=OpenAIProvider(base_url=url, api_key="k")),
+            instructions="Be brief.",
+            tools=[own_tool],
+            toolsets=[SkillToolset(toolbox)],
+            output_type=[str, ai.DeferredToolRequests],
+        )
+
+    def start(self, request=REQUEST, **options):
+        self.result = self.wait(self.agent.run(request, **options))
+        output = self.result.output
+        return output if isinstance(output, str) else output.metadata[output.approvals[0].tool_call_id]["run"]
+
+    def go_on(self):
+        answers = self.ai.DeferredToolResults(approvals=dict.fromkeys(self.result.output.metadata, True))
+        return self.start(None, message_history=self.result.all_messages(), deferred_tool_results=answers)
+
+
+class OpenAIAgents:
+    def __init__(self, toolbox, url):
+        self.agents = pytest.importorskip("agents")
+        self.agents.set_tracing_disabled(True)
+        self.toolbox, self.url = toolbox, url
+
+    def start(self, given=REQUEST):
+        from openai import AsyncOpenAI
+
+        from skilldeck.integrations.openai_agents import waiting_runs, with_skills
+
+        agents = self.agents
+        model = agents.OpenAIChatCompletionsModel("m", AsyncOpenAI(base_url=self.url, api_key="k"))
+        agent = agents.Agent("shop", instructions="Be brief.", model=model, tools=[agents.function_tool(own_tool)])
+        result = self.wait(agents.Runner.run(with_skills(agent, self.toolbox, given), given))
+        self.items = result.to_input_list()
+        return next(iter(waiting_runs(self.items)), result.final_output)
+
+    def go_on(self):
+        from skilldeck.integrations.openai_agents import resume
+
+        try:
+            return self.start(self.wait(resume(self.toolbox, self.items)))
+        except ApprovalNeeded as waiting:
+            return waiting.run.id
+
+
+class LangChain:
+    def __init__(self, toolbox, url):
+        model = pytest.importorskip("langchain_openai").ChatOpenAI(model="m", base_url=url, api_key="k")
+        from langchain.agents import create_agent
+        from langgraph.checkpoint.memory import InMemorySaver
+
+        from skilldeck.integrations.langchain import SkillMiddleware
+
+        middleware = [SkillMiddleware(toolbox)]
+        self.agent = create_agent(
+            model, [own_tool], system_prompt="Be brief.", middleware=middleware, checkpointer=InMemorySaver()
+        )
+
+    def invoke(self, *arguments):
+        return self.agent.invoke(*arguments)
+
+    def start(self, given=None):
+        state = self.invoke(given or {"messages": [("user", REQUEST)]}, {"configurable": {"thread_id": "t"}})
+        return state["__interrupt__"][0].value["run"] if "__interrupt__" in state else state["messages"][-1].text
+
+    def go_on(self):
+        from langgraph.types import Command
+
+        return self.start(Command(resume=True))
+
+
+class AsyncLangChain(LangChain):
+    def invoke(self, *arguments):
+        return self.wait(self.agent.ainvoke(*arguments))
+
+
+@pytest.fixture(params=[PydanticAI, OpenAIAgents, LangChain, AsyncLangChain])
+def framework(request, shop, provider):
+    made = request.param(Toolbox(shop, user="u1", grants=["refunds"]), provider.url)
+    with asyncio.Runner() as runner:  # one loop, as the SDKs keep their connections
+        made.wait = runner.run
+        yield made
+
+
+def test_selection_repair_grounding_shortening_and_the_record(framework, shop, provider):
+    def read_more(body):
+        reference = json.loads(body["messages"][-1]["content"])["result"]["reference"]
+        return Turn(calls=[("read_result", {"reference": reference, "search": "line 1999"})])
+
+    provider.add(
+        Turn(calls=[(STATUS, {"order": "B-99"}), ("own_tool", {})]),
+        Turn(calls=[(STATUS, "{'order': 'A-17', 'lines': '2000',}")]),
+        read_more,
+        Turn(calls=[("call_skill", {"skill": "filler_9"})]),
+        "It has shipped.",
+    )
+    assert framework.start() == "It has shipped."
+    offered = {tool["function"]["name"] for tool in provider.requests[0]["tools"]}
+    assert {STATUS, "refund", "own_tool", "find_skills"} <= offered and not {"filler_9", "read_result"} & offered
+    assert all(text in json.dumps(provider.requests[0]) for text in ("Be brief.", "Never promise a date."))
+    told = [message["content"] for message in provider.requests[-1]["messages"] if message["role"] == "tool"]
+    assert "its own result" in told and "says line 1999" in told[3], told
+    found, page, repaired, invented = (shop.trace(run.id).calls[0] for run in shop.runs(user="u1"))
+    assert (invented.status, page.ok, found.skill, found.ok) == ("refused", True, "filler_9", True)
+    assert (repaired.arguments, repaired.version) == ({"order": "A-17", "lines": 2000}, "1.0.0") and repaired.repairs
+
+
+def test_cut_off_arguments_never_run(framework, shop, provider):
+    provider.add(Turn(calls=[("refund", '{"order": "A-1')], finish="length"), "Sorry.")
+    assert framework.start() == "Sorry."
+    assert shop.trace(shop.runs()[0].id).calls[0].status == "refused"
+
+
+@pytest.mark.parametrize(("decision", "told", "ran"), [("approve", "refunded", ["A-17"]), ("deny", "denied", [])])
+def test_a_call_waits_for_the_decks_decision(framework, shop, provider, refunds, decision, told, ran):
+    provider.add(Turn(calls=[("refund", {"order": "A-17"})]), "Done.")
+    run_id = framework.start()
+    assert (framework.go_on(), shop.trace(run_id).status, refunds) == (run_id, "paused", [])
+    getattr(shop, decision)(run_id)
+    assert (framework.go_on(), refunds, len(shop.runs())) == ("Done.", ran, 1)
+    assert told in provider.requests[-1]["messages"][-1]["content"]

@@ -1,0 +1,34 @@
+from support.commands import write
+
+DISTRIBUTION = {
+    "acme-1.dist-info/METADATA": "Name: acme\nVersion: 1",
+    "acme-1.dist-info/entry_points.txt": """
+        [skilldeck.models]
+        acme = acme:open_model
+        [skilldeck.sources]
+        wiki = acme:read_page
+        [skilldeck.packs]
+        acme = acme.pack
+        """,
+    "acme/__init__.py": """
+        from skilldeck.core.skill import Definition, Reading, Skill
+        from skilldeck.testing import ScriptedModel, call
+
+        def open_model(model, options):
+            return ScriptedModel([call("motto"), call("leave")], "Ask first.", "Done.", name=f"acme:{model}")
+
+        def read_page(page):
+            skill = Skill(page, "A wiki page.", kind="prompt", effect="read", body={"template": f"Explain {page}."})
+            return Reading([Definition(skill)])
+        """,
+    "acme/pack/__init__.py": "",
+    "acme/pack/motto/SKILL.md": "---\nname: motto\ndescription: Our motto.\n---\nBe kind.",
+}
+
+
+def test_one_distribution_adds_a_model_a_source_and_a_pack(cli, tmp_path):
+    cli.environment["PYTHONPATH"] = str(write(tmp_path / "site", DISTRIBUTION))
+    cli("add", "pack:acme", "wiki:leave")
+    run = cli.json("ask", "Our motto, and leave?", "--model", "acme:big", "--skills", "motto,leave")
+    assert [each["result"] for each in run["calls"]] == [{"instructions": "Be kind."}, "Ask first."]
+    assert (run["model"], run["output"]) == ("acme:big", "Done.")

@@ -1,0 +1,93 @@
+import time
+
+from skilldeck import ClientError, TransientError, skill
+from skilldeck.deck.inside import runtime_of
+from skilldeck.quality.stats import skill_stats
+from skilldeck.testing import ScriptedModel, call
+
+
+@skill(effect="read")
+def double(number: int) -> int:
+    """Doubles."""
+    if number < 0:
+        raise ClientError("Too small.")
+    return number * 2
+
+
+@skill(effect="read")
+def negate(number: int) -> int:
+    """Negates."""
+    return -number
+
+
+def rows(deck, **options):
+    return {row.skill: row for row in skill_stats(runtime_of(deck), **options).skills}
+
+
+def test_calls_failures_repairs_and_latency(make_deck, either_database):
+    deck = make_deck()
+    deck.add(double)
+    for number in (1, "2", -1, -2, "many"):
+        deck.call("double", {"number": number})
+    row = rows(deck)["double"]
+    assert (row.calls, row.failed, row.repaired, row.flaky) == (5, 3, 1, False)
+    assert row.failures == {"client": 2, "invalid_arguments": 1}
+    assert 0 < row.p50 <= row.p95
+
+
+def test_a_skill_is_flaky_if_it_works_only_sometimes(deck):
+    attempts = iter([True, False] * 3)
+
+    @skill(effect="read")
+    def shaky() -> int:
+        """Fails at every other attempt."""
+        if next(attempts):
+            raise TransientError("Busy.")
+        return 1
+
+    @skill(effect="read")
+    def broken() -> int:
+        """Always fails."""
+        raise KeyError
+
+    deck.add(shaky, broken)
+    for skill_id in ("shaky", "broken") * 3:
+        deck.call(skill_id)
+    found = rows(deck)
+    assert (found["shaky"].flaky, found["shaky"].retried, found["shaky"].failed) == (True, 3, 0)
+    assert (found["broken"].flaky, found["broken"].failures) == (False, {"internal": 3})
+
+
+def test_offered_but_never_called(make_deck):
+    deck = make_deck(ScriptedModel(*[call("double", number=1), "2"] * 5))
+    deck.add(double, negate)
+    for _ in range(5):
+        deck.ask("Double 1.")
+    assert {name: (row.offered, row.never_called) for name, row in rows(deck).items()} == {
+        "double": (5, False),
+        "negate": (5, True),
+    }
+
+
+def test_the_window_and_the_filters(deck):
+    deck.add(double, negate)
+    deck.call("negate", {"number": 1}, user="u1")
+    middle = time.time()
+    for _ in range(3):
+        deck.call("double", {"number": 1}, user="u2")
+    assert list(rows(deck, user="u1")) == list(rows(deck, skill="negate")) == ["negate"]
+    assert list(rows(deck, since=middle)) == ["double"]
+    cut = skill_stats(runtime_of(deck), limit=2)
+    assert (cut.runs, cut.complete, cut.skills[0].calls) == (2, False, 2)
+    assert skill_stats(runtime_of(deck), limit=4).complete
+
+
+def test_the_command_suggests_what_to_freeze(cli, make_deck):
+    assert cli.json("stats")["skills"] == []
+    deck = make_deck(ScriptedModel(*[call("double", number=1), call("negate", number=2), "-2"] * 3))
+    deck.add(double, negate)
+    ids = [deck.ask("Double 1 and negate it.", skills=["double", "negate"]).id for _ in range(3)]
+    shown = cli("stats").stdout
+    assert "double → negate recurs in 3 runs" in shown
+    assert f"skilldeck freeze {' '.join(reversed(ids))}" in shown
+    assert "Did you mean 'double'" in cli("stats", "duoble", code=2).stderr
