@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from support.commands import Commands
@@ -8,6 +9,9 @@ from skilldeck import Deck
 from skilldeck.execution import backoff
 
 _OUTSIDE_SETTINGS = ("SKILLDECK_HOME", "SKILLDECK_MODEL", "SKILLDECK_DATABASE", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL")
+
+# A shell starts background jobs deaf to Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
