@@ -51,6 +51,8 @@ def prompt(text):
         ("可以查询城市的天气并返回气温。用户问天气时使用。", ["hedging"]),
         ("返回城市的天气。用户问天气时使用（可选）。", ["hedging"]),
         ("Returns the weather. Use only if the user explicitly asks for it.", ["only-if-asked"]),
+        ("Returns the weather. Use when a user explicitly requests it.", ["only-if-asked"]),
+        (GOOD + " It should be used sparingly.", ["hedging"]),
         ("返回城市的天气。仅当用户明确要求时使用。", ["only-if-asked"]),
         ("返回今天的日期。如果用户问日期，就调用此工具。", ["only-if-asked"]),
         (GOOD_CHINESE + "如果用户问三天后，传 3。", []),
@@ -95,7 +97,11 @@ def test_a_rewrite_builds_on_the_text_in_its_language():
         ("scale", {"type": "string", "enum": ["celsius", "kelvin"]}, []),
         ("top_k", {"type": "integer", "default": 5, "examples": [3]}, []),
         ("place", {"type": "object", "properties": {"city": {"type": "string"}}}, ["undescribed-parameter"]),
+        ("place", {"type": "object", "properties": {"latitude": {"type": "number"}}}, []),
         ("anything", True, []),
+        ("speed_weight", {"type": "number", "description": "速度的权重"}, []),
+        ("row", {"properties": {"id": {"description": "The row."}}}, []),
+        ("row", {"properties": {"id": {"description": "The row."}}, "required": ["id"]}, ["open-to-invention"]),
         ("timeout", {"type": "number", "description": "How long to wait."}, ["unexplained-number"]),
         ("timeout", {"type": "number", "description": "How long to wait, in seconds."}, []),
         ("timeout_ms", {"type": "number", "description": "How long to wait."}, []),
@@ -149,6 +155,16 @@ def test_near_copies_are_confusable_and_other_neighbours_are_not():
     assert rules(make("weather_now"), make("city_weather")) == ["confusable"] * 2
     assert rules(make(), make("get_price", "Returns a share's price. Use whenever the user asks about shares.")) == []
     assert rules(make(), make("delete_weather")) == []
+
+
+def test_neighbours_that_each_name_their_own_subject_are_not_confusable():
+    text = "Returns the goals and assists of a football {} this season. Use whenever the user asks for figures."
+    assert rules(*(make(f"get_{who}_stats", text.format(who)) for who in ("team", "player"))) == []
+
+
+def test_taking_a_part_out_is_not_deleting():
+    remove = make("remove_background", "Removes the background from a photo.")
+    assert "mixed-verbs" not in rules(make("delete_user"), make("delete_order"), remove)
 
 
 def test_each_of_many_copies_is_found_with_a_bounded_number_of_comparisons(monkeypatch):

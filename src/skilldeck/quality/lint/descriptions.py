@@ -53,6 +53,7 @@ _HEDGE = pattern(r"""
         (?:use|call)\ (?:it|this)\b
     | \b(?:optionally|feel\ free\ to|consider)\ (?:use|using|call|calling)\ (?:it|this)\b
     | \b(?:use|call)\ (?:it|this)(?:\ \w+)?\ (?:if|as)\ (?:needed|necessary|you\ (?:like|want|wish))\b
+    | \b(?:used|use\ (?:it|this)(?:\ \w+)?)\ sparingly
     | \b(?:this\ (?:tool|skill|function)|(?:using|calling)\ (?:it|this))\ is\ optional\b | ^optional(?:\W*$|:|\ tool)
     | (?:^|(?<=时)|(?<=时[，,])|(?<=工具)|(?<=技能)|(?<=函数)|(?<=你)|(?<=模型))可以(?![按根通])
     | (?<![不户])可以(?:考虑|选择|尝试)?(?:调用|用[来于它]|使用(?=[本此该这它]|[，。；]|$))
@@ -62,7 +63,8 @@ _HEDGE = pattern(r"""
 _ONLY_IF_ASKED = pattern(r"""
     \b(?:only|unless)\b[^.;]{0,50}\b(?:explicitly|specifically|expressly|directly)\ (?:ask|request|t[oe]l|instruct|say)
     | \bonly\b[^.;]{0,25}\b(?:if|when)\ (?:asked|requested|told)\b | \bonly\ (?:on|upon)\ (?:explicit\ )?request
-    | \b(?:if|when)\ the\ user\ explicitly\ (?:ask|request) | \bonly\b[^.;]{0,25}\bif\ the\ user\ (?:asks|requests)
+    | \b(?:if|when)\ (?:the|a)\ user\ (?:has\ )?explicitly\ (?:ask|request|indicat)
+    | \bonly\b[^.;]{0,25}\bif\ the\ user\ (?:asks|requests)
     | (?:仅|只|除非|当|如果)[^。；]{0,10}(?:明确|主动|特别)(?:地)?(?:要求|请求|询问|提出|提到|指示|说|问)
     | (?:如果|若|只有)用户(?:询?问|要求|提到)[^。；]{0,40}[就才则再，,](?:可以?)?(?:使用|调用)(?![ `]*[a-z])
 """)

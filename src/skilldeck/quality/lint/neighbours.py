@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from skilldeck.core.skill import Skill
 from skilldeck.quality.lint.rules import Finding, finding
-from skilldeck.quality.lint.wording import continued, name_words
+from skilldeck.quality.lint.wording import continued, name_words, pattern
 from skilldeck.selection.exclusions import without_exclusions
 from skilldeck.selection.words import CJK, stems
 
@@ -21,7 +21,6 @@ _NAMED = 3
 _SYNONYMS = (
     "get fetch retrieve obtain query",
     "search find lookup",
-    "create make",
     "update modify edit",
     "delete remove erase",
     "calculate compute calc",
@@ -32,18 +31,22 @@ _SYNONYMS = (
     "删除 移除",
 )
 _ACTION = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
-_CHANGES = {"add": "create", "set": "update", "cancel": "delete"} | {
-    verb: action for verb, action in _ACTION.items() if action in ("create", "update", "delete", "创建", "更新", "删除")
+_CHANGES = {"create": "create", "add": "create", "make": "create", "set": "update", "cancel": "delete"} | {
+    verb: action for verb, action in _ACTION.items() if action in ("update", "delete", "创建", "更新", "删除")
 }
+_NO_SUBJECT = frozenset(stems(" ".join((*_ACTION, "info information details data 信息 详情 数据"))))
 _FREE_TEXT = frozenset({"query", "q", "keyword", "keywords", "text", "question", "term", "关键词", "问题"})
 # Beside one of these the verb has a sense of its own: query_sqlite, remove_from_cart.
 _OWN_SENSE = frozenset({"sql", "sqlite", "db", "database", "graphql", "from"})
+
+_TAKES_OUT = pattern(r"^removes?\ [^.]*\bfrom\b | 从[^。，]+移除")  # the thing itself is not deleted
 
 
 class _Entry(NamedTuple):
     skill: Skill
     words: list[str]  # of the id
     terms: frozenset[str]
+    subjects: frozenset[str]  # the terms of both the id and the description, but for the verb
     set_apart: bool  # it has a "not for" clause
 
 
@@ -65,8 +68,9 @@ def _entry(skill: Skill) -> _Entry:
     if words and CJK.match(words[0]):
         verb = next((verb for verb in (words[0][:2], words[0][-2:]) if verb in _ACTION), "")
         words = [word for word in (verb, words[0].replace(verb, "", 1), *words[1:]) if word]
-    terms = frozenset(stems(f"{' '.join(words)} {claimed}"))
-    return _Entry(skill, words, terms, "".join(claimed.split()) != "".join(skill.description.split()))
+    named, described = frozenset(stems(" ".join(words))), frozenset(stems(claimed))
+    set_apart = "".join(claimed.split()) != "".join(skill.description.split())
+    return _Entry(skill, words, named | described, (named & described) - _NO_SUBJECT, set_apart)
 
 
 def _confusable(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
@@ -101,7 +105,7 @@ def _alike_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
         for other in sorted({other for _, term in rarest for other in holders[term][-_PER_TERM:]}):
             shared = sum(map(weights.__getitem__, entry.terms & entries[other].terms))
             is_alike = shared >= ALIKE * (totals[place] + totals[other] - shared)
-            if is_alike and _change(entry) == _change(entries[other]):
+            if is_alike and _change(entry) == _change(entries[other]) and not _contrast(entry, entries[other]):
                 yield other, place
         for _, term in rarest:
             holders[term].append(place)
@@ -110,6 +114,11 @@ def _alike_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
 def _change(entry: _Entry) -> str | None:
     """Nobody confuses reading an order with deleting one, however alike the descriptions are."""
     return next((_CHANGES[word] for word in entry.words if word in _CHANGES), None)
+
+
+def _contrast(one: _Entry, other: _Entry) -> bool:
+    """Whether each names a subject that the other lacks, as get_team_stats and get_player_stats do."""
+    return bool(one.subjects - other.terms and other.subjects - one.terms)
 
 
 def _family_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
@@ -135,7 +144,8 @@ def _is_open_search(entry: _Entry) -> bool:
 def _mixed_verbs(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
     by_action: defaultdict[str, list[_Entry]] = defaultdict(list)
     for entry in entries:
-        if len(entry.words) > 1 and entry.words[0] in _ACTION and not _OWN_SENSE.intersection(entry.words):
+        has_own_sense = _OWN_SENSE.intersection(entry.words) or _TAKES_OUT.search(entry.skill.description)
+        if len(entry.words) > 1 and entry.words[0] in _ACTION and not has_own_sense:
             by_action[_ACTION[entry.words[0]]].append(entry)
     for action, group in by_action.items():
         counts = Counter(entry.words[0] for entry in group)

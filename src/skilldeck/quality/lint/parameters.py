@@ -19,6 +19,7 @@ _OPAQUE = pattern(r"""
     | param | arg | 参数 | foo | bar | baz | tmp | obj | str | val
 """)
 _SELF_EXPLAINING = ("enum", "const", "format", "examples", "example", "properties")
+_COORDINATE = pattern("latitude|longitude|min|max|[xyz]|经度|纬度")
 _MEASURE = pattern(r"""
     \b(?:amount|price|cost|budget|salary|income|fee|duration|timeout|delay|interval|time|period|distance|radius|length
        |width|height|depth|altitude|area|volume|weight|mass|speed|velocity|temperature|pressure|rate|frequency)\b
@@ -75,6 +76,8 @@ class _Field(NamedTuple):
     schema: JsonObject
     about: str
     beside: JsonObject  # the fields of the same object
+    is_nested: bool
+    is_required: bool  # in that object
 
     @property
     def words(self) -> str:
@@ -113,7 +116,7 @@ def check_parameters(skill: Skill) -> Iterator[Finding]:
             better = better if 0 < len(better) <= 30 and better.isascii() else "<what it holds, such as order_id>"
             message = f"The name {field.name!r} says nothing of what to pass."
             yield finding(skill, "opaque-parameter", field.path, message, f"Rename it to {better}.")
-        if not field.about and not _explains_itself(field.schema):
+        if not field.about and not _explains_itself(field.schema) and not _is_coordinate(field):
             rewrite = in_language_of(
                 skill.description, "<What it is>, such as <a value>.", "<它是什么>，例如 <一个值>。"
             )
@@ -136,7 +139,8 @@ def _fields(skill: Skill) -> Iterator[_Field]:
                 steps = (*path, "properties", name)
                 place = place_of(skill, str(steps[1])) if steps[0] == "properties" else "input_schema"
                 place = f"{place}.{dotted(steps[2:])}".rstrip(".")
-                yield _Field(name, place, whole, whole.get("description", "").strip(), properties)
+                about = whole.get("description", "").strip()
+                yield _Field(name, place, whole, about, properties, bool(path), name in holder.get("required", ()))
 
 
 def _explains_itself(schema: JsonObject) -> bool:
@@ -144,6 +148,11 @@ def _explains_itself(schema: JsonObject) -> bool:
     return any(key in schema for key in _SELF_EXPLAINING) or any(
         isinstance(each, dict) and ("description" in each or "$ref" in each or _explains_itself(each)) for each in inner
     )
+
+
+def _is_coordinate(field: _Field) -> bool:
+    """A part of a point or a range, which the object that holds it explains."""
+    return field.is_nested and bool(_COORDINATE.fullmatch(field.name))
 
 
 def _too_many(skill: Skill) -> Iterator[Finding]:
@@ -202,8 +211,8 @@ def _unexplained_number(skill: Skill, field: _Field) -> Iterator[Finding]:
 
 def _is_measure(field: _Field) -> bool:
     """Going by the name, since a description often mentions measures that are not the value itself."""
-    is_count = re.search(r"length of .*(?:password|string|text|list|array|sequence)", field.about)
-    return bool(_MEASURE.search(field.words)) and not is_count and not names_one_thing(field.name)
+    is_pure = re.search(r"length of .*(?:password|string|text|list|array|sequence)|权重|weighting", field.about)
+    return bool(_MEASURE.search(field.words)) and not is_pure and not names_one_thing(field.name)
 
 
 def _needs_no_unit(skill: Skill, field: _Field) -> bool:
@@ -220,6 +229,7 @@ def _open_to_invention(skill: Skill, fields: list[_Field]) -> Iterator[Finding]:
         field
         for field in fields
         if names_one_thing(field.name)
+        and (field.is_required or not field.is_nested)
         and field.types <= {"string", "integer"}
         and not any(field.schema.get(key) for key in ("grounded", "enum", "const", "default"))
         and not _SAYS_SOURCE.search(field.about)
@@ -227,6 +237,8 @@ def _open_to_invention(skill: Skill, fields: list[_Field]) -> Iterator[Finding]:
     if exposed:
         names = clip(", ".join(dict.fromkeys(repr(field.name) for field in exposed)), 120)
         message = f"A model that lacks {names} may make up a likely value."
-        worded = continued(exposed[0].about, "Only from the user's words.", "只能取自用户的原话。")
+        worded = continued(
+            exposed[0].about, "Only from the user's words or an earlier result.", "只能取自用户的原话或之前的结果。"
+        )
         rewrite = f"Set `grounded: true`, which is enforced, or write: {worded}"
         yield finding(skill, "open-to-invention", exposed[0].path, message, rewrite)
