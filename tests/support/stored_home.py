@@ -1,0 +1,86 @@
+"""Makes the stored home of the present format: `python tests/support/stored_home.py`, with `tests` on PYTHONPATH.
+
+Run it once for each new format. The homes of released formats are never made again.
+"""
+
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from support.commands import Commands, write
+from support.shop import case, evaluate
+
+from skilldeck import Deck
+from skilldeck.store.format import FORMAT
+from skilldeck.testing import ScriptedModel, call
+
+HOMES = Path(__file__).parents[1] / "data/homes"
+PROJECT = {
+    "skilldeck.toml": "",
+    "skills/shop.py": '''
+        from skilldeck import skill
+
+        @skill(effect="read")
+        def order(order_id: str) -> dict:
+            """查询订单。"""
+            return {"id": order_id, "state": "已发货", "scans": list(range(100))}
+
+        @skill(approval=True, permissions=["refunds"])
+        def refund(order_id: str) -> str:
+            """Refund an order."""
+            return f"refunded {order_id}"
+    ''',
+    "skills/login.py": "def login(password):\n    return len(password)\n",
+    "skills/login.yaml": """
+        skill:
+          id: login
+          description: Sign in.
+          input_schema:
+            password: { type: string, secret: true }
+          entry: login.py:login
+    """,
+    "skills/give_back.yaml": """
+        workflow:
+          id: give_back
+          input_schema:
+            order_id: { type: string }
+          steps:
+            - { skill: order, output_var: found }
+            - { skill: refund, input: { order_id: "${found.id}" } }
+    """,
+}
+
+
+def fill(folder):
+    with Deck(write(folder, PROJECT) / ".skilldeck") as deck:
+        deck.add(folder / "skills")
+        deck.add(write(folder, {"skills/login.py": "def login(password):\n    return -1\n"}) / "skills")
+        deck.rollback("login")
+        model = ScriptedModel([call("order", '{"orderId": "A-17",}'), call("login", password="hunter22")], "已发货。")
+        limits = {"result_tokens": 50, "preview_tokens": 30}
+        asked = deck.ask("A-17 到哪了？ My password is hunter22", user="u1", session="s1", model=model, limits=limits)
+        paused = deck.call("give_back", {"order_id": "A-17"}, grants=["refunds"])
+    with Deck(folder / ".skilldeck", ScriptedModel(*[call("order", order_id="A-1")] * 3)) as deck:
+        evaluate(deck, [case(f"Where is A-{number}?", ("order", {"order_id": f"A-{number}"})) for number in (1, 2, 3)])
+    return asked.id, paused.id
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, cli = Path(scratch), Commands(scratch)
+        asked, paused = fill(folder)
+        cli("mark", asked, "good")
+        cli("token", "create", "u1", "--grant", "refunds")
+        views = ["history login", "diff login 1.0.0 1.0.1", "runs", f"trace {asked}", f"trace {paused}"]
+        views += ["cases", f"cases show {asked}", "eval --list", "eval --history", "token list"]
+        shown = json.dumps({view: cli.json(*view.split()) for view in views}, ensure_ascii=False, indent=1)
+        with closing(sqlite3.connect(folder / ".skilldeck/deck.db")) as database:
+            dump = "\n".join(database.iterdump())
+        for suffix, text in (("sql", dump), ("json", shown)):
+            (HOMES / f"format-{FORMAT}.{suffix}").write_text(text.replace(scratch, "/shop") + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
