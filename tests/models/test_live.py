@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 from support.conversation import Conversation
@@ -62,6 +64,13 @@ def test_the_main_job(tmp_path):
     assert results[0] in {str(today + timedelta(3)) for today in (before, date.today())}
     assert all(result in run["output"] for result in results)
     assert "llama" not in done.stderr
+
+
+def test_the_example_of_the_readme(tmp_path):
+    [example] = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "README.md").read_text("utf-8"), re.S)
+    (tmp_path / "example.py").write_text(example, "utf-8")
+    done = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert "Leeds" in done.stdout
 
 
 class TestStarter:

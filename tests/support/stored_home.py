@@ -12,6 +12,7 @@ from pathlib import Path
 from support.commands import Commands, write
 from support.shop import case, evaluate
 
+import skilldeck
 from skilldeck import Deck
 from skilldeck.store.format import FORMAT
 from skilldeck.testing import ScriptedModel, call
@@ -79,7 +80,8 @@ def main():
         with closing(sqlite3.connect(folder / ".skilldeck/deck.db")) as database:
             dump = "\n".join(database.iterdump())
         for suffix, text in (("sql", dump), ("json", shown)):
-            (HOMES / f"format-{FORMAT}.{suffix}").write_text(text.replace(scratch, "/shop") + "\n", "utf-8")
+            portable = text.replace(scratch, "/shop").replace(skilldeck.__path__[0], "/site-packages/skilldeck")
+            (HOMES / f"format-{FORMAT}.{suffix}").write_text(portable + "\n", "utf-8")
 
 
 if __name__ == "__main__":
