@@ -11,11 +11,28 @@ DISTRIBUTION = {
         acme = acme.pack
         """,
     "acme/__init__.py": """
-        from skilldeck.core.skill import Definition, Reading, Skill
-        from skilldeck.testing import ScriptedModel, call
+        from skilldeck import Skill
+        from skilldeck.plugins import Definition, ModelError, Reading, Reply, ToolCall, ToolResult, Usage
+
+        class Acme:
+            name, busy = "acme", True
+
+            async def load(self): ...
+
+            async def close(self): ...
+
+            async def reply(self, request, on_text):
+                if self.busy:
+                    self.busy = False
+                    raise ModelError("Busy.", retryable=True, retry_after=0)
+                if not request.tools:
+                    return Reply("Ask first.")
+                if isinstance(request.messages[-1], ToolResult):
+                    return Reply("Done.", usage=Usage(7, 2))
+                return Reply(calls=(ToolCall("a", "motto", "{}"), ToolCall("b", "leave", "{}")))
 
         def open_model(model, options):
-            return ScriptedModel([call("motto"), call("leave")], "Ask first.", "Done.", name=f"acme:{model}")
+            return Acme()
 
         def read_page(page):
             skill = Skill(page, "A wiki page.", kind="prompt", effect="read", body={"template": f"Explain {page}."})
@@ -31,4 +48,4 @@ def test_one_distribution_adds_a_model_a_source_and_a_pack(cli, tmp_path):
     cli("add", "pack:acme", "wiki:leave")
     run = cli.json("ask", "Our motto, and leave?", "--model", "acme:big", "--skills", "motto,leave")
     assert [each["result"] for each in run["calls"]] == [{"instructions": "Be kind."}, "Ask first."]
-    assert (run["model"], run["output"]) == ("acme:big", "Done.")
+    assert (run["model"], run["output"], run["usage"]["input_tokens"]) == ("acme:big", "Done.", 7)
