@@ -100,10 +100,12 @@ class Endpoint:
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             cause = f"The proxy or certificate settings in the environment are unusable ({type(error).__name__})."
             raise ModelError(f"{cause} Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.") from None
+        # Not `client.stream`, which would merge a base URL, a query and cookies that we do not have into each request.
+        request = httpx2.Request("POST", self._url, headers=client.headers, content=content)
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
-                client.stream("POST", self._url, content=content) as response,
+                aclosing(await client.send(request, stream=True)) as response,
             ):
                 await self._read(response, reader, deadline)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:

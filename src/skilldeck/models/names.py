@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from skilldeck.core.data import digest
 
@@ -10,7 +11,8 @@ _FORBIDDEN = re.compile(r"[^a-zA-Z0-9-]+")
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 
 
-def wire_name(skill_id: str, reserved: Collection[str] = ()) -> str:
+@lru_cache(maxsize=4096)
+def wire_name(skill_id: str, reserved: tuple[str, ...] = ()) -> str:
     """The id itself where providers accept it. The result depends on no other skill, so it never shifts."""
     if _NAME.fullmatch(skill_id) and skill_id not in reserved:
         return skill_id
@@ -20,7 +22,7 @@ def wire_name(skill_id: str, reserved: Collection[str] = ()) -> str:
     return f"{stem[:55]}_{digest(skill_id)[:8]}"
 
 
-def skill_ids(ids: Iterable[str], reserved: Collection[str] = ()) -> dict[str, str]:
+def skill_ids(ids: Iterable[str], reserved: tuple[str, ...] = ()) -> dict[str, str]:
     """From wire names back to the ids that they stand for."""
     return {wire_name(skill_id, reserved): skill_id for skill_id in ids}
 
