@@ -8,8 +8,8 @@ from support.mock_provider import MockProvider, corpus_reply
 
 from skilldeck import skill
 
-CORPUS = Path(__file__).parent / "data" / "broken_replies.jsonl"
-CASES = {case["id"]: case for case in map(json.loads, CORPUS.read_text(encoding="utf-8").splitlines())}
+CORPORA = sorted((Path(__file__).parent / "data").glob("broken_replies*.jsonl"))
+CASES = {case["id"]: case for corpus in CORPORA for case in map(json.loads, corpus.read_bytes().splitlines())}
 
 
 def pieces(text):
@@ -77,7 +77,12 @@ def test_a_broken_reply_is_handled_first_time(play, case, streamed):
     first, second = requests
     assert second["messages"][: len(first["messages"])] == first["messages"]
     results = [json.loads(message["content"]) for message in second["messages"] if message["role"] == "tool"]
-    assert [result["ok"] for result in results] == ([True] * len(ran) if expect["then"] == "results" else [False])
+    if expect["then"] == "results":
+        assert [result["ok"] for result in results] == [True] * len(ran)
+    elif results:
+        assert [result["ok"] for result in results] == [False]
+    else:  # a broken call written as text has no id to answer
+        assert "Nothing was run" in second["messages"][-1]["content"]
     assert expect.get("echo", "") in json.dumps(second, ensure_ascii=False)
 
 
