@@ -35,6 +35,12 @@ class Sold(Exception):
     pass
 
 
+class NoResponse(Exception):
+    @property
+    def response(self):
+        raise RuntimeError("there was none")
+
+
 def failing(deck, error, effect, failures=99, **fields):
     attempts = []
 
@@ -60,6 +66,12 @@ def failing(deck, error, effect, failures=99, **fields):
         (http_error(503), "transient"),
         (http_error(429), "transient"),
         (sqlite3.OperationalError("database is locked"), "transient"),
+        (subprocess.TimeoutExpired("private", 1), "transient"),
+        (ExceptionGroup("private", [TimeoutError(), ConnectionResetError()]), "transient"),
+        (TransientError("busy", retry_after="0"), "transient"),
+        (TransientError("busy", retry_after="soon"), "transient"),
+        (ExceptionGroup("private", [TimeoutError(), KeyError()]), "internal"),
+        (NoResponse(), "internal"),
         (ClientError("no"), "client"),
         (http_error(404), "client"),
         (urllib.error.HTTPError("http://shop.test", 400, "Bad", {}, None), "client"),

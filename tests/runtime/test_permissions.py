@@ -197,3 +197,14 @@ def test_prune_deletes_old_runs_whole_and_keeps_those_that_wait(deck):
     model = ScriptedModel("ok")
     deck.ask("again", session="s", model=model)
     assert len(model.requests[0].messages) == 1
+
+
+def test_a_credential_in_an_injected_table_is_masked_in_errors(deck):
+    @skill(effect="read", dependencies=["shop"])
+    def fetch(shop) -> str:
+        """Fetch."""
+        raise RuntimeError(f"cannot use {shop}")
+
+    deck.add(fetch)
+    deck.provide("shop", {"region": "eu-west-1", "api_key": "sk-in-a-table"})
+    assert "{'region': 'eu-west-1', 'api_key': '***'}" in deck.call("fetch").error.detail

@@ -1,5 +1,7 @@
 """Never a write twice: time-outs, and a kill at every boundary of the journal."""
 
+import asyncio
+import contextlib
 import json
 import subprocess
 import sys
@@ -9,7 +11,7 @@ import pytest
 from support import crashing_app
 from support.servers import wait_until
 
-from skilldeck import SkilldeckError, skill
+from skilldeck import SkilldeckError, TransientError, skill
 from skilldeck.deck.inside import runtime_of
 from skilldeck.testing import ScriptedModel, call
 
@@ -140,3 +142,89 @@ def test_two_processes_never_drive_one_run(make_deck, tmp_path):
     racers = [app(tmp_path, "resume", run.id) for _ in range(4)]
     assert "done\n" in [racer.communicate()[0] for racer in racers]
     assert [line for line in crashing_app.logged(tmp_path) if line.startswith("pay")] == ["pay 1", "pay 2"]
+
+
+def wrapped(cause):
+    error = RuntimeError("the payment failed")
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "in_doubt"),
+    [
+        (wrapped(wrapped(TimeoutError())), True),
+        (ExceptionGroup("both", [KeyError(), ConnectionResetError()]), True),
+        (subprocess.TimeoutExpired("pay", 1), True),
+        (wrapped(ConnectionRefusedError()), False),
+        (wrapped(KeyError()), False),
+    ],
+)
+def test_a_lost_connection_is_in_doubt_however_it_is_wrapped_or_the_number_spelt(deck, error, in_doubt):
+    paid = []
+
+    @skill(input_schema={"amount": {"type": "number"}})
+    def pay(amount):
+        """Pay."""
+        paid.append(amount)
+        raise error
+
+    deck.add(pay)
+    run = deck.ask("pay", model=ScriptedModel(call("pay", amount=5), call("pay", amount=5.0), "over"))
+    assert (run.status, len(paid)) == (("paused", 1) if in_doubt else ("done", 2))
+
+
+@pytest.fixture
+def saved(deck):
+    rows = []
+
+    @skill(dependencies=["db"], timeout=0.5)
+    def save(db) -> None:
+        """Save."""
+        rows.append(db)
+
+    deck.add(save)
+    return rows
+
+
+def test_a_write_whose_dependency_could_not_be_made_has_not_happened(deck, saved):
+    failures = [TimeoutError()]
+
+    def connect():
+        if failures:
+            raise failures.pop()
+        return "db"
+
+    deck.provide("db", factory=connect)
+    assert (deck.call("save").status, saved) == ("done", ["db"])
+
+
+def test_a_write_does_not_begin_after_its_factory_outlived_the_time_out(deck, saved):
+    made, release = [], threading.Event()
+
+    async def connect():
+        made.append(late := not made)
+        while late and not release.is_set():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.sleep(0.01)
+        try:
+            yield "late" if late else "db"
+        finally:
+            made.append("closed")
+
+    deck.provide("db", factory=connect)
+    assert deck.call("save").status == "done"
+    release.set()
+    wait_until(lambda: made.count("closed") == 2)
+    assert saved == ["db"]
+
+
+@pytest.mark.parametrize("error", [OSError("cannot close"), TransientError()], ids=repr)
+def test_a_write_whose_clean_up_fails_is_in_doubt(deck, saved, error):
+    def connect():
+        yield "db"
+        raise error
+
+    deck.provide("db", factory=connect)
+    assert "outcome is unknown" in deck.call("save", session="s").error.message
+    assert (deck.call("save", session="s").status, saved) == ("paused", ["db"])

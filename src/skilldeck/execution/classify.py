@@ -3,7 +3,9 @@
 import errno
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from skilldeck.core.data import Record
 from skilldeck.core.errors import ClientError, Failure, FailureKind, PermissionDenied, SkillSignal, TransientError
@@ -20,7 +22,7 @@ _KINDS: dict[str, FailureKind] = {
     **dict.fromkeys(("TimeoutError", "Timeout", "ConnectionError", "APIConnectionError", "URLError"), "transient"),
     **dict.fromkeys(("TimeoutException", "NetworkError", "RemoteProtocolError", "ProtocolError"), "transient"),
     **dict.fromkeys(("ClientConnectionError", "ChunkedEncodingError", "IncompleteRead", "SSLEOFError"), "transient"),
-    **dict.fromkeys(("OperationalError", "DisconnectionError", "BlockingIOError"), "transient"),
+    **dict.fromkeys(("OperationalError", "DisconnectionError", "BlockingIOError", "TimeoutExpired"), "transient"),
     **dict.fromkeys(("FileNotFoundError", "FileExistsError", "IsADirectoryError", "NotADirectoryError"), "client"),
     **dict.fromkeys(("IntegrityError", "DataError"), "client"),
     **dict.fromkeys(("PermissionError", "InsufficientPrivilege"), "permission"),
@@ -57,17 +59,20 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
         return classify(error.exceptions[0], custom)
     if isinstance(error, SkillSignal):
         return _signal(error)
-    names = [cls.__name__ for cls in type(error).__mro__]
     status = _http_status(error)
     chosen = next((custom[cls] for cls in type(error).__mro__ if cls in custom), None)
-    kind = chosen or (kind_of_status(status) if status else _known_kind(error, names))
+    kind = chosen or _usual_kind(error)
+    if not chosen and isinstance(error, BaseExceptionGroup):
+        kinds = {classify(member, custom).failure.kind for member in error.exceptions}
+        kind = kinds.pop() if len(kinds) == 1 else "internal"
     wording, hint = _WORDING[kind]
     if chosen in ("client", "permission"):
         message = _text(error) or f"{wording}."  # the application has vouched for these
     else:
         message = f"{wording}." if kind == "internal" else f"{wording} ({_outline(error, status)})."
-    never_sent = status in (408, 425, 429, 503) or any(name in _NEVER_SENT for name in names) or _sqlite_code(error)
-    unknown = (kind == "transient" and not never_sent) or isinstance(error, Exited)
+    unknown = _was_cut_off(error, kind)
+    if kind == "internal":  # clients wrap a lost connection in an exception of their own
+        unknown = any(_was_cut_off(cause, _usual_kind(cause)) for cause in _with_causes(error))
     detail = _clean("".join(traceback.format_exception(error))[-8000:])
     return Fault(Failure(kind, message, hint, detail), outcome_unknown=unknown, retry_after=_retry_after(error))
 
@@ -87,10 +92,30 @@ def _signal(error: SkillSignal) -> Fault:
     kind: FailureKind = next((kind for cls, kind in kinds.items() if isinstance(error, cls)), "internal")
     wording, hint = _WORDING[kind]
     failure = Failure(kind, _text(error) or f"{wording}.", _text(error.hint) or hint)
-    return Fault(failure, isinstance(error, TransientError), retry_after=getattr(error, "retry_after", None))
+    return Fault(failure, isinstance(error, TransientError), retry_after=_seconds(getattr(error, "retry_after", None)))
 
 
-def _known_kind(error: BaseException, names: list[str]) -> FailureKind:
+def _with_causes(error: BaseException) -> list[BaseException]:
+    found = [error]
+    for each in found:
+        behind = (each.__cause__, each.__context__, *(each.exceptions if isinstance(each, BaseExceptionGroup) else ()))
+        found += [cause for cause in behind if cause is not None and not any(cause is seen for seen in found)]
+    return found
+
+
+def _was_cut_off(error: BaseException, kind: FailureKind) -> bool:
+    never_sent = _http_status(error) in (408, 425, 429, 503) or any(name in _NEVER_SENT for name in _names(error))
+    return (kind == "transient" and not (never_sent or _sqlite_code(error))) or isinstance(error, Exited)
+
+
+def _names(error: BaseException) -> list[str]:
+    return [cls.__name__ for cls in type(error).__mro__]
+
+
+def _usual_kind(error: BaseException) -> FailureKind:
+    if status := _http_status(error):
+        return kind_of_status(status)
+    names = _names(error)
     known = next((_KINDS[name] for name in names if name in _KINDS), None)
     if "OperationalError" in names and (code := _sqlite_code(error)):
         return _SQLITE_KINDS.get(code, "internal")  # SQLite reports bad SQL under this name too
@@ -106,15 +131,29 @@ def _sqlite_code(error: BaseException) -> str:
 
 
 def _http_status(error: BaseException) -> int | None:
-    holders = (getattr(error, "response", None), error)
-    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
+    holders = (_attribute(error, "response"), error)
+    statuses = (_attribute(holder, name) for holder in holders for name in ("status_code", "status"))
     return next((status for status in statuses if isinstance(status, int) and 300 <= status < 600), None)
 
 
 def _retry_after(error: BaseException) -> float | None:
-    headers = getattr(getattr(error, "response", error), "headers", None)
-    seconds = str(headers.get("retry-after", "")) if headers is not None and hasattr(headers, "get") else ""
-    return float(seconds) if seconds.isdecimal() else None
+    headers = _attribute(_attribute(error, "response"), "headers") or _attribute(error, "headers")
+    return _seconds(headers.get("retry-after")) if hasattr(headers, "get") else None
+
+
+def _seconds(asked: Any) -> float | None:
+    """A skill may pass a header's text on as it came."""
+    with suppress(TypeError, ValueError):
+        if (seconds := float(asked)) >= 0:
+            return seconds
+    return None
+
+
+def _attribute(holder: object, name: str) -> Any:
+    """Some exceptions have properties that raise when there was no response."""
+    with suppress(Exception):
+        return getattr(holder, name)
+    return None
 
 
 def _outline(error: BaseException, status: int | None) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -27,6 +28,15 @@ _CLEAN_UP_SECONDS = 0.5
 _UNKNOWN_HINT = "It may or may not have taken effect. Do not repeat it: check its effect, or tell the user."
 
 
+@dataclass(slots=True)
+class _Progress:
+    """How far one attempt got. Its dependencies can fail before the skill begins, and after it has returned."""
+
+    began: bool = False
+    returned: bool = False
+    abandoned: bool = False
+
+
 class Executor:
     def __init__(
         self,
@@ -47,27 +57,27 @@ class Executor:
         injected: dict[str, Any] = {}
         failures = 0
         while True:
-            started = False
+            progress = _Progress()
             try:
                 runner = self._runners.of(skill)
                 attempt = await _within(LOAD_SECONDS, runner.load(skill), "Loading the skill")
                 timeout = skill.timeout or runner.default_timeout
                 limited = skill.rate_limit or skill.concurrency
                 async with self._throttles[skill.id].admit(skill, timeout, notes) if limited else nullcontext():
-                    started = True
-                    value = await _within(
-                        timeout, self._attempt(skill, attempt, arguments, context, injected), "The skill"
-                    )
+                    work = self._attempt(skill, attempt, arguments, context, injected, progress)
+                    value = await _within(timeout, work, "The skill")
             except Exception as error:
                 fault = classify(error, self._error_kinds)
             else:
                 outcome = self._contracts.of(skill).check_result(value)
                 mask = credentials_mask(injected)
                 return replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure), notes=(*notes,)), True
+            finally:
+                progress.abandoned = True
 
-            failure = credentials_mask(injected, environment=True)(fault.failure)
-            unsafe = skill.effect == "write" and started and not fault.nothing_happened
-            if unsafe and fault.outcome_unknown:
+            failure = credentials_mask(_with_entries(injected), environment=True)(fault.failure)
+            unsafe = skill.effect == "write" and progress.began and (progress.returned or not fault.nothing_happened)
+            if unsafe and (fault.outcome_unknown or progress.returned):
                 kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
                 message = f"{failure.message} Its outcome is unknown."
                 return Outcome(failure=Failure(kind, message, _UNKNOWN_HINT, failure.detail), notes=(*notes,)), False
@@ -80,14 +90,31 @@ class Executor:
             await asyncio.sleep(delay)
 
     async def _attempt(
-        self, skill: Skill, attempt: Attempt, arguments: JsonObject, context: Context, injected: dict[str, Any]
+        self,
+        skill: Skill,
+        attempt: Attempt,
+        arguments: JsonObject,
+        context: Context,
+        injected: dict[str, Any],
+        progress: _Progress,
     ) -> Any:
         own_copy = msgspec.json.decode(msgspec.json.encode(arguments))  # a skill may change what it is given
-        if not skill.dependencies:
-            return await attempt(own_copy, context)
         async with AsyncExitStack() as stack:
-            injected.update(await self._dependencies.open(skill.dependencies, stack))
-            return await attempt(own_copy, replace(context, dependencies=dict(injected)))
+            if skill.dependencies:
+                injected.update(await self._dependencies.open(skill.dependencies, stack))
+                context = replace(context, dependencies=dict(injected))
+            if progress.abandoned:  # a factory ignored its time-out
+                raise asyncio.CancelledError
+            progress.began = True
+            value = await attempt(own_copy, context)
+            progress.returned = True
+            return value
+
+
+def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
+    """A table of settings may hold a credential, and an error may print the whole table."""
+    tables = ((name, value) for name, value in injected.items() if isinstance(value, dict))
+    return injected | {f"{name}.{key}": item for name, table in tables for key, item in list(table.items())}
 
 
 async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) -> Any:

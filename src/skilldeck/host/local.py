@@ -162,7 +162,7 @@ class LocalHost:
             return outcome
 
         is_write = skill.effect == "write"
-        fingerprint = digest([spec.scope, skill.id, call.arguments]) if is_write else ""
+        fingerprint = digest([spec.scope, skill.id, _by_value(call.arguments)]) if is_write else ""
         if is_write and not runtime.writes.begin(spec.id, key, fingerprint, confirmed=effect.confirmed):
             record(outcome := Outcome(in_doubt=True))
             return outcome
@@ -193,3 +193,12 @@ class LocalHost:
 
     def _skill(self, skill_id: str, version: str) -> Skill:
         return self._runtime.catalogs.current().version(skill_id, version)
+
+
+def _by_value(value: Any) -> Any:
+    """Paying 5.0 is the same write as paying 5."""
+    if isinstance(value, dict):
+        return {key: _by_value(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_by_value(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
