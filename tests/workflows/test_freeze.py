@@ -1,3 +1,4 @@
+import re
 from unittest import mock
 
 import pytest
@@ -292,3 +293,50 @@ def test_the_command(make_deck, cli):
     frozen = cli.json("freeze", run.id, "--id", "算术", "-o", "new.yaml")
     assert (frozen["id"], frozen["yaml"]) == ("算术", (cli.folder / "new.yaml").read_text("utf-8"))
     assert "exists" in cli("freeze", run.id, "-o", "new.yaml", code=2).stderr
+
+
+def account(name: str) -> dict:
+    """An account."""
+    return {"Ada": {"balance": 120, "currency": "USD"}, "Bo": {"balance": 70, "currency": "EUR"}}[name]
+
+
+def price(amount: int, parent: str | None, currency: str = "USD") -> str:
+    """A price."""
+    return f"{amount} {currency}"
+
+
+@pytest.mark.parametrize(("passed", "expected"), [({"currency": "USD"}, "70 EUR"), ({}, "70 USD")])
+def test_a_copied_value_that_equals_the_default_is_still_a_reference(shop, passed, expected):
+    shop.deck.add(account, price)
+    model = ScriptedModel(call("account", name="Ada"), call("price", amount=120, parent=None, **passed), "Done.")
+    shop.freeze(shop.deck.ask("Ada's balance", model=model, skills=["account", "price"]))
+    assert ("price.currency" in shop.flagged) == bool(passed)
+    assert shop.run(name="Bo") == expected
+
+
+def test_an_input_keeps_its_skills_default(shop):
+    shop.freeze(shop.ask("Find Ada, at most 20", call("find_customer", name="Ada", limit=20)))
+    assert shop.deck.call("frozen", {"name": "Cy"}).calls[1].arguments == {"name": "Cy", "limit": 5}
+
+
+def test_two_parameters_share_an_input_unflagged_only_if_runs_confirm_it(shop):
+    runs = [shop.ask(f"Send {name} their name", call("send", to=name, body=name)) for name in ("Ada", "王芳")]
+    shop.freeze(runs[0])
+    assert shop.flagged == {"send.body"}
+    shop.freeze(*runs)
+    assert (shop.steps[0]["input"], shop.flagged) == ({"to": "${to}", "body": "${to}"}, set())
+
+
+def test_a_result_passed_whole_to_a_skill_that_was_found_is_frozen(shop):
+    def many(start: int) -> list[int]:
+        """Many numbers."""
+        return list(range(start, start + 3000))
+
+    def pass_it_on(request):
+        reference = re.search(r"result://\w+", request.messages[-1].content)[0]
+        return call("call_skill", skill="add_up", arguments={"numbers": reference})
+
+    shop.deck.add(many)
+    model = ScriptedModel(call("find_skills", query="sum"), call("many", start=10), pass_it_on, "Done.")
+    frozen = shop.freeze(shop.deck.ask("Many numbers from 10", model=model))
+    assert (frozen.left_out, shop.run(start=0)) == (1, sum(range(3000)))

@@ -34,11 +34,12 @@ class Parameter:
     subject: str  # such as "send_email.body"
     name: str
     schema: JsonObject
+    passed: bool = True  # false if every call left it to its default
 
     def within(self, key: str | int) -> "Parameter":
         inner = self.schema.get("items") if isinstance(key, int) else self.schema.get("properties", {}).get(key)
         name = key if isinstance(key, str) else self.name
-        return Parameter(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {})
+        return Parameter(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {}, self.passed)
 
 
 class Explainer:
@@ -55,9 +56,9 @@ class Explainer:
         said = _is_fixed_in_each_run(samples) and all(moment.said(value) for moment, value in samples)
         default = parameter.schema.get("default")
         if not said and all(to_json(value) == to_json(default) for value in values):
-            return ABSENT
+            return self._copied_default(parameter, samples)
         if said:
-            return self._draft.input(parameter.name, parameter.schema, samples)
+            return self._requested(parameter, samples)
         if found := self._from_results(parameter, samples):
             return found
         if self._can_be_taken_apart(samples):
@@ -68,6 +69,26 @@ class Explainer:
             return self._draft.input(parameter.name, parameter.schema, samples)
         is_text = "enum" not in parameter.schema and all(isinstance(value, str) for value in values)
         return (is_text and self._composed(parameter, samples)) or self._chosen(parameter, samples, is_text)
+
+    def _copied_default(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+        """The model may have copied the value from a result that will not always hold the default."""
+        path = self._reference(parameter, samples) if parameter.passed else None
+        if path is None or not is_named(path, parameter.name):
+            return ABSENT
+        message = f"It equals both `{spelt(path)}` and its default. The draft takes the result's value."
+        self._draft.flag(parameter.subject, message)
+        self._draft.read.add(str(path[0]))
+        return f"${{{spelt(path)}}}"
+
+    def _requested(self, parameter: Parameter, samples: Sequence[Sample]) -> str:
+        shared = self._draft.input_with({moment.run: value for moment, value in samples}, parameter.name)
+        if shared not in (None, parameter.name) and not _varies(samples):
+            message = f"It had the same value as the input `{shared}`, and now shares it. If they can differ, add one."
+            self._draft.flag(parameter.subject, message)
+        # What the skill does not require, the workflow need not.
+        own_default = shared is None and parameter.schema.get("default") is not None
+        default = parameter.schema["default"] if own_default else ABSENT
+        return self._draft.input(parameter.name, parameter.schema, samples, default=default)
 
     def _part(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
         explained = self.explain(parameter, samples)

@@ -13,7 +13,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.engine.workflow.expressions import as_text
 from skilldeck.quality.freeze.arguments import Explainer, Parameter
 from skilldeck.quality.freeze.calls import useful_calls
-from skilldeck.quality.freeze.draft import Draft, portable
+from skilldeck.quality.freeze.draft import Draft, literal, portable
 from skilldeck.quality.freeze.loops import Batches, Pairs, in_same_loop, list_in_results, varying_parameters
 from skilldeck.quality.freeze.origins import ABSENT, Finder, Moment, is_distinctive, key_of, parts, spelt
 
@@ -77,8 +77,12 @@ class Drafter:
         given = {}
         for name in dict.fromkeys(name for _, call in made for name in call.arguments):
             samples = [(moment, call.arguments.get(name)) for moment, call in made]
-            if (explained := explainer.explain(_parameter(skill, name), samples)) is not ABSENT:
+            passed = any(_passes(self._runs[moment.run], call, name) for moment, call in made)
+            parameter = replace(_parameter(skill, name), passed=passed)
+            if (explained := explainer.explain(parameter, samples)) is not ABSENT:
                 given[name] = explained
+            elif name in skill.input_schema.get("required", ()):
+                given[name] = literal(samples[0][1])
         variable = self._draft.name(f"{skill.id}_result")
         steps.append({"skill": skill.id, "input": given, "output_var": variable})
         for moment, call in made:
@@ -211,6 +215,12 @@ def _quotes(answer: str, moment: Moment, name: str, last: str) -> bool:
 def _parameter(skill: Skill, name: str) -> Parameter:
     schema = skill.input_schema["properties"].get(name)
     return Parameter(f"{skill.id}.{name}", name, schema if isinstance(schema, dict) else {})
+
+
+def _passes(run: Run, call: Call, name: str) -> bool:
+    """The recorded arguments have the defaults filled in, so only the model's own text can tell."""
+    written = [each["arguments"] for turn in run.turns for each in turn.calls if each["id"] == call.id]
+    return not written or any(name in text for text in written)
 
 
 def _request_of(run: Run) -> str:
