@@ -69,6 +69,7 @@ SEARCH = "steps:\n  - { skill: search, input: { query: q }, output_var: hits }\n
         ("{ parallel: [{ value: 1, output_var: a }, { value: 2, output_var: a }] }", "Two branches set 'a'"),
         ("{ steps: [{ for_each: [1], steps: { value: 1, output_var: a } }, { value: '${a}' }] }", "'a' is not defined"),
         ("{ value: '${error}' }", "'error' is not defined"),
+        ("skill：count", "full-width"),
         ("7", "is not a step"),
     ],
 )
@@ -98,6 +99,7 @@ def test_what_is_wrong_whatever_is_registered_is_refused_when_read(flow, step, s
         ("{ value: 1, when: 'hits.totl > 1' }", "Did you mean 'total'"),
         ("{ for_each: '${hits}', skill: count }", "Did you mean its `results`"),
         ("{ for_each: hits.results, value: '${item.ids}' }", "Did you mean 'id'"),
+        ("{ skill: search, input: { query: 1.10 } }", "Put it in quotes"),
         ("{ steps: [unseen, count] }", "would get an integer"),
         ("{ steps: [unseen, add] }", "lacks 'a', 'b'"),
         ("{ steps: [{ value: { a: 1 } }, add] }", "lacks 'b'"),

@@ -204,6 +204,22 @@ def test_routing(deck, flow, kind, expected):
     assert ("default runs" in run.notes[0].text) == (kind == "other")
 
 
+@pytest.mark.parametrize(
+    ("case", "value", "fits"),
+    [
+        *(("True", True, True), ("no", False, True), ("~", None, True), ("2.0", 2, True), ("1.10", 1.1, True)),
+        *(("1.10", "1.1", False), ("True", "true", False), ("True", 1, False), ("1", True, False)),
+    ],
+)
+def test_a_case_may_spell_its_value_in_any_of_yamls_ways(deck, flow, case, value, fits):
+    flow(
+        "input_schema: { x: object }\nsteps: [{ route: x.v, cases: { "
+        + case
+        + ": { value: 1 } }, default: { value: 0 } }]"
+    )
+    assert deck.call("flow", {"x": {"v": value}}).output == fits
+
+
 def test_a_route_with_no_fitting_case_fails(deck, flow):
     flow("steps: [{ route: 1 + 1, cases: { 1: nothing } }]", nothing)
     assert "No case fits '2'" in deck.call("flow").error.message

@@ -17,6 +17,7 @@ from skilldeck.engine.workflow.sandbox import ExpressionError
 from skilldeck.schema.normalise import normalise
 from skilldeck.sources.documents import Document, convert, join
 from skilldeck.sources.fields import CommonFields, build_skill, id_problem, schema_errors
+from skilldeck.sources.yaml_reader import WIDE_COLON_MEND
 
 _ON_EMPTY = "on_empty_"
 _ACTIONS = ("skill", "value", "prompt", "goal", "steps", "route", "parallel")
@@ -114,6 +115,8 @@ class _Reader:
         return tuple(self._step(each, join(at, position), known) for position, each in enumerate(written))
 
     def _step(self, data: Any, at: str, known: set[str]) -> Step:
+        if isinstance(data, str) and data.partition("：")[0].strip() in _ACTIONS and "：" in data:
+            raise self._error(at, "This reads as text, not as a key.", WIDE_COLON_MEND)
         data = {"skill": data} if isinstance(data, str) else data
         written = self._convert(data, at)
         item = self._name(written.item, join(at, "as")) if "for_each" in data else ""

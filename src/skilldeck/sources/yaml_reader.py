@@ -22,9 +22,9 @@ _NUMBER = re.compile(
     r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 )
 _WIDE_COLON = re.compile(r"\s*(?:- )?[A-Za-z_][A-Za-z0-9_.-]* ?：")
-_WIDE_COLON_MEND = "Write ': ' (an ASCII colon and a space) in place of the full-width '：'."
+WIDE_COLON_MEND = "Write ': ' (an ASCII colon and a space) in place of the full-width '：'."
 _HINTS = (
-    (_WIDE_COLON, _WIDE_COLON_MEND),
+    (_WIDE_COLON, WIDE_COLON_MEND),
     (re.compile(r" *\t"), "Indent with spaces: YAML allows no tabs there."),
     (re.compile(r"(.*:| *)[\u00a0\u3000]"), "Use plain spaces: this line has a full-width or no-break space."),
     (re.compile("```"), "Remove the Markdown fence lines."),
@@ -160,7 +160,7 @@ class _Builder:
             self.spellings[path] = text
             return int(text) if number["whole"] else float(text)
         if _WIDE_COLON.match(text) and (not path or event.start_mark.line + self.first_line > self.lines[path]):
-            raise self.error(event.start_mark.line, "This reads as text, not as a key.", _WIDE_COLON_MEND)
+            raise self.error(event.start_mark.line, "This reads as text, not as a key.", WIDE_COLON_MEND)
         return text
 
     def mapping(self, path: str, depth: int, *, flow: bool) -> dict[str, Any]:
@@ -172,7 +172,7 @@ class _Builder:
                 raise self.error(at, "A key must be text.", 'Put a value that starts with {{ in quotes: "{{ text }}".')
             key = self.text(event)
             if not event.style and _WIDE_COLON.match(key):
-                raise self.error(at, f"The key {clip(key, 40)!r} holds a full-width colon.", _WIDE_COLON_MEND)
+                raise self.error(at, f"The key {clip(key, 40)!r} holds a full-width colon.", WIDE_COLON_MEND)
             if len(path) + len(key) > self.max_path:
                 raise self.error(
                     at, f"The keys down to here are over {self.max_path:,} characters long.", "Shorten them."

@@ -166,7 +166,8 @@ class _Checker:
                 fitting = Fitting()
                 fitted = fitting.fit(fill(value, {}), parameter, (meant,))
                 if fitting.problems or not parameter.accepts(fitted):
-                    mend = f"`skilldeck show {skill.id}` gives its schema."
+                    unquoted = parameter.types - {"null"} == {"string"} and isinstance(value, int | float)
+                    mend = "Put it in quotes." if unquoted else f"`skilldeck show {skill.id}` gives its schema."
                     self._report(at, f"This value does not fit the parameter {meant!r} of {skill.id}.", mend)
         self._require(step.at, skill, [name for name in wanted.required if name not in present], "`input` lacks")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Step, plan_of, 
 from skilldeck.engine.workflow.sandbox import ExpressionError, kind_in_words
 
 MOST_ITEMS = 100_000
+_SPELLINGS = {None: ("null", "~"), True: ("true", "yes"), False: ("false", "no")}
 
 Variables = dict[str, Any]
 
@@ -154,7 +156,7 @@ class _Interpreter:
         )
         said = f"{_label(step)}: it is {clip(name, 80)!r}"
         for position, case in enumerate(step.branches):
-            if case.name == name:
+            if case.name == name or _spells(case.name, value):
                 await self._note(f"{key}.route", f"{said}, so that case runs")
                 return await self._sequence(case.steps, f"{key}.case.{position}", variables, previous)
         if not step.steps:
@@ -251,6 +253,16 @@ def _values(outcomes: Sequence[Outcome]) -> list[Any]:
 
 def _hand_up(steps: Sequence[Step], inner: Variables, outer: Variables) -> None:
     outer.update({name: inner[name] for name in sorted(variables_set_by(steps)) if name in inner})
+
+
+def _spells(name: str, value: Any) -> bool:
+    """A case is kept as written, and YAML has several ways to write one number, truth value or null."""
+    if value is None or isinstance(value, bool):
+        return name.lower() in _SPELLINGS[value]
+    try:
+        return isinstance(value, int | float) and Decimal(name) == Decimal(str(value))
+    except InvalidOperation:
+        return False
 
 
 def _label(step: Step) -> str:
