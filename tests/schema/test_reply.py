@@ -234,3 +234,24 @@ def test_names_are_mapped_only_to_a_single_match(name, meant):
 def test_the_name_of_another_skill_is_not_repaired(name):
     assert match_name(name, ["get_from"]) == "get_from"
     assert match_name(name, ["get_from"], {"get_form", "get_from"}.__contains__) is None
+
+
+@pytest.mark.parametrize(("second", "calls"), [('{"count": 1}', 1), ('{"path": "b", "count": 1}', 2)])
+def test_joined_objects_with_no_key_in_common_may_be_one_call(second, calls):
+    tools = [Tool("save", "", {"type": "object", "properties": PROPERTIES})]
+    reply = read_reply(Reply(calls=(ToolCall("1", "save", '{"path": "a"}' + second),)), tools, (), recover=False)
+    assert [call.echo for call in reply.calls] == (["{}"] if calls == 1 else [None, None])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"First the copy.\n{HERMES}\nThen the original:\n{QWEN}",
+        f'{HERMES}\n<tool_response>\n{{"ok": true}}\n</tool_response>\nIt is saved.',
+        f"{HERMES}<tool_response>saved</tool_response>",
+    ],
+)
+def test_a_call_that_was_meant_is_not_skipped_for_the_text_after_it(text):
+    reply = read(text)
+    assert (reply.calls, "must end the reply" in reply.feedback) == ((), True)
+    assert read(f"For example:\n{text.removeprefix('First the copy.')}").feedback is None

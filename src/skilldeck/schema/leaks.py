@@ -22,6 +22,8 @@ _BARE_CALL = re.compile(
     r"""\s*+(?:,\s*+(?:["'](?:parameters|arguments)["']|["']?\w*+\Z)|\Z)"""
 )
 _QUOTING_LINE = re.compile(r"\A(?: {0,3}>| {4}|\t)|(?:[“‘「]|(?<![^\s:：(（])[`\"'])\Z")
+_LINE_ENDS = re.compile(r"[ \t\r]*+[\n<]")
+_RESULT_FOLLOWS = re.compile(r"(?:^|(?<=>))(?:<tool_response>|\[TOOL_RESULTS\])", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 _INTRODUCES_EXAMPLE = re.compile(
     r"\b(?:(?:for|an|this|the following) example\b(?!\.\w)|for (?:instance|reference|illustration)"
@@ -43,8 +45,10 @@ class Recovery(Record, frozen=True):
 def recover_calls(prose: Prose, tools: Mapping[str, Tool], *, cut_off: bool) -> Recovery:
     text = prose.text
     blocks = _bare_json(text, tools) or _final_blocks(prose)
-    passed_over = any(block.calls for block in prose.blocks[: -len(blocks) or None])
-    notes = ("a call written inside the reply's text was taken for an example, and not run",) * passed_over
+    passed_over = [block for block in prose.blocks[: -len(blocks) or None] if block.calls]
+    if passed_over and _was_meant(text, passed_over[0], more_calls=any(block.calls for block in blocks)):
+        return _unread(text, "text follows it, but calls must end the reply, and their results are sent to you", ())
+    notes = ("a call written inside the reply's text was taken for an example, and not run",) * bool(passed_over)
     if not blocks:
         # An empty list of calls is how some models say that they need none, before they answer.
         first = prose.blocks[0] if prose.blocks else None
@@ -55,12 +59,23 @@ def recover_calls(prose: Prose, tools: Mapping[str, Tool], *, cut_off: bool) -> 
     if cut_off and (not last.closed or any(INNER_QUOTES in call.repairs for call in last.calls)):
         fault = fault or "it was cut off"
     if fault:
-        feedback = f"Your tool call could not be read: {fault}. Nothing was run. Send every call again, complete."
-        return Recovery(text, feedback=feedback, notes=(*notes, f"a call written as text was not run: {fault}"))
+        return _unread(text, fault, notes)
     calls = tuple(_as_call(call, tools) for block in blocks for call in block.calls)
     if calls:
         notes += (f"recovered {len(calls)} call{'s' * (len(calls) > 1)} written as text",)
     return Recovery(text[: blocks[0].start].strip(), calls, notes=notes)
+
+
+def _unread(text: str, fault: str, notes: tuple[str, ...]) -> Recovery:
+    feedback = f"Your tool call could not be read: {fault}. Nothing was run. Send every call again, complete."
+    return Recovery(text, feedback=feedback, notes=(*notes, f"a call written as text was not run: {fault}"))
+
+
+def _was_meant(text: str, block: Block, *, more_calls: bool) -> bool:
+    """Whether a call in mid-reply was no example: the next call may rely on it, or its result was made up."""
+    if not _LINE_ENDS.match(text, block.end) or _introduces_quotation(text[: block.start]):
+        return False
+    return more_calls or _RESULT_FOLLOWS.search(text, block.end) is not None
 
 
 def _final_blocks(prose: Prose) -> list[Block]:
@@ -72,12 +87,14 @@ def _final_blocks(prose: Prose) -> list[Block]:
             break
         final.append(block)
         end = block.start
-    before = prose.text[:end]
+    return [] if _introduces_quotation(prose.text[:end]) else final[::-1]
+
+
+def _introduces_quotation(before: str) -> bool:
     if not before.strip():
-        return final[::-1]
+        return False
     last_sentence = _SENTENCE_END.split(before.rstrip()[-300:].rstrip(".。").replace("e.g. ", "e.g, "))[-1]
-    quoted = _QUOTING_LINE.search(before.rpartition("\n")[2]) or _INTRODUCES_EXAMPLE.search(last_sentence)
-    return [] if quoted else final[::-1]
+    return bool(_QUOTING_LINE.search(before.rpartition("\n")[2]) or _INTRODUCES_EXAMPLE.search(last_sentence))
 
 
 def _bare_json(text: str, tools: Mapping[str, Tool]) -> list[Block]:

@@ -66,6 +66,8 @@ def _read_call(call: ToolCall, tools: Mapping[str, Tool], *, at_limit: bool) -> 
 def _are_whole_calls(objects: list[JsonObject], tool: Tool | None) -> bool:
     """{"folder": "a"}{"dry_run": true} may be one call in two pieces, whose first must not run alone."""
     required = tool.parameters.get("required", ()) if tool else ()
+    if not required and len({key for arguments in objects for key in arguments}) == sum(map(len, objects)):
+        return False  # no key comes twice, so together they make one call just as well
     return all(match_name(name, arguments) for arguments in objects for name in required)
 
 

@@ -19,6 +19,7 @@ _STRAY_CLOSERS = re.compile(r"""[\s}｝\])`~,，;。.]*+(?:["']\s*+\Z)?""")
 _NOT_PROSE = re.compile(
     r"""[{}｛｝]|["'”’]\s*+[:：]|[A-Za-z_]["'”]?\s*+[:：=]\s*+(?:["'“\[\d-]|(?i:true|false|null|none)\b)|\A["'”]"""
 )
+_KEY_AFTER_COMMA = re.compile(r"[\s}｝\]]*+[,，]\s*+\w++\s*+(?:[:：=]|\Z)")
 
 
 def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
@@ -71,7 +72,7 @@ def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:
     rest = text[parser.position :].strip()
     if rest.strip("`~" if fence else ""):
         closers = _STRAY_CLOSERS.match(rest)
-        if _NOT_PROSE.search(rest[closers.end() if closers else 0 :]):
+        if _KEY_AFTER_COMMA.match(rest) or _NOT_PROSE.search(rest[closers.end() if closers else 0 :]):
             raise Unreadable("what follows the object's closing brace may be more arguments", parser.position)
         repairs["removed text after the closing brace"] = None
     if len(values) > 1:
