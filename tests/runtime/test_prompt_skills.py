@@ -1,6 +1,7 @@
 import pytest
 from support.commands import write
 
+from skilldeck.core.messages import Reply
 from skilldeck.deck.inside import runtime_of
 from skilldeck.testing import ScriptedModel, call
 
@@ -52,3 +53,15 @@ def test_a_prompt_skill_may_have_its_own_model_whose_failure_the_caller_survives
 
     assert (run.status, run.calls[0].result, run.calls[1].error.kind) == ("done", {"urgency": "low"}, "model")
     assert [turn.model for turn in run.turns] == ["scripted", "small", "scripted", "small", "scripted"]
+
+
+def test_a_refusal_is_no_output(deck, tmp_path):
+    add(deck, tmp_path)
+    model = ScriptedModel(Reply("I cannot help with that.", finish="refusal"))
+    assert (deck.call("classify", {"text": "hi"}, model=model).error.kind, len(model.requests)) == ("model", 1)
+
+
+def test_no_call_runs_from_a_reply_that_was_stopped_as_a_refusal(deck, tmp_path):
+    add(deck, tmp_path)
+    run = deck.ask("go", model=ScriptedModel(Reply(calls=(call("classify", text="a"),), finish="refusal")))
+    assert (run.status, run.stop_reason, run.calls[0].status) == ("failed", "refusal", "refused")

@@ -77,6 +77,8 @@ class Agent:
 
     def _reason_to_stop(self, reply: Reply) -> Ending | None:
         limits = self._scope.limits
+        if reply.finish == "refusal":  # a filter may have stopped it in the middle of a call
+            return _final(reply)
         if self._calls > limits.calls:
             return over_limit("calls", limits.calls)
         if self._tokens > limits.tokens:

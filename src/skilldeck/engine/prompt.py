@@ -32,6 +32,8 @@ async def run_prompt(scope: Scope, key: str, skill: Skill, arguments: JsonObject
         reply = await scope.host.perform(f"{key}/turn/{attempt}/model", ask)
         if reply.failure or reply.finish == "length":
             return Outcome(failure=reply.failure or _CUT_OFF, notes=tuple(notes))
+        if reply.finish == "refusal":
+            return Outcome(failure=Failure("model", "The model declined to answer."), notes=tuple(notes))
         if checker is None:
             return Outcome(reply.text.strip())
         value, repairs, failure = checker.parse(reply.text)
