@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from support.conversation import WEATHER, Conversation
 from support.mock_provider import Raw, Turn
 
-from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import ModelOptions, Tool
 from skilldeck.models import anthropic, chat, open_model
@@ -147,3 +147,50 @@ def test_the_pure_functions_read_what_they_write(shape):
     _, assistant, _ = shape.wire_messages([UserMessage("?"), reply, ToolResult("a", "天气.now", "{}")])
     assert "天气" not in json.dumps(assistant, ensure_ascii=False)
     assert shape.parse_reply(assistant, ["天气.now"]) == reply
+
+
+@pytest.mark.parametrize("name", ["openai:m", "openai-chat:m", "anthropic:m"])
+def test_a_choice_at_the_root_of_a_schema_is_told_in_words(server, name):
+    by_id = {"properties": {"id": {"type": "integer"}}, "required": ["id"]}
+    schema = WEATHER.parameters | {"oneOf": [{"$ref": "#/$defs/id"}, {"required": ["city"]}], "$defs": {"id": by_id}}
+    server.add("Hi.")
+    Conversation(name, server, tools=[replace(WEATHER, parameters=schema)]).ask()
+    (tool,) = server.requests[0]["tools"]
+    sent = tool.get("input_schema") or tool.get("function", tool)["parameters"]
+    assert ("oneOf" in sent, "oneOf" in sent["description"], list(sent["properties"])) == (False, True, ["id", "city"])
+
+
+def test_responses_keeps_the_phase_of_each_message_and_knows_an_unfinished_call(server):
+    said = [("commentary", "Looking. "), ("final_answer", "One moment.")]
+    output = [{"type": "message", "phase": phase, "content": [{"text": text}]} for phase, text in said]
+    call = {"type": "function_call", "call_id": "a", "name": "get_weather", "arguments": "{}", "status": "incomplete"}
+    server.add(Raw({"output": [*output, call]}), "Sunny.")
+    talk = Conversation("openai:m", server)
+    assert talk.ask().calls[0].cut_off
+    talk.give_results(ok=False)
+    assert [(item["phase"], item["content"]) for item in server.requests[1]["input"][1:3]] == said
+
+
+def test_anthropic_thinking_that_was_cut_off_before_its_signature_is_not_sent_back(server):
+    blocks = [{"type": "text", "text": "Well."}, {"type": "thinking", "thinking": "So", "signature": ""}]
+    server.add(Raw({"content": blocks, "stop_reason": "max_tokens"}), "Sunny.")
+    talk = Conversation("anthropic:m", server)
+    talk.ask(), talk.ask("Go on.")
+    assert server.requests[1]["messages"][1]["content"] == blocks[:1]
+
+
+@pytest.mark.parametrize(
+    ("error", "retryable"),
+    [
+        ({"type": "billing_error"}, False),
+        ({"code": "misalignment_policy_violation"}, False),
+        ({"code": 402}, False),
+        ({"code": 502}, True),
+        ({"type": "overloaded_error"}, True),
+    ],
+)
+def test_an_error_within_a_stream_is_retried_only_if_it_may_pass(server, error, retryable):
+    server.add(Raw(events=[{"error": error}]))
+    with pytest.raises(ModelError) as caught:
+        Conversation("openai:m", server).ask()
+    assert caught.value.retryable is retryable

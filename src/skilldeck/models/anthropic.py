@@ -171,6 +171,8 @@ class MessagesReader(Reader):
         reasoning = "\n".join(block["thinking"] for block in layout if block.get("thinking"))
         # Thinking that was cut off before its signature cannot be sent back.
         layout = [block for block in layout if block["type"] != "thinking" or "signature" in block]
+        if self.finish != "stop" and layout and layout[-1].get("signature") == "":  # as a stream begins each
+            layout.pop()
         has_thinking = any(block["type"] in _THINKING for block in layout)
         return self.make_reply(calls, reasoning, {"content": layout} if has_thinking else {})
 

@@ -16,12 +16,18 @@ OBJECT_ARGUMENTS = "the arguments came as a JSON value, not as its text"
 # Errors that a server reports inside a response and that asking again cannot mend.
 _LASTING_ERRORS = {
     "authentication_error",
+    "billing_error",
+    "bio_policy",
     "context_length_exceeded",
+    "data_residency_mismatch",
     "exceed_context_size_error",
     "insufficient_quota",
     "invalid_prompt",
     "invalid_request_error",
+    "misalignment_policy_violation",
+    "not_found_error",
     "permission_error",
+    *("400", "401", "402", "403", "404", "413", "422"),  # gateways give an HTTP status as the code
 }
 
 

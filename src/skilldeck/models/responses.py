@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import JsonObject
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage
 from skilldeck.core.model import ModelRequest, Tool
@@ -66,17 +68,25 @@ def _input_items(request: ModelRequest, target: Target) -> Iterator[JsonObject]:
 def _reply_items(reply: Reply, *, same_model: bool) -> Iterator[JsonObject]:
     """Reasoning goes back before the text or call that followed it, which then needs the id that ties the two."""
     state = reply.extra if same_model else {}
-    if text := spoken_text(reply):
-        yield from state.get("reasoning", ())
-        message = {"type": "message", "role": "assistant", "content": text} | _picked(state, "phase", "id")
-        if "id" in message:
-            message |= {"status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]}
-        yield message
+    text, parts = spoken_text(reply), state.get("messages", ())
+    if parts and "".join(part["text"] for part in parts) == text:
+        for part in parts:
+            yield from _message_items(part["text"], part)
+    elif text:
+        yield from _message_items(text, state)
     for call in reply.calls:
         state = call.extra if same_model else {}
         yield from state.get("reasoning", ())
         item = {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.sendable_arguments}
         yield item | _picked(state, "id")
+
+
+def _message_items(text: str, state: JsonObject) -> Iterator[JsonObject]:
+    yield from state.get("reasoning", ())
+    message = {"type": "message", "role": "assistant", "content": text} | _picked(state, "phase", "id")
+    if "id" in message:
+        message |= {"status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]}
+    yield message
 
 
 def _picked(fields: JsonObject, *keys: str) -> JsonObject:
@@ -127,7 +137,7 @@ class ResponsesReader(Reader):
         if self.finish is None:
             raise reported_error("the stream ended before the response did")
         calls, thoughts = [], []
-        extra: JsonObject = {}
+        messages: list[JsonObject] = []
         reasoning: list[JsonObject] = []
         for item in self._items:
             if item["type"] == "reasoning":
@@ -138,15 +148,27 @@ class ResponsesReader(Reader):
                 calls.append(self._call(item, reasoning))
                 reasoning = []
             elif item["type"] == "message":
-                if reasoning:
-                    extra |= {"reasoning": [*extra.get("reasoning", ()), *reasoning], **_picked(item, "id")}
-                extra |= _picked(item, "phase")
+                text = "".join(part.get("text") or "" for part in item.get("content") or ())
+                messages.append({"text": text, **_picked(item, "phase"), **_tied(item, reasoning)})
                 reasoning = []
-        return self.make_reply(calls, "\n".join(thoughts), extra)
+        return self.make_reply(calls, "\n".join(thoughts), _state_of(messages))
 
     def _call(self, item: JsonObject, reasoning: list[JsonObject]) -> ToolCall:
         arguments = item.get("arguments")
-        extra = {"reasoning": reasoning, **_picked(item, "id")} if reasoning else {}
-        if isinstance(arguments, str | None):
-            return self.make_call(item.get("call_id"), item["name"], arguments or "", extra)
-        return self.make_call(item.get("call_id"), item["name"], json_text(arguments), extra, (OBJECT_ARGUMENTS,))
+        as_text = isinstance(arguments, str | None)
+        text, repairs = (arguments or "", ()) if as_text else (json_text(arguments), (OBJECT_ARGUMENTS,))
+        call = self.make_call(item.get("call_id"), item["name"], text, _tied(item, reasoning), repairs)
+        return replace(call, cut_off=item.get("status") == "incomplete")
+
+
+def _tied(item: JsonObject, reasoning: list[JsonObject]) -> JsonObject:
+    return {"reasoning": reasoning, **_picked(item, "id")} if reasoning else {}
+
+
+def _state_of(messages: list[JsonObject]) -> JsonObject:
+    """Each of several messages keeps its own phase. They go back as one only if their text has been changed."""
+    state: JsonObject = {"messages": messages} if len(messages) > 1 else {}
+    for message in messages:
+        state |= _picked(message, "phase", "id")
+    reasoning = [item for message in messages for item in message.get("reasoning", ())]
+    return state | ({"reasoning": reasoning} if reasoning else {})

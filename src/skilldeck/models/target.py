@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.data import JsonObject, Record, to_json
 from skilldeck.core.messages import Message, Reply, ToolResult
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
 from skilldeck.models.names import skill_ids, wire_call_id, wire_name
 from skilldeck.models.providers import PROVIDERS, Provider
+from skilldeck.schema.keywords import resolve
+
+# OpenAI and Anthropic refuse the whole request if one tool's schema begins with any of these.
+_REFUSED_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum")
 
 
 class Target(Record, frozen=True):
@@ -62,7 +66,26 @@ def describe(tool: Tool, *, returns: bool = True) -> str:
 def parameters(tool: Tool) -> JsonObject:
     """Providers refuse a schema that does not say it is an object, and some one that lists no properties."""
     schema = tool.parameters
+    if rules := {key: schema[key] for key in _REFUSED_AT_THE_ROOT if key in schema}:
+        schema = _without_rules(schema, rules)
     return schema if "type" in schema and "properties" in schema else {"type": "object", "properties": {}, **schema}
+
+
+def _without_rules(schema: JsonObject, rules: JsonObject) -> JsonObject:
+    """The rules are told in words instead, and the parameters that they declare are listed. They are still enforced."""
+    declared: dict[str, list[JsonObject]] = {}
+    branches = [branch for key in ("allOf", "anyOf", "oneOf") for branch in rules.get(key, ())]
+    for branch in branches:
+        if isinstance(branch, dict) and "$ref" in branch and (target := resolve(schema, branch["$ref"])):
+            branch = target[1]
+        for name, field in branch.get("properties", {}).items() if isinstance(branch, dict) else ():
+            if field not in declared.setdefault(name, []):
+                declared[name].append(field)
+    properties = {name: fields[0] if len(fields) == 1 else {"anyOf": fields} for name, fields in declared.items()}
+    return {key: value for key, value in schema.items() if key not in rules} | {
+        "properties": properties | schema.get("properties", {}),
+        "description": f"{schema.get('description', '')} The arguments must also fit: {to_json(rules)}".lstrip(),
+    }
 
 
 def spoken_text(reply: Reply) -> str:
