@@ -295,3 +295,22 @@ def test_a_skill_that_keeps_failing_is_withdrawn_for_a_while_if_asked(make_deck)
         other = make_deck(**settings)
         failing(other, RuntimeError(), "read")
         assert len(other.select("go")) == 1
+
+
+def test_a_dependency_cannot_swallow_the_skills_failure(deck):
+    rolled_back = []
+
+    async def transaction():
+        try:
+            yield "db"
+        except ClientError as error:
+            rolled_back.append(str(error))
+
+    @skill(dependencies=["db"])
+    def save(db) -> None:
+        """Save."""
+        raise ClientError("no such order")
+
+    deck.add(save)
+    deck.provide("db", factory=transaction)
+    assert (deck.call("save").error.kind, rolled_back) == ("client", ["no such order"])

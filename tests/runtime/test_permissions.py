@@ -208,3 +208,22 @@ def test_a_credential_in_an_injected_table_is_masked_in_errors(deck):
     deck.add(fetch)
     deck.provide("shop", {"region": "eu-west-1", "api_key": "sk-in-a-table"})
     assert "{'region': 'eu-west-1', 'api_key': '***'}" in deck.call("fetch").error.detail
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        call("login", '{"password": "hunter22" "user"}'),
+        call("login", "{'password': 'hunter22"),
+        '<tool_call>{"name": "login", "arguments": {"password": "hunter22" "user"}}</tool_call>',
+        "<function=login>\n<parameter=password>\nhunter22\n</parameter>",
+    ],
+)
+def test_a_secret_in_a_call_that_cannot_be_read_is_masked_in_the_request_too(deck, reply):
+    @skill(secret=["password"])
+    def login(password: str) -> None:
+        """Log in."""
+
+    deck.add(login)
+    run = deck.ask("Log in with hunter22", model=ScriptedModel(reply, "no"))
+    assert (run.request, "hunter" in json.dumps(deck.trace(run.id).to_dict())) == ("Log in with ***", False)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from skilldeck.execution.threads import in_thread
@@ -41,13 +42,17 @@ async def _make(factory: Callable[[], Any], stack: AsyncExitStack) -> Any:
     if inspect.iscoroutine(made):
         made = await made
     if hasattr(made, "__aenter__"):
-        return await stack.enter_async_context(made)
-    if not hasattr(made, "__enter__"):
+        value, clean_up = await made.__aenter__(), made.__aexit__
+    elif hasattr(made, "__enter__"):
+        value, clean_up = (
+            await in_thread(made.__enter__),
+            lambda *exception: in_thread(partial(made.__exit__, *exception)),
+        )
+    else:
         return made
-    value = await in_thread(made.__enter__)
 
     async def leave(*exception: Any) -> None:
-        await in_thread(lambda: made.__exit__(*exception))
+        await clean_up(*exception)  # what it returns is ignored, so it cannot swallow the skill's failure
 
     stack.push_async_exit(leave)
     return value

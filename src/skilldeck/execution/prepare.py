@@ -1,5 +1,6 @@
 """The first half of every call: resolve and pin the version, authorise, then parse, repair and validate."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,9 @@ from skilldeck.schema.names import match_name
 from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
 
 _KEPT_OF_REFUSED = 20_000
+_VALUE = re.compile(
+    r"""["'”]\s*+[:：]\s*+(?:"((?:[^"\\]|\\.)*+)|['“]([^'”]*+)|([\w.@+-]++))|parameter[^<>]{0,200}+>([^<]*+)"""
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +238,12 @@ def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
 
 def all_values(arguments: str) -> tuple[str, ...]:
     """The raw text of some arguments and each value in it: what to mask when it is not known which is the secret."""
-    return arguments, *_leaves(read_object(arguments).arguments)
+    return arguments, *(_leaves(read_object(arguments).arguments) or apparent_values(arguments))
+
+
+def apparent_values(broken: str) -> list[str]:
+    """What look like values in a call that cannot be read."""
+    return [value.strip() for found in _VALUE.findall(broken) for value in found if value.strip()]
 
 
 def _leaves(value: Any) -> list[str]:

@@ -33,9 +33,10 @@ from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event, RunSpec
+from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Context, Skill
 from skilldeck.engine.run import is_own_turn
-from skilldeck.execution.prepare import Caller, authorise
+from skilldeck.execution.prepare import Caller, apparent_values, authorise
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
 from skilldeck.host.journal import Journal
@@ -127,7 +128,19 @@ class LocalHost:
                 "on_text": lambda text: emit(Event(type="text", run_id=self._spec.id, text=text)),
                 "on_retry": lambda text: emit(Event(type="reset", run_id=self._spec.id, text=text)),
             }
-        return await self._runtime.models.ask(effect.model or self._model, request, timeout=effect.timeout, **listeners)
+        reply = await self._runtime.models.ask(
+            effect.model or self._model, request, timeout=effect.timeout, **listeners
+        )
+        if reply.feedback and effect.hand:
+            self._keep_secrets(reply.text, effect.hand)
+        return reply
+
+    def _keep_secrets(self, broken_call: str, hand: Hand) -> None:
+        """A call written as text that cannot be read is never prepared, but may hold a secret all the same."""
+        named = {each.skill: self._skill(each.skill, each.version) for each in hand.skills if each.skill in broken_call}
+        if any(self._runtime.contracts.of(skill).takes_secrets for skill in named.values()):
+            values = tuple(value for value in apparent_values(broken_call) if value not in named)
+            self._runtime.sessions.keep_secrets(self._spec, values)
 
     def _prepare(self, request: Prepare) -> Prepared:
         runtime, spec = self._runtime, self._spec
