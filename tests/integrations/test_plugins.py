@@ -1,3 +1,4 @@
+import pytest
 from support.commands import write
 
 DISTRIBUTION = {
@@ -31,8 +32,16 @@ DISTRIBUTION = {
                     return Reply("Done.", usage=Usage(7, 2))
                 return Reply(calls=(ToolCall("a", "motto", "{}"), ToolCall("b", "leave", "{}")))
 
+        class Crashing(Acme):
+            async def reply(self, request, on_text):
+                raise ConnectionError("no line")
+
+        class Wordy(Acme):
+            async def reply(self, request, on_text):
+                return "Done."
+
         def open_model(model, options):
-            return Acme()
+            return {"big": Acme, "crashing": Crashing, "wordy": Wordy}[model]()
 
         def read_page(page):
             skill = Skill(page, "A wiki page.", kind="prompt", effect="read", body={"template": f"Explain {page}."})
@@ -49,3 +58,13 @@ def test_one_distribution_adds_a_model_a_source_and_a_pack(cli, tmp_path):
     run = cli.json("ask", "Our motto, and leave?", "--model", "acme:big", "--skills", "motto,leave")
     assert [each["result"] for each in run["calls"]] == [{"instructions": "Be kind."}, "Ask first."]
     assert (run["model"], run["output"], run["usage"]["input_tokens"]) == ("acme:big", "Done.", 7)
+
+
+@pytest.mark.parametrize(
+    ("model", "code", "told"),
+    [("crashing", 1, "ConnectionError: no line"), ("wordy", 1, "must return a Reply"), ("other", 2, "KeyError")],
+)
+def test_a_faulty_model_is_named_with_no_traceback(cli, tmp_path, model, code, told):
+    cli.environment["PYTHONPATH"] = str(write(tmp_path / "site", DISTRIBUTION))
+    done = cli("ask", "Hello?", "--model", f"acme:{model}", code=code)
+    assert f"The model plugin acme:{model}" in done.stdout + done.stderr and told in done.stdout + done.stderr

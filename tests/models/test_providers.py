@@ -65,7 +65,7 @@ def test_a_plug_in_adds_a_provider(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: acme\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[skilldeck.models]\nacme = acme_models:open\nbroken = acme_models:gone\n")
     monkeypatch.syspath_prepend(tmp_path)
-    assert open_model("acme:big", ModelOptions()).name == "big"
+    assert open_model("acme:big", ModelOptions()).name == "acme:big"
     with pytest.raises(SkilldeckError, match="cannot be loaded"):
         open_model("broken:big", ModelOptions())
 

@@ -1,5 +1,7 @@
 """Model adapters. Each is imported only when it is named."""
 
+from functools import partial
+
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model, ModelOptions
 from skilldeck.core.text import suggest
@@ -38,6 +40,8 @@ def _open_adapter(name: str, options: ModelOptions) -> Model:
 def _open_plugin(provider: str, model: str, options: ModelOptions) -> Model:
     from importlib.metadata import entry_points
 
+    from skilldeck.models.plugin import PluginModel
+
     plugins = entry_points(group=_PLUGINS)
     if provider not in plugins.names:
         known = ["local", *PROVIDERS, *sorted(plugins.names)]
@@ -49,5 +53,4 @@ def _open_plugin(provider: str, model: str, options: ModelOptions) -> Model:
         raise SkilldeckError(
             f"The plug-in for the provider {provider!r} cannot be loaded: {error}.", "Reinstall its package."
         ) from error
-    opened: Model = opener(model, options)
-    return opened
+    return PluginModel(f"{provider}:{model}", partial(opener, model, options))
