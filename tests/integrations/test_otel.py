@@ -62,6 +62,15 @@ def test_content_is_opt_in_and_masked(make_deck, spans):
     attributes = str([dict(span.attributes) for span in spans()])
     assert "Balance of ACME" in attributes and "987654" not in attributes
     assert spans()[2].attributes["gen_ai.tool.call.result"] == "4200"
+    assert "gen_ai.tool.call.result" not in spans()[3].attributes
+
+
+def test_the_text_of_an_exception_stays_out(make_deck, spans):
+    deck = make_deck(ScriptedModel(lambda request: {}[request.messages[-1].text]))
+    with pytest.raises(KeyError):
+        deck.ask("Balance of ACME?")
+    assert [span.attributes["error.type"] for span in spans()] == ["KeyError", "KeyError"]
+    assert not any(span.status.is_ok or "ACME" in span.to_json() for span in spans())
 
 
 def test_a_workflow_has_its_span_and_spans_can_be_turned_off(make_deck, spans, tmp_path):

@@ -53,7 +53,7 @@ class SpanObserver:
         skill = self._runtime.catalogs.current().find(spec.request)
         if skill and skill.kind == "workflow":
             return self._span(spec, "invoke_workflow", skill.id, {"workflow.name": skill.id})
-        return self._tracer.start_as_current_span(f"call {spec.request}", attributes={"skilldeck.run.id": spec.id})
+        return self._open(spec, f"call {spec.request}", {})
 
     def _call_span(self, spec: RunSpec, call: Prepared) -> Any:
         facts = {"tool.name": call.skill, "tool.type": "function", "tool.call.id": call.call_id}
@@ -62,12 +62,22 @@ class SpanObserver:
     def _span(
         self, spec: RunSpec, operation: str, subject: str, facts: JsonObject, kind: SpanKind = SpanKind.INTERNAL
     ) -> Any:
-        facts = {"operation.name": operation, "conversation.id": spec.session} | facts
-        attributes = {f"gen_ai.{name}": value for name, value in facts.items() if value} | {"skilldeck.run.id": spec.id}
-        # An exception's text may be content.
-        return self._tracer.start_as_current_span(
-            f"{operation} {subject}", kind=kind, attributes=attributes, record_exception=False
-        )
+        return self._open(spec, f"{operation} {subject}", {"operation.name": operation} | facts, kind)
+
+    @contextmanager
+    def _open(self, spec: RunSpec, name: str, facts: JsonObject, kind: SpanKind = SpanKind.INTERNAL) -> Iterator[Span]:
+        facts = {"conversation.id": spec.session} | facts
+        attributes = {f"gen_ai.{key}": value for key, value in facts.items() if value} | {"skilldeck.run.id": spec.id}
+        # An exception's text may be content, and the SDK would put it in an event and in the status.
+        with self._tracer.start_as_current_span(
+            name, kind=kind, attributes=attributes, record_exception=False, set_status_on_exception=False
+        ) as span:
+            try:
+                yield span
+            except Exception as error:
+                span.set_attribute("error.type", type(error).__name__)
+                span.set_status(StatusCode.ERROR)
+                raise
 
     def _end_run(self, span: Span, run: Run) -> None:
         span.set_attribute("skilldeck.run.status", run.status)
@@ -90,7 +100,8 @@ class SpanObserver:
         span.set_attribute("skilldeck.skill.version", call.version)
         _note_failure(span, Failure("outcome_unknown", "") if outcome.in_doubt else outcome.failure)
         if self._with_content:
-            self._add_content(span, spec, {"tool.call.arguments": call.arguments, "tool.call.result": outcome.value})
+            result = {} if outcome.failure or outcome.in_doubt else {"tool.call.result": outcome.value}
+            self._add_content(span, spec, {"tool.call.arguments": call.arguments} | result)
 
     def _note_refusal(self, spec: RunSpec, call: Prepared) -> None:
         if call.refusal:
