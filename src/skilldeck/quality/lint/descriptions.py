@@ -58,17 +58,25 @@ _HEDGE = pattern(r"""
     | (?:^|(?<=时)|(?<=时[，,])|(?<=工具)|(?<=技能)|(?<=函数)|(?<=你)|(?<=模型))可以(?![按根通])
     | (?<![不户])可以(?:考虑|选择|尝试)?(?:调用|用[来于它]|使用(?=[本此该这它]|[，。；]|$))
     | (?<![不户])可以在[^，。；]{1,20}时(?:使用|调用) | (?<![不许认])可(?:考虑|酌情)?调用
-    | 可选(?=[，。；：:）)]|$|的?(?:工具|技能|调用|使用)) | (?:酌情|视情况|必要时|如有需要[，,]?)可?(?:使用|调用)
+    | 可选(?=的?(?:调用|使用)|(?:的[^，。；]{0,4})?(?:工具|技能))
+    | (?:酌情|视情况|必要时|如有需要[，,]?)可?(?:使用|调用)
 """)
+_OPTIONAL = pattern(r"可选(?=[，。；：:）)]|$)")  # said of the skill, unless the sentence is about a parameter
 _ONLY_IF_ASKED = pattern(r"""
     \b(?:only|unless)\b[^.;]{0,50}\b(?:explicitly|specifically|expressly|directly)\ (?:ask|request|t[oe]l|instruct|say)
     | \bonly\b[^.;]{0,25}\b(?:if|when)\ (?:asked|requested|told)\b | \bonly\ (?:on|upon)\ (?:explicit\ )?request
     | \b(?:if|when)\ (?:the|a)\ user\ (?:has\ )?explicitly\ (?:ask|request|indicat)
     | \bonly\b[^.;]{0,25}\bif\ the\ user\ (?:asks|requests)
+    | \b(?:only\b[^.;]{0,25}\bwhen|unless)\ the\ user\ (?:asks|requests)(?:\ (?:for\ )?(?:it|this)|\ to)?\W*$
+    | [仅只][有在当]{0,2}用户(?:要求|请求)时?[，,]?才?(?:使用|调用)
     | (?:仅|只|除非|当|如果)[^。；]{0,10}(?:明确|主动|特别)(?:地)?(?:要求|请求|询问|提出|提到|指示|说|问)
     | (?:如果|若|只有)用户(?:询?问|要求|提到)[^。；]{0,40}[就才则再，,](?:可以?)?(?:使用|调用)(?![ `]*[a-z])
 """)
-_VALUE_MAPPING = pattern(r"传入?\s*[-\d\"'“a-z]|填|设[为置]|\b(?:pass|set)\b|=")
+# An order to give a value, and not what the skill does: "…, set utc to true", but not "to set a timer".
+_VALUE_MAPPING = pattern(r"""
+    [传填]入?\s*[-\d"'“a-z] | [，,则就][传填] | 设置?[为成] | =
+    | (?:[,:]\ ?|\bthen\ )(?:pass|set)\b | ^(?:only\ (?:pass|set)|pass|set\ \S+\ (?:to|only))\b
+""")
 _FIRM = pattern(r"必须|务必|一律")
 # Where a call cannot be taken back, reluctance is what the author wants.
 _DRASTIC = pattern(r"""
@@ -120,7 +128,8 @@ def _reluctance(skill: Skill) -> dict[str, str]:
         if _VALUE_MAPPING.search(sentence):
             continue
         quoted = repr(clip(sentence, 100))
-        if hedge := _HEDGE.search(sentence):
+        is_about_a_parameter = any(name in sentence for name in ("参数", *skill.input_schema.get("properties", ())))
+        if hedge := _HEDGE.search(sentence) or (not is_about_a_parameter and _OPTIONAL.search(sentence)):
             message = f"{hedge[0].strip()!r} makes the call sound optional, so a model may guess instead: {quoted}"
             messages.setdefault("hedging", message)
         if not is_drastic and _ONLY_IF_ASKED.search(sentence) and not _FIRM.search(sentence):
