@@ -155,6 +155,14 @@ def test_a_tree_as_people_have_it(deck, tmp_path, caplog):
     assert {each.change for each in deck.add(tree)} == {"unchanged"}
 
 
+def test_harmless_warnings_do_not_bury_a_skipped_file(tmp_path):
+    names = ["", "Not Lowercase", *(f"other-{n}" for n in range(28))]
+    files = {f"s{n}/SKILL.md": guide(name, f"{'x' * 1100}\nversion: 1") for n, name in enumerate(names)}
+    reading = read_source(write(tmp_path, files | {"a/SKILL.md": "# No frontmatter"}))
+    assert (len(reading.definitions), len(reading.warnings)) == (30, 12)
+    assert reading.warnings[-2].startswith("80 more") and reading.warnings[-1].startswith("Skipped")
+
+
 def test_an_edit_is_a_new_version_whatever_the_version_key_says(deck, tmp_path):
     text = f"---\n{HEAD}version: 1.0.0\n---\n{BODY}"
     deck.add(write(tmp_path / "notes", {"SKILL.md": text, "references/a.md": "old"}))

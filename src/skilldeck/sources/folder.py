@@ -48,9 +48,10 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
                 raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
             advance(1)
     if any(map(is_skill_md, paths)):
-        from skilldeck.sources.skill_md import set_apart
+        from skilldeck.sources.skill_md import fold_warnings, set_apart
 
         set_apart(whole, root)
+        fold_warnings(whole)
     if not whole.definitions and not broken:
         mend = " ".join(whole.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
         raise SkilldeckError("No skill was found in the folder.", mend, file=root)

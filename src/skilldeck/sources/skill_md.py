@@ -33,6 +33,8 @@ _RESERVED_IDS = (SYSTEM_PROMPT_ID, "find_skills", "call_skill", "read_result")
 _PROGRAMS = {".py": "python", ".sh": "bash", ".bash": "bash", ".rb": "ruby", ".pl": "perl"}
 _PROGRAMS |= dict.fromkeys((".js", ".mjs", ".cjs"), "node")
 _SHEBANG = re.compile(rb"#! ?\S*/(?:env +)?(python|bash|sh|node|ruby|perl)[\d.]*\s")
+_HARMLESS = re.compile(r":\d+: (`name` is missing|Other agents want|The name |The description is over|Kept, with no)")
+_HARMLESS_SHOWN = 10
 _FILE = {"file": {"type": "string", "description": "A bundled file to read. Leave it out to get the instructions."}}
 _SCRIPT = {
     "script": {"type": "string", "description": "A bundled script to run, once the instructions say so."},
@@ -115,6 +117,15 @@ def set_apart(reading: Reading, root: Path) -> None:
             each = dataclasses.replace(each, skill=replace(skill, id=own_id, name=skill.name or skill.id))
         kept.append(each)
     reading.definitions = kept
+
+
+def fold_warnings(reading: Reading) -> None:
+    """Most files depart from the standard in some harmless way. In a tree, that would bury what matters."""
+    harmless = [warning for warning in reading.warnings if _HARMLESS.search(warning)]
+    if len(harmless) > 2 * _HARMLESS_SHOWN:
+        more = f"{len(harmless) - _HARMLESS_SHOWN:,} more warnings like these. Add a skill alone to see its own."
+        others = [warning for warning in reading.warnings if not _HARMLESS.search(warning)]
+        reading.warnings = [*harmless[:_HARMLESS_SHOWN], more, *others]
 
 
 def _id_for(name: str) -> str:
