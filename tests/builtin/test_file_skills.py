@@ -156,12 +156,19 @@ def test_a_miss_says_what_there_is(root, workbook, arguments, words):
         CSV.replace(",", ", "),
         "sep=;\n" + CSV.replace(",", ";"),
         "Sales\n\n" + CSV + ",,\n",
+        "Who,,Values\n" + CSV,
     ],
 )
 def test_csv_as_people_save_it_gives_the_cells_as_written(root, text):
     (root / "a.csv").write_bytes(text.encode())
     found = read_spreadsheet("a.csv", root, 3)
     assert (found["header"], found["values"]) == ("金额", ["12.50", "007"])
+
+
+@pytest.mark.parametrize("rows", ["Ada,x,1\nBo,y,2", "Ada,x,Oslo\nBo,y,Rome"])
+def test_headers_with_a_gap_are_still_the_headers(root, rows):
+    (root / "a.csv").write_text("name,,last\n" + rows)
+    assert read_spreadsheet("a.csv", root, "name")["values"] == ["Ada", "Bo"]
 
 
 def test_another_encoding_is_named_and_then_read(root):

@@ -113,11 +113,19 @@ def _header_row(grid: Grid) -> int:
     top = list(islice(((number, row) for number, row in enumerate(grid, 1) if _filled(row)), 30))
     fullest = max((_filled(row) for _, row in top), default=0)
     widest = max((_width(row) for _, row in top), default=0)
-    for number, row in top:
+    for place, (number, row) in enumerate(top):
+        if _groups_headers(row, [each for _, each in top[place + 1 : place + 3]]):
+            continue
         has_empty_corner = _width(row) == widest and _filled(row) == fullest - 1
         if 2 * _filled(row) > fullest or has_empty_corner:
             return number
     return 0
+
+
+def _groups_headers(row: list[Any], following: list[list[Any]]) -> bool:
+    """Merged cells over the real headers: a fuller row of text follows, and only then numbers."""
+    numbered = [any(_NUMBER.fullmatch(str(cell)) for cell in each) for each in following]
+    return numbered == [False, True] and _filled(following[0]) > _filled(row)
 
 
 def _folded(text: object) -> str:
