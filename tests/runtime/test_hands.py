@@ -71,3 +71,32 @@ def test_the_system_prompt_is_versioned_and_each_run_records_it(make_deck):
     assert [request.system for request in model.requests] == ["Be kind.", "Be terse.", "Be kind."]
     assert [run.hand.prompt_version for run in runs] == ["1.0.0", "1.0.1", "1.0.0"]
     assert deck.skills() == deck.search("system prompt") == []
+
+
+def test_a_tag_limits_the_hand_and_what_can_be_found_and_a_misspelt_one_is_named(deck):
+    add_topics(deck)
+    deck.add(skill(id="visa", description="Look up a visa.", tags=["travel"])(lambda: 1))
+    run = deck.ask("weather", tags=["travel"], model=ScriptedModel(call("weather"), "no"))
+    assert ([each.skill for each in run.hand.skills], run.calls[0].ok, run.warnings) == (["visa"], False, [])
+    run = deck.ask("visa", tags=["travle"], model=ScriptedModel("no"))
+    assert run.warnings == ["No enabled skill has the tag 'travle'. Did you mean 'travel'?"]
+
+
+def test_a_sessions_prefix_changes_only_with_the_hand_a_version_the_enabled_state_or_the_grants(deck):
+    add_topics(deck)
+
+    def ask(request="And tomorrow?", **options):
+        model = ScriptedModel("ok")
+        deck.ask(request, session="s", model=model, **options)
+        return model.requests[0]
+
+    first, again = ask("The weather in Oslo, please"), ask()
+    assert again.tools is first.tools and again.prefix == first.prefix
+    deck.add(skill(id="volcano", description="How hot lava is.")(lambda: 1))
+    assert ask().prefix == first.prefix
+    deck.add(skill(id="weather", description="Look up the weather, anywhere.")(lambda: "found"))
+    upgraded = ask()
+    deck.disable("weather")
+    disabled, locked, granted = ask(), ask("stock"), ask("stock", grants=["money"])
+    assert len({each.prefix for each in (first, upgraded, disabled, granted)}) == 4
+    assert [each.tools[0].name == "stock" for each in (locked, granted)] == [False, True]

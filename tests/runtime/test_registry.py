@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 from support.commands import write
 
 from skilldeck import SkilldeckError, skill
+from skilldeck.core import progress
 from skilldeck.deck.inside import runtime_of
 from skilldeck.registry.diff import diff_versions
 from skilldeck.testing import ScriptedModel, call
@@ -52,7 +54,10 @@ def test_a_rollback_restores_the_code_in_a_running_process(make_deck, tmp_path):
     run = running.call("greet")
 
     assert [*outputs, run.output, running.call("greet@1.0.1").output] == ["hi!", "hello!", "hi!", "hello!"]
-    assert "differ from the active version 1.0.0 (words.py)" in run.warnings[0]
+    assert "differ from the active version 1.0.0 (words.py). A rollback is in force" in run.warnings[0]
+    admin.add(greeter(tmp_path, "mended"))
+    greeter(tmp_path, "edited")
+    assert "Register them with `skilldeck add" in running.call("greet").warnings[0]
 
 
 def test_adding_at_every_start_does_not_undo_a_rollback(deck, tmp_path):
@@ -256,3 +261,16 @@ def test_a_store_from_a_later_release_is_refused_untouched(make_deck):
     runtime_of(make_deck()).database.execute("UPDATE meta SET format = 99")
     with pytest.raises(SkilldeckError, match=r"format 99.*Upgrade"):
         make_deck()
+
+
+def test_adding_many_reports_its_progress(deck, tmp_path, monkeypatch):
+    steps = []
+
+    @contextmanager
+    def display(label, total, unit):
+        yield lambda amount: steps.append((label, total, amount))
+
+    monkeypatch.setattr(progress, "_display", display)
+    (tmp_path / "many.json").write_text(json.dumps([{"name": f"s{n}", "description": "One."} for n in range(30)]))
+    deck.add(tmp_path / "many.json")
+    assert steps.count(("Adding skills", 30, 1)) == 30

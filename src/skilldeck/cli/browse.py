@@ -26,7 +26,8 @@ def list_skills(cli: Cli, tag: str | None, keyword: str | None) -> None:
     catalog = cli.runtime.catalogs.current()
     skills = [skill_summary(catalog, skill) for skill in cli.runtime.registry.skills(tag=tag, keyword=keyword)]
     rows = ((s["id"], s["version"], s["effect"], _state(s), s["description"]) for s in skills)
-    cli.result(skills, lambda: table(("id", "version", "effect", "state", "description"), rows, empty="No skills."))
+    empty = "No skill matches. `skilldeck list` shows them all." if tag or keyword else "No skills."
+    cli.result(skills, lambda: table(("id", "version", "effect", "state", "description"), rows, empty=empty))
 
 
 @command()
@@ -43,7 +44,7 @@ def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
         detail |= {"diagram": as_text(skill), "mermaid": as_mermaid(skill)}
     elif mermaid:
         raise SkilldeckError(f"{skill.id} is not a workflow, so it has no diagram.", "Leave out --mermaid.")
-    for warning in Drift().warnings(skill) if detail["active"] else ():
+    for warning in Drift(cli.runtime.registry.is_rolled_back).warnings(skill) if detail["active"] else ():
         warn(warning)
     cli.result(detail, lambda: say(detail["mermaid"]) if mermaid else _show(skill, detail))
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -33,7 +33,8 @@ def stamped(definitions: Iterable[Definition]) -> list[Definition]:
 
 
 class Drift:
-    def __init__(self) -> None:
+    def __init__(self, rolled_back: Callable[[str], bool] = lambda skill_id: False) -> None:
+        self._rolled_back = rolled_back
         self._checked: dict[str, tuple[Skill, float, tuple[str, ...]]] = {}
 
     def warnings(self, skill: Skill) -> tuple[str, ...]:
@@ -41,20 +42,20 @@ class Drift:
             return ()
         checked = self._checked.get(skill.id)
         if checked is None or checked[0] is not skill or time.monotonic() - checked[1] > _RECHECK_SECONDS:
-            checked = self._checked[skill.id] = skill, time.monotonic(), _compare(skill)
+            checked = self._checked[skill.id] = skill, time.monotonic(), _compare(skill, self._rolled_back)
         return checked[2]
 
 
-def _compare(skill: Skill) -> tuple[str, ...]:
+def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...]:
     source = Path(skill.origin.file)
     stored = {source: skill.origin.digest} | {source.parent / name: content for name, content in skill.files.items()}
     # A file that is not on this machine has not changed: the stored copy is all there is.
     changed = [path.name for path, content in stored.items() if _file_digest(path) not in ("", content)]
     if changed:
-        return (
-            f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)}). "
-            f"Register them with `skilldeck add {source}`, or try them with `--draft {source}`.",
-        )
+        cause = f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)})."
+        if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
+            return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
+        return (f"{cause} Register them with `skilldeck add {source}`, or try them with `--draft {source}`.",)
     if "entry" in skill.body and "source" in skill.body:
         from skilldeck.sources.code import source_digest
 

@@ -12,6 +12,7 @@ from skilldeck.core.model import Tool
 from skilldeck.core.selection import Dropped, Hand
 from skilldeck.core.settings import Settings
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.runtime_skills import CALL, FIND, READ
 from skilldeck.registry.catalog import Catalog, Catalogs
@@ -80,6 +81,7 @@ class Offers:
                 *hand.warnings,
                 *([f"The system prompt: {prompt.note}."] if prompt and prompt.note else ()),
                 *_named_but_unusable(select.only or (), shelf),
+                *_unknown_tags(select.tags, catalog),
                 *(warning for choice in choices for warning in self._drift.warnings(choice.skill)),
             ),
         )
@@ -120,3 +122,10 @@ def _named_but_unusable(named: Iterable[str], shelf: CallerShelf) -> Iterable[st
             skill = shelf.catalog.find(skill_id)
             if reason := shelf.catalog.why_not_offered(skill) if skill else "it is not registered":
                 yield f"{skill_id} is not offered: {reason}."
+
+
+def _unknown_tags(tags: Sequence[str], catalog: Catalog) -> Iterable[str]:
+    for tag in tags:
+        if not any(tag in card.tags for card in catalog.cards().values()):
+            known = {each for card in catalog.cards().values() for each in card.tags}
+            yield f"No enabled skill has the tag {tag!r}. {suggest(tag, known)}".strip()

@@ -52,7 +52,7 @@ class Runtime:
         self.index = Index(project.home, self.registry, settings.selection)
 
         self.workshop = Workshop(project.home, project.root, settings, self.registry, self.bindings, error_kinds)
-        self.runners, self.contracts, drift = Runners(self.workshop), Contracts(), Drift()
+        self.runners, self.contracts, drift = Runners(self.workshop), Contracts(), Drift(self.registry.is_rolled_back)
         self.preparer = Preparer(self.contracts, self.runners, self.sessions, drift)
         self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
         self.offers = Offers(self.catalogs, self.index, drift, settings)

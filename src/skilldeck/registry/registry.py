@@ -44,6 +44,10 @@ class Registry:
         rows = self.database.query(sql, (skill_id,)) if skill_id.isprintable() else []
         return Standing(rows[0][0], bool(rows[0][1]), bool(rows[0][2])) if rows else None
 
+    def is_rolled_back(self, skill_id: str) -> bool:
+        standing = self.standing(skill_id)
+        return bool(standing and standing.held)
+
     def get(self, skill_id: str, version: str | None = None) -> Skill:
         """A version, by default the active one."""
         if version is None:
