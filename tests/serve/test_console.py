@@ -141,6 +141,30 @@ def test_the_playground_streams_and_its_run_is_marked_evaluated_and_frozen(visit
     expect(page.locator("tr:has(.interval)").first).to_contain_text("100%")
 
 
+def test_a_report_says_what_failed_and_why(visit, shop):
+    root = shop.client("root", "call", "admin")
+    wrong = {"mark": "bad", "calls": [{"skill": "order_status", "arguments": {"order_id": "B-2", "events": 2}}]}
+    for request, mark in (("Where is A-1?", {"mark": "good"}), ("<b>Where is A-2?", wrong), ("<b>And A-3?", wrong)):
+        run_id = root.post("/v1/runs", json={"request": request}).json()["id"]
+        root.post(f"/v1/runs/{run_id}/mark", json=mark | {"confirm": True}).raise_for_status()
+    page = visit()
+    page.goto("/evals/" + root.post("/v1/evals").json()["id"])
+    expect(page.locator(".notice.warn")).to_contain_text("order_status 1.0.0 failed on test:shop: 1 of 3 cases")
+    expect(page.locator(".faults li")).to_have_text([re.compile("<b>.*B-2", re.DOTALL)] * 2)
+
+
+def test_the_catalogue_tells_a_hidden_skill_from_a_broken_one(visit, shop, tmp_path):
+    files = {
+        "step.yaml": "skill: {id: step, description: A step., entry: 'shop.py:echo', hidden: true,"
+        " input_schema: {text: string}}",
+        "unbound.yaml": "skill: {id: unbound, description: No code yet.}",
+    }
+    shop.service.deck.add(*(write(tmp_path / "shop", files) / name for name in files))
+    page = visit()
+    expect(page.locator(".tile[href$=step] .badge")).to_have_text(["write", "hidden"])
+    expect(page.locator(".tile[href$=unbound] .badge")).to_have_text(["write", "not offered"])
+
+
 def test_an_approver_decides_in_the_inbox(visit, ledger):
     ann, boss = visit("ann", ["call"]), visit("boss", ["approve"])
     ann.goto("/playground")
@@ -149,10 +173,12 @@ def test_an_approver_decides_in_the_inbox(visit, ledger):
     expect(ann.locator(".answer.paused")).to_be_visible()
     boss.goto("/approvals")
     expect(boss.locator("article")).to_contain_text("A-1")
+    expect(boss.locator(".sidebar .badge")).to_have_text("1")
     assert "I am ill" not in boss.content()
     boss.get_by_label("Reason").press("Enter")
     press(boss, "Approve")
     expect(boss.get_by_text("Nothing is waiting")).to_be_visible()
+    expect(boss.locator(".sidebar .badge")).to_have_count(0)
     expect(ann.locator(".answer.done")).to_contain_text("refunded")
     assert ledger.read_text() == "ann A-1 20 orders.refund\n"
 

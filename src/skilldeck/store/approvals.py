@@ -30,6 +30,13 @@ class Approvals:
         )
         return {key: Approve(msgspec.json.decode(call, type=Prepared), reason) for key, reason, call in rows}
 
+    def count_waiting(self) -> int:
+        sql = (  # the second condition selects the partial index
+            "SELECT COUNT(*) FROM runs JOIN approvals ON approvals.run = runs.id"
+            " WHERE status = 'paused' AND status <> 'done' AND decision IS NULL"
+        )
+        return int(self._database.query(sql)[0][0])
+
     def decide(self, run_id: str, key: str, question: Approve, decision: Decision) -> None:
         with self._database.transaction(durable=True):
             if not self._database.execute(

@@ -38,7 +38,8 @@ def catalogue(request: Request, service: TheService, q: str = "", tag: str = "",
     tags = [name for name, _ in Counter(name for card in cards.values() for name in card.tags).most_common(_TAGS)]
     more = found[_PAGE - 1]["id"] if len(found) > _PAGE and not q.strip() else ""
     tags = tags if not tag or tag in tags else [tag, *tags]
-    return page(request, "skills", skills=found[:_PAGE], q=q, tag=tag, tags=tags, after=after, more=more)
+    hidden = {each["id"] for each in found if (card := cards.get(each["id"])) and card.hidden}
+    return page(request, "skills", skills=found[:_PAGE], hidden=hidden, q=q, tag=tag, tags=tags, after=after, more=more)
 
 
 @router.get("/skills/{skill_id:path}")

@@ -54,7 +54,7 @@ def eval_list(request: Request, service: TheService, token: Caller) -> Response:
 @router.get("/evals/{eval_id}")
 def eval_report(request: Request, service: TheService, token: Caller, eval_id: str) -> Response:
     require(token, "admin")
-    return page(request, "report", report=evals.get_eval(service.runtime, eval_id))
+    return page(request, "report", report=evals.get_eval(service.runtime, eval_id), listed=_LISTED)
 
 
 @router.get("/access")
