@@ -3,6 +3,7 @@
 import pytest
 from support.commands import write
 from support.servers import free_port
+from support.service import SHOP, ShopModel, running, settled
 
 from skilldeck import SkilldeckError
 from skilldeck.deck.inside import runtime_of
@@ -34,6 +35,33 @@ def test_a_home_moves_over_with_nothing_lost(cli, make_deck, postgres, tmp_path)
     after.ask("第二句", session="s", model=model)
     assert len(model.requests[0].messages) == 5
     assert "already holds a deck" in cli("move", url, code=2).stderr
+
+
+def test_two_servers_with_homes_of_their_own_are_one_service(make_deck, postgres, tmp_path):
+    url, ledger = postgres.new_database(), tmp_path / "ledger"
+    decks = [
+        make_deck(ShopModel(), home=tmp_path / h, database=url, dependencies={"ledger": str(ledger)}) for h in "ab"
+    ]
+    with running(decks[0]) as first, running(decks[1]) as second:
+        here = first.client("ann", "call", "approve", "admin", grants=["orders.refund"])
+        there = second.client()
+        there.headers = here.headers
+        decks[0].add(write(tmp_path / "shop", SHOP))
+        assert there.get("/v1/skills?q=delivery").json()[0]["id"] == "order_status"
+
+        ask = {"json": {"request": "refund A-1"}, "headers": {"Idempotency-Key": "k"}}
+        run_id = here.post("/v1/runs", **ask).json()["id"]
+        assert there.post("/v1/runs", **ask).json()["id"] == run_id
+        [waiting] = there.get("/v1/approvals").json()
+        assert there.post(f"/v1/runs/{run_id}/approve", json={"call": waiting["key"]}).json()["resumed"]
+        settled(here, run_id)
+        assert ledger.read_text() == "ann A-1 20 orders.refund\n"
+
+        here.post(f"/v1/runs/{run_id}/mark", json={"mark": "good"}).raise_for_status()
+        for page in ("/skills", "/skills/refund", "/runs", f"/runs/{run_id}", "/insights", "/evals", "/access"):
+            assert "refund" in there.get(page).raise_for_status().text, page
+        here.delete(f"/v1/tokens/{here.get('/v1/me').json()['id']}").raise_for_status()
+        assert there.get("/v1/me").status_code == 401
 
 
 def test_a_run_outlives_a_restart_of_the_server(make_deck, postgres):
