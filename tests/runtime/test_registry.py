@@ -188,6 +188,13 @@ def test_queries_by_tag_and_keyword(deck):
     assert [[each.id for each in skills] for skills in found] == [["a"], ["a"], ["b"], []]
 
 
+CLOSED = {"type": "object", "properties": {"a": {"type": "string"}}}
+
+
+def or_null(**limits):
+    return {"a": {"anyOf": [{"type": "integer", **limits}, {"type": "null"}]}}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "breaking"),
     [
@@ -202,6 +209,13 @@ def test_queries_by_tag_and_keyword(deck):
         ({"input_schema": {"a": "integer"}}, {"input_schema": {"a": {"type": "integer", "maximum": 5}}}, True),
         ({"output_schema": {"a": "string"}}, {"output_schema": {"a": "string", "b": "string"}}, False),
         ({"output_schema": {"a": "string", "b": "string"}}, {"output_schema": {"a": "string"}}, True),
+        ({"input_schema": CLOSED}, {"input_schema": CLOSED | {"additionalProperties": True}}, False),
+        ({"input_schema": CLOSED | {"additionalProperties": True}}, {"input_schema": CLOSED}, True),
+        ({"input_schema": {"a": "integer"}}, {"input_schema": or_null()}, False),
+        ({"input_schema": or_null()}, {"input_schema": {"a": "integer"}}, True),
+        ({"input_schema": or_null(maximum=5)}, {"input_schema": or_null(maximum=9)}, False),
+        ({"input_schema": or_null(maximum=9)}, {"input_schema": or_null(maximum=5)}, True),
+        ({"output_schema": {"a": "integer"}}, {"output_schema": or_null()}, True),
         ({}, {"permissions": ["more"]}, True),
         ({"permissions": ["more"]}, {}, False),
     ],

@@ -15,6 +15,7 @@ _COMPARED_APART = ("version", "origin", "files", "input_schema", "output_schema"
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _HARMLESS = ("description", "title", "examples", "$comment", "$schema", "deprecated", "secret", "trim")
+_NULL = {"type": "null"}
 _STRUCTURE = ("properties", "required", "items", "$defs", "definitions")
 
 
@@ -85,6 +86,7 @@ def _schema_changes(path: str, old: Any, new: Any, *, is_input: bool) -> Iterato
     if not isinstance(old, dict) or not isinstance(new, dict):
         yield Difference(path=path, old=old, new=new, breaking=is_input or old is not None)
         return
+    old, new = _comparable(old, is_input=is_input), _comparable(new, is_input=is_input)
     for keyword in sorted((old.keys() | new.keys()) - set(_STRUCTURE)):
         before, after = old.get(keyword), new.get(keyword)
         if before != after:
@@ -95,6 +97,17 @@ def _schema_changes(path: str, old: Any, new: Any, *, is_input: bool) -> Iterato
     for group in ("$defs", "definitions"):
         for name in sorted(old.get(group, {}).keys() & new.get(group, {}).keys()):
             yield from _schema_changes(f"{path}.{group}.{name}", old[group][name], new[group][name], is_input=is_input)
+
+
+def _comparable(schema: JsonObject, *, is_input: bool) -> JsonObject:
+    """With "X or null" as one schema, and with what a call does about unknown keys spelt out."""
+    choices = schema.get("anyOf", ())
+    if len(choices) == 2 and _NULL in choices:
+        other = choices[choices[0] == _NULL]
+        if isinstance(other, dict) and isinstance(other.get("type"), str):
+            schema = other | {key: value for key, value in schema.items() if key != "anyOf"}
+            schema["type"] = [other["type"], "null"]
+    return {"additionalProperties": False} | schema if is_input and "properties" in schema else schema
 
 
 def _property_changes(path: str, old: JsonObject, new: JsonObject, *, is_input: bool) -> Iterator[Difference]:
@@ -120,6 +133,8 @@ def _narrows(keyword: str, before: Any, after: Any) -> bool:
         return False
     if keyword == "default":
         return before is not None
+    if keyword == "additionalProperties" and (before is False or after is True):
+        return False
     if after is None or before is None:
         return after is not None
     if keyword in _LOWER_BOUNDS:
