@@ -79,6 +79,8 @@ class Expansion:
         schema = {keyword: self._held(keyword, held, (*path, keyword)) for keyword, held in declared.items()}
         if isinstance(schema.get("required"), bool):
             del schema["required"]
+        elif isinstance(word := schema.get("required"), str) and word.lower() in ("yes", "no", "true", "false"):
+            raise SchemaProblem(dotted((*path, "required")), f"{word!r} is text.", "Write true or false, unquoted.")
         if isinstance(declared.get("properties"), dict):
             schema |= self.fields(declared["properties"], (*path, "properties"), declared.get("required"))
         if self._shorthand:

@@ -27,6 +27,7 @@ _HINTS = (
     (_WIDE_COLON, WIDE_COLON_MEND),
     (re.compile(r" *\t"), "Indent with spaces: YAML allows no tabs there."),
     (re.compile(r"(.*:| *)[\u00a0\u3000]"), "Use plain spaces: this line has a full-width or no-break space."),
+    (re.compile(r"[^{]*\{[^}]*， *[A-Za-z_]+[:：]"), "Write ', ' between keys, in place of the full-width '，'."),
     (re.compile("```"), "Remove the Markdown fence lines."),
     (re.compile(r"""[^{\["']*[{\[][^"']*\$\{"""), 'Inside { } or [ ], put a reference in quotes: {x: "${y}"}.'),
     (re.compile(r"[^:]*: +\{\{"), 'Put a value that starts with {{ in quotes: "{{ text }}".'),
