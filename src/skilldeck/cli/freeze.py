@@ -38,7 +38,8 @@ def freeze(
         warn(f"{flag.subject}: {flag.message}")
     for check in frozen.checks:
         verdict = ("✓ ", "green") if check.ok else ("✗ ", "red")
-        say(verdict, f"replay of {check.run}: {check.problem or f'the same {check.calls} calls'}", err=True)
+        same = "the same call" if check.calls == 1 else f"the same {check.calls} calls"
+        say(verdict, f"replay of {check.run}: {check.problem or same}", err=True)
     if frozen.left_out:
         say(f"Calls left out, as failed or needless: {frozen.left_out}.", err=True)
     if output:
