@@ -288,3 +288,11 @@ def test_adding_many_reports_its_progress(deck, tmp_path, monkeypatch):
     (tmp_path / "many.json").write_text(json.dumps([{"name": f"s{n}", "description": "One."} for n in range(30)]))
     deck.add(tmp_path / "many.json")
     assert steps.count(("Adding skills", 30, 1)) == 30
+
+
+def test_ask_warns_once_that_the_source_files_have_changed(deck, tmp_path):
+    deck.add(greeter(tmp_path, "old"))
+    greeter(tmp_path, "edited")
+    run = deck.ask("go", model=ScriptedModel(call("greet"), "ok"))
+    [warning] = run.warnings
+    assert run.calls[0].result == "old!" and "differ from the active version" in warning
