@@ -19,6 +19,11 @@ _UNUSABLE = "The skill ran, but its result is unusable"
 _HINT = "Do not call it again. Tell the user."
 
 
+def over_the_limit(size: str) -> Failure:
+    message = f"{_UNUSABLE}: {size} is over the limit of {limits.RESULT_BYTES:,} bytes."
+    return Failure("limit", message, "Ask for less at a time.")
+
+
 class Contract:
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
@@ -36,8 +41,7 @@ class Contract:
         except (ValueError, TypeError, RecursionError) as error:
             return Outcome(failure=Failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", _HINT, ascii(error)))
         if len(encoded) > limits.RESULT_BYTES:
-            message = f"{_UNUSABLE}: {len(encoded):,} bytes is over the limit of {limits.RESULT_BYTES:,}."
-            return Outcome(failure=Failure("limit", message, "Ask for less at a time."))
+            return Outcome(failure=over_the_limit(f"{len(encoded):,} bytes"))
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)

@@ -21,6 +21,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.skill import Context
 from skilldeck.execution.classify import Classified, Fault, classify
+from skilldeck.execution.contracts import over_the_limit
 from skilldeck.execution.threads import Exited, in_thread
 from skilldeck.sources.function import Signature, to_plain
 
@@ -44,9 +45,11 @@ async def call_in_process(
         _be_the_child(writer, timeout, lambda: _report(signature, arguments, context, error_kinds))
     os.close(writer)
 
+    most = 2 * limits.RESULT_BYTES
+
     def read() -> bytes:
         with os.fdopen(reader, "rb") as pipe:
-            return pipe.readline(2 * limits.RESULT_BYTES)
+            return pipe.readline(most)
 
     try:
         line = await in_thread(read)
@@ -55,6 +58,8 @@ async def call_in_process(
             with suppress(OSError):
                 kill(child, signal.SIGKILL)
         _, status = os.waitpid(child, 0)
+    if len(line) == most:
+        raise Classified(Fault(over_the_limit("it")))
     if not line.endswith(b"\n"):
         raise Exited(f"its process gave no whole result (exit code {os.waitstatus_to_exitcode(status)})")
     value, fault = msgspec.json.decode(line, type=_Report)
