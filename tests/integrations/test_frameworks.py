@@ -34,8 +34,11 @@ class PydanticAI:
             output_type=[str, ai.DeferredToolRequests],
         )
 
+    def run(self, request, **options):
+        return self.agent.run(request, **options)
+
     def start(self, request=REQUEST, **options):
-        self.result = self.wait(self.agent.run(request, **options))
+        self.result = self.wait(self.run(request, **options))
         output = self.result.output
         return output if isinstance(output, str) else output.metadata[output.approvals[0].tool_call_id]["run"]
 
@@ -44,11 +47,23 @@ class PydanticAI:
         return self.start(None, message_history=self.result.all_messages(), deferred_tool_results=answers)
 
 
+class StreamedPydanticAI(PydanticAI):
+    def run(self, request, **options):
+        async def watch(context, events):
+            async for _ in events:
+                pass
+
+        return self.agent.run(request, event_stream_handler=watch, **options)
+
+
 class OpenAIAgents:
     def __init__(self, toolbox, url):
         self.agents = pytest.importorskip("agents")
         self.agents.set_tracing_disabled(True)
         self.toolbox, self.url = toolbox, url
+
+    async def run(self, agent, given):
+        return await self.agents.Runner.run(agent, given)
 
     def start(self, given=REQUEST):
         from openai import AsyncOpenAI
@@ -58,7 +73,7 @@ class OpenAIAgents:
         agents = self.agents
         model = agents.OpenAIChatCompletionsModel("m", AsyncOpenAI(base_url=self.url, api_key="k"))
         agent = agents.Agent("shop", instructions="Be brief.", model=model, tools=[agents.function_tool(own_tool)])
-        result = self.wait(agents.Runner.run(with_skills(agent, self.toolbox, given), given))
+        result = self.wait(self.run(with_skills(agent, self.toolbox, given), given))
         self.items = result.to_input_list()
         return next(iter(waiting_runs(self.items)), result.final_output)
 
@@ -71,9 +86,20 @@ class OpenAIAgents:
             return waiting.run.id
 
 
+class StreamedOpenAIAgents(OpenAIAgents):
+    async def run(self, agent, given):
+        result = self.agents.Runner.run_streamed(agent, given)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+
 class LangChain:
+    streaming = False
+
     def __init__(self, toolbox, url):
-        model = pytest.importorskip("langchain_openai").ChatOpenAI(model="m", base_url=url, api_key="k")
+        chat = pytest.importorskip("langchain_openai").ChatOpenAI
+        model = chat(model="m", base_url=url, api_key="k", streaming=self.streaming)
         from langchain.agents import create_agent
         from langgraph.checkpoint.memory import InMemorySaver
 
@@ -102,7 +128,21 @@ class AsyncLangChain(LangChain):
         return self.wait(self.agent.ainvoke(*arguments))
 
 
-@pytest.fixture(params=[PydanticAI, OpenAIAgents, LangChain, AsyncLangChain])
+class StreamedLangChain(LangChain):
+    streaming = True
+
+
+@pytest.fixture(
+    params=[
+        PydanticAI,
+        StreamedPydanticAI,
+        OpenAIAgents,
+        StreamedOpenAIAgents,
+        LangChain,
+        AsyncLangChain,
+        StreamedLangChain,
+    ]
+)
 def framework(request, shop, provider):
     made = request.param(Toolbox(shop, user="u1", grants=["refunds"]), provider.url)
     with asyncio.Runner() as runner:  # one loop, as the SDKs keep their connections
@@ -112,7 +152,8 @@ def framework(request, shop, provider):
 
 def test_selection_repair_grounding_shortening_and_the_record(framework, shop, provider):
     def read_more(body):
-        reference = json.loads(body["messages"][-1]["content"])["result"]["reference"]
+        last = [message for message in body["messages"] if message["role"] == "tool"][-1]
+        reference = json.loads(last["content"])["result"]["reference"]
         return Turn(calls=[("read_result", {"reference": reference, "search": "line 1999"})])
 
     provider.add(
@@ -125,6 +166,7 @@ def test_selection_repair_grounding_shortening_and_the_record(framework, shop, p
     assert framework.start() == "It has shipped."
     offered = {tool["function"]["name"] for tool in provider.requests[0]["tools"]}
     assert {STATUS, "refund", "own_tool", "find_skills"} <= offered and not {"filler_9", "read_result"} & offered
+    assert "read_result" in {tool["function"]["name"] for tool in provider.requests[2]["tools"]}
     assert all(text in json.dumps(provider.requests[0]) for text in ("Be brief.", "Never promise a date."))
     told = [message["content"] for message in provider.requests[-1]["messages"] if message["role"] == "tool"]
     assert "its own result" in told and "says line 1999" in told[3], told
