@@ -67,6 +67,9 @@ def test_the_registry_is_linted_under_the_settings(cli):
         ("prompt-discourages-calls", "skilldeck.toml", 1)
     ]
     assert [found["rule"] for found in cli.json("lint", "get_offset")] == ["bare-description"]
+    cli("add", write(cli.folder, {"offset.yaml": BARE.replace("计算偏移日期", "提供信息")}) / "offset.yaml")
+    for name, rule in (("get_offset", "vague-description"), ("get_offset@1.0.0", "bare-description")):
+        assert [found["rule"] for found in cli.json("lint", name)] == [rule]
 
 
 def test_bad_usage(cli):

@@ -43,15 +43,16 @@ def lint_skills(
 
 
 def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: Iterable[str] = ()) -> list[Finding]:
-    """The enabled skills of the registry. One skill is compared only with those that search finds nearest."""
+    """The enabled skills of the registry. One, as ID or ID@VERSION, is compared only with those nearest to it."""
+    skill_id, _, version = skill_id.partition("@") if skill_id else (None, "", "")
     registry, catalog = runtime.registry, runtime.catalogs.current()
     if skill_id in (None, SYSTEM_PROMPT_ID):
         enabled = catalog.cards()
         skills = [skill for skill in registry.skills() if skill.id in enabled]
         if SYSTEM_PROMPT_ID in enabled:
-            skills.append(registry.get(SYSTEM_PROMPT_ID))
+            skills.append(registry.get(SYSTEM_PROMPT_ID, version or None))
     else:
-        skills = [skill := registry.get(str(skill_id))]
+        skills = [skill := registry.get(str(skill_id), version or None)]
         near = runtime.index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
         skills += [registry.get(each.skill) for each in near if each.skill != skill.id and catalog.enabled(each.skill)]
     findings = _lint_in(runtime.project, skills, registry.file, lambda: registry, ignore)
