@@ -80,6 +80,12 @@ def test_an_export_is_valid_and_comes_back_as_the_same_skills(shop, make_deck, t
     assert not list((tmp_path / "out").rglob(".*"))
 
 
+def test_a_packs_description_lists_what_its_skills_do(shop, tmp_path):
+    exported(shop, tmp_path / "out", "shop")
+    description = skills_ref.read_properties(tmp_path / "out/shop").description
+    assert description.startswith("The shop skills: ") and "; Sells; " in description
+
+
 def test_a_standard_guide_needs_no_manifest(deck, tmp_path):
     text = '---\nname: notes\ndescription: "Takes notes."\nlicense: MIT\n---\n\nWrite.\n'
     deck.add(write(tmp_path / "notes", {"SKILL.md": text}))

@@ -67,7 +67,8 @@ def of_pack(pack: Pack, name: str, skills: Mapping[str, Skill]) -> str:
     """`skills` are by their folders."""
     summaries = {place: " ".join(skill.description.split()) for place, skill in skills.items()}
     share = max(DESCRIPTION_LENGTH // (len(skills) + 1), 40)
-    description = " ".join([f"The {pack.id} skills.", *(clip(summary, share) for summary in summaries.values())])
+    each = "; ".join(clip(summary, share).rstrip(".。") for summary in summaries.values())
+    description = f"The {pack.id} skills: {each}." if each else f"The {pack.id} skills."
     listing = "\n".join(f"- [{skill.id}]({place}/SKILL.md): {summaries[place]}" for place, skill in skills.items())
     parts = (f"# {pack.id}", pack.guide, "## Skills", "Read a skill's page before you use it.", listing)
     fields = {"name": name, "description": clip(description, DESCRIPTION_LENGTH)}
