@@ -12,6 +12,7 @@ from support.loopback import serving
 
 from skilldeck import SkilldeckError
 from skilldeck.sources import mcp_connection
+from skilldeck.sources.mcp_config import read_entries
 
 KEY = "sk-first-0123456789"
 
@@ -224,3 +225,15 @@ def test_the_older_sse_transport_in_the_vs_code_layout(deck, servers):
         deck.add(servers.file)
         assert deck.call("sums_add", {"a": 1, "b": 2}).output == {"result": 3}
         deck.close()
+
+
+def test_comments_and_trailing_commas_as_vs_code_allows(deck, servers):
+    servers.offer("ping")
+    entry = json.dumps(servers.entry(env={"PAGE": 'http://a/*b*/",}'}))
+    text = f'{{\n  // "ours\n  "servers": {{\n    "s": {entry}, /* the\n only one */\n  }},\n}}'
+    servers.file.write_text(text)
+    assert [each.id for each in deck.add(servers.file)] == ["s_ping"]
+    assert read_entries(servers.file) == {"s": json.loads(entry)}
+    servers.file.write_text(text.replace("*/", "*/ oops"))
+    with pytest.raises(SkilldeckError, match=r"mcp\.json:5: Not valid JSON at column 14"):
+        deck.add(servers.file)

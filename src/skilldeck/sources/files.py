@@ -15,6 +15,7 @@ from skilldeck.sources.documents import Document, read_text
 
 PACK_FILES = ("pack.yaml", "pack.yml")
 _OPENAPI_YAML = re.compile(r"""^["']?(openapi|swagger)["']? *:""", re.MULTILINE)
+_MCP_SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')
 # A reader's module is imported when a file first needs it.
 _BY_TOP_KEY = {
     "skill": "manifest.read_manifest",
@@ -68,8 +69,14 @@ def read_file(path: Path, **options: Any) -> Reading:
 def _read_json(path: Path, options: dict[str, Any]) -> Reading:
     from skilldeck.sources.definitions import json_values, read_definitions
 
-    values = json_values(read_text(path, limits.DEFINITION_LIST_BYTES), path)
-    first = list(itertools.islice(values, 1))
+    text = read_text(path, limits.DEFINITION_LIST_BYTES)
+    values = json_values(text, path)
+    try:
+        first = list(itertools.islice(values, 1))
+    except SkilldeckError:
+        if not _MCP_SERVERS.search(text):
+            raise
+        return _as_reading(reader("mcp.read_mcp_servers")(path, **options))  # which allows comments
     for key, name in _BY_JSON_KEY.items():
         if first and isinstance(first[0][1], dict) and key in first[0][1]:
             return _as_reading(reader(name)(path, **options))

@@ -17,6 +17,9 @@ from skilldeck.sources.definitions import json_values
 from skilldeck.sources.documents import Document, convert, read_text
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 _SHAPE = 'Write {"mcpServers": {"name": {"command": …, "args": […]}}}, or give the server a "url".'
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _OPAQUE = re.compile(r"(?=.*\d)[\w=+-]{20,}")  # a key given with no name, as an argument or a part of a URL's path
@@ -63,7 +66,8 @@ class Launch:
 
 def read_entries(path: Path) -> dict[str, Any]:
     """The servers that are not switched off, by name, as they were written."""
-    _, data = next(json_values(read_text(path, limits.DEFINITION_LIST_BYTES), path), (1, None))
+    text = _as_plain_json(read_text(path, limits.DEFINITION_LIST_BYTES))
+    _, data = next(json_values(text, path), (1, None))
     entries = data.get("mcpServers", data.get("servers")) if isinstance(data, dict) else None
     if not isinstance(entries, dict):
         raise SkilldeckError("`mcpServers` must hold servers by name.", _SHAPE, file=path)
@@ -120,6 +124,13 @@ def launch_of(path: Path, name: str, written: Any) -> Launch:
         mask := credentials_mask(named),
         Mask(value for value in (*private, *(v for v in named.values() if mask(v) != v)) if len(value) >= _SHORTEST),
     )
+
+
+def _as_plain_json(text: str) -> str:
+    """VS Code allows comments and trailing commas. They become spaces, so that an error keeps its line and column."""
+    for extra in (_COMMENT, _TRAILING_COMMA):
+        text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    return text
 
 
 def _as_text(value: Any) -> Any:
