@@ -247,6 +247,8 @@ def test_a_bad_output_is_reported_and_never_rerun(deck):
     deck.add(total)
     kinds = [deck.call("total", {"what": what}).error.kind for what in ("wrong", "object", "huge")]
     assert (kinds, ran) == (["invalid_output", "invalid_output", "limit"], ["wrong", "object", "huge"])
+    error = deck.call("total", {"what": "wrong"}).error
+    assert error.message.startswith("The skill ran") and "total" in error.message and "Do not call" in error.hint
 
 
 def test_a_skill_that_changes_its_arguments_does_not_change_the_record(deck):

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.effects import Outcome
@@ -45,7 +46,8 @@ class Contract:
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)
-        failure = self._output.check(value)
+        if failure := self._output.check(value):  # worded as a refusal, it would invite a write to be repeated
+            failure = replace(failure, message=f"{_UNUSABLE}. {failure.message}", hint=_HINT)
         # An invalid value is kept for the trace. Nothing passes it on.
         return Outcome(value, failure, secrets=secret_values(self.skill.output_schema, value))
 
