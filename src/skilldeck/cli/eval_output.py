@@ -66,6 +66,8 @@ def show_evals(found: Sequence[EvalSummary]) -> None:
 
 
 def shift_text(shift: Shift) -> str:
+    if not shift.after.total:
+        return "no cases"
     moved = f"{len(shift.gained)} gained, {len(shift.lost)} lost, p = {shift.p_value:.2g}"
     return f"{_counts(shift.before)} → {_counts(shift.after)} ({moved})"
 
