@@ -1,5 +1,6 @@
 """Runs on `skilldeck worker` processes, with real Temporal and PostgreSQL servers."""
 
+import asyncio
 import base64
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ import pytest
 from support.commands import write
 from support.mock_provider import MockProvider, Turn, error
 from support.servers import TemporalServer, free_port, wait_until
+from support.service import events_of, running, settled
 
 from skilldeck import SkilldeckError
 from skilldeck.deck.inside import runtime_of
@@ -129,14 +131,48 @@ def test_an_approval_reaches_a_workflow_on_another_worker_and_temporal_sees_no_v
     assert base64.b64encode(b"binary/plain").decode() not in history
 
 
+def test_the_service_hands_its_runs_to_workers(workers, provider, deck):
+    worker = workers()
+    provider.add(Turn(calls=[("where", {}), ("refund", {"card": "4111-1111"})]), "Refunded.")
+    with running(deck) as service:
+        ann, boss = service.client("ann"), service.client("boss", "approve")
+        with ann.stream("POST", "/v1/runs", json={"request": "Where? And a refund.", "stream": True}) as response:
+            paused = list(events_of(response))[-1]["run"]
+        assert boss.post(f"/v1/runs/{paused['id']}/approve", json={"call": paused["pending"][0]["key"]}).json()[
+            "resumed"
+        ]
+        run = settled(ann, paused["id"])
+    assert (run["output"], run["calls"][0]["result"]["pid"], run["calls"][1]["ok"]) == ("Refunded.", worker.pid, True)
+
+
+def test_a_burst_of_runs_reaches_temporal_a_few_at_a_time(workers, deck, monkeypatch):
+    from temporalio.client import Client
+
+    workers()
+    start_workflow, under_way, seen = Client.start_workflow, set(), []
+
+    async def counted(client, *arguments, **options):
+        under_way.add(options["id"])
+        seen.append(len(under_way))
+        await start_workflow(client, *arguments, **options)
+        under_way.remove(options["id"])
+
+    async def burst():
+        return await asyncio.gather(*(deck.aio.call("where") for _ in range(12)))
+
+    monkeypatch.setattr(Client, "start_workflow", counted)
+    assert [run.status for run in asyncio.run(burst())] == ["done"] * 12
+    assert len(seen) == 12 and max(seen) <= 4
+
+
 def test_a_write_on_a_killed_worker_pauses_and_is_not_repeated(workers, deck, tmp_path):
     doomed, log = workers(), tmp_path / "log"
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(deck.call, "pay", {"log": str(log)})
+        call = pool.submit(deck.call, "pay", {"log": str(log)})
         wait_until(lambda: log.exists() and log.read_text())
         doomed.kill()
         survivor = workers()
-        run = running.result()
+        run = call.result()
 
     assert (run.status, run.pending[0].reason, log.read_text().split()) == (
         "paused",
@@ -153,10 +189,10 @@ def test_runs_can_be_cancelled_and_keep_their_time_limit(workers, deck, tmp_path
     assert deck.cancel(paused.id).status == "cancelled"
     assert deck.call("pay", {"log": str(tmp_path / "a")}, limits={"seconds": 1}).stop_reason == "time"
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(deck.call, "pay", {"log": str(tmp_path / "b")})
+        call = pool.submit(deck.call, "pay", {"log": str(tmp_path / "b")})
         wait_until((tmp_path / "b").exists)
         deck.cancel(deck.runs()[0].id)
-        assert running.result().status == "cancelled"
+        assert call.result().status == "cancelled"
 
 
 def test_an_unreachable_server_is_named_and_nothing_is_recorded(make_deck):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from temporalio.client import Client
 from temporalio.service import RPCError
@@ -19,6 +20,13 @@ from skilldeck.temporal.client import connect, options_of
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.02, 0.5
 _CANCEL_SECONDS = 5
+_REQUESTS_AT_ONCE = 4
+
+
+@lru_cache(maxsize=16)
+def _turns(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """A burst waits here, where no clock runs. Sent at once, its requests time out on a small server."""
+    return asyncio.Semaphore(_REQUESTS_AT_ONCE)
 
 
 class TemporalDriver(Driver):
@@ -54,8 +62,8 @@ class TemporalDriver(Driver):
 
     async def _drive(self, run: StoredRun, steps: Sequence[Step], model: Model | None, emit: Emit | None) -> Run:
         run_id = run.spec.id
-        await self._signal(run_id, "wake")
         try:
+            await self._signal(run_id, "wake")
             await self._watch(run.spec, steps, emit)
         except asyncio.CancelledError:
             if self._letting_go:
@@ -80,20 +88,23 @@ class TemporalDriver(Driver):
                     emit(event)
 
     async def _connected(self) -> Client:
-        self._client = self._client or await connect(self.runtime)
+        if self._client is None:
+            async with _turns(asyncio.get_running_loop()):
+                self._client = self._client or await connect(self.runtime)
         return self._client
 
     async def _signal(self, run_id: str, signal: str) -> None:
         """Starts the workflow if it is not running. A new one finds all that was done in the journal."""
-        options = options_of(self.runtime)
+        options, client = options_of(self.runtime), await self._connected()
         try:
-            await (await self._connected()).start_workflow(
-                "skilldeck.run",
-                args=[run_id, options.heartbeat_seconds],
-                id=run_id,
-                task_queue=options.task_queue,
-                start_signal=signal,
-            )
+            async with _turns(asyncio.get_running_loop()):
+                await client.start_workflow(
+                    "skilldeck.run",
+                    args=[run_id, options.heartbeat_seconds],
+                    id=run_id,
+                    task_queue=options.task_queue,
+                    start_signal=signal,
+                )
         except RPCError as error:
             mend = f"The run is on record: when Temporal is back, `skilldeck resume {run_id}`."
             raise SkilldeckError(f"Temporal did not take run {run_id}: {error.message}.", mend) from error
