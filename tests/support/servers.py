@@ -50,6 +50,11 @@ class PostgresServer:
         self._run("psql", url, "-c", f"CREATE SCHEMA deck{self._databases}")  # much quicker than a database
         return f"{url}?options=-csearch_path%3Ddeck{self._databases}"
 
+    def encoded_database(self, encoding):
+        url = f"postgresql://deck@127.0.0.1:{self._port}"
+        self._run("createdb", f"--maintenance-db={url}/postgres", "-E", encoding, "-T", "template0", encoding)
+        return f"{url}/{encoding}"
+
     def restart(self):
         self._control("restart", "-m", "fast")
 

@@ -74,6 +74,14 @@ def test_a_run_outlives_a_restart_of_the_server(make_deck, postgres):
     assert deck.trace(run.id).output == "still here"
 
 
+def test_a_database_must_be_able_to_hold_chinese(make_deck, postgres, tmp_path):
+    deck = make_deck(database=postgres.encoded_database("SQL_ASCII"))
+    deck.add(write(tmp_path, REFUND) / "refund.yaml")
+    assert deck.search("退款")[0].description == "退款。"
+    with pytest.raises(SkilldeckError, match="is in LATIN1"):
+        make_deck(database=postgres.encoded_database("LATIN1"))
+
+
 @pytest.mark.parametrize("url", ["postgresql://deck:hunter22@127.0.0.1:{port}/x", "postgres//deck:hunter22@nowhere"])
 def test_a_bad_url_is_named_without_its_password(make_deck, url):
     with pytest.raises(SkilldeckError, match="PostgreSQL") as caught:

@@ -15,6 +15,7 @@ from skilldeck.store.database import Row, StoreError
 T = TypeVar("T")
 
 _RECONNECT_SECONDS = 60
+_ENCODINGS = ("UTF8", "SQL_ASCII")  # the second, a bare container's default, keeps whatever bytes it is given
 _LOCKS = 0x5D_EC_00  # the first key of our advisory locks; the second is 0 for exclusive transactions, or an owner
 # Shared, since on reconnecting the server may not yet have noticed that the old connection is gone.
 _HOLD = "SELECT pg_advisory_lock_shared(?, ?)"
@@ -42,6 +43,11 @@ class Postgres:
             self._connection = self._connect()
         except psycopg.Error as error:
             raise _problem(error) from None
+        encoding = self._connection.info.parameter_status("server_encoding")
+        if encoding not in _ENCODINGS:
+            self.close()
+            mend = "Make one with `createdb --encoding=UTF8 --locale=C --template=template0 NAME`."
+            raise StoreError(f"The PostgreSQL database is in {encoding}, which cannot hold all text.", mend)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         return self._persistently(lambda: self._connection.execute(_dialect(sql), parameters).fetchall())
@@ -96,7 +102,7 @@ class Postgres:
             self._connection.close()
 
     def _connect(self) -> psycopg.Connection[Row]:
-        connection = psycopg.connect(**self._address, autocommit=True)
+        connection = psycopg.connect(**self._address | {"client_encoding": "UTF8"}, autocommit=True)
         if self._owner:
             connection.execute(_dialect(_HOLD), (_LOCKS, self._owner))
         return connection
