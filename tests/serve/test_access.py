@@ -176,3 +176,24 @@ def test_a_console_session_ends_with_the_token_that_opened_it(shop):
     assert browser.get("/v1/me").json()["user"] == "ann"
     shop.service.tokens.revoke(token.id, actor="test")
     assert browser.get("/v1/me").status_code == 401
+
+
+def test_only_an_administrator_calls_a_version_that_was_rolled_back(shop, tmp_path):
+    manifest = tmp_path / "shop/echo.yaml"
+    manifest.write_text(manifest.read_text("utf-8").replace("Provides information.", "Says it back."), "utf-8")
+    [newer] = shop.service.deck.add(manifest)
+    shop.service.deck.rollback("echo")
+    ada, root, body = shop.client("ada"), shop.client("root", "admin", "call"), {"arguments": {"text": "hi"}}
+
+    assert ada.post("/v1/skills/echo/calls", json=body | {"version": "1.0.0"}).json()["output"] == "hi"
+    assert ada.post("/v1/skills/echo/calls", json=body | {"version": newer.version}).status_code == 403
+    assert ada.post(f"/v1/skills/echo@{newer.version}/calls", json=body).status_code == 403
+    assert root.post("/v1/skills/echo/calls", json=body | {"version": newer.version}).json()["output"] == "hi"
+
+
+def test_a_user_cannot_undo_an_administrators_cancellation(shop):
+    ada, root = shop.client("ada", grants=["orders.refund"]), shop.client("root", "admin")
+    run = ada.post("/v1/runs", json={"request": "refund A-1"}).json()["id"]
+    root.post(f"/v1/runs/{run}/cancel")
+    assert ada.post(f"/v1/runs/{run}/resume", json={}).status_code == 409
+    assert root.post(f"/v1/runs/{run}/resume", json={}).json()["status"] == "paused"

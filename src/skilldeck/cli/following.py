@@ -46,7 +46,7 @@ class Follower:
         except (KeyboardInterrupt, click.Abort):
             if self._run_id is None:
                 raise KeyboardInterrupt from None
-            run = deck.cancel(self._run_id)
+            run = deck.cancel(self._run_id, user=deck.trace(self._run_id).user or "")
         return run
 
     def conclude(self, run: Run) -> None:

@@ -53,7 +53,7 @@ class Outcome(Record, frozen=True):
     failure: Failure | None = None
     notes: tuple[str, ...] = ()  # retries and waits, for the trace
     secrets: tuple[str, ...] = ()
-    in_doubt: bool = False  # not run, because the same write may already have happened
+    in_doubt: tuple[str, ...] = ()  # not run, because these writes of the ledger are the same and may have happened
 
 
 class Decision(Record, frozen=True):
@@ -111,8 +111,14 @@ class Approve(Record, frozen=True, tag="approve"):
 class Invoke(Record, frozen=True, tag="invoke"):
     call: Prepared
     call_key: str  # the same for a rerun, so that the idempotency key is too
-    confirmed: bool = False  # a person has said to run it though it may already have happened
+    confirmed: tuple[str, ...] = ()  # the doubts that a person has said to run it in spite of
     hand: Hand | None = None
+
+
+class Authorise(Record, frozen=True, tag="authorise"):
+    """Check again, just before the engine carries out a call itself. `Invoke` does that for any other."""
+
+    call: Prepared
 
 
 class Load(Record, frozen=True, tag="load"):
@@ -155,7 +161,19 @@ class Remember(Record, frozen=True, tag="remember"):
 
 
 Effect = (
-    Recall | Select | AskModel | Prepare | Approve | Invoke | Load | Describe | Conclude | Shorten | Note | Remember
+    Recall
+    | Select
+    | AskModel
+    | Prepare
+    | Approve
+    | Authorise
+    | Invoke
+    | Load
+    | Describe
+    | Conclude
+    | Shorten
+    | Note
+    | Remember
 )
 
 # What each effect gives back, by its tag.
@@ -165,6 +183,7 @@ RESULT_TYPES: dict[str, Any] = {
     "model": Reply,
     "prepare": Prepared,
     "approve": Decision,
+    "authorise": Failure | None,
     "invoke": Outcome,
     "load": Skill,
     "describe": JsonObject | None,
@@ -196,6 +215,8 @@ class Host(Protocol):
     async def perform(self, key: str, effect: Prepare) -> Prepared: ...
     @overload
     async def perform(self, key: str, effect: Approve) -> Decision: ...
+    @overload
+    async def perform(self, key: str, effect: Authorise) -> Failure | None: ...
     @overload
     async def perform(self, key: str, effect: Invoke | Conclude) -> Outcome: ...
     @overload

@@ -5,7 +5,7 @@ from itertools import count
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
-from skilldeck.core.effects import Approve, Conclude, Decision, Invoke, Load, Outcome, Prepare, Prepared
+from skilldeck.core.effects import Approve, Authorise, Conclude, Decision, Invoke, Load, Outcome, Prepare, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import ENGINE_KINDS, Skill
@@ -23,23 +23,27 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
     if decision and not decision.approved:
         message = _with_reason("A person denied this call, so it did not run.", decision)
         outcome = Outcome(failure=Failure("denied", message, "Do not call it again. Tell the user."))
-    elif call.kind in ENGINE_KINDS:
+    elif call.kind not in ENGINE_KINDS:
+        return call, await _invoke(scope, key, call, request.hand)
+    elif refusal := await host.perform(f"{key}/authorise", Authorise(call)):
+        outcome = Outcome(failure=refusal)
+    else:
         skill = await host.perform(f"{key}/load", Load(call.skill, call.version))
         outcome = await _carry_out(replace(scope, depth=scope.depth + 1), key, skill, call.arguments)
-    else:
-        return call, await _invoke(scope, key, call, request.hand)
     return call, await host.perform(f"{key}/conclude", Conclude(call, outcome))
 
 
 async def _invoke(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> Outcome:
     """Run the call, asking a person first whenever the same write may already have happened."""
+    confirmed: tuple[str, ...] = ()
     for attempt in count():
-        outcome = await scope.host.perform(f"{key}/invoke.{attempt}", Invoke(call, key, attempt > 0, hand))
+        outcome = await scope.host.perform(f"{key}/invoke.{attempt}", Invoke(call, key, confirmed, hand))
         if not outcome.in_doubt:
             return outcome
         decision = await scope.host.perform(f"{key}/approve.{attempt}", Approve(call, "outcome_unknown"))
         if not decision.approved:
             break
+        confirmed += outcome.in_doubt
     message = _with_reason("This write may already have happened, and a person chose not to repeat it.", decision)
     failure = Failure("outcome_unknown", message, "Do not call it again. Tell the user.")
     return await scope.host.perform(f"{key}/conclude", Conclude(call, Outcome(failure=failure)))

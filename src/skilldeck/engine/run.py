@@ -2,7 +2,7 @@
 
 import asyncio
 
-from skilldeck.core.effects import Host, Prepare, Recall, Recollection, Remember, Select
+from skilldeck.core.effects import Host, Paused, Prepare, Recall, Recollection, Remember, Select
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import Agent
@@ -39,7 +39,7 @@ async def _ask(scope: Scope, spec: RunSpec) -> Ending:
 
     try:
         ending = await agent.answer(UserMessage(spec.request))
-    except asyncio.CancelledError:
+    except (asyncio.CancelledError, Paused):
         await remember()  # what was done before the stop was still done, and the next request must know
         raise
     await remember()

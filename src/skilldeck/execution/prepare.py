@@ -1,6 +1,5 @@
 """The first half of every call: resolve and pin the version, authorise, then parse, repair and validate."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import ENGINE_KINDS, Skill
 from skilldeck.core.text import clip, suggest
+from skilldeck.execution.apparent import all_values
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.runners import Runners
@@ -27,9 +27,6 @@ from skilldeck.schema.names import match_name
 from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
 
 _KEPT_OF_REFUSED = 20_000
-_VALUE = re.compile(
-    r"""["'”]\s*+[:：]\s*+(?:"((?:[^"\\]|\\.)*+)|['“]([^'”]*+)|([\w.@+-]++))|parameter[^<>]{0,200}+>([^<]*+)"""
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +48,19 @@ def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure 
     """Asked when a call is prepared, and again when it runs, which may be days later."""
     if skill.kind == "runtime":
         return None
-    if missing := [permission for permission in skill.permissions if permission not in grants]:
+    needed = dict.fromkeys((*skill.permissions, *_active(skill, catalog).permissions))
+    if missing := [permission for permission in needed if permission not in grants]:
         message = f"The caller may not use {skill.id}: it needs the permission {', '.join(missing)}."
         flags = " ".join(f"--grant {permission}" for permission in missing)
         return Failure("permission", message, f"Only whoever starts the run can grant that ({flags}).")
     if obstacle := catalog.obstacle(skill):
         return Failure("unavailable", f"{skill.id} cannot run: {obstacle}.")
     return None
+
+
+def _active(skill: Skill, catalog: Catalog) -> Skill:
+    """Its guards hold for every version, or naming an older one would get round them."""
+    return (skill.kind != "runtime" and catalog.find(skill.id)) or skill
 
 
 class Preparer:
@@ -139,12 +142,13 @@ class Preparer:
             skill = self._runners.of(skill).as_called(skill, checked.arguments)
             if refusal := authorise(skill, caller.spec.grants, caller.catalog):
                 raise Refused(refusal)
+        approval = skill.approval or _active(skill, caller.catalog).approval
         return Prepared(
             skill.id,
             skill.version,
             skill.kind,
             skill.effect,
-            approval=skill.approval or (has_runner and self._runners.of(skill).needs_approval(skill)),
+            approval=approval or (has_runner and self._runners.of(skill).needs_approval(skill)),
             call_id=request.call_id,
             arguments=checked.arguments,
             repairs=(*repairs, *checked.repairs),
@@ -234,19 +238,3 @@ def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
     """The user's words, and the results so far. An error does not count: it may quote the invented value."""
     said = [message.text for message in messages if isinstance(message, UserMessage) and not message.from_runtime]
     return said, [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
-
-
-def all_values(arguments: str) -> tuple[str, ...]:
-    """The raw text of some arguments and each value in it: what to mask when it is not known which is the secret."""
-    return arguments, *(_leaves(read_object(arguments).arguments) or apparent_values(arguments))
-
-
-def apparent_values(broken: str) -> list[str]:
-    """What look like values in a call that cannot be read."""
-    return [value.strip() for found in _VALUE.findall(broken) for value in found if value.strip()]
-
-
-def _leaves(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)]
-    return [] if value is None or isinstance(value, bool) else [str(value)]

@@ -20,11 +20,10 @@ from skilldeck.host.local import LocalHost
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import model_name, names
 from skilldeck.host.views import load_run, run_view, total_usage
-from skilldeck.store.runs import Step, StoredRun
+from skilldeck.store.runs import CANCELLED, Step, StoredRun
 
 Emit = Callable[[Event], None]
 
-CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
 _CANCEL_POLL_SECONDS = 0.5
 _LEARNED_CHARACTERS = 1000
 _log = logging.getLogger("skilldeck")
@@ -54,6 +53,8 @@ class Driver:
         run = runs.get(run_id, user)
         if run.status in ("done", "limit"):
             return load_run(self.runtime, run_id)
+        if run.status == "cancelled" and user is not None and runs.cancel_requested(run_id, by_operator=True):
+            raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
         if run.spec.engine != ENGINE_REVISION:
             cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
             raise Conflict(cause, "Resume it with the skilldeck release that began it.")
@@ -89,14 +90,13 @@ class Driver:
         return load_run(runtime, run_id)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
-        """A run that is being driven, by any process, stops within a second."""
+        """A run that is being driven, by any process, begins no further write, and stops within a second."""
         runs = self.runtime.runs
-        run = runs.get(run_id, user)
+        runs.request_cancel(runs.get(run_id, user).spec.id, by_operator=user is None)
+        run = runs.get(run_id)  # it may have paused just before it was asked
         if run.status in ("running", "paused"):
-            try:
+            with suppress(Conflict):
                 runs.finish(runs.claim(run, run.spec, self._owner()), CANCELLED, total_usage(runs.steps(run_id)))
-            except Conflict:
-                runs.request_cancel(run_id)
         return load_run(self.runtime, run_id)
 
     def let_go(self) -> None:
@@ -141,7 +141,7 @@ class Driver:
                 raise
             finally:
                 run = runtime.runs.finish(run, ending, total_usage(journal.steps.values()))
-                _log.info("run %s ended as %s", spec.id, ending.status)
+                _log.info("run %s ended as %s", spec.id, run.status)
             view = run_view(runtime, run, list(journal.steps.values()))
             if report:
                 report(view)

@@ -1,6 +1,5 @@
 """The host that performs effects in this process."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +7,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import digest
 from skilldeck.core.effects import (
     Approve,
     AskModel,
+    Authorise,
     Conclude,
     Decision,
     Describe,
@@ -29,21 +28,21 @@ from skilldeck.core.effects import (
     Shorten,
     kind_of,
 )
-from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event, RunSpec
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import Context, Skill
+from skilldeck.core.skill import Skill
 from skilldeck.engine.run import is_own_turn
-from skilldeck.execution.prepare import Caller, apparent_values, authorise
+from skilldeck.execution.apparent import apparent_values
+from skilldeck.execution.prepare import Caller, authorise
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
+from skilldeck.host.invoking import invoke
 from skilldeck.host.journal import Journal
 from skilldeck.host.results import run_own_skill, shorten
 from skilldeck.host.runtime import Runtime
 from skilldeck.store.runs import Step
-from skilldeck.store.streaks import note_outcome
 
 T = TypeVar("T")
 
@@ -102,6 +101,8 @@ class LocalHost:
                 return self._prepare(effect)
             case Approve():
                 return self._decision(key, effect)
+            case Authorise(call=call):
+                return authorise(self._skill(call.skill, call.version), spec.grants, runtime.catalogs.current())
             case Describe():
                 found = runtime.catalogs.current().find(effect.reference)
                 return found.input_schema if found else None
@@ -163,36 +164,7 @@ class LocalHost:
         if call.kind == "runtime":
             record(outcome := await self._searching(partial(run_own_skill, runtime, spec, effect)))
             return outcome
-        catalog = runtime.catalogs.current()
-        skill = catalog.version(call.skill, call.version)
-        skill = runtime.runners.of(skill).as_called(skill, call.arguments)
-        refusal = authorise(skill, spec.grants, catalog)
-        if not refusal and not call.approval and runtime.runners.of(skill).needs_approval(skill):
-            # It was prepared on a machine with a sandbox, and this one has none.
-            refusal = Failure("unavailable", f"{skill.id} needs approval on this machine.", "Call it again.")
-        if refusal:
-            record(outcome := Outcome(failure=refusal))
-            return outcome
-
-        is_write = skill.effect == "write"
-        fingerprint = digest([spec.scope, skill.id, _by_value(call.arguments)]) if is_write else ""
-        if is_write and not runtime.writes.begin(spec.id, key, fingerprint, confirmed=effect.confirmed):
-            record(outcome := Outcome(in_doubt=True))
-            return outcome
-        context = Context(spec.id, spec.user, spec.session, frozenset(spec.grants), digest([spec.id, effect.call_key]))
-        try:
-            outcome, known = await runtime.executor.run(skill, call.arguments, context)
-        except asyncio.CancelledError:
-            if is_write:
-                runtime.writes.end(spec.id, key, known=False)
-            raise
-        record(outcome)  # first: a write on record but not settled only makes its twin ask a person
-        if is_write:
-            runtime.writes.end(spec.id, key, known=known)
-        if runtime.settings.withdraw:
-            failed = outcome.failure is not None and outcome.failure.kind in SKILLS_OWN_FAULT
-            note_outcome(runtime.database, skill.id, failed=failed)
-        return outcome
+        return await invoke(runtime, spec, key, effect, record)
 
     def _conclude(self, effect: Conclude) -> Outcome:
         if effect.outcome.failure:
@@ -206,12 +178,3 @@ class LocalHost:
 
     def _skill(self, skill_id: str, version: str) -> Skill:
         return self._runtime.catalogs.current().version(skill_id, version)
-
-
-def _by_value(value: Any) -> Any:
-    """Paying 5.0 is the same write as paying 5."""
-    if isinstance(value, dict):
-        return {key: _by_value(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_by_value(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value

@@ -13,7 +13,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolResult, Usage
 from skilldeck.core.run import Run, RunSpec
-from skilldeck.execution.prepare import all_values
+from skilldeck.execution.apparent import all_values
 from skilldeck.host.runtime import Runtime
 
 Report = Callable[[Any], None]

@@ -56,7 +56,7 @@ class Runner:
             raise
         return run_id, flight
 
-    async def resume(self, run_id: str, grants: Iterable[str] | None = None) -> Flight:
+    async def resume(self, run_id: str, grants: Iterable[str] | None = None, user: str | None = None) -> Flight:
         """Under the run's own user, and its own grants unless others are given."""
         if (flight := self._flights.get(run_id)) and self._runtime.runs.get(run_id).status != "running":
             await asyncio.wait([flight.task], timeout=_WIND_DOWN_SECONDS)  # a worker's pause reaches its watcher late
@@ -64,7 +64,7 @@ class Runner:
             raise Conflict(f"Run {run_id} is running.", "Wait for it, or cancel it.")
         self._require_room()
         earlier = self._replay(run_id).news()
-        flight = self._launch(run_id, partial(self._driver.resume, run_id, grants=grants), earlier)
+        flight = self._launch(run_id, partial(self._driver.resume, run_id, grants=grants, user=user), earlier)
         await flight.beginning()
         return flight
 

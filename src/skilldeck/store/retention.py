@@ -6,21 +6,27 @@ from pathlib import Path
 from skilldeck.store.database import Database, placeholders
 
 _BATCH = 500
-_BY_RUN = ("steps", "approvals", "writes", "exchanges", "results", "payloads", "uncollected")
+_ENDED_BEFORE = "started + duration < ? AND status NOT IN ('running', 'paused')"
+_BY_RUN = ("steps", "approvals", "exchanges", "results", "payloads", "uncollected")
 
 
 def prune(database: Database, home: Path, before: float) -> int:
-    """Delete the finished runs that began before a time, and count them. Paused and running ones stay."""
+    """Delete the runs that ended before a time, and count them. Paused and running ones stay."""
     total, after = 0, ""
     while rows := database.query(
-        "SELECT id FROM runs WHERE id > ? AND started < ? AND status NOT IN ('running', 'paused') ORDER BY id LIMIT ?",
-        (after, before, _BATCH),
+        f"SELECT id FROM runs WHERE id > ? AND {_ENDED_BEFORE} ORDER BY id LIMIT ?", (after, before, _BATCH)
     ):
         ids = [run_id for (run_id,) in rows]
         with database.transaction():
+            # Asked again, since one may have been resumed meanwhile.
+            total += database.execute(
+                f"DELETE FROM runs WHERE id IN ({placeholders(ids)}) AND {_ENDED_BEFORE}", (*ids, before)
+            )
+            orphaned = f"run IN ({placeholders(ids)}) AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run)"
             for table in _BY_RUN:
-                database.execute(f"DELETE FROM {table} WHERE run IN ({placeholders(ids)})", ids)
-            total += database.execute(f"DELETE FROM runs WHERE id IN ({placeholders(ids)})", ids)
+                database.execute(f"DELETE FROM {table} WHERE {orphaned}", ids)
+            # A write in doubt must still stop its twin. Its row holds only a digest.
+            database.execute(f"DELETE FROM writes WHERE state = 'settled' AND {orphaned}", ids)
         after = ids[-1]
     with database.transaction(exclusive=True):
         # A session's secrets stay while any of it does, since a later answer may repeat one.

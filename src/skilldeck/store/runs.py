@@ -7,13 +7,17 @@ import msgspec
 
 from skilldeck.core.data import to_json
 from skilldeck.core.effects import RESULT_TYPES
-from skilldeck.core.errors import Conflict, NotFound
+from skilldeck.core.errors import Conflict, Failure, NotFound
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec, Status
 from skilldeck.store.database import Database, Row
 
 TEMPORAL_OWNER = "temporal"  # never dead: it hands a run to another worker itself
 
+CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
+
+_BY_ITS_USER, _BY_AN_OPERATOR = 1, 2  # values of `cancel_requested`
+_UNFINISHED = "status IN ('running', 'paused')"
 _COLUMNS = "spec, status, owner, started, duration, usage, ending"
 _STEP_COLUMNS = "key, kind, data, started, duration"
 
@@ -77,7 +81,8 @@ class Runs:
     def claim(self, run: StoredRun, spec: RunSpec, owner: str | None) -> StoredRun:
         """Take over a run as it was just read. Of several processes that try at once, one succeeds."""
         taken = not is_driven(self._database, run.owner) and self._database.execute(
-            "UPDATE runs SET status = 'running', owner = ?, cancel_requested = 0, spec = ?, ending = NULL"
+            "UPDATE runs SET status = 'running', owner = ?, spec = ?, ending = NULL,"
+            f" cancel_requested = CASE WHEN {_UNFINISHED} THEN cancel_requested ELSE 0 END"
             " WHERE id = ? AND status = ? AND COALESCE(owner, '') = ?",
             (owner, to_json(spec), spec.id, run.status, run.owner or ""),
         )
@@ -86,18 +91,27 @@ class Runs:
         return run._replace(spec=spec, status="running", owner=owner, ending=None)
 
     def finish(self, run: StoredRun, ending: Ending, usage: Usage) -> StoredRun:
-        duration = time.time() - run.started
-        self._database.execute(
-            "UPDATE runs SET status = ?, owner = NULL, duration = ?, usage = ?, ending = ? WHERE id = ?",
+        """A run that would pause is cancelled instead, if that has been asked for."""
+        duration, pausing = time.time() - run.started, ending.status == "paused"
+        finished = self._database.execute(
+            "UPDATE runs SET status = ?, owner = NULL, duration = ?, usage = ?, ending = ? WHERE id = ?"
+            + (" AND cancel_requested = 0" if pausing else ""),
             (ending.status, duration, to_json(usage), to_json(ending), run.spec.id),
         )
+        if pausing and not finished:
+            return self.finish(run, CANCELLED, usage)
         return StoredRun(run.spec, ending.status, None, run.started, duration, usage, ending)
 
-    def request_cancel(self, run_id: str) -> None:
-        self._database.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", (run_id,))
+    def request_cancel(self, run_id: str, *, by_operator: bool = False) -> None:
+        who = _BY_AN_OPERATOR if by_operator else _BY_ITS_USER
+        self._database.execute(
+            f"UPDATE runs SET cancel_requested = ? WHERE id = ? AND cancel_requested < ? AND {_UNFINISHED}",
+            (who, run_id, who),
+        )
 
-    def cancel_requested(self, run_id: str) -> bool:
-        return bool(self._database.query("SELECT 1 FROM runs WHERE id = ? AND cancel_requested = 1", (run_id,)))
+    def cancel_requested(self, run_id: str, *, by_operator: bool = False) -> bool:
+        who = _BY_AN_OPERATOR if by_operator else _BY_ITS_USER
+        return bool(self._database.query("SELECT 1 FROM runs WHERE id = ? AND cancel_requested >= ?", (run_id, who)))
 
     def record(self, run_id: str, step: Step) -> None:
         """The first record of a key stands."""

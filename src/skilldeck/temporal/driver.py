@@ -68,7 +68,7 @@ class TemporalDriver(Driver):
         except asyncio.CancelledError:
             if self._letting_go:
                 raise
-            await self.cancel(run_id)
+            await self.cancel(run_id, user=run.spec.user or "")
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._watch(run.spec, (), None), _CANCEL_SECONDS)
             raise

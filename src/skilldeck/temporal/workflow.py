@@ -14,7 +14,8 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
-from skilldeck.host.driver import CANCELLED, broken_by
+from skilldeck.host.driver import broken_by
+from skilldeck.store.runs import CANCELLED
 from skilldeck.temporal.client import pack, unpack
 
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
@@ -68,7 +69,7 @@ class RunWorkflow:
 
     @workflow.signal
     def cancel(self) -> None:
-        self._cancelled = True
+        self._cancelled = self._woken = True  # it may have been pausing as it was cancelled
 
     @workflow.run
     async def run(self, run_id: str, heartbeat_seconds: float) -> None:

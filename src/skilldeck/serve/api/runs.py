@@ -14,7 +14,7 @@ from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
 from skilldeck.serve.flight import Flight
-from skilldeck.serve.refusals import json_response
+from skilldeck.serve.refusals import Refusal, json_response
 from skilldeck.serve.service import Service
 from skilldeck.serve.visibility import event_for, run_for
 from skilldeck.store.tokens import Token
@@ -72,6 +72,8 @@ async def call_skill(
     """Call one skill or workflow, with no model in between."""
     reference = f"{skill_id}@{body.version}" if body.version else skill_id
     spec = call_spec(service.runtime, reference, body.arguments, options_for(service, token, body.model, body.session))
+    if spec.version and token.reach is not None:
+        _require_released(service, spec.request, spec.version)
     return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
 
 
@@ -118,7 +120,7 @@ async def resume_run(service: TheService, token: Caller, run_id: str, body: Deli
     """Go on with an interrupted run. Your own goes on under this token's grants, and another's under those it had."""
     spec = service.runtime.runs.get(run_id, token.reach).spec
     is_own = spec.user == token.user
-    flight = await service.runner.resume(run_id, token.grants if is_own else None)
+    flight = await service.runner.resume(run_id, token.grants if is_own else None, token.reach)
     return await _deliver(service, token, body, run_id, flight if is_own else None)
 
 
@@ -134,6 +136,13 @@ def options_for(service: Service, token: Token, model: str | None, session: str 
 
 def event_stream(frames: AsyncIterator[bytes], headers: dict[str, str]) -> Response:
     return StreamingResponse(frames, media_type="text/event-stream", headers=headers | {"X-Accel-Buffering": "no"})
+
+
+def _require_released(service: Service, skill_id: str, version: str) -> None:
+    history = service.runtime.registry.history(skill_id)
+    if not any(each.version == version and each.state == "released" for each in history):
+        cause = f"Version {version} of {skill_id} is a draft, awaits review or was rolled back."
+        raise Refusal(403, cause, "Only an administrator can call it.")
 
 
 async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, flight: Flight | None) -> Response:

@@ -4,7 +4,7 @@ CREATE TABLE runs (
     session_id TEXT,
     status TEXT NOT NULL,
     owner TEXT,                      -- the process that is driving it
-    cancel_requested INTEGER NOT NULL,
+    cancel_requested INTEGER NOT NULL,  -- 0, 1 by its user, or 2 by an operator
     started DOUBLE PRECISION NOT NULL,
     duration DOUBLE PRECISION NOT NULL,
     usage TEXT NOT NULL,
