@@ -87,7 +87,7 @@ def cancel(cli: Cli, run: str, user: str | None) -> None:
 
 
 @command()
-@click.option("--days", type=click.FloatRange(0), help="Keep this many days. [default: `retention_days`, or 90]")
+@click.option("--days", type=click.FloatRange(0, 36_500), help="Days to keep. [default: `retention_days`, or 90]")
 def prune(cli: Cli, days: float | None) -> None:
     """Delete finished runs older than the retention period, with their results and their part of sessions."""
     kept = cli.runtime.settings.retention_days if days is None else days

@@ -1,11 +1,12 @@
 """The base of every record, and the JSON that records and values are stored as."""
 
 import hashlib
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 JsonObject = dict[str, Any]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=31_536_000)]  # up to a year: JSON cannot store infinity
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):

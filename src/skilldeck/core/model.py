@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta
 
-from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.data import JsonObject, Record, Seconds
 from skilldeck.core.messages import Message, Reply
 
 
@@ -26,6 +26,7 @@ class ModelRequest(Record, frozen=True):
     # Changes whenever the system prompt, the tools or the start of the history do. Reasoning that a provider
     # binds to its prefix may be sent back only from replies that carry the same value.
     prefix: str = ""
+    answer_schema: JsonObject | None = None  # the prompt states it too, so a model need not enforce it
 
 
 class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
@@ -38,7 +39,7 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     tool_protocol: Literal["native", "text"] = "native"
     recover_calls: bool = True  # run calls that the model wrote as text
     max_output_tokens: Annotated[int, Meta(ge=1)] | None = None
-    timeout: Annotated[float, Meta(gt=0)] = 600
+    timeout: Seconds = 600
     retries: Annotated[int, Meta(ge=0)] = 3
     extra_body: JsonObject = {}  # sampling and other parameters; none is sent unless it stands here
     omit: tuple[str, ...] = ()  # fields of the request that this server refuses, such as "stream_options"

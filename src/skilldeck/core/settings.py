@@ -4,12 +4,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from skilldeck.core.data import Record
+from skilldeck.core.data import Record, Seconds
 from skilldeck.core.model import ModelOptions
 from skilldeck.core.selection import SelectionOptions
 
 Count = Annotated[int, Meta(ge=1)]
-Seconds = Annotated[float, Meta(gt=0)]
 
 
 class Table(Record, frozen=True, forbid_unknown_fields=True):
