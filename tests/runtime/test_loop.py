@@ -273,6 +273,18 @@ def test_another_deck_can_cancel_a_run(make_deck):
         (lambda deck: deck.ask("hi", limits={"turns": 0}), "positive"),
         (lambda deck: deck.call("add@9"), "no version 9"),
         (lambda deck: deck.trace("nope"), "no run"),
+        (lambda deck: deck.ask("hi", limits={"seconds": float("inf")}), "at most a year"),
+        (lambda deck: deck.ask(None), "`request` must be a string"),
+        (lambda deck: deck.ask("hi", tags=None), "leave it out"),
+        (lambda deck: deck.ask("hi", model=5), "not a model"),
+        (lambda deck: deck.call("add", grants=None), "leave it out"),
+        (lambda deck: deck.call(add), "pass its id"),
+        (lambda deck: deck.disable(add), "pass its id"),
+        (lambda deck: deck.get("add", "\udc80"), "UTF-8"),
+        (lambda deck: deck.search(None), "must be a string"),
+        (lambda deck: deck.runs(-1), "positive"),
+        (lambda deck: deck.runs(user="\udc80"), "UTF-8"),
+        (lambda deck: deck.runs(status="pasued"), "Did you mean 'paused'"),
     ],
 )
 def test_misuse_raises_and_records_nothing(make_deck, misuse, message):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run
 from skilldeck.host.driver import Driver, Emit
-from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
+from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec, run_name
 
 if TYPE_CHECKING:
     from skilldeck.deck.deck import Deck
@@ -20,8 +20,8 @@ T = TypeVar("T")
 class AsyncDeck:
     """Each method is its namesake on `Deck`, to be awaited."""
 
-    def __init__(self, deck: "Deck", driver: Driver) -> None:
-        self._driver = driver
+    def __init__(self, deck: "Deck") -> None:
+        self._deck = deck
         self.add, self.remove, self.rollback = _threaded(deck.add), _threaded(deck.remove), _threaded(deck.rollback)
         self.enable, self.disable = _threaded(deck.enable), _threaded(deck.disable)
         self.search, self.select = _threaded(deck.search), _threaded(deck.select)
@@ -52,10 +52,14 @@ class AsyncDeck:
         grants: Iterable[str] | None = None,
         model: str | Model | None = None,
     ) -> Run:
-        return await self._driver.resume(run_id, user=user, grants=grants, model=model)
+        return await self._driver.resume(run_name(run_id), user=user, grants=grants, model=model)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
-        return await self._driver.cancel(run_id, user=user)
+        return await self._driver.cancel(run_name(run_id), user=user)
+
+    @property
+    def _driver(self) -> Driver:
+        return self._deck._driver
 
 
 async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncGenerator[Event, None]:

@@ -11,17 +11,18 @@ from typing import Any, Literal, Self, Unpack, get_args
 from skilldeck.core.effects import Decision, Select
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
-from skilldeck.core.run import Event, Run, RunSummary
+from skilldeck.core.run import Event, Run, RunSummary, Status
 from skilldeck.core.skill import Reading, Skill
+from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.dependencies import Factory
-from skilldeck.host.driver import Emit
+from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.history import History
 from skilldeck.host.project import open_project
 from skilldeck.host.runtime import Runtime
-from skilldeck.host.specs import AskOptions, RunOptions, ask_spec
+from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.sources import read_source
@@ -59,16 +60,16 @@ class Deck:
                 f"There is no error kind {unknown.pop()!r}.", f"They are {', '.join(get_args(ErrorKind))}."
             )
         if model is not None:
-            settings["model"] = model if isinstance(model, str) else model.name
-        self._runtime = runtime = Runtime(open_project(home, settings), errors or {})
+            settings["model"] = name_of(model)
+        runtime = Runtime(open_project(home, settings), errors or {})
         if model is not None and not isinstance(model, str):
             runtime.models.adopt(model)
+        self._parts = driver_for(runtime), Bridge()
+        self._process = os.getpid()
+        self._closed = False
+        self.aio = AsyncDeck(self)
         for name, value in (dependencies or {}).items():
             self.provide(name, value)
-        self._driver = driver_for(runtime)
-        self._bridge = Bridge()
-        self._closed = False
-        self.aio = AsyncDeck(self, self._driver)
 
     # The registry
 
@@ -97,7 +98,8 @@ class Deck:
     def get(self, skill_id: str, version: str | None = None) -> Skill:
         """A skill, by default in its active version."""
         catalog = self._runtime.catalogs.current()
-        return catalog.version(skill_id, version) if version else catalog.choose(skill_id).skill
+        skill_id = skill_name(skill_id)
+        return catalog.version(skill_id, string(version, "version")) if version else catalog.choose(skill_id).skill
 
     def skills(self, *, tag: str | None = None, keyword: str | None = None) -> list[Skill]:
         """The active versions, by id."""
@@ -105,23 +107,23 @@ class Deck:
 
     def rollback(self, skill_id: str, to: str | None = None) -> Skill:
         """Make an earlier version active, code and all; by default the one before."""
-        return Changes(self._runtime.registry).rollback(skill_id, to)
+        return Changes(self._runtime.registry).rollback(skill_name(skill_id), to and string(to, "to"))
 
     def enable(self, skill_id: str) -> None:
-        Changes(self._runtime.registry).set_enabled(skill_id, True)
+        Changes(self._runtime.registry).set_enabled(skill_name(skill_id), True)
 
     def disable(self, skill_id: str) -> None:
-        Changes(self._runtime.registry).set_enabled(skill_id, False)
+        Changes(self._runtime.registry).set_enabled(skill_name(skill_id), False)
 
     def remove(self, skill_id: str) -> None:
-        Changes(self._runtime.registry).remove(skill_id)
+        Changes(self._runtime.registry).remove(skill_name(skill_id))
 
     # Selection
 
     def search(self, text: str, limit: int = 10) -> list[Skill]:
         """Skills that match, best first, whether or not they would be offered."""
         catalog = self._runtime.catalogs.current()
-        matches = self._runtime.index.search(text, limit)
+        matches = self._runtime.index.search(string(text, "text"), count(limit, "limit"))
         return [catalog.choose(match.skill).skill for match in matches if catalog.exists(match.skill)]
 
     def select(self, request: str, **options: Unpack[AskOptions]) -> list[Skill]:
@@ -154,13 +156,13 @@ class Deck:
         self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
     ) -> Run:
         """Approve the waiting calls, or only the one whose `Pending.key` is `call`. Then `resume` the run."""
-        return self._driver.decide(run_id, Decision(True, by, reason), call=call, user=user)
+        return self._driver.decide(run_name(run_id), Decision(True, by, reason), call=call, user=user)
 
     def deny(
         self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
     ) -> Run:
         """Like `approve`. On resuming, the model is told, with the reason."""
-        return self._driver.decide(run_id, Decision(False, by, reason), call=call, user=user)
+        return self._driver.decide(run_name(run_id), Decision(False, by, reason), call=call, user=user)
 
     def resume(
         self,
@@ -178,23 +180,29 @@ class Deck:
 
     def trace(self, run_id: str, *, user: str | None = None) -> Run:
         """A run from the journal. Here and above, `user` keeps other users' runs out of reach."""
-        return load_run(self._runtime, run_id, user)
+        return load_run(self._runtime, run_name(run_id), user and string(user, "user"))
 
     def runs(
         self, limit: int = 20, *, user: str | None = None, session: str | None = None, status: str | None = None
     ) -> list[RunSummary]:
         """Newest first."""
-        stored = self._runtime.runs.newest(limit, user=user, session=session, status=status)
+        if status is not None and status not in (known := get_args(Status)):
+            mend = suggest(str(status), known) or f"They are {', '.join(known)}."
+            raise SkilldeckError(f"There is no status {status!r}.", mend)
+        user, session = user and string(user, "user"), session and string(session, "session")
+        stored = self._runtime.runs.newest(count(limit, "limit"), user=user, session=session, status=status)
         return [summary_view(self._runtime, run) for run in stored]
 
     # Lifetime
 
     def close(self) -> None:
-        if not self._closed:
+        """In a forked child this does nothing, as all that the deck holds is the parent's."""
+        if not self._closed and self._process == os.getpid():
             self._closed = True
-            self._bridge.run(self._runtime.close_connections())
-            self._bridge.close()
-            self._runtime.close_files()
+            driver, bridge = self._parts
+            bridge.run(driver.runtime.close_connections())
+            bridge.close()
+            driver.runtime.close_files()
 
     def __enter__(self) -> Self:
         return self
@@ -207,6 +215,26 @@ class Deck:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aio.close()
+
+    @property
+    def _driver(self) -> Driver:
+        return self._open_parts()[0]
+
+    @property
+    def _runtime(self) -> Runtime:
+        return self._driver.runtime
+
+    @property
+    def _bridge(self) -> Bridge:
+        return self._open_parts()[1]
+
+    def _open_parts(self) -> tuple[Driver, Bridge]:
+        if self._closed:
+            raise SkilldeckError("This deck is closed.", "Use it inside its `with` block, or open a new Deck.")
+        if self._process != os.getpid():
+            cause = "This deck was opened before a fork, and its threads and connections belong to the parent."
+            raise SkilldeckError(cause, "Open a Deck in each process.")
+        return self._parts
 
     def _events_of(self, drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> Generator[Event, None, None]:
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()

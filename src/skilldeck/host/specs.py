@@ -33,7 +33,7 @@ class AskOptions(RunOptions, total=False):
 
 def ask_spec(runtime: Runtime, request: str, options: AskOptions) -> RunSpec:
     _refuse_unknown(options, AskOptions.__annotations__)
-    size = len(_storable(request).encode())
+    size = len(string(request, "request").encode())
     if not request.strip() or size > limits.REQUEST_BYTES:
         cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
         raise SkilldeckError(cause if request.strip() else "The request is empty.", "Say what you want to ask.")
@@ -49,12 +49,14 @@ def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str |
     """`skill` is "id" or "id@version". Raises `NotFound` for one that is not registered."""
     _refuse_unknown(options, RunOptions.__annotations__)
     catalog = runtime.catalogs.current()
-    skill_id, _, version = (skill, "", "") if catalog.exists(_storable(skill)) else skill.partition("@")
+    skill_id, _, version = (skill, "", "") if catalog.exists(skill_name(skill)) else skill.partition("@")
     catalog.choose(skill_id)
     if version:
         catalog.version(skill_id, version)
     if isinstance(arguments, str):
-        return _spec(runtime, "call", skill_id, options, arguments=_storable(arguments), version=version or None)
+        return _spec(
+            runtime, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
+        )
     from skilldeck.sources.function import to_plain
 
     try:
@@ -69,6 +71,8 @@ def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str |
 def names(given: Iterable[str], option: str) -> tuple[str, ...]:
     if isinstance(given, str):
         raise SkilldeckError(f"`{option}` takes a list, not one string.", f"Write {option}=[{given!r}].")
+    if not isinstance(given, Iterable):
+        raise SkilldeckError(f"`{option}` takes a list, not {given!r:.80}.", "Pass a list of names, or leave it out.")
     return tuple(dict.fromkeys(identifier(name, option) for name in given))
 
 
@@ -81,7 +85,38 @@ def identifier(value: str, what: str) -> str:
 
 
 def model_name(runtime: Runtime, model: str | Model | None) -> str:
-    return identifier(model, "model") if isinstance(model, str) else model.name if model else runtime.settings.model
+    return runtime.settings.model if model is None else name_of(model)
+
+
+def name_of(model: str | Model) -> str:
+    if not isinstance(model, str) and not (hasattr(model, "name") and hasattr(model, "reply")):
+        raise SkilldeckError(f"{model!r:.80} is not a model.", 'Pass "provider:model", or a `skilldeck.plugins.Model`.')
+    return identifier(model, "model") if isinstance(model, str) else model.name
+
+
+def skill_name(given: str) -> str:
+    return string(given, "skill", "Add the skill, and pass its id.")
+
+
+def run_name(given: str) -> str:
+    return string(given, "run_id", "Pass `run.id`.")
+
+
+def count(given: int, what: str) -> int:
+    if not isinstance(given, int) or not 0 < given < 2**63:
+        raise SkilldeckError(f"`{what}` must be a positive whole number, not {given!r:.80}.")
+    return given
+
+
+def string(given: str, what: str, mend: str = "") -> str:
+    if not isinstance(given, str):
+        raise SkilldeckError(f"`{what}` must be a string, not {type(given).__name__}.", mend)
+    try:
+        given.encode()
+    except UnicodeEncodeError as error:
+        # A terminal in another encoding hands Python lone surrogates, which no store or model takes.
+        raise SkilldeckError(f"`{what}` is not valid UTF-8 at character {error.start + 1}.", "Send UTF-8.") from error
+    return given
 
 
 def _spec(runtime: Runtime, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
@@ -108,18 +143,11 @@ def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:
     try:
         return msgspec.convert(msgspec.structs.asdict(usual) | dict(given), Limits)
     except msgspec.ValidationError as error:
-        raise SkilldeckError(f"Bad limits: {error}.", "Each is a positive number.") from error
+        raise SkilldeckError(
+            f"Bad limits: {error}.", "Each is a positive number, and `seconds` at most a year."
+        ) from error
 
 
 def _refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
     for name in set(given).difference(known):
         raise SkilldeckError(f"There is no option {name!r}.", suggest(name, known) or f"They are {', '.join(known)}.")
-
-
-def _storable(text: str) -> str:
-    """A terminal in another encoding hands Python lone surrogates, which no store or model takes."""
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise SkilldeckError(f"The text is not valid UTF-8 at character {error.start + 1}.", "Send UTF-8.") from error
-    return text

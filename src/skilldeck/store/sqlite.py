@@ -7,10 +7,15 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakSet
 
 from skilldeck.store.database import Row, StoreError
 
 _BUSY_SECONDS = 120
+_opened: WeakSet["Sqlite"] = WeakSet()
+_inherited: list["Sqlite"] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _inherited.extend(_opened))
 
 
 class Sqlite:
@@ -22,6 +27,9 @@ class Sqlite:
         self._lock = threading.RLock()
         self._owner: tuple[str, sqlite3.Connection] | None = None
         try:
+            for parents in _inherited:
+                if parents._path == self._path:
+                    parents._disown()
             # The journal holds what users said, so only the owner may read it. The WAL inherits the mode.
             if not self._path.exists():
                 self._path.touch(mode=0o600)
@@ -31,6 +39,7 @@ class Sqlite:
             self._connection.execute("PRAGMA secure_delete = FAST")
         except (OSError, sqlite3.Error) as error:
             raise self._problem(error) from error
+        _opened.add(self)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         with self._lock:
@@ -99,6 +108,17 @@ class Sqlite:
                 held.close()
                 (self._owners / token).unlink(missing_ok=True)
                 self._owner = None
+
+    def _disown(self) -> None:
+        """In a forked child. While the parent's connection is open here, SQLite believes that this process holds its
+        locks and takes none, so the parent's closing would delete a log that the child still writes to."""
+        if not self._lock.acquire(blocking=False):
+            cause = "This process was forked while its parent was using the store."
+            raise StoreError(cause, 'Fork before opening a Deck, or use the "spawn" start method.', file=self._path)
+        self._connection.close()
+        if self._owner:
+            self._owner[1].close()
+        self._lock.release()
 
     def _use_wal(self) -> None:
         # Changing the mode ignores the busy time-out, which matters when several processes create the store at once.
