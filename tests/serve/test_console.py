@@ -234,6 +234,16 @@ def test_markup_stays_text_and_no_page_outgrows_a_phone(visit, shop, tmp_path):
     assert page.locator("#injected").count() == 0
 
 
+def test_a_phone_shows_each_rows_buttons_without_scrolling(visit, shop):
+    run = shop.service.deck.ask("refund A-1", user="ann", grants=["orders.refund"])
+    shop.client("ann").post(f"/v1/runs/{run.id}/mark", json={"mark": "good"}).raise_for_status()
+    page = visit(viewport={"width": 375, "height": 700})
+    for path, name in (("/access", "Revoke"), ("/evals", "Discard"), ("/approvals", "Approve")):
+        page.goto(path)
+        expect(page.get_by_role("button", name=name).first).to_be_in_viewport(ratio=1)
+    assert len({page.get_by_role("button", name=name).bounding_box()["y"] for name in ("Deny", "Approve")}) == 1
+
+
 def test_every_text_has_its_chinese():
     templates = "".join(file.read_text("utf-8") for file in (CONSOLE / "templates").iterdir())
     texts = {text for _, text in re.findall(r"""\b_\((["'])(.+?)\1""", templates)}
