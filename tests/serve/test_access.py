@@ -19,6 +19,7 @@ def test_every_route_but_health_needs_a_token(shop):
     assert len(routes) > 30
     assert {nobody.request(method, path).status_code for method, path in (*routes, ("post", "/mcp"))} == {401}
     assert nobody.get("/healthz").json() == {"status": "ok"}
+    assert nobody.head("/healthz").status_code == 200
     assert shop.client("ann").get("/docs").status_code == 404
 
 

@@ -120,7 +120,8 @@ def test_a_bad_request_is_told_its_cause(shop, content, cause):
 
 def test_limits_of_size_and_nesting(serve):
     ann = serve(max_request_bytes=300_000).client("ann")
-    assert ann.post("/v1/runs", json={"request": "x" * 300_000}).status_code == 413
+    large = ann.post("/v1/runs", json={"request": "x" * 300_000})
+    assert (large.status_code, large.json()["error"]["message"]) == (413, "The body is over 300,000 bytes.")
     assert ann.post("/v1/runs", content=iter([b" " * 200_000] * 2)).status_code == 413
     for depth in (500, 100_000):
         nested = b'{"arguments": {"text": %s}}' % (b"[" * depth + b"]" * depth)

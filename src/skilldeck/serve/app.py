@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 
 from skilldeck.core.data import JsonObject
@@ -40,9 +41,10 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,  # both load their scripts from a CDN
         redoc_url=None,
         redirect_slashes=False,
-        max_body_size=service.runtime.settings.server.max_request_bytes,
     )
     app.state.service = service
+    # Inside the gate, which refuses a declared length first, and in the shape of every other refusal.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=service.runtime.settings.server.max_request_bytes)
     app.add_middleware(Gate, service=service, refuse=_refuse)
     for kind in (SkilldeckError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _refuse)
@@ -51,7 +53,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_route("/mcp", mcp, include_in_schema=False)  # type: ignore[arg-type]
     console.mount(app)
 
-    @app.get("/healthz", include_in_schema=False)
+    @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def health() -> Response:
         service.runtime.registry.revision()  # the store answers
         stopping = service.runner.stopping

@@ -67,6 +67,9 @@ class Gate:
         if wait := self._rate.wait_for(caller):
             cause = f"More than {self._per_minute} requests a minute."
             raise Refusal(429, cause, "Wait, then send it again.", {"Retry-After": str(math.ceil(wait))})
+        most = self._service.runtime.settings.server.max_request_bytes
+        if int(request.headers.get("content-length", 0)) > most:  # uvicorn has checked that it is a number
+            raise Refusal(413, f"The body is over {most:,} bytes.", "Send less, or raise `max_request_bytes`.")
         if path == SIGN_IN:
             return
         if token is None:

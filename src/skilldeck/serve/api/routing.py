@@ -28,6 +28,7 @@ _REFUSALS = {
     403: "The token lacks the right.",
     404: "There is no such thing, or none that this token may see.",
     409: "The stored state forbids it.",
+    413: "The body is over `max_request_bytes`.",
     429: "Over the rate limit. See `Retry-After`.",
     503: "The server is full or stopping, or its store is unavailable.",
 }
@@ -95,7 +96,6 @@ class Routes:
                 200: {"content": content},
                 **{int(code): {"description": text, "content": content} for code, text in (also or {}).items()},
                 **{code: {"description": text, "content": self._json(Error)} for code, text in _REFUSALS.items()},
-                413: {"description": "The body is over `max_request_bytes`."},
                 "default": {"description": "A failure of the server or its model.", "content": self._json(Error)},
             }
             body = hints.get("body")
