@@ -126,3 +126,15 @@ def test_a_date_that_no_result_holds_is_never_shown(starter, written, answer):
     talk = starter("<", "get_weather", ' {"city": "Oslo"}}]', written, tools=[WEATHER])
     talk.ask()
     assert talk.give_results(success_text("2025-06-17")).text == "".join(talk.shown) == answer
+
+
+def test_a_prompt_skills_answer_is_held_to_its_schema(deck, tmp_path):
+    class Grammar(Script):
+        async def complete(self, prompt, on_text, **parameters):
+            return Reply(json.dumps(dict.fromkeys(parameters["json_schema"]["required"], "calm")))
+
+    (file := tmp_path / "mood.yaml").write_text(
+        "skill: {id: mood, description: d, prompt: p, output_schema: {mood: string}}"
+    )
+    deck.add(file)
+    assert deck.call("mood", model=SmolLM("local", Grammar([]), ModelOptions())).output == {"mood": "calm"}

@@ -87,6 +87,7 @@ class AskModel(Record, frozen=True, tag="model"):
     hand: Hand | None = None  # None: no tools and no system prompt
     model: str | None = None  # None: the run's own
     timeout: float | None = None
+    answer_schema: JsonObject | None = None
 
 
 class Prepare(Record, frozen=True, tag="prepare"):

@@ -21,14 +21,16 @@ async def run_prompt(scope: Scope, key: str, skill: Skill, arguments: JsonObject
     except TemplateError as error:
         return Outcome(failure=Failure("internal", "The skill's prompt could not be filled in.", detail=str(error)))
     checker = OutputChecker(skill.output_schema) if skill.output_schema else None
-    messages: list[Message] = [UserMessage(prompt + format_instruction(skill.output_schema))]
+    instruction, timeout = format_instruction(skill.output_schema), skill.timeout or DEFAULT_TIMEOUT
+    wanted = skill.output_schema if instruction else None
+    messages: list[Message] = [UserMessage(prompt + instruction)]
     notes: list[str] = []
     failure: Failure | None = None
     for attempt in range(1 + skill.body.get("regenerations", 1)):
         if failure:
             notes.append(f"asked again for the format: {failure.message}")
             messages.append(format_correction(failure))
-        ask = AskModel(Conversation(tuple(messages)), None, skill.body.get("model"), skill.timeout or DEFAULT_TIMEOUT)
+        ask = AskModel(Conversation(tuple(messages)), None, skill.body.get("model"), timeout, wanted)
         reply = await scope.host.perform(f"{key}/turn/{attempt}/model", ask)
         if reply.failure or reply.finish == "length":
             return Outcome(failure=reply.failure or _CUT_OFF, notes=tuple(notes))

@@ -116,7 +116,7 @@ class LocalHost:
 
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
         messages = self._history.messages(effect.conversation)
-        request = ModelRequest("", messages)
+        request = ModelRequest("", messages, answer_schema=effect.answer_schema)
         if effect.hand:
             shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
             offer = self._runtime.offers.offer(effect.hand, reads_results=shortened)

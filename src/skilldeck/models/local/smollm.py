@@ -71,6 +71,8 @@ class _Turn:
         """It sometimes does sums on a date that it was to copy, so such an answer is checked before it is shown."""
         opening = prompts.answer_opening(self._exchange)
         prompt = prompts.answering(self._request.system, self._exchange) + opening
+        if schema := self._request.answer_schema:  # left to itself, it repeats the schema or stops halfway
+            return await self._complete(prompt, on_text, n_predict=self._output_tokens, json_schema=schema)
         results = prompts.results(self._exchange)
         if not _DATE.search(results):
             on_text(opening)
