@@ -114,6 +114,15 @@ def test_a_bad_system_prompt_takes_the_blame_and_falls_back(deck, release, promp
     assert f"version {bad} failed its evals on small, so {good} runs" in str(deck.trace(run.id).to_dict())
 
 
+def test_a_system_prompt_from_the_settings_is_judged_and_falls_back(make_deck, release):
+    release(GOOD)
+    model = always(needs_clear_words, "small")
+    good, bad = (make_deck(model, system_prompt=text) for text in ("Be brief.", "Never call anything."))
+    assert [verdicts(evaluate(deck, CASES))["system_prompt"] for deck in (good, bad)] == [True, False]
+    assert bad.ask("Weather?").hand.prompt_version == "1.0.0"
+    assert verdicts(evaluate(bad, CASES, versions={"system_prompt": "1.0.0"})) == {"system_prompt": True}
+
+
 def test_a_bad_skill_does_not_fail_a_prompt_that_passed(deck, release, prompt):
     release(GOOD)
     prompt("Be brief.")

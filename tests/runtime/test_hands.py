@@ -3,6 +3,7 @@ import json
 from support.commands import write
 
 from skilldeck import skill
+from skilldeck.host.offers import DEFAULT_SYSTEM_PROMPT
 from skilldeck.testing import ScriptedModel, call
 
 TOPICS = "weather invoice parcel recipe flight hotel stock poem chess garden museum tide taxi ferry"
@@ -62,15 +63,30 @@ def test_a_packs_guide_comes_only_with_one_of_its_skills(deck, tmp_path):
     assert ["Never promise" in request.system for request in model.requests] == [True, False]
 
 
-def test_the_system_prompt_is_versioned_and_each_run_records_it(make_deck):
-    model = ScriptedModel("a", "b", "c")
-    runs = [make_deck(model, system_prompt=text).ask("go") for text in ("Be kind.", "Be terse.")]
-    deck = make_deck(model)
-    deck.rollback("system_prompt")
-    runs.append(deck.ask("go"))
-    assert [request.system for request in model.requests] == ["Be kind.", "Be terse.", "Be kind."]
-    assert [run.hand.prompt_version for run in runs] == ["1.0.0", "1.0.1", "1.0.0"]
-    assert deck.skills() == deck.search("system prompt") == []
+def test_the_system_prompt_setting_is_versioned_and_holds_for_its_own_deck(make_deck):
+    model = ScriptedModel(*"abcd")
+    decks = [make_deck(model, system_prompt=text) for text in ("Be kind.", "Be terse.", "Be kind.", None)]
+    assert [deck.ask("go").hand.prompt_version for deck in decks] == ["1.0.0", "1.0.1", "1.0.0", ""]
+    assert [request.system for request in model.requests] == [
+        "Be kind.",
+        "Be terse.",
+        "Be kind.",
+        DEFAULT_SYSTEM_PROMPT,
+    ]
+    assert decks[0].skills() == decks[0].search("system prompt") == []
+
+
+def test_a_system_prompt_from_a_file_holds_for_the_home_and_the_setting_overrides_it(make_deck, tmp_path):
+    model = ScriptedModel(*"abc")
+    own, other = make_deck(model, system_prompt="Be terse."), make_deck(model)
+    for text in ("Be kind.", "Be loud."):
+        [added] = own.add(write(tmp_path, {"p.yaml": f"system_prompt: {{text: {text}}}"}) / "p.yaml")
+        assert "setting overrides" in added.warnings[0]
+    own.ask("go")
+    other.ask("go")
+    other.rollback("system_prompt")
+    other.ask("go")
+    assert [request.system for request in model.requests] == ["Be terse.", "Be loud.", "Be kind."]
 
 
 def test_a_tag_limits_the_hand_and_what_can_be_found_and_a_misspelt_one_is_named(deck):

@@ -62,7 +62,8 @@ class Runtime:
         provide_from_settings(self.dependencies, self.workshop)
         if settings.system_prompt is not None:
             body = {"text": settings.system_prompt}
-            self.add([Definition(Skill(SYSTEM_PROMPT_ID, "The system prompt.", kind="system_prompt", body=body))])
+            prompt = Skill(SYSTEM_PROMPT_ID, "The system prompt.", kind="system_prompt", body=body)
+            self.bindings.configured[prompt.id] = Changes(self.registry).keep(prompt)
 
     def add(self, definitions: Sequence[Definition], *, actor: str = "", draft: bool = False) -> list[Added]:
         """Register definitions, and bind their function objects in this process."""
@@ -78,6 +79,8 @@ class Runtime:
                 self.bindings.drafts[result.id] = result.version
             else:
                 self.bindings.drafts.pop(result.id, None)
+                if self.bindings.configured.get(result.id, result.version) != result.version:
+                    result.warnings.append(f"The `{result.id}` setting overrides this version. Remove it to use this.")
         self.catalogs.bindings_changed()
         if len(added) >= _INDEX_AT_ONCE:
             self.index.refresh()  # now, rather than in the first request that needs it

@@ -30,5 +30,6 @@ def skill_detail(catalog: Catalog, skill: Skill) -> JsonObject:
     """Every field, defaults included."""
     fields: JsonObject = msgspec.to_builtins(msgspec.structs.asdict(skill))
     standing = catalog.standing(skill.id)
-    extra = {"origin": skill.origin.file, "active": standing is not None and standing.version == skill.version}
+    active = catalog.bindings.configured.get(skill.id) or (standing and standing.version)
+    extra = {"origin": skill.origin.file, "active": active == skill.version}
     return skill_summary(catalog, skill) | {name: value for name, value in fields.items() if name != "pack"} | extra

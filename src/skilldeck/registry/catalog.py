@@ -24,6 +24,7 @@ class Bindings:
     dependencies: Container[str]
     functions: dict[str, dict[str, Callable[..., Any]]] = field(default_factory=dict)  # by id, then version
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
+    configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
 
 
 class Choice(NamedTuple):
@@ -50,8 +51,8 @@ class Catalog:
         return stored and self.version(stored.id, stored.version)
 
     def exists(self, skill_id: str) -> bool:
-        standing = self.standing(skill_id)
-        return skill_id in self.bindings.drafts or bool(standing and standing.version)
+        standing, own = self.standing(skill_id), self.bindings
+        return skill_id in own.drafts or skill_id in own.configured or bool(standing and standing.version)
 
     def enabled(self, skill_id: str) -> bool:
         standing = self.standing(skill_id)
@@ -103,6 +104,8 @@ class Catalog:
     def _current(self, skill_id: str) -> tuple[str, str]:
         if draft := self.bindings.drafts.get(skill_id):
             return draft, "a draft of the current files"
+        if configured := self.bindings.configured.get(skill_id):
+            return configured, ""
         standing = self.standing(skill_id)
         active = standing.version if standing and standing.version else self.registry.active_version(skill_id)
         bound = self.bindings.functions.get(skill_id)

@@ -52,6 +52,16 @@ class Changes:
                 self._disable_unlisted(definitions, added)
         return added
 
+    def keep(self, skill: Skill) -> str:
+        """Store a definition that one process binds for itself, and give its version. The active one stays."""
+        with self._transaction():
+            content, known = skill.content_digest(), self._known(skill.id)
+            skill = msgspec.structs.replace(skill, version=_number(content, known, None))
+            if skill.version not in known:
+                self._store(skill, Definition(skill), content, "released", position=len(known))
+                self._enter(skill, "keep")
+        return skill.version
+
     def rollback(self, skill_id: str, to: str | None = None) -> Skill:
         """Make an earlier version active, by default the one before. Adding known content will not undo it."""
         with self._transaction():
@@ -112,12 +122,15 @@ class Changes:
             self._revision = self._registry.revision()
         return self._revision
 
+    def _known(self, skill_id: str) -> dict[str, tuple[str, VersionState]]:
+        sql = "SELECT version, digest, state FROM versions WHERE skill = ? ORDER BY position"
+        return {version: (digest, state) for version, digest, state in self._database.query(sql, (skill_id,))}
+
     def _add(self, definition: Definition, draft: bool) -> Added:
         skill = definition.skill
         content = skill.content_digest()
         standing = self._registry.standing(skill.id) or Standing(None, True, False)
-        sql = "SELECT version, digest, state FROM versions WHERE skill = ? ORDER BY position"
-        known = {version: (digest, state) for version, digest, state in self._database.query(sql, (skill.id,))}
+        known = self._known(skill.id)
         version = f"draft-{content[:8]}" if draft else skill.version or _number(content, known, standing.version)
         skill = msgspec.structs.replace(skill, version=version)
 
@@ -186,10 +199,12 @@ class Changes:
             sql = "INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING"
             self._database.execute_many(sql, definition.contents.items())
         if state == "review":
-            self._database.execute(
-                "INSERT INTO skills VALUES (?, NULL, 1, 0, '{}', 0) ON CONFLICT DO NOTHING", (skill.id,)
-            )
-            audit(self._database, self._actor, "propose", skill.id, skill.version)
+            self._enter(skill, "propose")
+
+    def _enter(self, skill: Skill, action: str) -> None:
+        """Give the skill a history, though it may have no active version."""
+        self._database.execute("INSERT INTO skills VALUES (?, NULL, 1, 0, '{}', 0) ON CONFLICT DO NOTHING", (skill.id,))
+        audit(self._database, self._actor, action, skill.id, skill.version)
 
     def _activate(self, skill: Skill, action: str, *, held: bool = False) -> None:
         self._database.execute(
@@ -224,7 +239,7 @@ def _readding(version: str, state: VersionState, standing: Standing, review: boo
     return "review" if review and state == "review" else "reactivated"
 
 
-def _number(content: str, known: dict[str, tuple[str, str]], active: str | None) -> str:
+def _number(content: str, known: dict[str, tuple[str, VersionState]], active: str | None) -> str:
     """The version that already holds this content, else the next free one."""
     same = [version for version, (digest, state) in known.items() if digest == content and state != "draft"]
     if same:

@@ -12,7 +12,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.masking import credentials_mask
 from skilldeck.core.run import View
-from skilldeck.core.skill import Origin, Pack, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Origin, Pack, Skill
 from skilldeck.core.text import suggest
 from skilldeck.registry import export_text
 from skilldeck.registry.card import card_of
@@ -64,8 +64,8 @@ def export(catalog: Catalog, names: Sequence[str], destination: Path) -> list[Fo
 def _subject(catalog: Catalog, name: str) -> Skill | Pack:
     """`name` is "id", "id@version", a pack's id, or "pack:id" where a skill has the same one."""
     skill_id, _, version = name.partition("@")
-    if catalog.exists(skill_id) and (skill := catalog.registry.get(skill_id, version or None)).kind != "system_prompt":
-        return skill
+    if catalog.exists(skill_id) and skill_id != SYSTEM_PROMPT_ID:
+        return catalog.registry.get(skill_id, version or None)
     skills = list(catalog.registry.skills())
     packs = {skill.pack.id: skill.pack for skill in skills if skill.pack}
     if pack := packs.get(name.removeprefix("pack:")):

@@ -154,6 +154,8 @@ class Registry:
         mend = suggest(skill_id, (known for (known,) in rows)) or "`skilldeck list` shows the skills."
         if self.standing(skill_id):
             mend = f"It was removed or awaits review: see `skilldeck history {skill_id}`."
+        if skill_id == SYSTEM_PROMPT_ID:
+            return NotFound("No system prompt is active in this home.", "One from the settings is changed there.")
         return NotFound(f"There is no skill {skill_id!r}.", mend)
 
 

@@ -91,7 +91,7 @@ class Evaluation:
         runtime, settings = self._runtime, self._runtime.settings
         set_up = [settings.selection, settings.limits, settings.reminder, [*map(settings.model_options, self._models)]]
         deck = runtime.database.query("SELECT id, version, enabled FROM skills ORDER BY id")
-        return digest([self._cases, self._plan, versions, set_up, deck])
+        return digest([self._cases, self._plan, versions, set_up, deck, runtime.bindings.configured])
 
     async def _run_on(self, box: Runtime, name: str, model: Model) -> ModelReport:
         orders = range(1 + self._options.shuffles)

@@ -49,8 +49,8 @@ def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: It
     if skill_id in (None, SYSTEM_PROMPT_ID):
         enabled = catalog.cards()
         skills = [skill for skill in registry.skills() if skill.id in enabled]
-        if SYSTEM_PROMPT_ID in enabled:
-            skills.append(registry.get(SYSTEM_PROMPT_ID, version or None))
+        if catalog.enabled(SYSTEM_PROMPT_ID):
+            skills.append(registry.get(SYSTEM_PROMPT_ID, version or catalog.choose(SYSTEM_PROMPT_ID).skill.version))
     else:
         skills = [skill := registry.get(str(skill_id), version or None)]
         near = runtime.index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
