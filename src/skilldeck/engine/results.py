@@ -1,7 +1,13 @@
-"""The text that a model reads for a call's outcome."""
+"""The text that a model reads for a call's outcome: writing it, and reading it back."""
 
-from skilldeck.core.data import to_json
+import msgspec
+
+from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
+from skilldeck.core.messages import ToolResult
+
+REFERENCE_PREFIX = "result://"
+_ALREADY_GIVEN = "These instructions stand earlier in this conversation. Follow them."
 
 
 def success_text(value: object) -> str:
@@ -10,3 +16,30 @@ def success_text(value: object) -> str:
 
 def failure_text(failure: Failure) -> str:
     return to_json({"ok": False, "error": {"kind": failure.kind, "message": failure.message, "hint": failure.hint}})
+
+
+def shortened_text(shown: JsonObject, reference: str, note: str) -> str:
+    return success_text(shown | {"reference": reference, "note": note})
+
+
+def said_once(result: ToolResult, given: set[str]) -> ToolResult:
+    """Instructions that are among `given` are only pointed to. New ones join it."""
+    if result.lasting and result.content in given:
+        return msgspec.structs.replace(result, content=success_text(_ALREADY_GIVEN))
+    if result.lasting:
+        given.add(result.content)
+    return result
+
+
+def result_seen(content: str, *, ok: bool = True) -> ToolResult:
+    """A result in an outside conversation, which keeps only its text. It may be another tool's, in any form."""
+    try:
+        written = msgspec.json.decode(content)
+    except (ValueError, RecursionError):
+        written = None
+    match written:
+        case {"ok": False}:
+            return ToolResult("", "", content, ok=False)
+        case {"result": {"reference": str(reference)}}:
+            return ToolResult("", "", content, ok, shortened=reference.startswith(REFERENCE_PREFIX))
+    return ToolResult("", "", content, ok)

@@ -13,6 +13,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.skill import Definition, Skill
 
 _RECHECK_SECONDS = 1.0
+_ADD = "`skilldeck add "
 
 
 def stamped(definitions: Iterable[Definition]) -> list[Definition]:
@@ -46,6 +47,15 @@ class Drift:
         return checked[2]
 
 
+def names_a_path(warning: str) -> bool:
+    """Whether a warning says where a source lies on this machine. Each that does holds `_adding`."""
+    return _ADD in warning
+
+
+def _adding(source: Path) -> str:
+    return f"{_ADD}{source}`"
+
+
 def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...]:
     source = Path(skill.origin.file)
     stored = {source: skill.origin.digest} | {source.parent / name: content for name, content in skill.files.items()}
@@ -55,14 +65,14 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
         cause = f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)})."
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
             return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
-        return (f"{cause} Register them with `skilldeck add {source}`, or try them with `--draft {source}`.",)
+        return (f"{cause} Register them with {_adding(source)}, or try them with `--draft {source}`.",)
     if "entry" in skill.body and "source" in skill.body:
         from skilldeck.sources.code import source_digest
 
         if source_digest(skill.body["entry"]) not in (None, skill.body["source"]):
             return (
                 f"{skill.id}: the source of {skill.body['entry']} has drifted since version {skill.version} was added. "
-                f"Only the reference is stored, so today's code runs. `skilldeck add {source}` records it.",
+                f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
             )
     return ()
 

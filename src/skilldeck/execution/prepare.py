@@ -15,6 +15,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import ENGINE_KINDS, Skill
 from skilldeck.core.text import clip, suggest
+from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.apparent import all_values
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
@@ -24,7 +25,7 @@ from skilldeck.registry.catalog import Catalog, Choice
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import secret_values, trace_sources
 from skilldeck.schema.names import match_name
-from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
+from skilldeck.store.sessions import Sessions
 
 _KEPT_OF_REFUSED = 20_000
 

@@ -8,7 +8,7 @@ from skilldeck.core.effects import Conversation, Recollection, Remember
 from skilldeck.core.messages import Message, Reply, ToolResult, Usage, UserMessage
 from skilldeck.core.run import RunSpec
 from skilldeck.core.text import clip, count_tokens
-from skilldeck.engine.results import success_text
+from skilldeck.engine.results import said_once
 from skilldeck.host.asking import Models
 from skilldeck.store.sessions import Sessions
 
@@ -16,7 +16,6 @@ _SUMMARY_PROMPT = (
     "Summarise this conversation in under {words} words, in its own language. "
     "Keep names, ids, numbers, decisions and open requests exactly.\n\n{text}"
 )
-_ALREADY_GIVEN = success_text("These instructions stand earlier in this conversation. Follow them.")
 
 
 class History:
@@ -54,11 +53,7 @@ class History:
         messages: list[Message] = [UserMessage(text, from_runtime=True) for text in (*opening, *earlier.instructions)]
         given = set(earlier.instructions)
         for message in (*self._recalled(conversation.earlier), *conversation.messages):
-            if isinstance(message, ToolResult) and message.lasting:
-                repeated = message.content in given
-                given.add(message.content)
-                message = replace(message, content=_ALREADY_GIVEN) if repeated else message
-            messages.append(message)
+            messages.append(said_once(message, given) if isinstance(message, ToolResult) else message)
         return tuple(messages)
 
     def _exchanges(self, earlier: Recollection) -> dict[int, Remember]:

@@ -6,7 +6,7 @@ from skilldeck.core.messages import Usage
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
-from skilldeck.engine.results import success_text
+from skilldeck.engine.results import shortened_text, success_text
 from skilldeck.execution.long_results import only_fields, page_of, preview
 from skilldeck.execution.prepare import unknown_reference
 from skilldeck.execution.runtime_skills import FIND, READ
@@ -44,7 +44,7 @@ async def shorten(runtime: Runtime, spec: RunSpec, effect: Shorten) -> Shown:
         else:
             how += f", as the light model failed: {reply.failure.message if reply.failure else 'no short summary came'}"
     note = f"Shortened. Use {READ.id} for more, or pass the reference as a skill's argument to give it the whole value."
-    content = success_text(shown | {"reference": reference, "note": note})
+    content = shortened_text(shown, reference, note)
     return Shown(content, f"shortened from about {tokens} tokens to {count_tokens(content)}: {how}", reference, usage)
 
 

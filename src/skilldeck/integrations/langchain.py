@@ -10,7 +10,8 @@ from langgraph.types import interrupt
 
 from skilldeck.core.messages import Message, ToolCall, ToolResult, UserMessage
 from skilldeck.deck.inside import run_sync
-from skilldeck.integrations.relay import ApprovalNeeded, result_seen
+from skilldeck.engine.results import result_seen
+from skilldeck.integrations.relay import ApprovalNeeded
 from skilldeck.integrations.shapes import definitions, sendable
 from skilldeck.integrations.toolbox import Toolbox, relay_of
 from skilldeck.models.names import wire_name

@@ -10,7 +10,8 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
 from skilldeck.core.messages import Message, ToolCall, UserMessage
-from skilldeck.integrations.relay import ApprovalNeeded, result_seen
+from skilldeck.engine.results import result_seen
+from skilldeck.integrations.relay import ApprovalNeeded
 from skilldeck.integrations.shapes import text_of
 from skilldeck.integrations.toolbox import Toolbox, relay_of
 from skilldeck.models.names import wire_name

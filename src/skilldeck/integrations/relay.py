@@ -21,17 +21,15 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, runtime_of
-from skilldeck.engine.results import failure_text, success_text
+from skilldeck.engine.results import failure_text, said_once
 from skilldeck.host.offers import guides_of
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.schema.reply import read_reply
 from skilldeck.store.runs import Step
-from skilldeck.store.sessions import REFERENCE_PREFIX
 from skilldeck.store.uncollected import Uncollected
 
 _REQUEST_CHARACTERS = 20_000
 _KEPT_HANDS = 1024
-_ALREADY_GIVEN = success_text("These instructions stand earlier in this conversation. Follow them.")
 _STOPPED_HINT = "Unless it was refused, the call may or may not have taken effect. Tell the user."
 _log = logging.getLogger("skilldeck")
 
@@ -49,12 +47,6 @@ class Dealing(NamedTuple):
     hand: Hand
     tools: tuple[Tool, ...]
     rules: str  # the guides of the packs in the hand
-
-
-def result_seen(content: str, *, ok: bool = True) -> ToolResult:
-    """A result in an outside conversation, which keeps only its text."""
-    ok = ok and not content.startswith('{"ok":false')
-    return ToolResult("", "", content, ok, shortened=f'"reference":"{REFERENCE_PREFIX}' in content)
 
 
 class Relay:
@@ -104,11 +96,7 @@ class Relay:
             raise
         self._uncollected.forget(fingerprint, run_id)
         given = {message.content for message in seen if isinstance(message, ToolResult)}
-        for position, result in enumerate(results):
-            if result.lasting and result.content in given:
-                results[position] = replace(result, content=_ALREADY_GIVEN)
-            given.add(result.content)
-        return results
+        return [said_once(result, given) for result in results]
 
     async def run_one(
         self, call: ToolCall, seen: Sequence[Message], dealing: Dealing | None = None, *, at_limit: bool = False

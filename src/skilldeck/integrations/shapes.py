@@ -7,7 +7,7 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
 from skilldeck.core.model import ModelRequest, Tool
-from skilldeck.integrations.relay import result_seen
+from skilldeck.engine.results import result_seen
 from skilldeck.models import anthropic, chat, responses
 from skilldeck.models.names import skill_ids
 from skilldeck.models.target import ANY_MODEL

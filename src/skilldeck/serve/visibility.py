@@ -9,10 +9,10 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import Call, Event, Run
 from skilldeck.core.selection import Hand
+from skilldeck.execution.drift import names_a_path
 from skilldeck.store.tokens import Token
 
 _SOURCE_FIELDS = ("body", "files", "origin", "samples")
-_NAMES_A_PATH = "`skilldeck add "  # the warnings that a source has changed since it was added
 
 
 def run_for(token: Token, run: Run) -> Run:
@@ -55,4 +55,4 @@ def _hand(hand: Hand) -> Hand:
 
 
 def _warnings(warnings: Iterable[str]) -> list[str]:
-    return [warning for warning in warnings if _NAMES_A_PATH not in warning]
+    return [warning for warning in warnings if not names_a_path(warning)]

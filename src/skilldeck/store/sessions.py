@@ -8,9 +8,8 @@ import msgspec
 from skilldeck.core.data import digest, to_json
 from skilldeck.core.effects import Remember
 from skilldeck.core.run import RunSpec
+from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.store.database import Database
-
-REFERENCE_PREFIX = "result://"
 
 
 class Sessions:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from skilldeck.core.data import digest
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.prepare import Preparer
@@ -22,7 +23,7 @@ from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.registry import Registry, Standing
 from skilldeck.selection.index import Index
 from skilldeck.store.database import Database
-from skilldeck.store.sessions import REFERENCE_PREFIX, Sessions
+from skilldeck.store.sessions import Sessions
 
 
 @contextmanager
@@ -32,7 +33,8 @@ def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtim
     box = copy.copy(runtime)
     box.settings = replace(runtime.settings, withdraw=None)
     box.registry = _Supposed(runtime.database, skills)
-    box.bindings = Bindings(_Everything(), _Everything())
+    configured = {each: version for each, version in runtime.bindings.configured.items() if each not in skills}
+    box.bindings = Bindings(_Everything(), _Everything(), configured=configured)
     box.catalogs = Catalogs(box.registry, box.bindings)
     box.contracts = Contracts()
     box.observer = lambda: None
