@@ -227,3 +227,30 @@ def test_a_secret_in_a_call_that_cannot_be_read_is_masked_in_the_request_too(dec
     deck.add(login)
     run = deck.ask("Log in with hunter22", model=ScriptedModel(reply, "no"))
     assert (run.request, "hunter" in json.dumps(deck.trace(run.id).to_dict())) == ("Log in with ***", False)
+
+
+@pytest.mark.parametrize("secret", ["hunter2hunter2", "swordfish"])
+def test_a_secret_is_masked_as_a_key_and_no_entry_is_lost(deck, secret):
+    @skill(secret=["passwords"])
+    def check(passwords: list[str], notes: dict[str, str]) -> dict[str, int]:
+        """Check."""
+        return {password: len(password) for password in passwords}
+
+    deck.add(check)
+    shown = deck.call("check", {"passwords": [secret, "pass-1234"], "notes": {"pass-1234": "old"}}).to_dict()
+    assert shown["output"] == shown["calls"][0]["result"] == {"***": len(secret), "*** (2)": 9}
+    assert shown["calls"][0]["arguments"]["notes"] == {"***": "old"}
+
+
+@pytest.mark.parametrize("secret", ["password", "status"])
+def test_a_secret_that_is_a_plain_word_leaves_the_names_of_fields_alone(make_deck, secret):
+    @skill(secret=["password"], dependencies=["db_password"])
+    def login(password: str, db_password) -> dict[str, bool]:
+        """Log in."""
+        return {"status": True, "password_set": True}
+
+    deck = make_deck(dependencies={"db_password": secret})
+    deck.add(login)
+    run = deck.call("login", {"password": secret})
+    assert run.output == {"status": True, "password_set": True}
+    assert (run.to_dict()["status"], run.to_dict()["calls"][0]["arguments"]) == ("done", {"password": "***"})

@@ -13,6 +13,7 @@ from skilldeck.core.errors import Failure
 T = TypeVar("T")
 MASK = "***"
 _DISTINCTIVE_LENGTH = 6
+_COULD_BE_A_NAME = re.compile(r"[A-Za-z_]{1,20}|.{1,5}")
 _CREDENTIAL_NAME = re.compile(r"(?i)(?<![a-z])(api_?key|key|token|secret|password|passwd|credentials?|dsn)(?![a-z])")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
@@ -32,9 +33,13 @@ class Mask:
     def __bool__(self) -> bool:
         return self._pattern is not None
 
-    def __call__(self, value: T) -> T:
-        """Takes JSON data or a `Failure`."""
-        return cast(T, _masked(value, self._pattern)) if self._pattern else value
+    def __call__(self, value: T, *, every_key: bool = False) -> T:
+        """Takes JSON data or a `Failure`.
+
+        A secret such as "status" is left in keys, or it would break each record that has a field of that name.
+        `every_key` is for a skill's result that is only shown.
+        """
+        return cast(T, _masked(value, self._pattern, every_key)) if self._pattern else value
 
 
 def credentials_mask(named: Mapping[str, object], *, environment: bool = False) -> Mask:
@@ -54,14 +59,22 @@ def _pattern(secret: str) -> str:
     return escaped if len(secret) >= _DISTINCTIVE_LENGTH else f"(?<![0-9A-Za-z]){escaped}(?![0-9A-Za-z])"
 
 
-def _masked(value: Any, pattern: re.Pattern[str]) -> Any:
+def _masked_key(key: str, pattern: re.Pattern[str], every_key: bool) -> str:
+    return pattern.sub(lambda found: MASK if every_key or not _COULD_BE_A_NAME.fullmatch(found[0]) else found[0], key)
+
+
+def _masked(value: Any, pattern: re.Pattern[str], every_key: bool) -> Any:
     if isinstance(value, str):
         return pattern.sub(MASK, value)
     if isinstance(value, dict):
-        return {key: _masked(item, pattern) for key, item in value.items()}
+        entries: dict[Any, Any] = {}
+        for place, (key, item) in enumerate(value.items(), 1):
+            name = _masked_key(key, pattern, every_key) if isinstance(key, str) else key
+            entries[f"{name} ({place})" if name in entries else name] = _masked(item, pattern, every_key)
+        return entries
     if isinstance(value, list | tuple):
-        return type(value)(_masked(item, pattern) for item in value)
+        return type(value)(_masked(item, pattern, every_key) for item in value)
     if isinstance(value, Failure):
-        return Failure(value.kind, *_masked(msgspec.structs.astuple(value)[1:], pattern))
+        return Failure(value.kind, *_masked(msgspec.structs.astuple(value)[1:], pattern, every_key))
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return MASK if is_number and pattern.fullmatch(str(value)) else value

@@ -46,7 +46,7 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
-        masked_output=mask(ending.output) if mask else msgspec.UNSET,
+        masked_output=mask(ending.output, every_key=True) if mask else msgspec.UNSET,
         stop_reason=ending.stop_reason,
         error=mask(ending.failure),
         calls=[call_view(call_steps, mask, run.status) for call_steps in by_call.values()],
@@ -84,7 +84,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         arguments=mask(call.arguments),
         repairs=mask(list(call.repairs)),
         ok=status == "done",
-        result=mask(outcome.value),
+        result=mask(outcome.value, every_key=True),
         error=mask(outcome.failure),
         status=status,
         key=call_key(first.key),

@@ -117,7 +117,8 @@ class SpanObserver:
 
     def _add_content(self, span: Span, spec: RunSpec, content: JsonObject, secrets: list[str] | None = None) -> None:
         mask = Mask([*self._runtime.sessions.secrets(spec), *(secrets or ())])
-        span.set_attributes({f"gen_ai.{name}": to_json(mask(value)) for name, value in content.items()})
+        for name, value in content.items():
+            span.set_attribute(f"gen_ai.{name}", to_json(mask(value, every_key=name == "tool.call.result")))
 
 
 def _provider(model: str) -> JsonObject:

@@ -181,7 +181,7 @@ def _checked_secrets(runtime: Runtime, call: Expected) -> tuple[str, ...]:
 
 def _masked(call: Expected, mask: Mask) -> Expected:
     error = call.error and replace(call.error, message=mask(call.error.message), hint=mask(call.error.hint))
-    return replace(call, arguments=mask(call.arguments), result=mask(call.result), error=error)
+    return replace(call, arguments=mask(call.arguments), result=mask(call.result, every_key=True), error=error)
 
 
 def _open_to_any(value: Any) -> Any:
