@@ -284,6 +284,23 @@ def test_a_concurrency_limit_holds_across_runs(deck):
     assert max(peak) <= 2
 
 
+def test_a_thread_that_timed_out_keeps_its_place_until_it_ends(deck):
+    began, release = [], threading.Event()
+
+    @skill(effect="idempotent", concurrency=1, timeout=0.2, retries=1)
+    def narrow() -> int:
+        """One at a time."""
+        began.append(1)
+        release.wait(60)
+        return len(began)
+
+    deck.add(narrow)
+    errors = [deck.call("narrow").error for _ in range(2)]
+    release.set()
+    assert [(error.kind, "did not start" in error.message) for error in errors] == [("timeout", True)] * 2
+    assert deck.call("narrow").output == 2
+
+
 def test_a_skill_that_keeps_failing_is_withdrawn_for_a_while_if_asked(make_deck):
     deck = make_deck(withdraw={"failures": 2, "seconds": 600})
     failing(deck, RuntimeError(), "read")

@@ -20,7 +20,7 @@ from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.runners import Attempt, Runners
-from skilldeck.execution.threads import tamed
+from skilldeck.execution.threads import begin_work, tamed
 from skilldeck.execution.throttle import Throttle
 
 LOAD_SECONDS = 120.0
@@ -100,6 +100,7 @@ class Executor:
     ) -> Any:
         own_copy = msgspec.json.decode(msgspec.json.encode(arguments))  # a skill may change what it is given
         async with AsyncExitStack() as stack:
+            stack.callback(begin_work())  # an async skill may ignore its cancellation
             if skill.dependencies:
                 injected.update(await self._dependencies.open(skill.dependencies, stack))
                 context = replace(context, dependencies=dict(injected))

@@ -5,14 +5,15 @@ import contextvars
 import os
 import queue
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
 _Inbox = queue.SimpleQueue[Callable[[], None]]
 
+_at_work: contextvars.ContextVar[set[object] | None] = contextvars.ContextVar("at_work", default=None)
 _MOST_IDLE = 32
 _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
@@ -31,6 +32,25 @@ def tamed(error: BaseException) -> Exception:
     return exited
 
 
+@contextmanager
+def watching(at_work: set[object]) -> Iterator[None]:
+    """`at_work` has a member for each piece of work that begins in here, until it really ends."""
+    token = _at_work.set(at_work)
+    try:
+        yield
+    finally:
+        _at_work.reset(token)
+
+
+def begin_work() -> Callable[[], None]:
+    """Tell whoever is `watching`. Call the result when the work ends."""
+    at_work, work = _at_work.get(), object()
+    if at_work is None:
+        return lambda: None
+    at_work.add(work)
+    return partial(at_work.discard, work)
+
+
 async def in_thread(work: Callable[[], T]) -> T:
     """Unlike `asyncio.to_thread`, always on a free daemon thread: a pool would fill up, and is joined at exit."""
     loop = asyncio.get_running_loop()
@@ -46,6 +66,7 @@ async def in_thread(work: Callable[[], T]) -> T:
             outcome = future.set_result, work()
         except BaseException as error:
             outcome = future.set_exception, tamed(error)
+        end_work()
         with suppress(RuntimeError):  # the loop was closed while this hung
             loop.call_soon_threadsafe(settle, *outcome)
 
@@ -54,6 +75,7 @@ async def in_thread(work: Callable[[], T]) -> T:
     except IndexError:
         inbox = queue.SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="skilldeck-skill", daemon=True).start()
+    end_work = begin_work()
     inbox.put(partial(contextvars.copy_context().run, run))
     return await future
 

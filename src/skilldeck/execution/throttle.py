@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from skilldeck.core.errors import Failure
 from skilldeck.core.skill import Skill, parse_rate
 from skilldeck.execution.classify import Classified, Fault
+from skilldeck.execution.threads import watching
 
 _POLL_SECONDS = 0.005
 
@@ -19,6 +20,7 @@ class Throttle:
         self._lock = threading.Lock()
         self._starts: deque[float] = deque()
         self._running = 0
+        self._overdue: list[set[object]] = []  # for each attempt that was given up on, its work that goes on
 
     @asynccontextmanager
     async def admit(self, skill: Skill, patience: float, notes: list[str]) -> AsyncIterator[None]:
@@ -26,13 +28,23 @@ class Throttle:
         if skill.rate_limit and (wait := self._book(skill.rate_limit, patience)) > 0:
             notes.append(f"waited {wait:.2f} s for the rate limit of {skill.rate_limit}")
             await asyncio.sleep(wait)
+        deadline = time.monotonic() + patience
         while not self._enter(skill.concurrency):
+            if self._running:  # those have time-outs of their own, but overdue work may never end
+                deadline = time.monotonic() + patience
+            elif time.monotonic() > deadline:
+                message = "The skill did not start, as earlier attempts that were given up on fill its `concurrency`."
+                raise Classified(Fault(Failure("timeout", message, "Tell the user, or try later.")))
             await asyncio.sleep(_POLL_SECONDS)  # an asyncio semaphore would belong to one loop
+        at_work: set[object] = set()
         try:
-            yield
+            with watching(at_work):
+                yield
         finally:
             with self._lock:
                 self._running -= 1
+                if at_work:
+                    self._overdue.append(at_work)
 
     def _book(self, rate: str, patience: float) -> float:
         calls, seconds = parse_rate(rate)
@@ -49,7 +61,8 @@ class Throttle:
 
     def _enter(self, limit: int | None) -> bool:
         with self._lock:
-            if limit is not None and self._running >= limit:
+            self._overdue = [at_work for at_work in self._overdue if at_work]
+            if limit is not None and self._running + len(self._overdue) >= limit:
                 return False
             self._running += 1
             return True
