@@ -1,4 +1,5 @@
 import logging
+from contextlib import suppress
 
 import pytest
 from opentelemetry import trace
@@ -65,11 +66,14 @@ def test_content_is_opt_in_and_masked(make_deck, spans):
     assert "gen_ai.tool.call.result" not in spans()[3].attributes
 
 
-def test_the_text_of_an_exception_stays_out(make_deck, spans):
-    deck = make_deck(ScriptedModel(lambda request: {}[request.messages[-1].text]))
-    with pytest.raises(KeyError):
-        deck.ask("Balance of ACME?")
-    assert [span.attributes["error.type"] for span in spans()] == ["KeyError", "KeyError"]
+@pytest.mark.parametrize(("error", "kind"), [(KeyError, "model"), (AssertionError, "AssertionError")])
+def test_the_text_of_an_exception_stays_out(make_deck, spans, error, kind):
+    def crash(request):
+        raise error(request.messages[-1].text)
+
+    with suppress(AssertionError):
+        make_deck(ScriptedModel(crash)).ask("Balance of ACME?")
+    assert [span.attributes["error.type"] for span in spans()] == [kind, kind]
     assert not any(span.status.is_ok or "ACME" in span.to_json() for span in spans())
 
 

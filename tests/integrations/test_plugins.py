@@ -67,4 +67,4 @@ def test_one_distribution_adds_a_model_a_source_and_a_pack(cli, tmp_path):
 def test_a_faulty_model_is_named_with_no_traceback(cli, tmp_path, model, code, told):
     cli.environment["PYTHONPATH"] = str(write(tmp_path / "site", DISTRIBUTION))
     done = cli("ask", "Hello?", "--model", f"acme:{model}", code=code)
-    assert f"The model plugin acme:{model}" in done.stdout + done.stderr and told in done.stdout + done.stderr
+    assert f"The model acme:{model}" in done.stdout + done.stderr and told in done.stdout + done.stderr

@@ -201,6 +201,22 @@ def test_a_model_outage_is_retried_then_fails_the_run_which_can_be_resumed(make_
     assert [turn.error is None for turn in run.turns] == [True, False, True]
 
 
+def test_a_model_that_raises_fails_the_run_but_an_assertion_reaches_the_test(deck, monkeypatch):
+    def crash(request):
+        raise ValueError("bad key sk-0123456789")
+
+    def check(request):
+        assert request.tools, "no tools"
+
+    monkeypatch.setenv("ACME_API_KEY", "sk-0123456789")
+    run = deck.ask("go", model=ScriptedModel(crash))
+    assert (run.status, run.error.message) == ("failed", "The model scripted failed with ValueError: bad key ***.")
+    assert "in crash" in run.error.detail and "0123456789" not in run.error.detail
+    assert "The script has 0 replies" in deck.ask("go", model=ScriptedModel()).error.message
+    with pytest.raises(AssertionError, match="no tools"):
+        deck.ask("go", model=ScriptedModel(check))
+
+
 def test_sync_async_and_streaming_give_the_same_run(make_deck):
     deck = make_deck()
     deck.add(add)

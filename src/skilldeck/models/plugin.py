@@ -1,39 +1,32 @@
-"""A model from an installed package. Its own exceptions become the errors that an adapter is meant to raise."""
+"""A model from an installed package. A failure to set it up is reported as any other model's is."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from skilldeck.core.errors import ModelError, SkilldeckError
-from skilldeck.core.messages import Reply
-from skilldeck.core.model import Model, ModelRequest
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.model import Model
+from skilldeck.models.wrapper import Wrapper
 
 
-class PluginModel:
+class PluginModel(Wrapper):
     def __init__(self, name: str, open_model: Callable[[], Model]) -> None:
-        self.name = name
-        with self._failing_as(SkilldeckError):
-            self._model = open_model()
+        with _blaming(name):
+            super().__init__(open_model(), name)
 
     async def load(self) -> None:
-        with self._failing_as(SkilldeckError):
-            await self._model.load()
-
-    async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
-        with self._failing_as(ModelError):
-            reply = await self._model.reply(request, on_text)
-        if not isinstance(reply, Reply):
-            raise ModelError(f"The model plugin {self.name} gave a {type(reply).__name__}. It must return a Reply.")
-        return reply
+        with _blaming(self.name):
+            await super().load()
 
     async def close(self) -> None:
-        with self._failing_as(SkilldeckError):
-            await self._model.close()
+        with _blaming(self.name):
+            await super().close()
 
-    @contextmanager
-    def _failing_as(self, kind: type[Exception]) -> Iterator[None]:
-        try:
-            yield
-        except (kind, SkilldeckError):
-            raise
-        except Exception as error:
-            raise kind(f"The model plugin {self.name} failed with {type(error).__name__}: {error}.") from error
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except SkilldeckError:
+        raise
+    except Exception as error:
+        raise SkilldeckError(f"The model {name} failed with {type(error).__name__}: {error}.") from error

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
 from skilldeck.models.wire import whole
+from skilldeck.models.wrapper import Wrapper
 
 _THINK, _END_THINK = "<think>", "</think>"
 _CALL_MARKERS = (
@@ -81,26 +82,16 @@ class TextScreen:
             self._on_text(self._shown[-1])
 
 
-class Screened:
+class Screened(Wrapper):
     def __init__(self, model: Model, options: ModelOptions) -> None:
-        self._model = model
+        super().__init__(model)
         self._recover_calls = options.recover_calls
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    async def load(self) -> None:
-        await self._model.load()
 
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         screen = TextScreen(on_text, may_call=bool(request.tools) and self._recover_calls)
         reply = await self._model.reply(request, screen.feed)
         screen.finish(lambda: _prose(reply, request))
         return reply
-
-    async def close(self) -> None:
-        await self._model.close()
 
 
 def _prose(reply: Reply, request: ModelRequest) -> str:

@@ -9,6 +9,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model, ModelOptions, ModelRequest, Tool
 from skilldeck.models.target import spoken_text
+from skilldeck.models.wrapper import Wrapper
 
 _INSTRUCTIONS = """\
 You can call these tools:
@@ -26,7 +27,7 @@ _MANY = "For several calls, write one such block for each."
 _ONE = "Make only one call in a reply."
 
 
-class TextProtocol:
+class TextProtocol(Wrapper):
     """Wraps any model. Its calls are read as all calls written as text are, after it has replied."""
 
     def __init__(self, model: Model, options: ModelOptions) -> None:
@@ -35,15 +36,8 @@ class TextProtocol:
                 'With tool_protocol = "text" every call is written as text, and recover_calls = false would run none.',
                 "Remove one of the two from the model's table in skilldeck.toml.",
             )
-        self._model = model
+        super().__init__(model)
         self._how_many = _MANY if options.parallel_calls else _ONE
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    async def load(self) -> None:
-        await self._model.load()
 
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         system = request.system
@@ -51,9 +45,6 @@ class TextProtocol:
             tools = "\n".join(map(_definition, request.tools))
             system = f"{system}\n\n{_INSTRUCTIONS.format(tools=tools, how_many=self._how_many)}".lstrip()
         return await self._model.reply(ModelRequest(system, _as_text(request.messages), (), request.prefix), on_text)
-
-    async def close(self) -> None:
-        await self._model.close()
 
 
 def _definition(tool: Tool) -> str:

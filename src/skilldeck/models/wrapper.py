@@ -1,0 +1,21 @@
+"""The base of a model that changes how another one is spoken to."""
+
+from collections.abc import Callable
+
+from skilldeck.core.messages import Reply
+from skilldeck.core.model import Model, ModelRequest
+
+
+class Wrapper:
+    def __init__(self, model: Model, name: str = "") -> None:
+        self._model = model
+        self.name = name or model.name
+
+    async def load(self) -> None:
+        await self._model.load()
+
+    async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
+        return await self._model.reply(request, on_text)
+
+    async def close(self) -> None:
+        await self._model.close()
