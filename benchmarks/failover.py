@@ -3,13 +3,15 @@
     uv run python benchmarks/failover.py
 
 Needs PostgreSQL and Temporal's command line. Each run looks, pays, and pays again. Every payment is a line in a file.
+The worker is killed at the worst moment: a payment is made, and not yet on record.
 """
 
 import asyncio
+import math
+import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -23,7 +25,11 @@ from skilldeck import Deck
 RUNS = 200
 FILES = {
     "skills/shop.py": """
+        import os
+        import signal
         import time
+        from pathlib import Path
+
         from skilldeck import skill
 
         @skill(effect="read", timeout=60)
@@ -37,6 +43,8 @@ FILES = {
             "Pay a part of an order."
             with open(ledger, "a") as file:
                 file.write(f"{order}/{part}\\n")
+            if len(Path(ledger).read_text().split()) >= float(os.environ["KILLED_AT_PAYMENT"]):
+                os.kill(os.getpid(), signal.SIGKILL)
             time.sleep(0.5)
             return "paid"
     """,
@@ -55,14 +63,21 @@ FILES = {
 }
 
 
-async def run_with_faults(deck, ledger, doomed, postgres):
-    async def after_payments(count, fault):
-        while len(ledger.read_text().split()) < count:
+async def run_all(deck, ledger, postgres):
+    async def restart_midway():
+        while len(ledger.read_text().split()) < RUNS:
             await asyncio.sleep(0.02)
-        await asyncio.to_thread(fault)
+        await asyncio.to_thread(postgres.restart)
+        print("PostgreSQL was restarted.", file=sys.stderr)
 
-    calls = [deck.aio.call("checkout", {"order": order, "ledger": str(ledger)}) for order in range(RUNS)]
-    await asyncio.gather(*calls, after_payments(RUNS // 2, doomed.kill), after_payments(RUNS, postgres.restart))
+    patient = {"seconds": 3600}  # all start at once, and may queue for long on a small machine
+    orders = ({"order": order, "ledger": str(ledger)} for order in range(RUNS))
+    await asyncio.gather(*(deck.aio.call("checkout", order, limits=patient) for order in orders), restart_midway())
+
+
+def start_worker(cli, name, killed_at):
+    cli.environment = {"KILLED_AT_PAYMENT": str(killed_at)}
+    return cli.start("worker", "--home", name, output=subprocess.DEVNULL)
 
 
 def main():
@@ -71,13 +86,12 @@ def main():
         settings = f'database = "{postgres.new_database()}"\n[temporal]\naddress = "{temporal.address}"\n'
         cli = Commands(write(folder, FILES | {"skilldeck.toml": settings, "ledger": ""}))
         cli("add", "skills")
-        workers = [cli.start("worker", "--home", f"worker{number}", output=subprocess.DEVNULL) for number in range(2)]
+        workers = [start_worker(cli, "doomed", RUNS // 2), start_worker(cli, "survivor", math.inf)]
         try:
             with Deck(folder / ".skilldeck") as deck:
-                began = time.monotonic()
-                asyncio.run(run_with_faults(deck, folder / "ledger", workers[0], postgres))
-                seconds = time.monotonic() - began
+                asyncio.run(run_all(deck, folder / "ledger", postgres))
                 runs = [deck.trace(summary.id) for summary in deck.runs(2 * RUNS)]
+            assert [worker.poll() for worker in workers] == [-signal.SIGKILL, None]
         finally:
             for worker in workers:
                 worker.kill()
@@ -88,7 +102,7 @@ def main():
     lost = RUNS - endings["done"] - endings["outcome_unknown"]
     repeated = sum(count > 1 for count in payments.values())
     unpaid = sum(f"{order}/{part}" not in payments for order in done for part in (1, 2))
-    print(f"{len(runs)} runs in {seconds:.0f} s: {dict(endings)}")
+    print(f"{len(runs)} runs: {dict(endings)}")
     print(f"lost: {lost}; writes: {payments.total()}, run twice: {repeated}, missing from a finished run: {unpaid}")
     sys.exit(bool(lost or repeated or unpaid))
 
