@@ -46,14 +46,21 @@ class PostgresServer:
 
     def new_database(self):
         self._databases += 1
-        url = f"postgresql://deck@127.0.0.1:{self._port}/postgres"
+        url = self.url("postgres")
         self._run("psql", url, "-c", f"CREATE SCHEMA deck{self._databases}")  # much quicker than a database
         return f"{url}?options=-csearch_path%3Ddeck{self._databases}"
 
-    def encoded_database(self, encoding):
-        url = f"postgresql://deck@127.0.0.1:{self._port}"
-        self._run("createdb", f"--maintenance-db={url}/postgres", "-E", encoding, "-T", "template0", encoding)
-        return f"{url}/{encoding}"
+    def whole_database(self, name, encoding="UTF8"):
+        self._run("createdb", f"--maintenance-db={self.url('postgres')}", "-E", encoding, "-T", "template0", name)
+        return self.url(name)
+
+    def url(self, name):
+        return f"postgresql://deck@127.0.0.1:{self._port}/{name}"
+
+    def client_environment(self):
+        """For its own programs, such as pg_dump."""
+        path = f"{self.programs()}{os.pathsep}{os.environ['PATH']}"
+        return os.environ | {"PATH": path, "PGHOST": "127.0.0.1", "PGPORT": str(self._port), "PGUSER": "deck"}
 
     def restart(self):
         self._control("restart", "-m", "fast")

@@ -75,11 +75,11 @@ def test_a_run_outlives_a_restart_of_the_server(make_deck, postgres):
 
 
 def test_a_database_must_be_able_to_hold_chinese(make_deck, postgres, tmp_path):
-    deck = make_deck(database=postgres.encoded_database("SQL_ASCII"))
+    deck = make_deck(database=postgres.whole_database("bytes", "SQL_ASCII"))
     deck.add(write(tmp_path, REFUND) / "refund.yaml")
     assert deck.search("退款")[0].description == "退款。"
     with pytest.raises(SkilldeckError, match="is in LATIN1"):
-        make_deck(database=postgres.encoded_database("LATIN1"))
+        make_deck(database=postgres.whole_database("western", "LATIN1"))
 
 
 @pytest.mark.parametrize("url", ["postgresql://deck:hunter22@127.0.0.1:{port}/x", "postgres//deck:hunter22@nowhere"])

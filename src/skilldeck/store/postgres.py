@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.store.database import Row, StoreError
 
 T = TypeVar("T")
@@ -35,7 +36,8 @@ class Postgres:
             self._address: dict[str, Any] = {"connect_timeout": 10, **conninfo_to_dict(url)}
         except psycopg.Error:
             # Its own message would repeat the URL, password and all.
-            raise StoreError("`database` is not a PostgreSQL URL.", "Write postgresql://USER@HOST/NAME.") from None
+            raise SkilldeckError("`database` is not a PostgreSQL URL.", "Write postgresql://USER@HOST/NAME.") from None
+        self._address["client_encoding"] = "UTF8"
         self._lock = threading.RLock()
         self._owner: int | None = None
         self._in_transaction = self._closed = False
@@ -47,7 +49,7 @@ class Postgres:
         if encoding not in _ENCODINGS:
             self.close()
             mend = "Make one with `createdb --encoding=UTF8 --locale=C --template=template0 NAME`."
-            raise StoreError(f"The PostgreSQL database is in {encoding}, which cannot hold all text.", mend)
+            raise SkilldeckError(f"The PostgreSQL database is in {encoding}, which cannot hold all text.", mend)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         return self._persistently(lambda: self._connection.execute(_dialect(sql), parameters).fetchall())
@@ -102,7 +104,7 @@ class Postgres:
             self._connection.close()
 
     def _connect(self) -> psycopg.Connection[Row]:
-        connection = psycopg.connect(**self._address | {"client_encoding": "UTF8"}, autocommit=True)
+        connection = psycopg.connect(**self._address, autocommit=True)
         if self._owner:
             connection.execute(_dialect(_HOLD), (_LOCKS, self._owner))
         return connection
