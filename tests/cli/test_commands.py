@@ -10,6 +10,7 @@ from support.commands import write
 from support.mock_provider import MockProvider, Turn
 from support.servers import free_port, wait_until
 
+from skilldeck.cli.following import for_a_person
 from skilldeck.cli.output import width
 
 SKILLS = """
@@ -33,6 +34,11 @@ SKILLS = """
         "Hangs."
         pathlib.Path("began").touch()
         time.sleep(200)
+
+    @skill
+    def broken() -> None:
+        "Fails."
+        raise ValueError("a slip")
 """
 
 
@@ -171,6 +177,56 @@ def test_ctrl_c_leaves_the_run_cancelled(cli, skills):
     out, err = process.communicate(timeout=60)
     assert (process.returncode, json.loads(out)["status"], "Traceback" in err) == (130, "cancelled", False)
     assert cli.json("runs")[0]["status"] == "cancelled"
+
+
+def test_a_run_that_someone_else_cancels_exits_as_a_failure(cli, skills):
+    process = cli.start("call", "slow", "--json")
+    wait_until((cli.folder / "began").exists)
+    cli("cancel", "last")
+    out, _ = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["status"]) == (1, "cancelled")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [(["list", "--bogus"], "--bogus"), (["lst"], "lst"), (["runs", "--user", os.fsdecode(b"\xff")], "UTF-8")],
+)
+def test_bad_usage_is_one_json_error_too(cli, arguments, told):
+    assert told in cli.json(*arguments, code=2)["error"]["message"]
+    plain = cli(*arguments, code=2)
+    assert (plain.stdout, told in plain.stderr) == ("", True)
+
+
+def test_a_store_that_cannot_be_used_is_a_failure_and_no_bad_usage(cli):
+    (cli.folder / ".skilldeck/deck.db").mkdir(parents=True)
+    assert "store cannot be used" in cli.json("list", code=1)["error"]["message"]
+
+
+def test_a_failed_call_speaks_to_the_person_and_points_to_the_trace(cli, skills):
+    failure, pointer = cli("call", "broken", code=1).stderr.splitlines()
+    assert failure == "failed: The skill failed with an internal error."
+    assert "a slip" in cli(*pointer.split("`")[1].split()[1:]).stdout
+
+
+@pytest.mark.parametrize(
+    ("hint", "advice"),
+    [
+        ("Do not call it again. Tell the user to set SHOP_KEY.", "Set SHOP_KEY."),
+        ("Tell the user, or try later.", "Try later."),
+        ("Correct the arguments, or ask the user.", "Correct the arguments."),
+        ("Ask for less at a time.", "Ask for less at a time."),
+    ],
+)
+def test_a_hint_keeps_its_advice_for_a_person(hint, advice):
+    assert for_a_person(hint) == advice
+
+
+def test_prune_deletes_finished_runs_past_their_days(cli, skills):
+    cli("call", "noisy")
+    waiting = cli.json("call", "refund", "--args", '{"cents": 5}', code=3)
+    assert cli.json("prune") == {"deleted": 0, "days": 90}
+    assert "Deleted 1 runs" in cli("prune", "--days", 0).stdout
+    assert [run["id"] for run in cli.json("runs")] == [waiting["id"]]
 
 
 def test_built_in_skills_are_ordinary_and_stay_removed(cli):

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from itertools import takewhile
 
 import click
 
@@ -89,4 +90,26 @@ def skilldeck(home: str | None, as_json: bool) -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    skilldeck(prog_name="skilldeck")
+    try:
+        _require_utf8(sys.argv[1:])
+        sys.exit(skilldeck.main(prog_name="skilldeck", standalone_mode=False))
+    except click.Abort:
+        sys.exit(130)
+    except click.ClickException as error:
+        error.show()
+        if "--json" in takewhile("--".__ne__, sys.argv):
+            from skilldeck.cli.command import error_view, json_text
+            from skilldeck.core.errors import SkilldeckError
+
+            problem = SkilldeckError(error.format_message(), "`--help` shows the usage.")
+            sys.stdout.write(json_text(error_view(problem)))
+        sys.exit(error.exit_code)
+
+
+def _require_utf8(arguments: list[str]) -> None:
+    """Other bytes reach Python as lone surrogates, which no store or model takes."""
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise click.UsageError(f"The argument {argument!r:.80} is not valid UTF-8. Send UTF-8.") from None

@@ -15,6 +15,7 @@ from skilldeck.cli.output import progress_bar, say, warn
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import show_progress_with
 from skilldeck.core.run import View
+from skilldeck.store.database import StoreError
 
 if TYPE_CHECKING:
     from skilldeck.deck.deck import Deck
@@ -56,10 +57,18 @@ class Cli:
         if self._json_stream is None:
             show()
             return
-        plain = value.to_dict() if isinstance(value, View) else value
-        self._json_stream.write(msgspec.json.format(msgspec.json.encode(plain)).decode() + "\n")
+        self._json_stream.write(json_text(value))
         self._json_stream.close()
         self._json_stream = None
+
+
+def json_text(value: object) -> str:
+    plain = value.to_dict() if isinstance(value, View) else value
+    return msgspec.json.format(msgspec.json.encode(plain)).decode() + "\n"
+
+
+def error_view(problem: SkilldeckError) -> object:
+    return {"error": {"message": problem.cause, "mend": problem.mend, "file": problem.file, "line": problem.line}}
 
 
 def take_stdout() -> TextIO:
@@ -124,14 +133,11 @@ def _run_guarded(cli: Cli, work: Callable[[], int | None]) -> int | None:
     except KeyboardInterrupt:
         problem, code = SkilldeckError("Interrupted."), INTERRUPTED
     except SkilldeckError as error:
-        problem, code = error, BAD_USAGE
+        problem, code = error, FAILED if isinstance(error, StoreError) else BAD_USAGE
     except BrokenPipeError:
         raise  # click ends quietly, as for `skilldeck list | head`
     except OSError as error:
         problem, code = SkilldeckError(f"{error.strerror or error}.", file=error.filename), BAD_USAGE
     say(("error: ", "red"), str(problem), err=True)
-    cli.result(
-        {"error": {"message": problem.cause, "mend": problem.mend, "file": problem.file, "line": problem.line}},
-        lambda: None,
-    )
+    cli.result(error_view(problem), lambda: None)
     return code

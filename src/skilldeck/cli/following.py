@@ -1,5 +1,6 @@
 """Showing a run as it happens, and asking for approvals at a terminal."""
 
+import re
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import closing
@@ -19,7 +20,12 @@ from skilldeck.host.driver import Emit
 
 Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
 
-_EXIT_CODES = {"done": 0, "paused": PAUSED, "cancelled": INTERRUPTED}
+_EXIT_CODES = {"done": 0, "paused": PAUSED}
+# A hint is worded for a model, and a person needs only the advice in it.
+_FOR_A_MODEL = re.compile(
+    r"Do not (call it again|make up a result)\.|Tell the user( that it failed)?\.|, or (ask|tell) the user(?=\.)"
+)
+_PASSED_ON = re.compile(r"Tell the user(?: to|, or) (\w)")
 
 
 class Follower:
@@ -31,6 +37,7 @@ class Follower:
         self._run_id: str | None = None
         self._line = ""  # the text of the current reply, as far as it is printed
         self._latest_call = ""
+        self.interrupted = False
 
     def follow(self, drive: Drive) -> Run:
         """To the end, through any approvals that can be given here. Ctrl-C gives the cancelled run."""
@@ -46,6 +53,7 @@ class Follower:
         except (KeyboardInterrupt, click.Abort):
             if self._run_id is None:
                 raise KeyboardInterrupt from None
+            self.interrupted = True
             run = deck.cancel(self._run_id, user=deck.trace(self._run_id).user or "")
         return run
 
@@ -60,11 +68,13 @@ class Follower:
         for warning in run.warnings:
             warn(warning)
         if run.error:
-            say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.hint}".strip(), err=True)
+            say((f"{run.status}: ", "red"), f"{run.error.message} {for_a_person(run.error.hint)}".strip(), err=True)
         for pending in run.pending:
             say(*pending_line(pending), err=True)
         if run.status == "paused":
             say(f"`skilldeck approve {run.id}` or `deny`, then `skilldeck resume {run.id}`.", err=True)
+        elif run.error and run.error.detail:
+            say(f"`skilldeck trace {run.id}` shows the cause.", err=True)
         else:
             say((f"run {run.id}", "dim"), err=True)
 
@@ -100,10 +110,14 @@ class Follower:
             self._line = ""
 
 
+def for_a_person(hint: str) -> str:
+    return _PASSED_ON.sub(lambda found: found[1].upper(), _FOR_A_MODEL.sub("", hint)).strip()
+
+
 def run_to_the_end(cli: Cli, drive: Drive) -> int:
     """Follow a run, print its result, and give the exit code."""
     follower = Follower(cli, stream_text=sys.stdout.isatty())
     run = follower.follow(drive)
     follower.conclude(run)
     cli.result(run, lambda: None)
-    return _EXIT_CODES.get(run.status, FAILED)
+    return INTERRUPTED if follower.interrupted else _EXIT_CODES.get(run.status, FAILED)

@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from skilldeck.store.database import Database, StoreError
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.store.database import Database
 
 FORMAT = 1
 _FORMATS = Path(__file__).parent / "formats"
@@ -17,7 +18,7 @@ def migrate(database: Database) -> None:
         stored = _stored_format(database)  # another process may have got here first
         if stored > FORMAT:
             cause = f"This store has format {stored}, and this skilldeck reads formats up to {FORMAT}."
-            raise StoreError(cause, "Upgrade skilldeck. Nothing was changed.")
+            raise SkilldeckError(cause, "Upgrade skilldeck. Nothing was changed.")
         for number in range(stored + 1, FORMAT + 1):
             for statement in _statements(number):
                 database.execute(statement.format_map(database.column_types))
