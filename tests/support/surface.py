@@ -9,6 +9,7 @@ from typing import get_args, get_type_hints
 import click
 import msgspec
 
+from skilldeck import Deck
 from skilldeck.cli import skilldeck as command_line
 from skilldeck.core.settings import Settings
 from skilldeck.serve.app import create_app
@@ -16,11 +17,28 @@ from skilldeck.serve.service import Service
 
 MANIFEST_SCHEMA = Path(__file__).parents[2] / "docs/manifest.schema.json"
 
+# The runtime's own members of public records, wherever those turn up. They may change in any release.
+UNPINNED = {
+    "Skill": ("body", "files", "content_digest", "origin"),
+    "Run": ("masked_output",),
+    "Hand": ("only", "tags", "prompt_version"),
+    "Reply": ("prefix", "raw_text", "feedback", "failure"),
+    "ToolCall": ("echo", "repairs", "cut_off"),
+    "ToolResult": ("lasting", "shortened"),
+}
+
 
 def python_lines(module_name):
     module = importlib.import_module(module_name)
     for name in module.__all__:
         yield from _member_lines(f"{module_name}.{name}", getattr(module, name))
+    for method in (Deck.add, Deck.runs) if module_name == "skilldeck" else ():  # their records are not exported
+        returned = msgspec.inspect.type_info(get_type_hints(method)["return"])
+        yield from _field_lines(f"skilldeck.{method.__qualname__}()", returned)
+
+
+def _is_pinned(owner, name):
+    return not name.startswith("_") and name not in UNPINNED.get(owner.__name__, ())
 
 
 def _member_lines(name, member):
@@ -33,7 +51,7 @@ def _member_lines(name, member):
         for own, method in inspect.getmembers(member, inspect.isfunction):
             if method.__module__.startswith("skilldeck.") and own == "__init__":
                 yield from _parameter_lines(name, method)
-            elif method.__module__.startswith("skilldeck.") and not own.startswith("_"):
+            elif method.__module__.startswith("skilldeck.") and _is_pinned(member, own):
                 yield from _member_lines(f"{name}.{own}", method)
 
 
@@ -52,7 +70,7 @@ def _parameter_lines(name, function):
 
 def _field_lines(name, kind):
     if isinstance(kind, msgspec.inspect.StructType):
-        for field in kind.fields:
+        for field in (each for each in kind.fields if _is_pinned(kind.cls, each.name)):
             yield f"{name}.{field.encode_name}"
             if not name.startswith("skilldeck.Event"):  # its parts are those of a run
                 yield from _field_lines(f"{name}.{field.encode_name}", field.type)
@@ -63,9 +81,11 @@ def _field_lines(name, kind):
 
 def command_lines(name="skilldeck", command=command_line):
     yield f"$ {name}"
-    for parameter in command.params:
-        flags = (*parameter.opts, *parameter.secondary_opts)
-        yield from (f"$ {name} {flag if flag.startswith('-') else flag.upper()}" for flag in flags)
+    for option in (each for each in command.params if isinstance(each, click.Option)):
+        yield from (f"$ {name} {flag}" for flag in (*option.opts, *option.secondary_opts))
+    for place, argument in enumerate(each for each in command.params if isinstance(each, click.Argument)):
+        arity = f"{argument.nargs * argument.required} to {argument.nargs}"
+        yield f"$ {name} ({place}: {f'{argument.required:d} or more' if argument.nargs < 0 else arity})"
     if isinstance(command, click.Group):
         context = click.Context(command)
         for each in command.list_commands(context):

@@ -43,13 +43,12 @@ def diff(cli: Cli, skill_id: str, old: str | None, new: str | None) -> None:
 @command()
 @_skill_id
 @click.argument("version", required=False)
-@click.option("--to", help="The same as VERSION.")
-def rollback(cli: Cli, skill_id: str, version: str | None, to: str | None) -> None:
+def rollback(cli: Cli, skill_id: str, version: str | None) -> None:
     """Go back to VERSION, by default the one before, code and all.
 
     Adding content that is already stored will not undo it. New content, or `activate`, ends it.
     """
-    _change(cli, "is now active", lambda changes: changes.rollback(skill_id, version or to))
+    _change(cli, "is now active", lambda changes: changes.rollback(skill_id, version))
 
 
 @command()
