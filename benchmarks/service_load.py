@@ -30,7 +30,6 @@ SETTINGS = """
 model = "openai-chat:slow"
 [models.openai-chat]
 base_url = "http://127.0.0.1:{port}/v1"
-retries = 0
 [server]
 requests_per_minute = 1000000
 """
@@ -40,11 +39,13 @@ MOST_GROWTH = 1.1
 class SlowModel:
     """Speaks just enough Chat Completions, on bare sockets so as to leave the CPU to the server."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self.open = self.most_open = 0
+    def __init__(self, seconds: float, crowd: int) -> None:
+        self.seconds, self.crowd = seconds, crowd
+        self.open = self.most_open = self.connections = 0
+        self.crowded = asyncio.Event()
 
     async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.connections += 1
         try:
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
@@ -67,6 +68,10 @@ class SlowModel:
         self.open += 1
         self.most_open = max(self.most_open, self.open)
         writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
+        # The first replies wait for each other, so that a slow machine too must hold them all at once.
+        if self.open >= self.crowd:
+            self.crowded.set()
+        await self.crowded.wait()
         for delta in deltas:
             await asyncio.sleep(self.seconds / len(deltas))
             send(json.dumps({"choices": [{"index": 0, "delta": delta}]}))
@@ -80,8 +85,8 @@ def answer_for(order: str) -> str:
     return f"Your order {order} has shipped, and will arrive on Monday."
 
 
-async def one_run(port: int, token: str, number: int) -> str | None:
-    """What went wrong, if anything."""
+async def one_run(port: int, token: str, number: int, retries: list[str]) -> str | None:
+    """What went wrong, if anything. A model request that was sent again is added to `retries`."""
     order = f"A-{number}"
     body = json.dumps({"request": f"Where is order {order}?", "stream": True})
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
@@ -93,14 +98,15 @@ async def one_run(port: int, token: str, number: int) -> str | None:
     run = events[-1]["run"] if events else None
     if run is None:
         return response[-300:] or "no answer"
-    streamed = "".join(event["text"] for event in events)
+    retries += [note for turn in run["turns"] for note in turn["notes"]]
+    streamed = "".join(event["text"] for event in events if event["type"] == "text")
     results = [call["result"] for call in run["calls"]]
     right = streamed == run["output"] == answer_for(order) and results == [{"order_id": order, "state": "shipped"}]
     return None if right and run["status"] == "done" else f"{run['status']}: {run['error'] or streamed}"
 
 
 async def load(url: str, token: str, runs: int, concurrency: int) -> dict:
-    numbers, errors, samples = iter(range(runs)), [], []
+    numbers, errors, retries, samples = iter(range(runs)), [], [], []
     finished = 0
     async with httpx2.AsyncClient(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=120) as http:
 
@@ -112,15 +118,16 @@ async def load(url: str, token: str, runs: int, concurrency: int) -> dict:
             nonlocal finished
             for number in numbers:
                 try:
-                    problem = await one_run(http.base_url.port, token, number)
+                    problem = await one_run(http.base_url.port, token, number, retries)
                 except OSError as error:
                     problem = repr(error)
                 errors.extend([problem] if problem else [])
                 finished += 1
                 if finished % max(runs // 10, 1) == 0:
                     done, now = finished, await gauges()
-                    samples.append({"runs": done, "rss_mb": round(now["process_resident_memory_bytes"] / 1e6, 1)})
-                    print(samples[-1], file=sys.stderr)
+                    rss_mb = round(now["process_resident_memory_bytes"] / 1e6, 1)
+                    samples.append({"runs": done, "in_flight": int(now["skilldeck_runs_in_flight"]), "rss_mb": rss_mb})
+                    print(samples[-1], f"{len(errors)} errors, {len(retries)} retries", file=sys.stderr)
 
         before, began = await gauges(), time.monotonic()
         await asyncio.gather(*(client() for _ in range(concurrency)))
@@ -129,6 +136,8 @@ async def load(url: str, token: str, runs: int, concurrency: int) -> dict:
         "runs": finished,
         "errors": len(errors),
         "first_errors": errors[:3],
+        "retries": len(retries),
+        "first_retries": retries[:3],
         "seconds": round(time.monotonic() - began),
         "server_cpu_ms_a_run": round(
             (after["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]) / runs * 1e3, 1
@@ -140,7 +149,7 @@ async def load(url: str, token: str, runs: int, concurrency: int) -> dict:
 
 
 async def measure(options: argparse.Namespace, project: Path) -> dict:
-    model = SlowModel(options.reply_seconds)
+    model = SlowModel(options.reply_seconds, min(options.concurrency, options.runs))
     listener = await asyncio.start_server(model.attend, "127.0.0.1", 0, backlog=2048)
     (project / "skilldeck.toml").write_text(SETTINGS.format(port=listener.sockets[0].getsockname()[1]))
     (project / "orders.py").write_text(SKILL)
@@ -155,14 +164,14 @@ async def measure(options: argparse.Namespace, project: Path) -> dict:
         server.terminate()
         await server.wait()
         listener.close()
-    return figures | {"most_model_requests_at_once": model.most_open}
+    return figures | {"most_model_requests_at_once": model.most_open, "model_connections": model.connections}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--concurrency", type=int, default=200)
-    parser.add_argument("--reply-seconds", type=float, default=2, help="how long the model takes over each reply")
+    parser.add_argument("--reply-seconds", type=float, default=5, help="how long the model takes over each reply")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as project:
         figures = asyncio.run(measure(options, Path(project)))

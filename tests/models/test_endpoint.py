@@ -99,6 +99,21 @@ def test_one_loop_uses_one_connection(server):
     assert server.connections == 1
 
 
+def test_a_second_burst_uses_the_connections_of_the_first(server, monkeypatch):
+    for name in ("_CONNECT_SECONDS", "_DRAIN_SECONDS", "_IDLE_SECONDS"):
+        monkeypatch.setattr(f"skilldeck.models.endpoint.{name}", 200)  # so that a slow machine changes nothing
+    server.add(*["Hi."] * 220)
+    model = chat_model(server.url)
+
+    async def twice():
+        for _ in range(2):
+            await asyncio.gather(*(model.reply(HELLO, lambda text: None) for _ in range(110)))
+        await model.close()
+
+    asyncio.run(twice())
+    assert server.connections == 110
+
+
 @pytest.mark.filterwarnings("error")
 def test_one_model_serves_many_loops_and_leaks_no_socket(server):
     server.add(*["Hi."] * 12)

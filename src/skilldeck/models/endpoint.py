@@ -19,6 +19,7 @@ from skilldeck.models.reader import ListenerFailed, Reader, error_text, too_larg
 from skilldeck.models.wire import decode, encode
 
 _CONNECT_SECONDS = 10
+_IDLE_SECONDS = 30  # a busy server needs its connections again once its runs' calls have ended
 _DRAIN_SECONDS = 1  # reading a finished stream to its end keeps the connection for the next request
 _STREAM_BYTES = 64 * limits.REPLY_BYTES  # with its framing
 _EVENT_STREAM = "text/event-stream"
@@ -83,7 +84,7 @@ class Endpoint:
             auth=self._auth,
             headers=self._headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS),
             # Plain HTTP needs no roots of trust, and loading them is slow.
             verify=self._url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=self._url.host not in _LOOPBACK or self._url.scheme == "https",
