@@ -14,6 +14,8 @@ EXAMPLE = f"Write `<tool_call>{CALL}</tool_call>` to call it."
 
 
 class Typist:
+    name = "typist"
+
     def __init__(self, text, step):
         self.text, self.step = text, step
 
