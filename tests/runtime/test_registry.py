@@ -125,6 +125,7 @@ def test_a_module_entry_warns_when_its_source_drifts(make_deck, tmp_path, monkey
     manifest = "skill: {id: ref, description: By reference., entry: 'drifting_module:run'}"
     write(tmp_path, {"ref.yaml": manifest, "lib/drifting_module.py": "def run(): return 1"})
     monkeypatch.syspath_prepend(tmp_path / "lib")
+    monkeypatch.delitem(sys.modules, "drifting_module", raising=False)  # from the run on the other database
     make_deck().add(tmp_path / "ref.yaml")
     assert make_deck().call("ref").warnings == []
     write(tmp_path, {"lib/drifting_module.py": "def run(): return 22"})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -49,7 +50,7 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
         masked_output=mask(ending.output, every_key=True) if mask else msgspec.UNSET,
         stop_reason=ending.stop_reason,
         error=mask(ending.failure),
-        calls=[call_view(call_steps, mask, run.status) for call_steps in by_call.values()],
+        calls=[call_view(by_call[key], mask, run.status) for key in _in_call_order(by_call)],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
         pending=pending,
         hand=hand_view(hand, mask) if hand else None,
@@ -102,6 +103,20 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
 
 def call_key(step_key: str) -> str:
     return step_key.rpartition("/")[0]
+
+
+def _in_call_order(keys: Iterable[str]) -> list[str]:
+    """Parallel calls are recorded in any order. Those of one reply go by their number, and others as they came."""
+    came: dict[tuple[object, str], int] = {}
+
+    def place(key: str) -> tuple[int, ...]:
+        path: tuple[int, ...] = ()
+        for before, part in pairwise(["", *key.split("/")]):
+            name, number = ("", int(part)) if before == "call" and part.isdecimal() else (part, 0)
+            path += (came.setdefault((path, name), len(came)), number)
+        return path
+
+    return sorted(keys, key=place)
 
 
 def _ends_call(step: Step) -> bool:
