@@ -12,6 +12,7 @@ from skilldeck.schema.describe import for_model
 from skilldeck.schema.output import OutputChecker
 
 DEFAULT_TIMEOUT = 120.0
+_NARROWING = {"enum", "pattern", "maxLength"}  # any other text needs no word about its format
 _CUT_OFF = Failure("invalid_output", "The model's answer was cut off at its output limit.")
 
 
@@ -46,7 +47,7 @@ async def run_prompt(scope: Scope, key: str, skill: Skill, arguments: JsonObject
 
 
 def format_instruction(output_schema: JsonObject | None) -> str:
-    if not output_schema or (output_schema.get("type") == "string" and "enum" not in output_schema):
+    if not output_schema or (output_schema.get("type") == "string" and not _NARROWING & output_schema.keys()):
         return ""
     return f"\n\nAnswer with only JSON that fits this schema: {to_json(for_model(output_schema))}"
 
