@@ -41,4 +41,4 @@ def test_the_api_keeps_to_its_description(serve, tmp_path):
     print(result.stdout[-2500:])
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Authentication failed" not in result.stdout
-    assert len(shop.service.deck.runs(100)) > 5, "its requests never got as far as a run"
+    assert "root" in {run.user for run in shop.service.deck.runs(100)}, "its requests never got as far as a run"

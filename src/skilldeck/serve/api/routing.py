@@ -33,6 +33,12 @@ _REFUSALS = {
     503: "The server is full or stopping, or its store is unavailable.",
 }
 _UNDER_A_SKILL = ("calls", "versions", "diff", "rollback", "activate", "enable", "disable")
+_EVENT = {
+    "description": "Each server-sent event of the stream.",
+    "type": "object",
+    "properties": {"event": {"type": "string"}, "data": {"type": "string"}},
+    "required": ["data"],
+}
 _REFERENCE = "#/components/schemas/{name}"
 
 
@@ -91,7 +97,7 @@ class Routes:
             hints = get_type_hints(function)
             streams = Response in get_args(hints["return"])
             answer = self._json(get_args(hints["return"])[0] if streams else hints["return"])
-            content = answer | ({"text/event-stream": {"schema": {"type": "string"}}} if streams else {})
+            content = answer | ({"text/event-stream": {"schema": _EVENT}} if streams else {})
             responses: dict[int | str, JsonObject] = {
                 200: {"content": content},
                 **{int(code): {"description": text, "content": content} for code, text in (also or {}).items()},
