@@ -92,7 +92,8 @@ def progress_bar(label: str, total: int | None, unit: str) -> Iterator[Advance]:
                     return
                 if not (total and sys.stderr.isatty()):
                     count = f"{done / 1e6:,.0f} MB" if unit == "bytes" else f"{done:,}"
-                    say(f"{label}: {count}" + (f" ({done / total:.0%})" if total else ""), err=True)
+                    share = f" ({done / total:.0%})" if total else ""
+                    say(f"{label}: {count}{'%' if unit == 'percent' else share}", err=True)
                     due = time.monotonic() + _PLAIN_PROGRESS_SECONDS
                     return
                 bar = bar or stack.enter_context(

@@ -21,5 +21,5 @@ def show_progress_with(display: Display) -> None:
 
 
 def progress(label: str, total: int | None = None, unit: str = "") -> AbstractContextManager[Advance]:
-    """Use as `with progress("Adding", 10) as advance`. `unit` is "bytes" or empty. Any thread may advance."""
+    """Use as `with progress("Adding", 10) as advance`. `unit` may be "bytes" or "percent". Any thread may advance."""
     return _display(label, total, unit)

@@ -12,6 +12,7 @@ _CACHE_BYTES = 192 * 2**20
 _ENTRY_BYTES = 250
 _CARDS_KEPT = 10_000
 _MASKS_KEPT = 32
+_ABSENT_KEPT = 1000  # terms that no skill has, such as order numbers
 
 
 class Keywords:
@@ -22,6 +23,7 @@ class Keywords:
         self._state = State()
         self._lists: dict[str, Posting | None] = {}  # least recently used first
         self._hint_terms: set[str] = set()
+        self._absent: list[str] = []
         self._memory = 0
         self._cards: dict[int, Card] = {}
         self._masks: dict[frozenset[str], int] = {}
@@ -91,8 +93,12 @@ class Keywords:
             for term, numbers, impacts in self._postings.lists(missing):
                 posting = self._lists[term] = Posting(numbers, impacts, self._state.size, self._state.skills)
                 self._memory += posting.memory
+            self._absent += (term for term in missing if self._lists[term] is None)
         found = dict(zip(terms, map(self._lists.pop, terms), strict=True))
         self._lists |= found
+        if len(self._absent) > _ABSENT_KEPT:
+            self._forget(self._absent)
+            self._absent.clear()
         while self._memory > _CACHE_BYTES:
             self._forget([next(iter(self._lists))])
         return found

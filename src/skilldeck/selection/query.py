@@ -116,7 +116,7 @@ def _clause(clause: str, labels: dict[str, str]) -> Clause:
     return Clause(clause, suggested | weights, suggested_by)
 
 
-@lru_cache(maxsize=32768)
+@lru_cache(maxsize=1024)
 def _kind_weight(term: str) -> float:
     if _is_generic(term):
         return GENERIC_WEIGHT

@@ -14,7 +14,7 @@ LONGEST_CHINESE_WORD = 4
 Group = tuple[list[str], list[str]]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def related(stem: str) -> dict[str, tuple[float, str]]:
     """Other terms, each with how strongly this stem or Chinese word suggests it, and the word that it is from."""
     found: dict[str, tuple[float, str]] = {}

@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain, filterfalse, pairwise
 from operator import add
@@ -49,7 +50,13 @@ def stem_all(lower_case: list[str]) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=32768)
+def _remembering_words(work: Callable[[str], tuple[str, ...]]) -> Callable[[str], tuple[str, ...]]:
+    """Not numbers and ids, which never come again, and would only fill a server's memory."""
+    remembering = lru_cache(maxsize=32768)(work)
+    return lambda word: remembering(word) if word.isalpha() else work(word)
+
+
+@_remembering_words
 def word_stems(word: str) -> tuple[str, ...]:
     if CJK.match(word):
         return (*filterfalse(STOP_CHARACTERS.__contains__, word), *map(add, word, word[1:]))
@@ -75,7 +82,7 @@ def pairs(found_words: list[str]) -> list[str]:
     return [f"{a}+{b}" if a < b else f"{b}+{a}" for a, b in pairwise(found)]
 
 
-@lru_cache(maxsize=32768)
+@_remembering_words
 def _pairable(word: str) -> tuple[str, ...]:
     return tuple(stem_all([p for p in parts(word) if p.isalpha() and p not in STOP_WORDS]))
 

@@ -70,7 +70,7 @@ class Completions:
             return
         name = f"{digest([self._identity, start])}.state"
         if not await self._restore(name):
-            with progress("Reading the skills (once for each set of them)", 100) as advance:
+            with progress("Reading the skills (once for each set of them)", 100, "percent") as advance:
                 await self._complete(
                     start, CompletionReader(advance=advance), {"n_predict": 1, "return_progress": True}
                 )
