@@ -237,3 +237,20 @@ def test_comments_and_trailing_commas_as_vs_code_allows(deck, servers):
     servers.file.write_text(text.replace("*/", "*/ oops"))
     with pytest.raises(SkilldeckError, match=r"mcp\.json:5: Not valid JSON at column 14"):
         deck.add(servers.file)
+
+
+def test_credentials_are_masked_however_the_entry_gives_them(deck, servers, tmp_path):
+    secrets = ["pg-hunter", "camel-case", "in%2Fquery", "in/query", "aaa.bbb.ccc", "first-header", "second-header"]
+    said = " ".join([*secrets, "unremarkable"])
+    servers.offer(
+        {"name": "says", "result": {"content": [{"type": "text", "text": said}]}},
+        {"name": "fails", "result": {"content": [{"type": "text", "text": said}], "isError": True}},
+    )
+    arguments = ["https://mcp.invalid/mcp?api_key=in%2Fquery", "--header", "Authorization: Bearer aaa.bbb.ccc"]
+    arguments += ["--header=X-Api-Key: first-header", "--header=X-Token:second-header"]
+    env = {"PGPASSWORD": "pg-hunter", "apiToken": "camel-case", "OTHER": "unremarkable"}
+    deck.add(servers.configure(s=servers.entry(*arguments, env=env)))
+    assert deck.call("s_says").output == "*** " * len(secrets) + "unremarkable"
+    assert deck.call("s_fails").error.message == "*** " * len(secrets) + "***"
+    everything = stored(tmp_path / ".skilldeck")
+    assert [secret for secret in secrets if secret.encode() in everything] == []

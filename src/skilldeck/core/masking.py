@@ -14,7 +14,9 @@ T = TypeVar("T")
 MASK = "***"
 _DISTINCTIVE_LENGTH = 6
 _COULD_BE_A_NAME = re.compile(r"[A-Za-z_]{1,20}|.{1,5}")
-_CREDENTIAL_NAME = re.compile(r"(?i)(?<![a-z])(api_?key|key|token|secret|password|passwd|credentials?|dsn)(?![a-z])")
+_CREDENTIAL_NAME = re.compile(
+    r"(?i)(api_?key|token|secret|password|passwd|(?<![a-z])(key|credentials?|dsn)|(?-i:(?<=[a-z])Key))(?![a-z])"
+)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
 

@@ -130,7 +130,7 @@ class McpRunner(Runner):
         finally:
             await self._release(connection)
         if result.is_error:
-            raise ClientError(launch.mask(error_text(result)))
+            raise ClientError(launch.wide_mask(error_text(result)))
         return launch.mask(value_of(result, self.workshop.home, has_schema=skill.output_schema is not None))
 
     async def _release(self, connection: "Connection") -> None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from msgspec import Meta
 
@@ -24,6 +24,8 @@ _SHAPE = 'Write {"mcpServers": {"name": {"command": …, "args": […]}}}, or gi
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _OPAQUE = re.compile(r"(?=.*\d)[\w=+-]{20,}")  # a key given with no name, as an argument or a part of a URL's path
 _SHORT_FOR_SECRET = re.compile("(?i)(?<![a-z])(pass|pat)(?![a-z])")
+_HEADER = re.compile(r"([\w-]+): *(?!//)(.+)")  # as an argument, such as mcp-remote takes
+_URL = re.compile(r"\w://[^/?\s]*([^?#\s]*)\??([^#\s\"']*)")  # gives the path and the query
 _SHORTEST = 6
 
 
@@ -139,16 +141,24 @@ def _as_text(value: Any) -> Any:
 
 def _named_values(args: list[str], url: str, headers: dict[str, str], variables: dict[str, str]) -> dict[str, str]:
     """Every value under a name by which `credentials_mask` can judge it."""
-    named = headers | variables
-    unnamed = [value.rpartition(" ")[2] for key, value in headers.items() if re.search("(?i)auth|cookie", key)]
+    named = [*headers.items(), *variables.items()]
     for before, argument in zip(["", *args], args, strict=False):
         key, equals, value = argument.partition("=")
-        if equals and re.fullmatch(r"[\w-]+", key):
-            named[key] = value
-        else:
-            named[f"{before if before.startswith('-') else ''} {len(named)}"] = argument
-    unnamed += [value for key, value in named.items() if _SHORT_FOR_SECRET.search(key)]
-    unnamed += [word for value in named.values() for word in re.split("[ \"']", value) if _OPAQUE.fullmatch(word)]
+        is_joined = equals and re.fullmatch(r"[\w-]+", key)
+        named.append((key, value) if is_joined else (before if before.startswith("-") else "", argument))
+    inner_headers = [(found[1], found[2]) for _, value in named if (found := _HEADER.fullmatch(value))]
+    named += inner_headers
+    unnamed = [
+        value.rpartition(" ")[2]
+        for key, value in (*headers.items(), *inner_headers)
+        if re.search("(?i)auth|cookie", key)
+    ]
+    unnamed += [value for key, value in named if _SHORT_FOR_SECRET.search(key)]
+    unnamed += [word for _, value in named for word in re.split("[ \"']", value) if _OPAQUE.fullmatch(word)]
+    for path, query in _URL.findall(" ".join([url, *(value for _, value in named)])):
+        unnamed += filter(_OPAQUE.fullmatch, path.split("/"))
+        for key, _, value in (pair.partition("=") for pair in query.split("&")):
+            named += [(key, value), (key, unquote_plus(value))]
     if url:
         try:
             parts = urlsplit(url)
@@ -156,6 +166,6 @@ def _named_values(args: list[str], url: str, headers: dict[str, str], variables:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise SkilldeckError("Its URL is not a well-formed http:// or https:// address.", "Correct it.")
-        named |= dict(parse_qsl(parts.query))
-        unnamed += [unquote(parts.password or ""), *filter(_OPAQUE.fullmatch, parts.path.split("/"))]
-    return named | {f"token {at}": value for at, value in enumerate(unnamed)}
+        unnamed.append(unquote(parts.password or ""))
+    named += [("token", value) for value in unnamed]
+    return {f"{key} {at}": value for at, (key, value) in enumerate(named)}
