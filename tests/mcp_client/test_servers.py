@@ -188,6 +188,11 @@ def guarded_app(transport="http"):
         await asyncio.sleep(pause)
         return a + b
 
+    @server.tool()
+    def repeat(times: int) -> str:
+        """Give a long text."""
+        return "x" * times
+
     inner = server.sse_app() if transport == "sse" else server.streamable_http_app()
 
     async def app(scope, receive, send):
@@ -254,3 +259,14 @@ def test_credentials_are_masked_however_the_entry_gives_them(deck, servers, tmp_
     assert deck.call("s_fails").error.message == "*** " * len(secrets) + "***"
     everything = stored(tmp_path / ".skilldeck")
     assert [secret for secret in secrets if secret.encode() in everything] == []
+
+
+def test_sse_on_loopback_passes_the_proxy_by_and_carries_a_big_result(deck, servers, monkeypatch):
+    with serving(guarded_app("sse")) as url, serving(Response(status_code=502)) as proxy:
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("HTTP_PROXY", proxy)
+        entry = {"type": "sse", "url": f"{url}/sse", "headers": {"Authorization": f"Bearer {KEY}"}}
+        deck.add(servers.configure(sums=entry))
+        assert len(deck.call("sums_repeat", {"times": 600_000}).output["result"]) == 600_000
+        deck.close()

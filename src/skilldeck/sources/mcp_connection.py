@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TextIO
 
@@ -30,6 +31,7 @@ LIST_SECONDS = 25.0
 MAX_TOOLS = 20_000
 _MAX_PAGES = 2000
 _STDERR_LINES = 8
+_EVENT_BYTES = 2 * limits.RESULT_BYTES  # a structured result comes again as text
 
 _log = logging.getLogger("skilldeck.mcp")
 for _name in ("mcp", "client"):  # or Python prints the SDK's tracebacks about a noisy server on our stderr
@@ -116,24 +118,26 @@ class Connection:
         if launch.command:
             process = StdioServerParameters(command=launch.command, args=launch.args, env=launch.env, cwd=launch.cwd)
             return stdio_client(process, stack.enter_context(self._captured_stderr()))
+        url = httpx2.URL(launch.url)
+        new_client = partial(httpx2.AsyncClient, trust_env=heeds_proxy(url.scheme, url.host))
         if launch.sse:
-            return sse_client(launch.url, launch.headers)
+            return sse_client(
+                launch.url, launch.headers, httpx_client_factory=new_client, max_sse_event_size=_EVENT_BYTES
+            )
 
         async def note(response: httpx2.Response) -> None:
             if response.request.method == "POST":
                 self._status = response.status_code
 
-        url = httpx2.URL(launch.url)
-        http = httpx2.AsyncClient(
+        http = new_client(
             headers=launch.headers,
             timeout=httpx2.Timeout(None, connect=10),
-            trust_env=heeds_proxy(url.scheme, url.host),
             event_hooks={"response": [note]},
         )
         return streamable_http_client(
             launch.url,
             http_client=await stack.enter_async_context(http),
-            max_sse_event_size=2 * limits.RESULT_BYTES,  # a structured result comes again as text
+            max_sse_event_size=_EVENT_BYTES,
             keep_open_on_network_error=True,
         )
 
