@@ -47,7 +47,8 @@ def test_a_loop_over_each_sdk(shop, provider, shape):
 
     first, second, _ = (json.dumps(request["tools"]) for request in provider.requests)
     assert STATUS in first and "find_skills" in first and "filler_9" not in first and '"refund"' not in first
-    assert "read_result" in second and "read_result" not in first
+    assert "read_result" in second
+    assert first == second if shape == "anthropic" else "read_result" not in first
     later, earlier = (shop.trace(run.id) for run in shop.runs(user="u1"))
     long, invented = earlier.calls
     assert (long.skill, long.version, len(long.result), long.sources["order"]) == ("查订单", "1.0.0", 2000, "user")

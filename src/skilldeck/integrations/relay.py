@@ -52,8 +52,9 @@ class Dealing(NamedTuple):
 class Relay:
     """It holds no conversation: each method is given what the user has said and the results so far, in order."""
 
-    def __init__(self, deck: Deck, options: AskOptions) -> None:
+    def __init__(self, deck: Deck, options: AskOptions, *, fixed_tools: bool = False) -> None:
         self.deck = deck
+        self._fixed_tools = fixed_tools
         self._runtime = runtime_of(deck)
         spec = ask_spec(self._runtime, "…", options)  # bad options are refused now, and iterators read once
         self._options: AskOptions = options | {"grants": spec.grants, "skills": spec.only, "tags": spec.tags}
@@ -142,10 +143,10 @@ class Relay:
         return spec.id
 
     def _dealing(self, hand: Hand, seen: Sequence[Message]) -> Dealing:
-        shortened = any(isinstance(message, ToolResult) and message.shortened for message in seen)
+        reads = self._fixed_tools or any(isinstance(message, ToolResult) and message.shortened for message in seen)
         catalog = self._runtime.catalogs.current()
         rules = guides_of(catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
-        return Dealing(hand, self._runtime.offers.offer(hand, reads_results=shortened).tools, "\n\n".join(rules))
+        return Dealing(hand, self._runtime.offers.offer(hand, reads_results=reads).tools, "\n\n".join(rules))
 
 
 def _said(seen: Sequence[Message]) -> list[str]:

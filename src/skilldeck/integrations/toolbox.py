@@ -28,7 +28,8 @@ class Toolbox:
     def __init__(self, deck: Deck, shape: Shape = "openai", **options: Unpack[AskOptions]) -> None:
         shapes.check_shape(shape)
         self._shape = shape
-        self._relay = Relay(deck, options)
+        # Anthropic refuses signed thinking once the tools before it have changed.
+        self._relay = Relay(deck, options, fixed_tools=shape == "anthropic")
         self.aio = AsyncToolbox(self)
 
     def tools(self, messages: Conversation) -> list[JsonObject]:
