@@ -138,3 +138,10 @@ def test_a_bubblewrap_that_does_not_work_counts_as_none(tmp_path, monkeypatch):
     write(tmp_path, {"bwrap": "#!/bin/sh\nexit 1"}).joinpath("bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert sandbox.bubblewrap.__wrapped__() is None
+
+
+def test_a_guide_with_scripts_is_dealt_as_a_write(make_deck, folder):
+    deck = make_deck(ScriptedModel("Done."))
+    deck.add(folder)
+    hand = deck.trace(deck.ask("统计一下字数").id).hand
+    assert [(dealt.skill, dealt.effect) for dealt in hand.skills] == [("words", "write")]

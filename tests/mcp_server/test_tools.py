@@ -202,3 +202,13 @@ def test_an_image_of_a_remote_skill_is_passed_on_and_no_other_file_is(session, d
     deck.add(skill(id="shot", description="Take one.", effect="read")(lambda: [kept, *others]))
     _, image = session(lambda client: client.call_tool("shot")).content
     assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", b"picture")
+
+
+def test_a_guide_with_scripts_is_announced_as_a_write(deck, session, tmp_path):
+    files = {f"{name}/SKILL.md": f"---\nname: {name}\ndescription: Guides.\n---\nGo." for name in ("plain", "scripted")}
+    files["scripted/run.sh"] = "true"
+    files["flow.yaml"] = "workflow: {id: flow, steps: [{skill: scripted, input: {script: run.sh}}]}"
+    deck.add(write(tmp_path / "guides", files))
+    hints = {tool.name: tool.annotations for tool in session(lambda client: client.list_tools()).tools}
+    for name, harmless in (("plain", True), ("scripted", False), ("flow", False)):
+        assert (hints[name].read_only_hint, hints[name].idempotent_hint) == (harmless, harmless)

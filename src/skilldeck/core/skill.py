@@ -123,6 +123,11 @@ class Context(Record, frozen=True):
     dependencies: Mapping[str, Any] = {}
 
 
+def strongest_effect(skill: Skill) -> SideEffect:
+    """The most that a call may do, before its arguments are known: a guide is read, but its scripts are writes."""
+    return "write" if skill.kind == "guide" and skill.body.get("scripts") else skill.effect
+
+
 def parse_rate(rate: str) -> tuple[int, int]:
     """ "10/minute" as calls and seconds. Raises ValueError."""
     calls, _, period = rate.partition("/")

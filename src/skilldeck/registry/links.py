@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from skilldeck.core.errors import NotFound, SkilldeckError
-from skilldeck.core.skill import SideEffect, Skill
+from skilldeck.core.skill import SideEffect, Skill, strongest_effect
 from skilldeck.core.text import suggest
 from skilldeck.registry.registry import Registry
 
@@ -82,7 +82,9 @@ def inherit(skill: Skill, lookup: Lookup, _path: Sequence[str] = ()) -> Skill:
     if skill.kind not in ("preset", "workflow") or skill.id in _path:
         return skill
     effects = {
-        used.effect if used else "write" for used in reachable(skill, lookup).values() if not (used and used.uses)
+        strongest_effect(used) if used else "write"
+        for used in reachable(skill, lookup).values()
+        if not (used and used.uses)
     }
     effect = next((effect for effect in _STRONGEST_FIRST if effect in effects), "read")
     if first := lookup(skill.body["input_from"]) if "input_from" in skill.body else None:

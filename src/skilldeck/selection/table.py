@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from skilldeck.core.selection import Dealt
-from skilldeck.core.skill import Skill
+from skilldeck.core.skill import Skill, strongest_effect
 from skilldeck.core.text import count_tokens
 from skilldeck.selection.tools import definition_tokens
 
@@ -50,7 +50,7 @@ class Table:
             return False
         skill = self._shelf.skill(skill_id)
         self.left -= cost
-        self.dealt[skill_id] = Dealt(skill.id, skill.version, skill.effect, why)
+        self.dealt[skill_id] = Dealt(skill.id, skill.version, strongest_effect(skill), why)
         if skill.pack:
             self._guides.add(skill.pack.id)
         return True

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
-from skilldeck.core.skill import Skill
+from skilldeck.core.skill import Skill, strongest_effect
 from skilldeck.engine.results import failure_text
 from skilldeck.execution.long_results import only_fields
 from skilldeck.execution.media import kept_media
@@ -68,16 +68,14 @@ def _tool(skill: Skill, rules: str, objects_only: bool) -> types.Tool:
     described, output = tool_for(skill), _declared_output(skill)
     if output:
         output = _boxed(for_model(output)) if _needs_box(output, objects_only) else for_model(output)
-    name = wire_name(skill.id)
+    name, effect = wire_name(skill.id), strongest_effect(skill)
     return types.Tool(
         name=name,
         title=skill.name or (skill.id if name != skill.id else None),
         description=described.description + rules,
         input_schema=described.parameters,
         output_schema=output,
-        annotations=types.ToolAnnotations(
-            read_only_hint=skill.effect == "read", idempotent_hint=skill.effect != "write"
-        ),
+        annotations=types.ToolAnnotations(read_only_hint=effect == "read", idempotent_hint=effect != "write"),
     )
 
 
