@@ -87,3 +87,11 @@ def test_a_bad_url_is_named_without_its_password(make_deck, url):
     with pytest.raises(SkilldeckError, match="PostgreSQL") as caught:
         make_deck(database=url.format(port=free_port()))
     assert "hunter22" not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["left@right", "left/right", "4711/right", "left@middle/right"])
+def test_a_password_that_splits_the_url_is_refused_and_not_repeated(make_deck, monkeypatch, password):
+    monkeypatch.setattr("psycopg.connect", lambda **_: pytest.fail("It tried to connect."))
+    with pytest.raises(SkilldeckError, match="percent-encode the password") as caught:
+        make_deck(database=f"postgresql://deck:{password}@db.invalid/x")
+    assert not any(part in str(caught.value) for part in ("left", "middle", "right", "4711"))

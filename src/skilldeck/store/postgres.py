@@ -1,5 +1,6 @@
 """PostgreSQL: one store for processes on many machines."""
 
+import re
 import secrets
 import threading
 import time
@@ -37,6 +38,11 @@ class Postgres:
         except psycopg.Error:
             # Its own message would repeat the URL, password and all.
             raise SkilldeckError("`database` is not a PostgreSQL URL.", "Write postgresql://USER@HOST/NAME.") from None
+        if _is_split_wrongly(url, self._address):
+            mend = "You must percent-encode the password: write @ as %40, and / as %2F."
+            raise SkilldeckError(
+                "The PostgreSQL URL in `database` has a stray @, or a port that is not a number.", mend
+            )
         self._address["client_encoding"] = "UTF8"
         self._lock = threading.RLock()
         self._owner: int | None = None
@@ -123,6 +129,16 @@ class Postgres:
                     if not lost or time.monotonic() > deadline:
                         raise _problem(error) from None
                 time.sleep(0.1)
+
+
+def _is_split_wrongly(url: str, address: Mapping[str, Any]) -> bool:
+    """A bare @ or / puts part of a password in the host, port or database name, which errors repeat."""
+    host = address.get("host", "")
+    return bool(
+        ("@" in host and not host.startswith("/"))
+        or not re.fullmatch(r"[\d,]*", address.get("port", ""))
+        or re.match(r"\w+://[^/?]*/[^?]*@", url)
+    )
 
 
 def _dialect(sql: str) -> str:
