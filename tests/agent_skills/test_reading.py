@@ -182,3 +182,23 @@ def test_only_the_folders_own_files_are_bundled_and_only_as_many_as_fit(tmp_path
     reading = read_source(folder)
     assert list(reading.definitions[0].skill.files) == ["a.md", "scripts/a.py", "docs/b.md"]
     assert "leads outside" in reading.warnings[0] and "1 of its files were left out" in reading.warnings[1]
+
+
+def test_another_tools_file_is_only_a_warning_beside_a_skill_md(deck, tmp_path):
+    files = {
+        "ci.yml": "workflow:\n  rules: []\nbuild:\n  script: [make]",
+        "b.yaml": "skill:\n  id: b\n  description: B.",
+    }
+    tree = write(tmp_path / "repo", files)
+    with pytest.raises(SkilldeckError, match="stands beside"):
+        deck.add(tree)
+    assert not list(deck.skills())
+    reading = read_source(write(tree, {"skills/a/SKILL.md": guide("a")}))
+    assert {each.skill.id for each in reading.definitions} == {"a", "b"}
+    assert "ci.yml" in reading.warnings[0]
+
+
+def test_a_dangling_skill_md_link_is_a_warning(tmp_path):
+    tree = write(tmp_path / "repo", {"a/SKILL.md": guide("a"), "b/notes.txt": "x"})
+    (tree / "b/SKILL.md").symlink_to("gone.md")
+    assert read_source(tree).warnings == [f"{tree / 'b/SKILL.md'}: Skipped: the link leads to nothing."]

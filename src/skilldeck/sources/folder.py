@@ -29,6 +29,7 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
     whole = Reading()
     paths = list(_candidates(root, whole.warnings))
     pack_in = cache(pack_of)
+    has_guides = any(map(is_skill_md, paths))  # such a tree is often a whole repository, with other tools' files
     with progress("Reading skills", len(paths)) as advance:
         for path in paths:
             try:
@@ -40,14 +41,16 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
             except SkilldeckError as error:
                 if broken is not None:
                     broken.append(error)
-                elif is_skill_md(path):
+                elif has_guides:
                     whole.warnings.append(f"Skipped {error}")
                 else:
                     raise
             except OSError as error:
-                raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
+                if broken is not None or not has_guides:
+                    raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
+                whole.warnings.append(f"{path}: Skipped: {error.strerror}.")
             advance(1)
-    if any(map(is_skill_md, paths)):
+    if has_guides:
         from skilldeck.sources.skill_md import fold_warnings, set_apart
 
         set_apart(whole, root)
@@ -93,7 +96,9 @@ def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
             warnings.append(f"{folder}: Its folders are over {MAX_DEPTH} levels deep, and were not searched.")
             folders.clear()
         for path in (*paths, *(folder / name for name in folders)):
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(real_root):
+            if is_skill_md(path) and not os.path.exists(path):  # noqa: PTH110 (it answers for any link)
+                warnings.append(f"{path}: Skipped: the link leads to nothing.")
+            elif path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(real_root):
                 warnings.append(f"{path}: Skipped: the link leads outside the folder. Add it by its own path.")
             elif path.is_file() and path.name not in PACK_FILES:
                 yield path
