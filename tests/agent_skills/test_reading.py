@@ -1,4 +1,6 @@
 import logging
+import os
+import sys
 
 import pytest
 from support.commands import write
@@ -202,3 +204,11 @@ def test_a_dangling_skill_md_link_is_a_warning(tmp_path):
     tree = write(tmp_path / "repo", {"a/SKILL.md": guide("a"), "b/notes.txt": "x"})
     (tree / "b/SKILL.md").symlink_to("gone.md")
     assert read_source(tree).warnings == [f"{tree / 'b/SKILL.md'}: Skipped: the link leads to nothing."]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_folder_whose_name_is_not_utf8_is_skipped(cli, tmp_path):
+    name = os.fsdecode("中文".encode("gbk"))
+    tree = write(tmp_path / "repo", {"a/SKILL.md": guide("a"), f"{name}/SKILL.md": guide("b")})
+    assert r"\xd6\xd0\xce\xc4/SKILL.md: A name in its path is not UTF-8" in read_source(tree).warnings[0]
+    assert [each["id"] for each in cli.json("add", tree)] == ["a"]

@@ -1,7 +1,9 @@
 """Reads one file, by its name and its top-level key."""
 
 import itertools
+import os
 import re
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -49,6 +51,8 @@ def is_skill_md(path: Path) -> bool:
 
 
 def read_file(path: Path, **options: Any) -> Reading:
+    if (shown := os.fsencode(path).decode(sys.getfilesystemencoding(), "backslashreplace")) != str(path):
+        raise SkilldeckError("A name in its path is not UTF-8.", "Rename that file or folder.", file=shown)
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _read_json(path, options)
