@@ -231,3 +231,12 @@ def test_a_wrong_value_anywhere_is_a_message_and_never_a_crash(service, tmp_path
             with suppress(SkilldeckError):
                 read += len(read_openapi(file).definitions)
     assert read > 500
+
+
+def test_a_parameter_with_a_read_only_schema_is_kept(deck, described):
+    paths = {
+        "/u/{id}": {"get": {"operationId": "op", "parameters": [{"name": "id", "in": "path", "schema": ref("Id")}]}}
+    }
+    deck.add(described(paths, components={"schemas": {"Id": {"type": "integer", "readOnly": True}}}))
+    assert deck.get("op").input_schema["properties"] == {"id": {"type": "integer"}}
+    assert deck.call("op", {"id": 7}).output["path"] == "/u/7"

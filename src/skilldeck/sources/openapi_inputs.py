@@ -115,7 +115,9 @@ def _is_file(field: Any, description: Description) -> bool:
 
 
 def _described(schema: JsonObject | bool, text: str | None) -> JsonObject:
-    return (schema if isinstance(schema, dict) else {}) | ({"description": text.strip()} if text else {})
+    """A parameter or a body is the caller's to give, even where it shares its schema with a read-only field."""
+    own = {"readOnly": False} | ({"description": text.strip()} if text else {})
+    return (schema if isinstance(schema, dict) else {}) | own
 
 
 def _free(name: str, suffix: str, taken: JsonObject) -> str:
