@@ -240,3 +240,21 @@ def test_a_parameter_with_a_read_only_schema_is_kept(deck, described):
     deck.add(described(paths, components={"schemas": {"Id": {"type": "integer", "readOnly": True}}}))
     assert deck.get("op").input_schema["properties"] == {"id": {"type": "integer"}}
     assert deck.call("op", {"id": 7}).output["path"] == "/u/7"
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"allOf": [ref("Base"), {"required": ["id", "name"]}]},
+        {"allOf": [ref("Base")], "required": ["id", "name"]},
+        {"allOf": [ref("Needs"), {"allOf": [ref("Base")]}]},
+    ],
+)
+def test_a_read_only_field_is_not_required_across_all_of(deck, described, item):
+    schemas = {
+        "Base": {"type": "object", "properties": {"id": {"type": "integer", "readOnly": True}, "name": {}}},
+        "Needs": {"required": ["id", "name"], "properties": {"child": {"allOf": [ref("Needs"), ref("Base")]}}},
+    }
+    deck.add(described(posting({"type": "array", "items": item}), components={"schemas": schemas}))
+    assert json.loads(deck.call("op", {"body": [{"name": "x"}]}).output["body"]) == [{"name": "x"}]
+    assert deck.call("op", {"body": [{}]}).error.kind == "invalid_arguments"

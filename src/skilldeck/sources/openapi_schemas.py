@@ -48,7 +48,7 @@ def self_contained(schema: JsonObject, description: Description) -> JsonObject:
                 names[reference] = f"{name}_{len(names)}" if name in names.values() else name
                 shared.append(reference)
             node = beside | {"$ref": f"#/$defs/{names[reference]}"}
-        node = _writable(node, description)
+        node = _writable(node, _read_only(node, description), description, depth)
         converted = {key: value for key, value in node.items() if key in KEYWORDS and key not in _DROPPED}
         for key, held in converted.items():
             if key in HOLD_NAMED and isinstance(held, dict):
@@ -115,16 +115,45 @@ def _required(schema: JsonObject) -> list[str]:
     return list(schema["required"]) if isinstance(schema.get("required"), list) else []
 
 
-def _writable(node: JsonObject, description: Description) -> JsonObject:
-    """Without the fields that only the service sets."""
-    if not isinstance(node.get("properties"), dict):
-        return node
-    fields = {name: description.follow(field) for name, field in node["properties"].items()}
-    fixed = {name for name, field in fields.items() if isinstance(field, dict) and field.get("readOnly") is True}
-    return node | {
-        "properties": {name: field for name, field in node["properties"].items() if name not in fixed},
-        "required": [name for name in _required(node) if name not in fixed],
+def _parts(node: Any, description: Description) -> list[JsonObject]:
+    """A schema and the members of its `allOf`, at any depth."""
+    parts = [node] if isinstance(node, dict) else []
+    for part in parts:
+        members = part["allOf"] if isinstance(part.get("allOf"), list) else []
+        parts += [each for each in map(description.follow, members) if isinstance(each, dict) and each not in parts]
+    return parts
+
+
+def _read_only(node: Any, description: Description) -> set[str]:
+    """The fields that only the service sets."""
+    return {
+        name
+        for part in _parts(node, description)
+        if isinstance(part.get("properties"), dict)
+        for name, written in part["properties"].items()
+        if isinstance(field := description.follow(written), dict) and field.get("readOnly") is True
     }
+
+
+def _writable(node: JsonObject, fixed: set[str], description: Description, depth: int) -> JsonObject:
+    """Without the `fixed` fields. One member of an `allOf` may require what another makes read-only."""
+    if not fixed:
+        return node
+
+    def member(written: Any) -> Any:
+        found = description.follow(written)
+        required = {name for part in _parts(found, description) for name in _required(part)}
+        too_deep = found is not written and depth >= _INLINE_DEPTH
+        if too_deep or required.isdisjoint(fixed - _read_only(found, description)):
+            return written
+        return _writable(found, fixed, description, depth + 1)
+
+    node = node | {"required": [name for name in _required(node) if name not in fixed]}
+    if isinstance(node.get("properties"), dict):
+        node["properties"] = {name: field for name, field in node["properties"].items() if name not in fixed}
+    if isinstance(node.get("allOf"), list):
+        node["allOf"] = [member(each) for each in node["allOf"]]
+    return node
 
 
 def _in_todays_words(written: JsonObject, schema: JsonObject) -> JsonObject:
