@@ -145,3 +145,8 @@ def test_a_guide_with_scripts_is_dealt_as_a_write(make_deck, folder):
     deck.add(folder)
     hand = deck.trace(deck.ask("统计一下字数").id).hand
     assert [(dealt.skill, dealt.effect) for dealt in hand.skills] == [("words", "write")]
+
+
+def test_a_script_runs_another(run_script, folder):
+    write(folder, {"scripts/outer.sh": '"$(dirname "$0")/hello" there'})
+    assert run_script("outer.sh").output == {"stdout": "hello there\n"}

@@ -48,7 +48,9 @@ class Workshop:
             draft = Path(tempfile.mkdtemp(dir=folder.parent))
             for name, content_digest in skill.files.items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(self.registry.file(content_digest))
+                (draft / name).write_bytes(content := self.registry.file(content_digest))
+                if content.startswith(b"#!"):  # modes are not stored, and one script may run another
+                    (draft / name).chmod(0o755)
             try:
                 draft.rename(folder)
             except OSError:
