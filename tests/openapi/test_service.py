@@ -2,6 +2,8 @@ import asyncio
 import base64
 import json
 import logging
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -176,3 +178,18 @@ def test_a_change_at_a_url_awaits_review_and_a_service_that_is_down_did_nothing(
     assert (run.error.kind, len(run.calls[0].notes), "unknown" in run.error.message) == ("transient", 3, False)
     with pytest.raises(SkilldeckError, match="cannot be fetched"):
         deck.add(f"{url}/openapi.json")
+
+
+def test_a_port_out_of_range_is_refused(deck):
+    with pytest.raises(SkilldeckError, match="port is not between"):
+        deck.add("http://127.0.0.1:99999/openapi.json")
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks"])
+def test_a_proxy_that_cannot_be_used_is_named(deck, service, monkeypatch, scheme):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("ALL_PROXY", service.url.replace("http", scheme))
+    with pytest.raises(SkilldeckError, match="proxy cannot be used"):
+        deck.add(service.url.replace("http", "https") + "/openapi.json")

@@ -102,11 +102,18 @@ def _fetch(address: str) -> tuple[str, str]:
     except httpx2.InvalidURL:
         raise SkilldeckError("The web address is not well formed.", "Correct it.") from None
     shown = str(url.copy_with(userinfo=b"", query=None, fragment=None))
+    if not 0 <= (url.port or 0) <= 65535:
+        raise SkilldeckError("The port is not between 0 and 65535.", "Correct it.", file=shown)
+    try:
+        client = http_client(url)
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        mend = "Check ALL_PROXY, HTTPS_PROXY and HTTP_PROXY. A socks5:// proxy needs `pip install socksio`."
+        raise SkilldeckError("The environment's proxy cannot be used.", mend, file=shown) from None
 
     async def get() -> bytes | None:
         async with (
             asyncio.timeout(_FETCH_SECONDS),
-            http_client(url) as client,
+            client,
             aclosing(await send_within_origin(client, client.build_request("GET", url))) as response,
         ):
             if not response.is_success:
