@@ -212,3 +212,17 @@ def test_a_guide_with_scripts_is_announced_as_a_write(deck, session, tmp_path):
     hints = {tool.name: tool.annotations for tool in session(lambda client: client.list_tools()).tools}
     for name, harmless in (("plain", True), ("scripted", False), ("flow", False)):
         assert (hints[name].read_only_hint, hints[name].idempotent_hint) == (harmless, harmless)
+
+
+def test_the_client_accepts_a_price_in_cents(deck, session):
+    fields = {"price": {"type": "number", "multipleOf": 0.01}, "eggs": {"type": "integer", "multipleOf": 6}}
+
+    @skill(effect="read", output_schema={"type": "object", "properties": fields})
+    def quote() -> dict:
+        """Quote a price."""
+        return {"price": 19.99, "eggs": 12}
+
+    deck.add(quote)
+    assert session(lambda client: client.call_tool("quote", {})).structured_content == {"price": 19.99, "eggs": 12}
+    [tool] = (tool for tool in session(lambda client: client.list_tools()).tools if tool.name == "quote")
+    assert tool.output_schema["properties"]["eggs"]["multipleOf"] == 6

@@ -67,7 +67,7 @@ def failure(what: Failure) -> types.CallToolResult:
 def _tool(skill: Skill, rules: str, objects_only: bool) -> types.Tool:
     described, output = tool_for(skill), _declared_output(skill)
     if output:
-        output = _boxed(for_model(output)) if _needs_box(output, objects_only) else for_model(output)
+        output = _boxed(_published(output)) if _needs_box(output, objects_only) else _published(output)
     name, effect = wire_name(skill.id), strongest_effect(skill)
     return types.Tool(
         name=name,
@@ -91,6 +91,15 @@ def _rules(skill: Skill, holders: dict[str, str]) -> str:
 def _declared_output(skill: Skill) -> JsonObject | None:
     """A result that is cut down to `model_fields` no longer fits its schema."""
     return None if skill.model_fields else skill.output_schema
+
+
+def _published(schema: JsonObject) -> JsonObject:
+    """Clients check `multipleOf` in floating point, where 19.99 is no multiple of 0.01."""
+    shown = for_model(schema)
+    for _, part in descend(shown):
+        if part.get("multipleOf", 1) % 1:
+            del part["multipleOf"]
+    return shown
 
 
 def _needs_box(schema: JsonObject, objects_only: bool) -> bool:
