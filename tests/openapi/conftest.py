@@ -102,6 +102,8 @@ def shop():
             return StreamingResponse(iter(lambda: b"x" * 1_000_000, None), media_type="text/plain")
         if kind == "zipped":
             return Response(gzip.compress(bytes(20_000_000), 1), headers={"content-encoding": "gzip"})
+        if kind == "marked":
+            return Response('{"id": 1}'.encode("utf-8-sig"), media_type="application/json")
         if kind == "gbk":
             return Response("你好".encode("gbk"), media_type="text/plain; charset=gbk")
         return Response(b"\x89PNG", media_type="image/png")

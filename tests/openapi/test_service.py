@@ -193,3 +193,7 @@ def test_a_proxy_that_cannot_be_used_is_named(deck, service, monkeypatch, scheme
     monkeypatch.setenv("ALL_PROXY", service.url.replace("http", scheme))
     with pytest.raises(SkilldeckError, match="proxy cannot be used"):
         deck.add(service.url.replace("http", "https") + "/openapi.json")
+
+
+def test_json_with_a_byte_order_mark_is_decoded(shop):
+    assert shop.call("get_file", {"kind": "marked"}).output == {"id": 1}

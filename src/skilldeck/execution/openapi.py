@@ -86,7 +86,7 @@ async def _exchange(client: httpx2.AsyncClient, request: httpx2.Request) -> tupl
 
 
 def _text(response: httpx2.Response, content: bytes) -> str:
-    return content.decode(response.encoding or "utf-8", "replace")
+    return content.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
 
 
 def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticated: bool) -> Fault:
