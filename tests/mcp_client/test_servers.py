@@ -3,6 +3,7 @@ import json
 import logging
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -270,3 +271,17 @@ def test_sse_on_loopback_passes_the_proxy_by_and_carries_a_big_result(deck, serv
         deck.add(servers.configure(sums=entry))
         assert len(deck.call("sums_repeat", {"times": 600_000}).output["result"]) == 600_000
         deck.close()
+
+
+def test_a_file_from_git_is_refused(deck, servers, tmp_path):
+    servers.offer("look")
+    servers.configure()
+    for command in (
+        "init -q",
+        "add mcp.json tools.json",
+        "-c user.name=t -c user.email=t@example.invalid commit -qm t",
+    ):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    with pytest.raises(SkilldeckError, match="Clone the repository"):
+        deck.add(f"git+{tmp_path.as_uri()}#subdirectory=mcp.json")
+    assert not list(deck.skills())

@@ -60,6 +60,9 @@ def read_git(source: str, read_path: Callable[[Path], Reading]) -> Reading:
         except SkilldeckError as error:
             file = relabel(error.file or shown)
             raise SkilldeckError(relabel(error.cause), relabel(error.mend), file=file, line=error.line) from None
+    if any(each.skill.kind == "mcp" for each in reading.definitions):
+        cause = "An mcpServers file is read again for each connection, so it cannot be added from git."
+        raise SkilldeckError(cause, "Clone the repository, and add the file by its path.", file=relabel(str(target)))
     relabelled = Reading(warnings=[relabel(warning) for warning in reading.warnings])
     for each in reading.definitions:
         origin = Origin(relabel(each.skill.origin.file), each.skill.origin.lines)
