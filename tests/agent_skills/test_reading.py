@@ -212,3 +212,13 @@ def test_a_folder_whose_name_is_not_utf8_is_skipped(cli, tmp_path):
     tree = write(tmp_path / "repo", {"a/SKILL.md": guide("a"), f"{name}/SKILL.md": guide("b")})
     assert r"\xd6\xd0\xce\xc4/SKILL.md: A name in its path is not UTF-8" in read_source(tree).warnings[0]
     assert [each["id"] for each in cli.json("add", tree)] == ["a"]
+
+
+def test_what_is_not_bundled_is_named_unless_nobody_would_miss_it(tmp_path):
+    names = ("shared/lib.py", "assets/slides.key", "assets/ref.sqlite", ".env", "__pycache__/a.pyc")
+    folder = write(tmp_path / "notes", {"SKILL.md": guide("notes")} | dict.fromkeys(names, "x"))
+    (folder / "lib").symlink_to("shared")
+    reading = read_source(folder / "SKILL.md")
+    assert list(reading.definitions[0].skill.files) == ["shared/lib.py"]
+    [warning] = reading.warnings
+    assert warning.endswith("not bundled: 'lib', 'assets/ref.sqlite', 'assets/slides.key'.")

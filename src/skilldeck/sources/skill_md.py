@@ -35,6 +35,7 @@ _PROGRAMS |= dict.fromkeys((".js", ".mjs", ".cjs"), "node")
 _SHEBANG = re.compile(rb"#! ?\S*/(?:env +)?(python|bash|sh|node|ruby|perl)[\d.]*\s")
 _HARMLESS = re.compile(r":\d+: (`name` is missing|Other agents want|The name |The description is over|Kept, with no)")
 _HARMLESS_SHOWN = 10
+_UNMISSED = re.compile(r"\..*|__pycache__|node_modules|.*\.pyc")
 _FILE = {"file": {"type": "string", "description": "A bundled file to read. Leave it out to get the instructions."}}
 _SCRIPT = {
     "script": {"type": "string", "description": "A bundled script to run, once the instructions say so."},
@@ -162,13 +163,16 @@ def _bundled(folder: Path, warnings: list[str]) -> Bundle:
     """The folder's files, as many as fit. Those that the standard names come first."""
     bundle = Bundle(folder)
     room, left_out = limits.STORED_FILE_BYTES, 0
-    for path in _files_in(bundle.root):
+    passed_over: list[Path] = []
+    for path in _files_in(bundle.root, passed_over):
         try:
             if len(bundle.files) == limits.STORED_FILES or path.stat().st_size > room:
                 left_out += 1
                 continue
             bundle.name_of(path).encode()  # refuses a link that leads outside, and a name that is not text
-            if not is_stray(path.resolve().relative_to(bundle.root)):
+            if is_stray(path.resolve().relative_to(bundle.root)):
+                passed_over.append(path)
+            else:
                 room -= path.stat().st_size
                 bundle.add(path)
         except (SkilldeckError, OSError, UnicodeError) as error:
@@ -176,21 +180,30 @@ def _bundled(folder: Path, warnings: list[str]) -> Bundle:
     if left_out:
         most = f"{limits.STORED_FILES} files or {limits.STORED_FILE_BYTES // 2**20} MiB"
         warnings.append(f"{folder}: {left_out:,} of its files were left out, as a skill holds at most {most}.")
+    if missed := [
+        repr(path.relative_to(bundle.root).as_posix()) for path in passed_over if not _UNMISSED.fullmatch(path.name)
+    ]:
+        why = "Credentials, databases, linked folders and broken links are not bundled"
+        warnings.append(f"{folder}: {why}: {clip(', '.join(missed), 300)}.")
     return bundle
 
 
-def _files_in(root: Path) -> Iterator[Path]:
+def _files_in(root: Path, passed_over: list[Path]) -> Iterator[Path]:
     for place, folders, names in os.walk(root):
         folder = Path(place)
         if "pyvenv.cfg" in names:
             folders.clear()
             continue
-        wanted = (name for name in folders if not is_stray(Path(name)))
+        wanted = {name for name in folders if not is_stray(Path(name)) and not (folder / name).is_symlink()}
+        passed_over += (folder / name for name in sorted(folders) if name not in wanted)
         folders[:] = sorted(wanted, key=lambda name: (name not in STANDARD_FOLDERS, name))
         for path in (folder / name for name in sorted(names)):
-            is_own = folder == root and (is_skill_md(path) or path.name == MANIFEST_FILE)
-            if not is_own and not is_stray(Path(path.name)) and path.is_file():
+            if folder == root and (is_skill_md(path) or path.name == MANIFEST_FILE):
+                continue
+            if not is_stray(Path(path.name)) and path.is_file():
                 yield path
+            else:
+                passed_over.append(path)
 
 
 def _program_for(file: str, content: bytes) -> str | None:
