@@ -40,6 +40,10 @@ def root(tmp_path):
         "env.csv",
         "skilldeck.toml",
         "home/deck.db",
+        "mcp.json",
+        "prod.env",
+        "docs/credentials.json",
+        "id_rsa",
     ],
 )
 def test_no_skill_leaves_the_folder_or_reaches_hidden_files(root, path):

@@ -4,14 +4,17 @@ import os
 from pathlib import Path
 
 from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import suggest
 
 MAX_FILE_BYTES = 20_000_000
 
 
 def is_private(name: str) -> bool:
-    """Hidden files hold keys, deck.db holds every user's runs, and skilldeck.toml decides what code runs."""
-    return name.lower().startswith((".", "deck.db", "skilldeck.toml"))
+    """Hidden files and mcp.json hold keys, deck.db every user's runs, and skilldeck.toml decides what code runs."""
+    return name.lower().startswith((".", "deck.db", "skilldeck.toml", "mcp.json")) or bool(
+        CREDENTIAL_FILE.fullmatch(name)
+    )
 
 
 def confined(root: Path, path: str) -> Path:
@@ -26,7 +29,9 @@ def confined(root: Path, path: str) -> Path:
         raise PermissionDenied(f"{path!r} is outside the allowed folder.", "Give a path relative to that folder.")
     for place in (written, real):
         if place.is_relative_to(root) and any(map(is_private, place.relative_to(root).parts)):
-            raise PermissionDenied(f"{path!r} is hidden or belongs to the deck, and cannot be reached.")
+            raise PermissionDenied(
+                f"{path!r} is hidden, may hold credentials or belongs to the deck, and cannot be reached."
+            )
     if any(len(os.fsencode(part)) > 255 for part in real.parts):
         raise ClientError("The name is too long for a file.")
     return real
@@ -37,7 +42,7 @@ def existing_file(root: Path, path: str) -> Path:
     if file.is_dir():
         raise ClientError(f"{path!r} is a folder.", "Name a file in it; list_files shows them.")
     if not file.is_file():
-        siblings = (relative(root, each) for each in file.parent.glob("[!.]*"))
+        siblings = (relative(root, each) for each in file.parent.glob("*") if not is_private(each.name))
         raise ClientError(f"There is no file {path!r}.", suggest(path, siblings) or "list_files shows what there is.")
     return file
 

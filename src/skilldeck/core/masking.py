@@ -12,6 +12,11 @@ from skilldeck.core.errors import Failure
 
 T = TypeVar("T")
 MASK = "***"
+CREDENTIAL_FILE = re.compile(
+    r"\.env(\..*)?|.*\.(env|pem|key|p12|pfx|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|pypirc|npmrc|pgpass)"
+    r"|\.git-credentials|(credentials|secrets)(\.(json|ya?ml|toml))?",
+    re.IGNORECASE,
+)
 _DISTINCTIVE_LENGTH = 6
 _COULD_BE_A_NAME = re.compile(r"[A-Za-z_]{1,20}|.{1,5}")
 _CREDENTIAL_NAME = re.compile(

@@ -15,20 +15,16 @@ from pathlib import Path
 from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import clip
 from skilldeck.sources.loader import local_folder, split_entry
 
-_CREDENTIALS = re.compile(
-    r"\.env(\..*)?|.*\.(env|pem|key|p12|pfx|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|pypirc|npmrc|pgpass)"
-    r"|\.git-credentials|(credentials|secrets)(\.(json|ya?ml|toml))?",
-    re.IGNORECASE,
-)
 _BY_PRODUCTS = re.compile(r"\..*|__pycache__|node_modules|.*\.(pyc|(db|sqlite3?|duckdb)(-\w+)?)", re.IGNORECASE)
 
 
 def is_stray(relative: Path) -> bool:
     """Whether a file is one that a pattern must not sweep up: hidden, a credential, a database or a cache."""
-    return any(_CREDENTIALS.fullmatch(part) or _BY_PRODUCTS.fullmatch(part) for part in relative.parts)
+    return any(CREDENTIAL_FILE.fullmatch(part) or _BY_PRODUCTS.fullmatch(part) for part in relative.parts)
 
 
 class Bundle:
@@ -72,7 +68,7 @@ class Bundle:
         named = self.root / pattern.replace("\\", "/")
         name = self.name_of(named)
         if named.is_file():
-            if _CREDENTIALS.fullmatch(named.name) or _CREDENTIALS.fullmatch(named.resolve().name):
+            if CREDENTIAL_FILE.fullmatch(named.name) or CREDENTIAL_FILE.fullmatch(named.resolve().name):
                 mend = "Credentials are never stored: provide it as a dependency."
                 raise SkilldeckError(f"{name} looks like a credential.", mend)
             self.add(named)
