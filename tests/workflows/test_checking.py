@@ -111,7 +111,7 @@ def test_a_mismatch_is_a_warning_when_added_and_refused_before_the_first_step(de
     warning = flow(SEARCH + step, *SKILLS).warnings[0]
     assert said in warning and "flow.yaml:5:" in warning
     run = deck.call("flow")
-    assert warning in run.error.message
+    assert warning.replace(" Did you mean 'count'?", "") in run.error.message  # other ids are for the author alone
     assert len(run.calls) == 1
 
 
@@ -181,3 +181,8 @@ def test_diagrams(deck, flow, cli):
     assert len(re.findall(r"--> ?(\|.*\| )?n8$|\| n8$", chart, re.MULTILINE)) == 3  # every way out reaches the result
     assert outline(drawn)[1].to_dict()["line"] == 5
     assert cli("show", "flow", "--mermaid").stdout.strip() == chart
+
+
+def test_an_unknown_skill_gets_a_suggestion_when_added_and_linted(flow, cli):
+    assert "Did you mean 'count'?" in flow("steps: [cuont]", *SKILLS).warnings[0]
+    assert "Did you mean 'count'?" in cli("lint", "flow.yaml", code=1).stdout

@@ -30,13 +30,13 @@ def check_links(skill: Skill, together: Mapping[str, Skill], registry: Registry)
             skill, "", f"{' → '.join(cycle)} is a cycle.", "A skill cannot call itself, even through others."
         )
     if skill.kind == "workflow":
-        from skilldeck.engine.workflow.check import find_problems
+        from skilldeck.engine.workflow.check import problems_for_author
 
         def effective(reference: str) -> Skill | None:
             found = lookup(reference)
             return found and inherit(found, lookup)
 
-        return [str(problem) for problem in find_problems(skill, effective)]
+        return [str(problem) for problem in problems_for_author(skill, effective, lambda: [*together, *registry.ids()])]
     target = lookup(skill.uses[0])
     if target is None:
         raise _problem(

@@ -97,6 +97,10 @@ class Registry:
                     yield skill
             after = rows[-1][0]
 
+    def ids(self) -> list[str]:
+        """Of the skills that have an active version: as many as are worth comparing with a misspelt one."""
+        return [known for (known,) in self.database.query("SELECT id FROM skills WHERE version IS NOT NULL LIMIT 5000")]
+
     def file(self, content_digest: str) -> bytes:
         return bytes(self.database.query("SELECT content FROM blobs WHERE digest = ?", (content_digest,))[0][0])
 
@@ -150,8 +154,7 @@ class Registry:
             )
 
     def _missing(self, skill_id: str) -> NotFound:
-        rows = self.database.query("SELECT id FROM skills WHERE version IS NOT NULL LIMIT 5000")
-        mend = suggest(skill_id, (known for (known,) in rows)) or "`skilldeck list` shows the skills."
+        mend = suggest(skill_id, self.ids()) or "`skilldeck list` shows the skills."
         if self.standing(skill_id):
             mend = f"It was removed or awaits review: see `skilldeck history {skill_id}`."
         if skill_id == SYSTEM_PROMPT_ID:

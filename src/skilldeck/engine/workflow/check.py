@@ -1,7 +1,7 @@
 """What is wrong with a workflow given the skills that exist. Only what the schemas make certain is reported."""
 
 import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -47,8 +47,14 @@ def find_problems(skill: Skill, lookup: Lookup) -> list[SkilldeckError]:
     return list(earlier[1])
 
 
+def problems_for_author(skill: Skill, lookup: Lookup, known: Callable[[], Iterable[str]]) -> list[SkilldeckError]:
+    """With the `known` ids that are close to an unknown one. A caller is not told them, as it may not see them all."""
+    return _Checker(skill, {reference: lookup(reference) for reference in skill.uses}, known).problems()
+
+
 class _Checker:
-    def __init__(self, skill: Skill, used: dict[str, Skill | None]) -> None:
+    def __init__(self, skill: Skill, used: dict[str, Skill | None], known: Callable[[], Iterable[str]] = tuple) -> None:
+        self._known = known
         self._skill = skill
         self._used = used
         self._found: dict[str, SkilldeckError] = {}
@@ -133,7 +139,8 @@ class _Checker:
         if (skill := self._used[reference]) is None:
             skill_id, _, version = reference.partition("@")
             mend = f"`skilldeck history {skill_id}` lists its versions." if version else "Correct the id, or add it."
-            self._report(at, f"There is no skill {reference!r}.", mend)
+            close = "" if version else suggest(skill_id, set(self._known()) - {self._skill.id})
+            self._report(at, f"There is no skill {reference!r}.", f"{close} {mend}".lstrip())
         return skill
 
     def _call(self, step: Step, shapes: Shapes, previous: Shape | None) -> Shape | None:

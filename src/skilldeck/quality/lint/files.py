@@ -78,8 +78,12 @@ def _link_problems(
 ) -> Iterator[SkilldeckError]:
     try:
         if check_links(skill, together, registry):
-            from skilldeck.engine.workflow.check import find_problems
+            from skilldeck.engine.workflow.check import problems_for_author
 
-            yield from find_problems(skill, lambda reference: (used := lookup(reference)) and inherit(used, lookup))
+            yield from problems_for_author(
+                skill,
+                lambda reference: (used := lookup(reference)) and inherit(used, lookup),
+                lambda: [*together, *registry.ids()],
+            )
     except SkilldeckError as error:
         yield error
