@@ -253,7 +253,7 @@ def test_credentials_are_masked_however_the_entry_gives_them(deck, servers, tmp_
         {"name": "fails", "result": {"content": [{"type": "text", "text": said}], "isError": True}},
     )
     arguments = ["https://mcp.invalid/mcp?api_key=in%2Fquery", "--header", "Authorization: Bearer aaa.bbb.ccc"]
-    arguments += ["--header=X-Api-Key: first-header", "--header=X-Token:second-header"]
+    arguments += ["--header=X-Api-Key: first-header", "--header=X-Token:second-header", "auth-image:unremarkable"]
     env = {"PGPASSWORD": "pg-hunter", "apiToken": "camel-case", "OTHER": "unremarkable"}
     deck.add(servers.configure(s=servers.entry(*arguments, env=env)))
     assert deck.call("s_says").output == "*** " * len(secrets) + "unremarkable"
