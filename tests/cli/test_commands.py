@@ -177,6 +177,7 @@ def test_ctrl_c_leaves_the_run_cancelled(cli, skills):
     out, err = process.communicate(timeout=60)
     assert (process.returncode, json.loads(out)["status"], "Traceback" in err) == (130, "cancelled", False)
     assert cli.json("runs")[0]["status"] == "cancelled"
+    assert "slow was stopped midway, and may have taken effect" in err
 
 
 def test_a_run_that_someone_else_cancels_exits_as_a_failure(cli, skills):

@@ -96,7 +96,16 @@ def test_the_session_keeps_what_was_done_before_a_pause(deck, pay):
     deck.add(mail)
     deck.cancel(deck.ask("Mail, then pay.", session="s", model=ScriptedModel(call("mail"), call("pay"))).id)
     deck.ask("Go on.", session="s", model=(model := ScriptedModel("Well.")))
-    assert "sent" in model.requests[0].messages[2].content
+    _, _, mailed, _, waiting, _ = model.requests[0].messages
+    assert "sent" in mailed.content
+    assert "until they decide" in waiting.content
+
+
+def test_a_workflow_that_is_cancelled_at_an_approval_leaves_no_doubt(deck, pay, tmp_path):
+    pay(approval=True)
+    deck.add(write(tmp_path / "skills", {"flow.yaml": "workflow: {id: flow, steps: [pay]}"}))
+    run = deck.cancel(deck.call("flow").id)
+    assert [made.error.kind for made in run.calls] == ["cancelled", "cancelled"]
 
 
 @pytest.fixture

@@ -67,6 +67,9 @@ class Follower:
         # A warning such as a missing grant comes last, where it cannot be missed beside the answer.
         for warning in run.warnings:
             warn(warning)
+        for call in run.calls if run.status in ("cancelled", "limit") else ():
+            if call.error and call.error.kind == "outcome_unknown":
+                warn(f"{call.skill} was stopped midway, and may have taken effect. Check before you repeat it.")
         if run.error:
             say((f"{run.status}: ", "red"), f"{run.error.message} {for_a_person(run.error.hint)}".strip(), err=True)
         for pending in run.pending:

@@ -32,6 +32,7 @@ def require_extra(extra: str, module: str, subject: str) -> None:
     if importlib.util.find_spec(module) is None:
         mend = (
             f'In a checkout of skilldeck, run `pip install ".[{extra}]"`, or use `uv run --extra {extra} skilldeck …`.'
+            f' From a wheel or git, install "WHEEL[{extra}]" or "skilldeck[{extra}] @ git+URL".'
         )
         raise SkilldeckError(f"{subject} needs the `{extra}` extra.", mend)
 

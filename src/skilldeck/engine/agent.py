@@ -4,7 +4,7 @@ from itertools import groupby
 
 from msgspec.structs import asdict
 
-from skilldeck.core.effects import AskModel, Conversation, Prepare, Recollection, Shorten
+from skilldeck.core.effects import AskModel, Conversation, Paused, Prepare, Recollection, Shorten
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.run import Ending
@@ -17,6 +17,14 @@ from skilldeck.engine.scope import Scope, side_by_side
 
 _INTERRUPTED = failure_text(
     Failure("cancelled", "The run was stopped before this call finished. It may or may not have taken effect.")
+)
+_NOT_BEGUN = failure_text(Failure("cancelled", "The run stopped before it came to this call, which has not run."))
+_WAITING = failure_text(
+    Failure(
+        "permission",
+        "This call was put to a person, and goes no further until they decide.",
+        "Do not make it again, unless the user says that it was cancelled. Tell the user that it waits.",
+    )
 )
 
 
@@ -93,7 +101,7 @@ class Agent:
         conversation = self.conversation
         # Every call has a result from the start, so that the history is whole wherever the run is stopped.
         first = len(self._messages)
-        results = [ToolResult(call.id, call.name, _INTERRUPTED, ok=False) for call in reply.calls]
+        results = [ToolResult(call.id, call.name, _NOT_BEGUN, ok=False) for call in reply.calls]
         self._messages += results
 
         async def run(position: int, call: ToolCall) -> None:
@@ -101,7 +109,12 @@ class Agent:
             request = Prepare(
                 call.name, call.arguments, None, call.id, call.repairs, call.cut_off, self._hand, conversation, refused
             )
-            result = await result_for_model(self._scope, f"{key}/call/{position}", request, self._request)
+            self._messages[first + position] = ToolResult(call.id, call.name, _INTERRUPTED, ok=False)
+            try:
+                result = await result_for_model(self._scope, f"{key}/call/{position}", request, self._request)
+            except Paused:
+                self._messages[first + position] = ToolResult(call.id, call.name, _WAITING, ok=False)
+                raise
             self._messages[first + position] = results[position] = result
 
         for is_read, group in groupby(enumerate(reply.calls), lambda numbered: numbered[1].name in self._reads):

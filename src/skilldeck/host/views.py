@@ -13,6 +13,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
 from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
+from skilldeck.core.skill import ENGINE_KINDS
 from skilldeck.host.runtime import Runtime
 from skilldeck.store.runs import Step, StoredRun
 
@@ -74,7 +75,8 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     if final is None and not call.refusal:
         status = {"running": "running", "paused": "waiting"}.get(run_status, "failed")
         in_doubt = steps[-1].kind == "invoke"
-        started_write = call.effect == "write" and status == "failed" and (len(steps) > 1 or not call.approval)
+        writes_itself = call.effect == "write" and call.kind not in ENGINE_KINDS  # a workflow's steps speak for it
+        started_write = writes_itself and status == "failed" and (len(steps) > 1 or not call.approval)
         outcome = Outcome(
             failure=_STOPPED_WRITE if in_doubt or started_write else _STOPPED if status == "failed" else None
         )
