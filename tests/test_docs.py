@@ -40,7 +40,14 @@ def run_console(text, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if runnable_blocks(page)], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    # An example that reaches for the starter model fails, and downloads nothing.
+    for name, value in {
+        "HF_HUB_OFFLINE": "1",
+        "HF_HOME": tmp_path / "hub",
+        "SKILLDECK_CACHE": tmp_path / "cache",
+    }.items():
+        monkeypatch.setenv(name, str(value))
     # One interpreter for the page, so that a block sees the names of those before it.
     runner = "import sys\nnames = {'__name__': '__main__'}\nfor line in sys.stdin:\n"
     runner += "    exec(compile(open(line.strip()).read(), line.strip(), 'exec'), names)\n    print('\\0', flush=True)"

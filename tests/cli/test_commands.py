@@ -29,7 +29,7 @@ SKILLS = """
         "退款。"
         return f"refunded {cents}"
 
-    @skill(effect="read", timeout=200)
+    @skill(timeout=200)
     def slow() -> None:
         "Hangs."
         pathlib.Path("began").touch()
