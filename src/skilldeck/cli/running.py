@@ -1,5 +1,6 @@
 """`ask`, `call` and `resume`."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -7,16 +8,20 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from skilldeck.cli.command import Cli, comma_list, command, runs_skills
+from skilldeck.cli.command import FAILED, Cli, comma_list, command, runs_skills
 from skilldeck.cli.following import run_to_the_end
+from skilldeck.cli.output import say
 from skilldeck.cli.record import run_id_of
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import clip
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
 from skilldeck.schema.arguments import read_object
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_EXCEPTION_LINE = re.compile(r'^  File ".*\n(?: .*\n)*(\S.*)', re.MULTILINE)
 
 
 def begins_runs(function: F) -> F:
@@ -58,7 +63,11 @@ def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **option
     spec = call_spec(cli.runtime, skill, arguments, cast(RunOptions, options))
     if failure := read_object(arguments).failure:
         raise SkilldeckError(f"--args is not a JSON object. {failure.message}", """Write it as '{"name": "value"}'.""")
-    return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
+    code = run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
+    error = cli.deck.trace(spec.id).error if code == FAILED else None
+    if error and (raised := _EXCEPTION_LINE.findall(error.detail)):
+        say(("raised: ", "red"), clip(raised[-1], 300), err=True)
+    return code
 
 
 @command()

@@ -1,6 +1,7 @@
 """What an exception means: whether to retry, whether anything may have happened, and what the model may be told."""
 
 import errno
+import re
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
@@ -29,6 +30,8 @@ _KINDS: dict[str, FailureKind] = {
 }
 _NETWORK_DOWN = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _SQLITE_KINDS: dict[str, FailureKind] = {"BUSY": "transient", "LOCKED": "transient", "READONLY": "permission"}
+_UNPACKED = re.compile(r"/code/[0-9a-f]{16,}/(.+)")  # as `Workshop.unpack` names a version's folder
+_PLUMBING = re.compile(r"skilldeck\.(?!builtin\.)|asyncio\.|concurrent\.")
 _WORDING: dict[FailureKind, tuple[str, str]] = {
     "transient": ("Something that the skill relies on is unavailable", "Tell the user to try again later."),
     "client": ("The request was rejected", "Correct the arguments, or ask the user."),
@@ -73,8 +76,11 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
     unknown = _was_cut_off(error, kind)
     if kind == "internal":  # clients wrap a lost connection in an exception of their own
         unknown = any(_was_cut_off(cause, _usual_kind(cause)) for cause in _with_causes(error))
-    detail = _clean("".join(traceback.format_exception(error))[-8000:])
-    return Fault(Failure(kind, message, hint, detail), outcome_unknown=unknown, retry_after=_retry_after(error))
+    if not chosen and (name := _unstored_file(error)):
+        kind, message = "internal", f"The skill opened {_text(name)}, which is not stored with its version."
+        hint = f"{_WORDING[kind][1]} Its author must list the file in `files`, and add the skill again."
+    failure = Failure(kind, message, hint, _traceback(error))
+    return Fault(failure, outcome_unknown=unknown, retry_after=_retry_after(error))
 
 
 def kind_of_status(status: int) -> FailureKind:
@@ -93,6 +99,19 @@ def _signal(error: SkillSignal) -> Fault:
     wording, hint = _WORDING[kind]
     failure = Failure(kind, _text(error) or f"{wording}.", _text(error.hint) or hint)
     return Fault(failure, isinstance(error, TransientError), retry_after=_seconds(getattr(error, "retry_after", None)))
+
+
+def _unstored_file(error: BaseException) -> str | None:
+    found = isinstance(error, FileNotFoundError) and _UNPACKED.search(str(error.filename).replace("\\", "/"))
+    return found[1] if found else None
+
+
+def _traceback(error: BaseException) -> str:
+    """From the skill's first frame, or whole if it has none."""
+    start = error.__traceback__
+    while start and _PLUMBING.match(str(start.tb_frame.f_globals.get("__name__"))):
+        start = start.tb_next
+    return _clean("".join(traceback.format_exception(type(error), error, start or error.__traceback__))[-8000:])
 
 
 def _with_causes(error: BaseException) -> list[BaseException]:
