@@ -70,6 +70,9 @@ SEARCH = "steps:\n  - { skill: search, input: { query: q }, output_var: hits }\n
         ("{ steps: [{ for_each: [1], steps: { value: 1, output_var: a } }, { value: '${a}' }] }", "'a' is not defined"),
         ("{ value: '${error}' }", "'error' is not defined"),
         ("skill：count", "full-width"),
+        ("{ skill: count, args: {} }", "Did you mean 'input'?"),
+        ("{ skill: count, approval: true }", "on the skill that the step calls"),
+        ("{ skill: count, when: hits == 已发货 }", "put it in quotes: '已发货'"),
         ("7", "is not a step"),
     ],
 )
@@ -186,3 +189,11 @@ def test_diagrams(deck, flow, cli):
 def test_an_unknown_skill_gets_a_suggestion_when_added_and_linted(flow, cli):
     assert "Did you mean 'count'?" in flow("steps: [cuont]", *SKILLS).warnings[0]
     assert "Did you mean 'count'?" in cli("lint", "flow.yaml", code=1).stdout
+
+
+def test_a_variable_in_double_braces_gets_a_warning_and_still_runs(flow, deck, cli, caplog):
+    flow("input_schema: {e: string}\nsteps: [{value: 'Hello {{ e }} {{ other }}'}]")
+    [warning] = caplog.messages
+    assert warning.endswith("flow.yaml:4: {{ e }} stays plain text. Write ${e}.")
+    assert "Write ${e}." in cli("lint", ".").stderr
+    assert deck.call("flow", {"e": "x"}).output == "Hello {{ e }} {{ other }}"

@@ -21,7 +21,7 @@ _MCP_SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')
 # A reader's module is imported when a file first needs it.
 _BY_TOP_KEY = {
     "skill": "manifest.read_manifest",
-    "workflow": "workflow.read_workflow",
+    "workflow": "workflow.read_with_warnings",
     "system_prompt": "manifest.read_system_prompt",
 }
 _BY_JSON_KEY = {

@@ -1,7 +1,7 @@
 """The `workflow` document of a YAML file. Whatever is wrong whichever skills exist is refused here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, Record, to_json
-from skilldeck.core.skill import Definition
+from skilldeck.core.skill import Definition, Reading
 from skilldeck.core.text import clip, suggest
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
 from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, Step, every_step, variables_set_by
@@ -33,6 +33,10 @@ _ONLY_WITH = {
     "as": ("for_each",),
     "concurrency": ("for_each",),
     "else": ("when",),
+}
+_MISTAKEN_KEYS = {
+    **dict.fromkeys(("args", "arguments", "params", "with"), "Did you mean 'input'?"),
+    "approval": "Put `approval: true` on the skill that the step calls, or beside the workflow's `id`.",
 }
 _ANY_OBJECT = {"type": "object", "properties": {}, "additionalProperties": True}
 
@@ -68,14 +72,19 @@ class _Written(Record, frozen=True, forbid_unknown_fields=True):
     output_var: str = ""
 
 
-def read_workflow(document: Document) -> Definition:
+def read_with_warnings(document: Document) -> Reading:
+    warnings: list[str] = []
+    return Reading([read_workflow(document, warnings.append)], warnings)
+
+
+def read_workflow(document: Document, warn: Callable[[str], None] = lambda _: None) -> Definition:
     """`document` is what stands under `workflow`."""
     workflow = convert(document, Workflow)
     if workflow.timeout:
         mend = "Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml."
         raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
     skill = build_skill(document, workflow, kind="workflow")
-    reader = _Reader(document)
+    reader = _Reader(document, warn)
     known = {INPUT, *skill.input_schema["properties"]}
     steps = reader.sequence(workflow.steps, "steps", known)
     reader.check_value(workflow.output, "output", known)
@@ -99,7 +108,8 @@ def read_workflow(document: Document) -> Definition:
 class _Reader:
     """`known` holds the variables that a step may read, and gains those that it sets."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._error = document.error
         self._document = document
         self._children: dict[str, list[str]] = {}
@@ -153,6 +163,8 @@ class _Reader:
         lines = {key: self._document.lines[path] for key, path in paths.items() if path in self._document.lines}
         spellings = {key: spelt for key, path in paths.items() if (spelt := self._document.spellings.get(path))}
         for key in data:
+            if key in _MISTAKEN_KEYS:
+                raise self._error(join(at, key), f"Unknown key {key!r}.", _MISTAKEN_KEYS[key])
             if re.fullmatch(r"on.?empty_?", key) or (re.match(r"on.?emp", key) and not key.startswith(_ON_EMPTY)):
                 mend = "Write `on_empty_NAME`, with the name of an input or variable."
                 raise self._error(join(at, key), f"Unknown key {clip(key, 60)!r}.", mend)
@@ -276,6 +288,9 @@ class _Reader:
             except ExpressionError as error:
                 raise self._error(place, error.cause, error.mend) from None
             self._check_defined({name for each in used for name in each.variables}, place, known)
+            for path in re.findall(r"\{\{\s*([\w.]+)", text):
+                if path.partition(".")[0] in known:
+                    self._warn(str(self._error(place, f"{{{{ {path} }}}} stays plain text.", f"Write ${{{path}}}.")))
 
     def _expression(self, text: str, at: str, known: set[str] | None) -> frozenset[str]:
         try:
@@ -283,12 +298,13 @@ class _Reader:
         except ExpressionError as error:
             raise self._error(at, error.cause, error.mend) from None
         if known is not None:
-            self._check_defined(set(variables), at, known)
+            self._check_defined(set(variables), at, known, compared=re.findall(r"[=!]=\s*(\w+)", text))
         return variables
 
-    def _check_defined(self, names: set[str], at: str, known: set[str]) -> None:
+    def _check_defined(self, names: set[str], at: str, known: set[str], compared: Container[str] = ()) -> None:
         for name in sorted(names - known):
             mend = suggest(name, known) or "Declare it in `input_schema`, or set it with an earlier `output_var`."
+            mend += f" If it is text, put it in quotes: '{name}'." if name in compared else ""
             raise self._error(at, f"The variable {name!r} is not defined here.", mend)
 
     def _name(self, name: str, at: str) -> str:
