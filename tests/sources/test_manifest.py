@@ -74,6 +74,8 @@ def test_a_byte_order_mark_windows_line_ends_and_markers_change_nothing(search):
         (HEAD + "  name: Note: this", 4, "in quotes"),
         (HEAD + "  preset: {skill: a, arguments: {x: ${y}}}", 4, '"${y}"'),
         (HEAD + "  prompt: {{ text }}", 4, "quotes"),
+        (HEAD + "  timeout: 5s", 4, "seconds with no unit"),
+        (HEAD + "  input_schema: [city]", 4, "`name: { type: string }`"),
         (HEAD + "  input_schema:\n    a: {description: one, two}", 5, "comma"),
         (HEAD + "  id: again", 4, "also on line 2"),
         (HEAD + "  effect: reed", 4, "read, write"),

@@ -37,6 +37,10 @@ def test_overrides_are_merged_table_by_table(write):
         ('timezone = "Beijing"', 1, "Asia/Shanghai"),
         ("[bindings]\na = 3", 2, "Expected text"),
         ('[dependencies.db]\nenv = "A"\nvalue = 1', 1, "exactly one"),
+        ("[dependencies]\ndb = 'shop.db'", 2, "`db = { value = … }`"),
+        ("[models.ollama]\ntemperature = 0", 2, "`extra_body = { temperature = … }`"),
+        ("base_url = 'x'", 1, "under [models."),
+        ("api_key = 'x'", 1, "`api_key_env` under [models."),
     ],
 )
 def test_a_bad_setting_is_refused_with_its_line(write, text, line, words):

@@ -71,7 +71,8 @@ class Catalog:
                 return f"version {skill.version} is a function object, bound only in a process that adds it"
             return "it has no implementation (give it an `entry`, or bind one under [bindings] in skilldeck.toml)"
         if missing := [name for name in skill.dependencies if name not in self.bindings.dependencies]:
-            return f"it needs the dependency {', '.join(missing)} (provide it under [dependencies] in skilldeck.toml)"
+            mend = "set it at the top of" if missing == ["files_root"] else "provide it under [dependencies] in"
+            return f"it needs the dependency {', '.join(missing)} ({mend} skilldeck.toml)"
         return None
 
     def why_not_offered(self, skill: Skill) -> str | None:

@@ -26,6 +26,11 @@ _TYPE_WORDS = {
     "object": "keys with values",
     "null": "nothing",
 }
+_MENDS = (
+    (": Expected text, got keys", "Put the text in quotes."),
+    ("(timeout|seconds): Expected a number, got text", "Write the seconds with no unit, such as 5."),
+    ("put_schema: Expected keys", "Write each field as `name: { type: string }`, with no dash before it."),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +150,8 @@ def _checked(document: Document, value: Any, struct: type[T], path: str) -> T:
         for step in re.findall(r"[^.\[\]`]+", place):
             path = join(path, step)
         problem = re.sub(r"`([a-z |]+)`", _in_words, problem).replace("got true or false", "got a boolean")
-        mend = "Put the text in quotes." if problem.startswith("Expected text, got keys") else "Correct the value."
+        said = f"{path}: {problem}"
+        mend = next((mend for pattern, mend in _MENDS if re.search(pattern, said)), "Correct the value.")
         raise document.error(path, f"{f'`{path}`: ' if path else ''}{problem}.", mend) from None
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,13 @@ from skilldeck.sources.documents import Document, convert, join, read_text
 _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
 _TOP_LEVEL_ONLY = ("model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")
 _FREE_TABLES = re.compile(r"^(bindings|dependencies)|\.extra_body")
+_SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
+_MODEL_KEYS = {
+    "base_url": 'Put it under [models."provider:model"].',
+    **dict.fromkeys(
+        ("api_key", "api_key_env"), 'Name the key\'s variable with `api_key_env` under [models."provider:model"].'
+    ),
+}
 _HINTS = (
     ("^```", "Remove the Markdown fence lines."),
     ("[“”‘’]", 'Use straight quotes: "…".'),
@@ -48,7 +55,26 @@ def _refuse_strayed_keys(document: Document) -> None:
             raise document.error(path, f"`{key}` stands in [{table}].", "Move it above the first [table].")
 
 
+def _refuse_common_slips(document: Document) -> None:
+    for key, mend in _MODEL_KEYS.items():
+        if key in document.data:
+            raise document.error(key, f"`{key}` is a setting of one model.", mend)
+    for name, options in _entries(document.data.get("models")):
+        for key in (key for key, _ in _entries(options) if key in _SAMPLING):
+            mend = f"Write `extra_body = {{ {key} = … }}`."
+            raise document.error(f"models.{name}.{key}", f"Unknown key {key!r} in `models.{name}`.", mend)
+    for name, source in _entries(document.data.get("dependencies")):
+        if not isinstance(source, dict):
+            mend = f"Write `{name} = {{ value = … }}`, or the same with `env` or `factory`."
+            raise document.error(f"dependencies.{name}", f"The dependency {name!r} must name its source.", mend)
+
+
+def _entries(table: object) -> Iterable[tuple[str, Any]]:
+    return table.items() if isinstance(table, dict) else ()
+
+
 def _converted(document: Document) -> Settings:
+    _refuse_common_slips(document)
     settings = convert(document, Settings)
     for name, source in settings.dependencies.items():
         if sum(given is not None for given in (source.value, source.env, source.factory)) != 1:
