@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from skilldeck.core.data import to_json
-from skilldeck.core.errors import ModelError
+from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.messages import Reply, ToolCall, Usage
 from skilldeck.core.model import ModelRequest
 from skilldeck.core.text import count_tokens
@@ -27,6 +27,9 @@ class ScriptedModel:
     """
 
     def __init__(self, *replies: _Line | Callable[[ModelRequest], _Line], name: str = "scripted") -> None:
+        if any(isinstance(line, list | tuple) and not all(isinstance(c, ToolCall) for c in line) for line in replies):
+            mend = 'Pass the replies one by one: ScriptedModel("a", "b").'
+            raise SkilldeckError("A list in a script is one turn, and holds only calls.", mend)
         self.name = name
         self.requests: list[ModelRequest] = []
         self._replies = replies

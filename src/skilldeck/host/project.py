@@ -1,6 +1,7 @@
 """Finding a deck's home and settings."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from skilldeck.sources.settings import read_settings
 HOME_NAME = ".skilldeck"
 SETTINGS_NAME = "skilldeck.toml"
 _FROM_ENVIRONMENT = {"model": "SKILLDECK_MODEL", "database": "SKILLDECK_DATABASE"}
+_LIKE_A_MODEL = re.compile(r"[a-z][a-z0-9_-]+:[^/\\]")  # one letter would be a Windows drive
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,9 @@ class Project:
 def open_project(home: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Project:
     """Creates the home if need be."""
     project = find_project(home, overrides)
+    if isinstance(home, str) and _LIKE_A_MODEL.match(home) and not project.home.exists():
+        mend = f"Pass it as model={home!r} or --model. For a folder of that name, write ./{home}."
+        raise SkilldeckError(f"The home {home!r} looks like a model.", mend)
     _create_home(project.home)
     return project
 

@@ -47,7 +47,7 @@ def ask_spec(runtime: Runtime, request: str, options: AskOptions) -> RunSpec:
 
 def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
     """`skill` is "id" or "id@version". Raises `NotFound` for one that is not registered."""
-    _refuse_unknown(options, RunOptions.__annotations__)
+    _refuse_unknown(options, RunOptions.__annotations__, ' Arguments go in a dict: call("id", {"name": value}).')
     catalog = runtime.catalogs.current()
     skill_id, _, version = (skill, "", "") if catalog.exists(skill_name(skill)) else skill.partition("@")
     catalog.choose(skill_id)
@@ -79,7 +79,7 @@ def names(given: Iterable[str], option: str) -> tuple[str, ...]:
 def identifier(value: str, what: str) -> str:
     if not isinstance(value, str) or not 0 < len(value) <= limits.IDENTIFIER_LENGTH or not value.isprintable():
         raise SkilldeckError(
-            f"`{what}` must be 1 to {limits.IDENTIFIER_LENGTH} printable characters, not {value!r:.80}."
+            f"`{what}` must be a string of 1 to {limits.IDENTIFIER_LENGTH} printable characters, not {value!r:.80}."
         )
     return value
 
@@ -148,6 +148,7 @@ def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:
         ) from error
 
 
-def _refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
+def _refuse_unknown(given: Iterable[str], known: Iterable[str], more: str = "") -> None:
     for name in set(given).difference(known):
-        raise SkilldeckError(f"There is no option {name!r}.", suggest(name, known) or f"They are {', '.join(known)}.")
+        mend = suggest(name, known) or f"They are {', '.join(known)}."
+        raise SkilldeckError(f"There is no option {name!r}.", mend + more)

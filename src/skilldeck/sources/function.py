@@ -49,6 +49,9 @@ def describe_function(
         raise document.error("", "A lambda has no name to be called by.", 'Use def, or skill(function, id="…").')
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
         raise document.error("", f"{fields.id} is a generator, and a skill has one result.", "Return a list.")
+    if _is_unbound_method(function):
+        mend = f"Add it from an instance, such as {function.__qualname__.split('.')[-2]}().{function.__name__}."
+        raise document.error("", f"{fields.id} is a method, and nothing would fill its `self`.", mend)
     docstring = read_docstring(inspect.getdoc(named) or inner.__doc__)
     with errors_at(document, ""):
         signature = Signature(function, (*fields.dependencies, *dependencies))
@@ -67,6 +70,11 @@ def describe_function(
         elif docstring.returns and not fields.description:
             description += f"\nReturns: {docstring.returns}"
     return build_skill(document, fields, description=description, **particular), fields.files
+
+
+def _is_unbound_method(function: Callable[..., Any]) -> bool:
+    in_a_class = inspect.isfunction(function) and "." in function.__qualname__.rpartition("<locals>.")[2]
+    return in_a_class and next(iter(inspect.signature(function).parameters), "") == "self"
 
 
 def _named(function: Any) -> Any:
