@@ -244,3 +244,64 @@ def test_show_says_why_a_skill_is_not_offered_and_tables_line_up_in_chinese(cli)
     assert "no implementation" in cli("show", "查询订单").stdout
     heading, *_, row = cli("list").stdout.splitlines()
     assert width(row.partition("DESCRIPTION")[0]) == heading.index("description")
+
+
+@pytest.mark.parametrize("isolation", ["thread", "process"])
+def test_a_file_that_was_not_stored_is_the_skills_own_fault(cli, isolation):
+    code = "import pathlib\ndef orders():\n    return (pathlib.Path(__file__).parent / 'orders.json').read_text()"
+    manifest = f"skill: {{id: orders, description: Orders., entry: 'o.py:orders', isolation: {isolation}}}"
+    write(cli.folder, {"o.py": code, "o.yaml": manifest, "orders.json": "[]"})
+    failed = cli("call", "orders", "--draft", "o.yaml", "--json", code=1)
+    assert json.loads(failed.stdout)["error"]["kind"] == "internal"
+    assert "opened orders.json" in failed.stderr and "list the file in `files`" in failed.stderr
+
+
+def test_a_direct_call_shows_what_was_raised_and_its_traceback_begins_in_the_skill(cli, deck):
+    code = """
+        from skilldeck import skill
+
+        @skill(secret=["pin"])
+        def unlock(pin: str) -> None:
+            "Fails."
+            raise ValueError(f"{pin} is wrong\\nsecond line")
+    """
+    deck.add(write(cli.folder, {"lock.py": code}) / "lock.py")
+    failed = cli("call", "unlock", "--args", '{"pin": "open-sesame"}', code=1)
+    assert "raised: ValueError: *** is wrong\n" in failed.stderr
+    assert deck.trace(deck.runs()[0].id).error.detail.splitlines()[1].endswith("in unlock")
+
+
+def test_add_warns_of_a_manifest_that_disagrees_with_its_function_without_importing_it(cli):
+    manifest = "skill:\n  id: f\n  description: F.\n  entry: f.py:f\n  input_schema: {y: string}"
+    write(cli.folder, {"f.py": "raise SystemExit\ndef f(x): ...", "f.yaml": manifest})
+    said = cli("add", "f.yaml").stderr
+    assert "f.yaml:5: The manifest declares 'y', which f() does not take." in said and "f() needs 'x'" in said
+
+
+def test_a_workflow_is_shown_with_what_its_steps_need(cli, deck):
+    files = {
+        "pay.yaml": "skill: {id: pay, description: Pays., prompt: Pay., permissions: [money], approval: true}",
+        "flow.yaml": "workflow: {id: flow, steps: [pay]}",
+    }
+    deck.add(write(cli.folder / "skills", files))
+    assert "needs money" in cli("list", "--keyword", "flow workflow").stdout
+    assert "steps need    money (pay), approval (pay)\n" in cli("show", "flow@1.0.0").stdout
+    assert "9.9" in cli("show", "flow@9.9", code=2).stderr
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("lst", "'list'"), ("run", "'ask' or 'call'")])
+def test_an_unknown_command_gets_a_suggestion(cli, typed, meant):
+    assert f"Did you mean {meant}" in cli(typed, code=2).stderr
+
+
+def test_last_in_a_decision_is_the_newest_paused_run(cli, deck):
+    deck.add(write(cli.folder, {"skills.py": SKILLS}) / "skills.py")
+    deck.call("broken")
+    assert "No run is paused" in cli("deny", "last", code=2).stderr
+    paused = deck.call("refund", {"cents": 5})
+    deck.call("broken")
+    assert cli.json("approve", "last")["id"] == paused.id
+
+
+def test_making_a_named_home_is_noted_once(cli):
+    assert ["Made a new home" in cli("runs", "--home", "typo").stderr for _ in range(2)] == [True, False]

@@ -73,6 +73,16 @@ class _LazyGroup(click.Group):
         members = vars(importlib.import_module(f"skilldeck.cli.{_MODULES[cmd_name]}")).values()
         return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from skilldeck.core.text import suggest
+
+            mend = "Did you mean 'ask' or 'call'?" if args[0] == "run" else suggest(args[0], _MODULES)
+            ctx.fail(f"No such command {args[0]!r}. {mend}".rstrip())
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in COMMANDS.items():
             with formatter.section(heading):

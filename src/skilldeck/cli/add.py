@@ -9,8 +9,11 @@ import msgspec
 
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import say, warn
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Definition
 from skilldeck.deck.deck import read_sources
 from skilldeck.deck.inside import run_sync
+from skilldeck.quality.lint.functions import Code, check_function
 from skilldeck.registry.changes import Added
 
 _LISTED = 40
@@ -37,12 +40,20 @@ def add(cli: Cli, sources: tuple[str, ...], gate: bool, **options: object) -> in
     added = cli.runtime.add(
         [replace(each, review=each.review or gate) for each in reading.definitions], actor=cli.actor
     )
+    _note_mismatches(cli, reading.definitions, added)
     for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
         warn(warning)
     if gate:
         added = _gated(cli, added)
     cli.result(added, lambda: _show(cli, added))
     return FAILED if gate and any(result.change == "review" for result in added) else 0
+
+
+def _note_mismatches(cli: Cli, definitions: Sequence[Definition], added: Sequence[Added]) -> None:
+    code = Code(cli.runtime.registry.file, cli.runtime.settings.bindings, cli.runtime.project.root)
+    for definition, result in zip(definitions, added, strict=True):
+        for found in check_function(definition.skill, code):
+            result.warnings.append(str(SkilldeckError(found.message, found.rewrite, file=found.file, line=found.line)))
 
 
 def _gated(cli: Cli, added: list[Added]) -> list[Added]:

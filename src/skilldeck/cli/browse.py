@@ -11,6 +11,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
 from skilldeck.execution.drift import Drift
 from skilldeck.host.skill_views import skill_detail, skill_summary
+from skilldeck.registry.catalog import Catalog
 
 _FACTS = (
     *("name", "kind", "effect", "approval", "timeout", "permissions", "dependencies", "uses", "tags", "keywords"),
@@ -24,20 +25,27 @@ _FACTS = (
 def list_skills(cli: Cli, tag: str | None, keyword: str | None) -> None:
     """List the skills, in their active versions."""
     catalog = cli.runtime.catalogs.current()
-    skills = [skill_summary(catalog, skill) for skill in cli.runtime.registry.skills(tag=tag, keyword=keyword)]
-    rows = ((s["id"], s["version"], s["effect"], _state(s), s["description"]) for s in skills)
+    found = list(cli.runtime.registry.skills(tag=tag, keyword=keyword))
+    skills = [skill_summary(catalog, skill) for skill in found]
+    rows = (
+        (s["id"], s["version"], s["effect"], _state(s, _called(catalog, skill)), s["description"])
+        for skill, s in zip(found, skills, strict=True)
+    )
     empty = "No skill matches. `skilldeck list` shows them all." if tag or keyword else "No skills."
     cli.result(skills, lambda: table(("id", "version", "effect", "state", "description"), rows, empty=empty))
 
 
 @command()
-@click.argument("skill_id", metavar="ID")
+@click.argument("skill_id", metavar="ID[@VERSION]")
 @click.option("--version", help="Instead of the active one.")
 @click.option("--mermaid", is_flag=True, help="Print only a workflow's diagram, as Mermaid.")
 def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
     """Show one skill: its schema, what it needs, and why it is not offered if it is not."""
-    skill = cli.deck.get(skill_id, version)
-    detail = skill_detail(cli.runtime.catalogs.current(), skill)
+    skill_id, _, named = skill_id.partition("@")
+    if named and version:
+        raise SkilldeckError("The version is given twice.", "Leave out --version.")
+    skill, catalog = cli.deck.get(skill_id, named or version), cli.runtime.catalogs.current()
+    detail = skill_detail(catalog, skill)
     if skill.kind == "workflow":
         from skilldeck.engine.workflow.diagram import as_mermaid, as_text
 
@@ -46,19 +54,28 @@ def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
         raise SkilldeckError(f"{skill.id} is not a workflow, so it has no diagram.", "Leave out --mermaid.")
     for warning in Drift(cli.runtime.registry.is_rolled_back).warnings(skill) if detail["active"] else ():
         warn(warning)
-    cli.result(detail, lambda: say(detail["mermaid"]) if mermaid else _show(skill, detail))
+    cli.result(detail, lambda: say(detail["mermaid"]) if mermaid else _show(skill, detail, _called(catalog, skill)))
 
 
-def _state(summary: JsonObject) -> Piece:
+def _called(catalog: Catalog, skill: Skill) -> list[Skill]:
+    """What a workflow or preset may call, with the active versions too, whose guards hold for a pinned one."""
+    called = [used for used in catalog.called_by(skill).values() if used]
+    return called + [active for used in called if (active := catalog.find(used.id))]
+
+
+def _state(summary: JsonObject, called: list[Skill]) -> Piece:
     if not summary["offered"]:
         return "not offered" if summary["enabled"] else "disabled", "yellow"
-    return f"needs {', '.join(summary['permissions'])}" if summary["permissions"] else ("ready", "green")
+    needed = dict.fromkeys([*summary["permissions"], *(name for used in called for name in used.permissions)])
+    return f"needs {', '.join(needed)}" if needed else ("ready", "green")
 
 
-def _show(skill: Skill, detail: JsonObject) -> None:
+def _show(skill: Skill, detail: JsonObject, called: list[Skill]) -> None:
     say((f"{skill.id} {skill.version}", "bold"), "" if detail["active"] else "  (not the active version)")
     say(skill.description.strip(), "\n")
     facts = {name: detail[name] for name in _FACTS} | {"entry": skill.body.get("entry")}
+    facts["steps need"] = dict.fromkeys(f"{name} ({used.id})" for used in called for name in used.permissions)
+    facts["steps need"] |= dict.fromkeys(f"approval ({used.id})" for used in called if used.approval)
     for name, value in facts.items():
         if value:
             say((name.ljust(14), "dim"), ", ".join(value) if isinstance(value, list | tuple | dict) else str(value))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import skilldeck
+from skilldeck.cli.output import say
 from skilldeck.core.data import digest
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
@@ -13,8 +14,11 @@ _PACK = Path(skilldeck.__file__).parent / "builtin"
 
 
 def open_deck(home: str | None) -> Deck:
+    is_new = home and not Path(home).expanduser().exists()
     deck = Deck(home)
     runtime = runtime_of(deck)
+    if is_new:
+        say(f"Made a new home at {runtime.project.home}.", err=True)
     if "files_root" not in runtime.dependencies:
         deck.provide("files_root", runtime.project.root)
     _register_builtin_pack(runtime)

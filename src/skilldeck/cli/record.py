@@ -16,12 +16,14 @@ from skilldeck.store.retention import prune as prune_runs
 _user = click.option("--user", help="Reach only this user's runs.")
 
 
-def run_id_of(cli: Cli, given: str, user: str | None = None) -> str:
-    """Wherever a command takes a run, "last" means the newest."""
+def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | None = None) -> str:
+    """Wherever a command takes a run, "last" means the newest, or the newest with `status`."""
     if given != "last":
         return given
-    for run in cli.runtime.runs.newest(1, user=user):
+    for run in cli.runtime.runs.newest(1, user=user, status=status):
         return run.spec.id
+    if status:
+        raise NotFound(f"No run is {status}.", "`skilldeck runs` lists them all.")
     raise NotFound("There are no runs yet.", "Make one with `skilldeck ask` or `skilldeck call`.")
 
 
@@ -64,10 +66,10 @@ def _decision(name: str, summary: str) -> click.Command:
     @_user
     def decide(cli: Cli, run: str, reason: str, call: str | None, user: str | None) -> None:
         record = cli.deck.approve if name == "approve" else cli.deck.deny
-        decided = record(run_id_of(cli, run, user), by=cli.actor, reason=reason, call=call, user=user)
+        decided = record(run_id_of(cli, run, user, "paused"), by=cli.actor, reason=reason, call=call, user=user)
         cli.result(decided, lambda: say(f"Recorded. Go on with `skilldeck resume {decided.id}`."))
 
-    decide.__doc__ = summary
+    decide.__doc__ = f"{summary}\n\nAs RUN, `last` is the newest paused run."
     return command(name)(decide)
 
 
