@@ -113,7 +113,8 @@ def test_ask_names_the_missing_grant(cli, provider):
 
 def test_chat_keeps_the_conversation_across_processes(cli, provider):
     provider.add("Hello, Ann.", "Fine.", "Ann.")
-    assert cli("chat", "--session", "s", stdin="I am Ann.\n\nHow are you?\n/exit\n").stdout == "Hello, Ann.\nFine.\n"
+    done = cli("chat", "--session", "s", stdin="I am Ann.\n\n/help\nHow are you?\n/exit\n")
+    assert done.stdout == "Hello, Ann.\nFine.\n" and "Type a request." in done.stderr
     cli("ask", "Who am I?", "--session", "s")
     assert provider.requests[-1]["messages"][1]["content"] == "I am Ann."
 
@@ -156,7 +157,7 @@ def test_another_process_approves_a_paused_run(cli, skills):
     assert cli("resume", run["id"]).stdout == "refunded 5\n"
 
 
-@pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"n\n", 1)])
+@pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"\n", 1), ("?\n是\n".encode(), 0), ("否\n".encode(), 1)])
 def test_a_terminal_asks_at_once(cli, skills, answer, code):
     keyboard, terminal = pty.openpty()
     command = [sys.executable, "-m", "skilldeck", "call", "refund", "--args", '{"cents": 5}']
@@ -204,7 +205,8 @@ def test_a_store_that_cannot_be_used_is_a_failure_and_no_bad_usage(cli):
 
 
 def test_a_failed_call_speaks_to_the_person_and_points_to_the_trace(cli, skills):
-    failure, pointer = cli("call", "broken", code=1).stderr.splitlines()
+    failure, pointer, raised = cli("call", "broken", code=1).stderr.splitlines()
+    assert raised == "raised: ValueError: a slip"
     assert failure == "failed: The skill failed with an internal error."
     assert "a slip" in cli(*pointer.split("`")[1].split()[1:]).stdout
 

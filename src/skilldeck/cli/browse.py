@@ -74,8 +74,8 @@ def _show(skill: Skill, detail: JsonObject, called: list[Skill]) -> None:
     say((f"{skill.id} {skill.version}", "bold"), "" if detail["active"] else "  (not the active version)")
     say(skill.description.strip(), "\n")
     facts = {name: detail[name] for name in _FACTS} | {"entry": skill.body.get("entry")}
-    facts["steps need"] = dict.fromkeys(f"{name} ({used.id})" for used in called for name in used.permissions)
-    facts["steps need"] |= dict.fromkeys(f"approval ({used.id})" for used in called if used.approval)
+    needs = [f"{name} ({used.id})" for used in called for name in used.permissions]
+    facts["steps need"] = dict.fromkeys(needs + [f"approval ({used.id})" for used in called if used.approval])
     for name, value in facts.items():
         if value:
             say((name.ljust(14), "dim"), ", ".join(value) if isinstance(value, list | tuple | dict) else str(value))
