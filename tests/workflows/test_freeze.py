@@ -73,7 +73,7 @@ class Shop:
         (self.folder / "frozen.yaml").write_text(frozen.yaml, "utf-8")
         assert not self.deck.add(self.folder / "frozen.yaml")[0].warnings
         self.steps = parse_yaml(frozen.yaml).data["workflow"]["steps"]
-        self.flagged = {flag.subject for flag in frozen.flags} - {"output"}
+        self.flagged = {flag.subject for flag in frozen.flags} - {"output", "description"}
         return frozen
 
     def run(self, model=None, **arguments):
@@ -104,6 +104,13 @@ def test_a_frozen_run_is_right_on_other_data_with_no_model(shop):
     assert shop.steps[2]["for_each"] == "${list_orders_result.orders}"
     assert (frozen.left_out, shop.flagged) == (3, set())
     assert (shop.run(name="王芳"), shop.run(name="Cy")) == (151.25, 121)
+
+
+def test_the_words_of_the_request_stay_out_of_the_workflow(shop):
+    frozen = shop.freeze(shop.ask("我是王芳，电话13800138000，我的订单到哪了", *orders_of("王芳")))
+    assert not re.search("王芳|13800138000|订单", frozen.yaml)
+    assert "description: Returns the result of find_customer, then list_orders.\n" in frozen.yaml
+    assert "# Review description:" in frozen.yaml
 
 
 def test_the_rule_by_which_items_were_picked_is_found_and_flagged(shop):

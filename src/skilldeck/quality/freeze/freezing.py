@@ -12,7 +12,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.skill import Skill
-from skilldeck.core.text import clip, printable
+from skilldeck.core.text import printable
 from skilldeck.engine.workflow.check import find_problems
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
@@ -24,8 +24,6 @@ from skilldeck.quality.freeze.replay import Replayed, replay
 from skilldeck.sources.fields import id_problem
 from skilldeck.sources.workflow import read_workflow
 from skilldeck.sources.yaml_reader import parse_yaml
-
-_EXAMPLES = 5
 
 
 class Frozen(View, frozen=True, kw_only=True):
@@ -67,8 +65,9 @@ async def freeze(
     for call in (call for run in runs for call in own_calls(run)):
         if not call.ok and call.version and call.skill not in skill_ids:
             draft.flag(call.skill, "Every call of it failed, so it is left out. Check that the run did the whole job.")
-    requests = list(dict.fromkeys(clip(mask(run.request), 200) for run in runs if run.kind == "ask"))[:_EXAMPLES]
-    about = {"id": workflow_id, "description": _description(skill_ids, requests), "examples": requests}
+    # Not the requests' words: they may be personal, and a description goes out with every user's requests.
+    about = {"id": workflow_id, "description": f"Returns the result of {', then '.join(skill_ids)}."}
+    draft.flag("description", "It only names the steps. Say when to use it, and add `examples` with no personal data.")
     body = _as_yaml({"workflow": _document(about, draft)})
     workflow = read_workflow(parse_yaml(body).child("workflow")).skill
     for found in find_problems(workflow, catalog.find):
@@ -106,11 +105,6 @@ def _free_id(wish: str, runtime: Runtime) -> str:
     while runtime.catalogs.current().exists(candidate):
         candidate = f"{wish}_{(number := number + 1)}"
     return candidate
-
-
-def _description(skill_ids: list[str], requests: list[str]) -> str:
-    use = f" Use for requests like: {' '.join(requests[0].split())}" if requests else ""
-    return f"Returns the result of {', then '.join(skill_ids)}.{use}"
 
 
 def _document(about: JsonObject, draft: Draft) -> JsonObject:
