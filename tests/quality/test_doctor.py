@@ -98,6 +98,20 @@ def test_the_set_up(make_deck, tmp_path):
     assert paused.id in checks["runs"].message
 
 
+def test_a_source_that_was_rolled_back_or_deleted(deck, tmp_path):
+    def sources():
+        return next(done for done in check_setup(runtime_of(deck)) if done.name == "sources")
+
+    for description in ("One.", "Two."):
+        deck.add(write(tmp_path, {"s/a.yaml": f"skill: {{ id: a, description: {description} }}"}) / "s")
+    deck.rollback("a")
+    assert "A rollback is in force" in sources().message and "skilldeck add" not in sources().message
+    (tmp_path / "s/a.yaml").unlink()
+    assert "a.yaml is gone" in sources().message and "`skilldeck remove a`" in sources().message
+    (tmp_path / "s").rmdir()
+    assert sources().status == "ok"
+
+
 @pytest.mark.live
 def test_the_embedded_model_is_probed(deck):
     checks = {done.name: done for done in probed(deck, "local")}

@@ -5,6 +5,7 @@ from pathlib import Path
 import skilldeck
 from skilldeck.cli.output import say
 from skilldeck.core.data import digest
+from skilldeck.core.skill import Skill
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
 from skilldeck.host.runtime import Runtime
@@ -43,4 +44,8 @@ def _is_still_ours(runtime: Runtime, skill_id: str) -> bool:
         return True
     if standing.version is None or standing.held:
         return False
-    return Path(runtime.registry.get(skill_id).origin.file).parent.parts[-2:] == _PACK.parts[-2:]
+    return is_built_in(runtime.registry.get(skill_id))
+
+
+def is_built_in(skill: Skill) -> bool:
+    return Path(skill.origin.file).parent.parts[-2:] == _PACK.parts[-2:]

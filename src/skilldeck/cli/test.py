@@ -7,15 +7,17 @@ from datetime import datetime
 
 import click
 
+from skilldeck.cli.builtin import is_built_in
 from skilldeck.cli.command import FAILED, Cli, command, runs_skills
 from skilldeck.cli.lint import is_registered_id, place
 from skilldeck.cli.output import say, warn
-from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.skill import Definition
 from skilldeck.deck.deck import read_sources
 from skilldeck.execution.drift import Drift
 from skilldeck.host.project import find_project
 from skilldeck.quality.samples import SampleOptions, SampleResult, run_samples, stored_definition
 
+_NAMED = 5
 _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 
 
@@ -52,15 +54,21 @@ def _definitions(cli: Cli, targets: Sequence[str]) -> list[Definition]:
         skills = [cli.runtime.registry.get(*reference.split("@", 1)) for reference in ids]
     else:
         enabled = cli.runtime.catalogs.current().cards()
-        skills = [skill for skill in cli.runtime.registry.skills() if skill.samples and skill.id in enabled]
+        skills = [skill for skill in cli.runtime.registry.skills() if skill.id in enabled]
     reading = read_sources([target for target in dict.fromkeys(targets) if target not in ids], {})
-    for warning in (*reading.warnings, *(warning for skill in skills for warning in _warnings(skill))):
+    untested = [
+        skill.id
+        for skill in (*skills, *(definition.skill for definition in reading.definitions))
+        if not skill.samples and (targets or not is_built_in(skill))
+    ]
+    skills = [skill for skill in skills if skill.samples or targets]
+    drift = Drift(lambda skill_id: cli.runtime.registry.is_rolled_back(skill_id))  # files alone need no home
+    for warning in (*reading.warnings, *(each for skill in skills if skill.samples for each in drift.warnings(skill))):
         warn(warning)
+    if untested:
+        more = f" and {len(untested) - _NAMED:,} more" if len(untested) > _NAMED else ""
+        warn(f"Not tested, for want of `samples`: {', '.join(untested[:_NAMED])}{more}.")
     return [*(stored_definition(cli.runtime.registry, skill) for skill in skills), *reading.definitions]
-
-
-def _warnings(skill: Skill) -> Sequence[str]:
-    return Drift().warnings(skill) if skill.samples else [f"{skill.id} has no samples."]
 
 
 def _show(results: Sequence[SampleResult]) -> None:

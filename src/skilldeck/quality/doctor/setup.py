@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.host.runtime import Runtime
@@ -29,8 +31,8 @@ def check_setup(runtime: Runtime) -> Iterator[Check]:
     reasons = ((skill, catalog.why_not_offered(skill)) for skill in skills if not skill.hidden)
     unusable = [f"{skill.id} is not offered: {reason}." for skill, reason in reasons if reason]
     yield _summary("skills", "warning", unusable, f"{len(skills):,} are enabled, and none lacks code or a dependency.")
-    drift = Drift()
-    changed = [warning for skill in skills for warning in drift.warnings(skill)]
+    drift = Drift(runtime.registry.is_rolled_back)
+    changed = [warning for skill in skills for warning in _gone(skill) or drift.warnings(skill)]
     yield _summary("sources", "warning", changed, "No file has changed since it was added.")
 
     findings = lint_registered(runtime)
@@ -48,6 +50,15 @@ def _summary(name: str, otherwise: Health, problems: Sequence[str], all_well: st
         return check(name, "ok", all_well)
     more = [f"And {len(problems) - _LISTED:,} more."] if len(problems) > _LISTED else []
     return check(name, otherwise, "\n".join([*problems[:_LISTED], *more]))
+
+
+def _gone(skill: Skill) -> Sequence[str]:
+    """With no folder either, the skill may have been added on another machine."""
+    source = Path(skill.origin.file)
+    if not skill.origin.digest or os.path.exists(source) or not os.path.isdir(source.parent):  # noqa: PTH110, PTH112
+        return ()
+    mend = f"`skilldeck remove {skill.id}` retires it; if the file has moved, add it from there."
+    return [f"{skill.id}: its source {source} is gone, and the stored copy still runs. {mend}"]
 
 
 def _settings_problems(runtime: Runtime) -> Iterator[str]:
