@@ -46,6 +46,8 @@ def test_what_is_written_reads_back_the_same(shop, tmp_path, name):
         ("a.yaml", "- request: Hi\n  calls:\n  - skill: order\n    arguments: {a: {$one_of: 1}}\n", 4, "takes a list"),
         ("a.yaml", "- request: Hi\n  calls: []\n  history:\n  - {user: a, assistant: b}\n", 4, "each step"),
         ("a.yaml", "- {request: Hi, calls: []}\n- {request: Hi, calls: []}\n", 2, "a.yaml:1 has the same request"),
+        ("a.yaml", "- request: Hi\n  calls:\n  - skill: order\n    arguments:\n      orderid: 1\n", 5, "'order_id'?"),
+        ("a.yaml", "- request: Hi\n  calls: [order]\n", 2, "Write `calls: [{skill: order}]`"),
         ("a.yaml", "skill: {id: x}\n", 1, "not a list of cases"),
         ("a.yaml", "# nothing yet\n", None, "holds no case"),
         ("a.jsonl", '{"request": "Hi", "calls": []}\n\n{"request": "Ho",\n', 4, "Not valid JSON"),
@@ -76,3 +78,19 @@ def test_rows_in_the_berkeley_convention(shop, tmp_path):
     assert wrong_arguments(expected, {"unit": "F", "note": {"days": [1]}}, schema) == ["city", "unit", "note"]
     assert (none.calls, none.offered, none.system) == ((), ("order",), "Be kind.")
     assert (named.required, named.calls[0].arguments) == (["order"], None)
+
+
+def test_argument_names_that_are_no_slip(shop, tmp_path):
+    deck = shop()
+    schema = "{ type: object, properties: { a: { type: string } }, additionalProperties: true }"
+    files = {
+        "more/open.yaml": f"skill: {{ id: open, description: Takes anything., input_schema: {schema} }}",
+        "more/order.yaml": "skill: { id: order, description: An order., input_schema: { n: { type: string } } }",
+        "a.yaml": """
+            - { request: Further keys, calls: [{ skill: open, arguments: { b: 1 } }] }
+            - { request: An earlier version, calls: [{ skill: order, arguments: { order_id: A-1 } }] }
+            - { query: Berkeley, calls: [{ name: order, arguments: { orderid: [A-1] } }] }
+        """,
+    }
+    deck.add(write(tmp_path, files) / "more")
+    assert len(read_cases(runtime_of(deck), [tmp_path / "a.yaml"])) == 3

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support.commands import write
-from support.mock_provider import MockProvider, Raw, Turn
+from support.mock_provider import MockProvider, Raw, Turn, error
 from support.shop import case, save_cases
 
 RIGHT, WRONG = Turn(calls=[("get_date_offset", {"days": 3})]), Turn(calls=[("calculate", {"expression": "3"})])
@@ -130,3 +130,18 @@ def test_add_with_a_gate(cli, server, tmp_path):
 def test_misuse_is_refused_before_a_model_is_asked(cli, server, arguments, words):
     assert words in cli(*arguments, code=2).stderr
     assert server.requests == []
+
+
+def test_a_model_that_answers_nothing_gets_its_error_and_no_table(cli, server):
+    server.add(error(400, "No such model."))
+    shown = cli("eval", "--limit", 1, code=1).stdout
+    assert all(words in shown for words in ("1 case,", "No such model.", "left 1 trial unanswered"))
+    assert "95% interval" not in shown
+
+
+def test_a_case_may_name_a_parameter_that_only_a_draft_has(cli, server, tmp_path):
+    write(tmp_path, {"d.yaml": "skill: { id: calculate, description: Sums., input_schema: { sum: { type: string } } }"})
+    save_cases(tmp_path, [case("Calculate 1+1", ("calculate", {"sum": "1+1"}))])
+    assert "calculate has no parameter 'sum'" in cli("eval", code=2).stderr
+    server.add("Two.")
+    assert cli.json("eval", "--draft", "d.yaml")["cases"] == 1

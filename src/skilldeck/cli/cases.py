@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 from skilldeck.cli.command import Cli, command
+from skilldeck.cli.eval_output import counted
 from skilldeck.cli.output import say, table
 from skilldeck.cli.record import run_id_of
 from skilldeck.core.data import to_json
@@ -77,7 +78,8 @@ def cases(
         found = evals.list_cases(runtime, state=state or "confirmed", user=user, limit=limit or 2**31)
         runnable = [each.case for each in reversed(found) if each.mark != "bad"]
         evals.write_cases(runnable, Path(targets[0]))
-        cli.result({"file": targets[0], "cases": len(runnable)}, lambda: say(f"Wrote {len(runnable)} cases."))
+        message = f"Wrote {counted(len(runnable), 'case')}."
+        cli.result({"file": targets[0], "cases": len(runnable)}, lambda: say(message))
     elif action == "show":
         found = [evals.get_case(runtime, case_id, user=user) for case_id in targets]
         cli.result(found, lambda: say(evals.as_yaml([each.case for each in found]), end=""))

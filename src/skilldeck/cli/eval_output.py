@@ -28,7 +28,11 @@ def show_report(report: Report, changes: Sequence[Change] = (), *, every_failure
     unfinished = "" if report.status == "done" else f", {report.status} at {report.done} of {report.total} trials"
     for result in report.results:
         prompt = f"system prompt {result.prompt_version or 'default'}"
-        say((result.model, "bold"), f"  {report.cases} cases, {prompt}, eval {report.id}{unfinished}\n")
+        say((result.model, "bold"), f"  {counted(report.cases, 'case')}, {prompt}, eval {report.id}{unfinished}\n")
+        failures = len(result.trials) if every_failure else _LISTED_FAILURES
+        if result.errors and result.errors == len(result.trials):  # there is no score to show
+            _show_failures(result, failures, report.id)
+            continue
         scores = result.scores
         rows = (
             (name.replace("_", " "), str(getattr(scores, name)), (text, "dim")) for name, text in _QUESTIONS.items()
@@ -42,7 +46,7 @@ def show_report(report: Report, changes: Sequence[Change] = (), *, every_failure
         _show_skills(result, verdicts, len(result.skills) if every_failure else _LISTED_SKILLS, report.id)
         _show_confusion(result)
         _show_positions(result)
-        _show_failures(result, len(result.trials) if every_failure else _LISTED_FAILURES, report.id)
+        _show_failures(result, failures, report.id)
         _show_verdicts(verdicts)
         for change in changes:
             if change.model == result.model:
@@ -70,6 +74,10 @@ def shift_text(shift: Shift) -> str:
         return "no cases"
     moved = f"{len(shift.gained)} gained, {len(shift.lost)} lost, p = {shift.p_value:.2g}"
     return f"{_counts(shift.before)} → {_counts(shift.after)} ({moved})"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _counts(rate: Rate) -> str:
@@ -145,7 +153,7 @@ def _show_verdicts(verdicts: Sequence[Verdict]) -> None:
             )
     unjudged = [verdict for verdict in verdicts if verdict.passed is None]
     if unjudged:
-        others = f" Nor on {len(unjudged) - 1} more." if len(unjudged) > 1 else ""
+        others = f" There is none on {counted(len(unjudged) - 1, 'other skill')} either." if unjudged[1:] else ""
         say((f"No verdict on {unjudged[0].skill}: {unjudged[0].reason}.{others}", "dim"))
 
 

@@ -11,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
-from skilldeck.cli.eval_output import show_evals, show_history, show_report
+from skilldeck.cli.eval_output import counted, show_evals, show_history, show_report
 from skilldeck.cli.output import say, warn, when
 from skilldeck.cli.running import add_drafts
 from skilldeck.core.errors import SkilldeckError
@@ -185,7 +185,7 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
     changes = evals.compare(baseline, report, request.tolerance) if baseline else []
     gated = evals.admit(cli.runtime, options.versions, report, changes, actor=cli.actor) if request.gate else []
     failures = [
-        *(f"{result.model} left {result.errors} trials unanswered." for result in report.results if result.errors),
+        *(f"{r.model} left {counted(r.errors, 'trial')} unanswered." for r in report.results if r.errors),
         *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),
         *(f"{c.model} has no case in common with the baseline." for c in changes if not c.overall.after.total),
         *(

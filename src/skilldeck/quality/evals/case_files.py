@@ -13,10 +13,13 @@ from ruamel.yaml import YAML
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, to_json
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import clip, suggest
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import form_problems
+from skilldeck.schema.shape import Document as Schema
+from skilldeck.schema.shape import Shape
 from skilldeck.sources.definitions import json_values
 from skilldeck.sources.documents import Document, convert, read_text
 from skilldeck.sources.yaml_reader import read_yaml
@@ -53,6 +56,8 @@ def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
         for document in _documents(file):
             case = _case(document)
             check_case(runtime, case, document)
+            if "query" not in document.data:  # published sets have such slips, and are scored as they stand
+                _check_argument_names(runtime, case, document)
             if case.id in places:
                 cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
                 raise document.error("", cause, "Keep one, or give each its own `id`.")
@@ -80,6 +85,23 @@ def check_case(runtime: Runtime, case: Case, document: Document) -> None:
         for name, value in (call.arguments or {}).items():
             for problem in form_problems(value, f"calls.{at}.arguments.{name}"):
                 raise document.error(*problem)
+
+
+def _check_argument_names(runtime: Runtime, case: Case, document: Document) -> None:
+    """A name that any stored version takes is fine, since a case may be written for one that is not active."""
+    for at, call in enumerate(case.calls):
+        if not call.arguments:
+            continue
+        unknown, known = list(call.arguments), dict[str, Shape]()
+        released = (entry.version for entry in reversed(runtime.registry.history(call.skill)))
+        for version in filter(None, (runtime.bindings.drafts.get(call.skill), *released)):
+            shapes = Schema(runtime.registry.get(call.skill, version).input_schema).root.variants
+            known = known or {name: field for shape in shapes for name, field in shape.properties.items()}
+            if not (unknown := [name for name in unknown if not any(shape.key(name) for shape in shapes)]):
+                break
+        for name in unknown:
+            mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
+            raise document.error(f"calls.{at}.arguments.{name}", f"{call.skill} has no parameter {name!r}.", mend)
 
 
 def write_cases(cases: Sequence[Case], path: Path) -> None:
@@ -140,6 +162,12 @@ def _case(document: Document) -> Case:
         raise document.error("", "This is not a case.", _SHAPE)
     if _depth(document.data) > limits.NESTING:
         raise document.error("", f"The case is nested more than {limits.NESTING} deep.", "Simplify it.")
+    calls = document.data.get("calls")
+    if "query" not in document.data and isinstance(calls, str | list):
+        for at, call in enumerate([calls] if isinstance(calls, str) else calls):
+            if isinstance(call, str):
+                mend = f"Write `calls: [{{skill: {clip(call, 60)}}}]`, with `arguments` beside `skill` to check them."
+                raise document.error(f"calls.{at}", "A call is not a bare name.", mend)
     case = _from_berkeley(document) if "query" in document.data else convert(document, Case)
     return replace(case, id=case.id or case.question[:8])
 
