@@ -160,3 +160,10 @@ def test_metrics_count_runs_and_take_no_label_from_a_caller(shop):
     assert samples["skilldeck_http_requests_total", "GET", "/v1/runs/{run_id}", "404"] == 1
     assert samples["skilldeck_runs_in_flight",] == 0
     assert "invented" not in text
+
+
+def test_a_wrong_method_or_field_is_told_the_right_ones(shop):
+    ann = shop.client("ann")
+    assert ann.put("/v1/runs").json()["error"]["mend"] == "This path takes GET, POST."
+    for body in ({}, WHERE | {"user": "bob"}):
+        assert "request (required), session, model" in ann.post("/v1/runs", json=body).json()["error"]["mend"]

@@ -71,6 +71,8 @@ def _refuse(request: Request, error: Exception) -> Response:
     refusal, token = as_refusal(error), token_of(request)
     if refusal.status == 405 and (allowed := {m for group in _GROUPS for m in group.methods_at(request.scope["path"])}):
         refusal.headers = {"Allow": ", ".join(sorted(allowed))}  # the router names only those of the first match
+    if refusal.status == 405 and (methods := (refusal.headers or {}).get("Allow")):
+        refusal.mend = f"This path takes {methods}."
     if console.wants_page(request):
         return console.refusal_page(request, refusal)
     return json_response(

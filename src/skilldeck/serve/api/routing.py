@@ -76,11 +76,13 @@ def require(token: Token, *rights: Right) -> None:
         raise Refusal(403, f"This token lacks the right `{'` or `'.join(rights)}`.", mend)
 
 
-def decode(content: bytes, kind: Any) -> Any:
+def decode(content: bytes, kind: type[msgspec.Struct]) -> Any:
     try:
         return msgspec.json.decode(content or b"{}", type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Refusal(400, f"The body is not what this route takes: {error}.", "See /openapi.json.") from error
+        fields = (field.encode_name + " (required)" * field.required for field in msgspec.structs.fields(kind))
+        mend = f"Its fields are: {', '.join(fields) or 'none'}. See /openapi.json."
+        raise Refusal(400, f"The body is not what this route takes: {error}.", mend) from error
     except RecursionError as error:
         raise Refusal(400, "The body is nested too deeply.") from error
 
