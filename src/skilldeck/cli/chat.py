@@ -16,6 +16,7 @@ from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, ask_spec
 
 _GOODBYES = ("/exit", "/quit", "exit", "quit", "退出")
+_HELP = ("/help", "/?", "/帮助")
 
 
 @command()
@@ -44,5 +45,7 @@ def _requests() -> Iterator[str]:
             importlib.import_module("readline")  # gives `input` line editing and history
     with suppress(EOFError, KeyboardInterrupt):
         while (line := input("> " if at_terminal else "").strip()) not in _GOODBYES:
-            if line:
+            if line in _HELP:
+                say("Type a request. Ctrl-C stops an answer, and Ctrl-D or /exit leaves.", err=True)
+            elif line:
                 yield line

@@ -20,6 +20,7 @@ from skilldeck.host.driver import Emit
 
 Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
 
+_ANSWERS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False, "": False}
 _EXIT_CODES = {"done": 0, "paused": PAUSED}
 # A hint is worded for a model, and a person needs only the advice in it.
 _FOR_A_MODEL = re.compile(
@@ -47,7 +48,7 @@ class Follower:
             while run.pending and sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json:
                 for pending in run.pending:
                     say(*pending_line(pending), err=True)
-                    decide = deck.approve if click.confirm("Run it?", err=True) else deck.deny
+                    decide = deck.approve if _agrees() else deck.deny
                     decide(run.id, by=self._cli.actor, call=pending.key)
                 run = self._watch(partial(driver_of(deck).resume, run.id))
         except (KeyboardInterrupt, click.Abort):
@@ -111,6 +112,12 @@ class Follower:
         if self._line:
             say()
             self._line = ""
+
+
+def _agrees() -> bool:
+    while (answer := click.prompt("Run it? [y/N]", "n", show_default=False, err=True).strip().lower()) not in _ANSWERS:
+        say("Answer y or n.", err=True)
+    return _ANSWERS[answer]
 
 
 def for_a_person(hint: str) -> str:
