@@ -87,7 +87,7 @@ def copy_run(database, run_id, first, last):
     )
     database.execute(
         f"{numbers} INSERT INTO steps SELECT NULL, printf('%021d', i), key, kind, started, duration, data"
-        " FROM n CROSS JOIN (SELECT * FROM steps WHERE run = ? ORDER BY seq)",
+        " FROM n CROSS JOIN steps WHERE run = ? ORDER BY i, seq",
         (run_id,),
     )
 
