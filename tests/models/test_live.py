@@ -80,7 +80,7 @@ class TestStarter:
             ("Find Alice's latest order and tell me its status.", ["find_order", "order_status"], "Leeds"),
             ("Find out which city Bob lives in, then get the weather there.", ["get_user_city", "get_weather"], "Oslo"),
             ("Which city does Bob live in?", ["get_user_city"], "Oslo"),
-            ("Hello!", [], "Hello"),
+            ("Write a two-line poem about rain.", [], "ain"),
         ],
     )
     def test_it_makes_the_calls_that_are_needed_and_no_other(self, shop, question, skills, answer):
