@@ -126,6 +126,5 @@ def _named_but_unusable(named: Iterable[str], shelf: CallerShelf) -> Iterable[st
 
 def _unknown_tags(tags: Sequence[str], catalog: Catalog) -> Iterable[str]:
     for tag in tags:
-        if not any(tag in card.tags for card in catalog.cards().values()):
-            known = {each for card in catalog.cards().values() for each in card.tags}
-            yield f"No enabled skill has the tag {tag!r}. {suggest(tag, known)}".strip()
+        if tag not in catalog.tags:
+            yield f"No enabled skill has the tag {tag!r}. {suggest(tag, catalog.tags)}".strip()

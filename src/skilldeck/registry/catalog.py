@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -44,6 +44,11 @@ class Catalog:
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
         self._stored = lru_cache(_CACHED_SKILLS)(registry.get)
         self._verdicts = lru_cache(64)(registry.verdicts)
+
+    @cached_property
+    def tags(self) -> frozenset[str]:
+        """Those of the enabled skills."""
+        return frozenset(tag for card in self.cards().values() for tag in card.tags)
 
     def find(self, reference: str) -> Skill | None:
         """The skill that "id" or "id@version" means, with all that it inherits."""
