@@ -67,7 +67,7 @@ class AsyncToolbox:
         dealing = await asyncio.to_thread(relay.offered, seen)
         parsed = shapes.parse_reply(shape, body, dealing.tools)
         taken = {call.id for message in seen if isinstance(message, Reply) for call in message.calls}
-        read = read_reply(parsed, dealing.tools, taken, recover=relay.recovers_calls)
+        read = read_reply(parsed, dealing.tools, taken, recover=relay.recovers_calls, messages=seen)
         if not read.calls and not read.feedback:
             return []
 

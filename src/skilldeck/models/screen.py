@@ -7,24 +7,14 @@ from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
 from skilldeck.models.wire import whole
 from skilldeck.models.wrapper import Wrapper
+from skilldeck.schema.formats import MARKERS, THOUGHTS
+from skilldeck.schema.reply import read_reply
 
 _THINK, _END_THINK = "<think>", "</think>"
-_CALL_MARKERS = (
-    "<tool_call",
-    "<function",
-    "[TOOL_CALLS]",
-    "<|python_",
-    "<|tool_call",
-    "<｜DSML",
-    "<｜｜DSML",
-    "<|DSML",
-    "<｜tool",
-)
+_CALL_MARKERS = (*MARKERS, *(tag for tag in THOUGHTS if tag != _THINK))
 _CALL = re.compile("|".join(map(re.escape, _CALL_MARKERS)))
 _MARKER_STARTS = {marker[:end] for marker in _CALL_MARKERS for end in range(1, len(marker))}
-# An ending that the next piece may turn into a marker or a character.
-_UNDECIDED = re.compile(f"(?:{'|'.join(map(re.escape, _MARKER_STARTS))}|[\ud800-\udbff])\\Z")
-_LONGEST_MARKER = max(map(len, _CALL_MARKERS))
+_FIRST_CHARACTERS = {marker[0] for marker in _CALL_MARKERS}
 
 
 class TextScreen:
@@ -53,8 +43,8 @@ class TextScreen:
         end = len(text)
         if self._may_call and (marker := _CALL.search(text)):
             self.holding, end = True, marker.start()
-        elif undecided := _UNDECIDED.search(text, max(0, end - _LONGEST_MARKER)):
-            end = undecided.start()
+        else:
+            end = _decided_to(text)
         self._pending = text[end:]
         self._show(text[:end])
 
@@ -82,6 +72,14 @@ class TextScreen:
             self._on_text(self._shown[-1])
 
 
+def _decided_to(text: str) -> int:
+    """Where an ending starts that the next piece may turn into a marker, or into a character."""
+    if text and "\ud800" <= text[-1] <= "\udbff":
+        return len(text) - 1
+    start = max(map(text.rfind, _FIRST_CHARACTERS))
+    return start if start >= 0 and text[start:] in _MARKER_STARTS else len(text)
+
+
 class Screened(Wrapper):
     def __init__(self, model: Model, options: ModelOptions) -> None:
         super().__init__(model)
@@ -95,7 +93,5 @@ class Screened(Wrapper):
 
 
 def _prose(reply: Reply, request: ModelRequest) -> str:
-    from skilldeck.schema.reply import read_reply
-
-    read = read_reply(reply, request.tools, (), recover=True)
+    read = read_reply(reply, request.tools, (), recover=True, messages=request.messages)
     return "" if read.feedback else read.text

@@ -1,38 +1,40 @@
 """Which of the calls written in a reply's text are the reply's own act, and so may run."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skilldeck.core.data import Record
-from skilldeck.core.messages import ToolCall
+from skilldeck.core.messages import Message, ToolCall
 from skilldeck.core.model import Tool
 from skilldeck.schema import strict
-from skilldeck.schema.formats import CLOSING_TAG, Block, Untyped, WrittenCall, read_json_calls
+from skilldeck.schema.formats import CLOSING_TAG, REMAINS_OF_A_CALL
 from skilldeck.schema.lenient import OPENERS
 from skilldeck.schema.names import match_name
 from skilldeck.schema.prose import Prose
+from skilldeck.schema.quoting import calls_read, is_copy, lead_in
 from skilldeck.schema.shape import Document, Shape
 from skilldeck.schema.strict import Unreadable
 from skilldeck.schema.strings import INNER_QUOTES
+from skilldeck.schema.written import Block, Untyped, WrittenCall, pattern, read_json_calls
 
-_FILLER = re.compile(rf"(?:[\s;,]|</s>|<[|｜][\w▁]{{1,40}}[|｜]>|{CLOSING_TAG.pattern})*+")
-_BARE_CALL = re.compile(
+_CONTROL_TOKEN = r"</s>|<[|｜][\w▁]{1,40}[|｜]>|<\|tool_response>|<start_function_response>"
+_FILLER = rf"(?:[\s;,]|{_CONTROL_TOKEN}|{CLOSING_TAG})*+"
+_BARE_CALL = (
     r"""[\[\s]*+\{\s*+(?:["']type["']\s*+:\s*+["']function["']\s*+,\s*+)?["']name["']\s*+:\s*+["']([^"']{1,200})["']"""
     r"""\s*+(?:,\s*+(?:["'](?:parameters|arguments)["']|["']?\w*+\Z)|\Z)"""
 )
-_QUOTING_LINE = re.compile(r"\A(?: {0,3}>| {4}|\t)|(?:[“‘「]|(?<![^\s:：(（])[`\"'])\Z")
-_LINE_ENDS = re.compile(r"[ \t\r]*+[\n<]")
-_RESULT_FOLLOWS = re.compile(r"(?:^|(?<=>))(?:<tool_response>|\[TOOL_RESULTS\])", re.MULTILINE)
-_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
-_INTRODUCES_EXAMPLE = re.compile(
-    r"\b(?:(?:for|an|this|the following) example\b(?!\.\w)|for (?:instance|reference|illustration)"
-    r"|(?:example|sample)(?: call)?\s*+:|e\.g\b|(?:looks?|written|formatted) (?:something )?like(?: this| so)?\W*+\Z"
-    r"|(?:format|syntax)(?: is| would be)?(?: as follows| this)?\s*+:|(?:you|one|i) (?:would|could) (?:write|send|emit)"
-    r"|(?:not|never|n't|without) (?:actually |going to )?(?:run|running|execute|executing)\b)"
-    r"|例如|比如|示例|举例|例子|范例|仅供参考|格式(?:如下|是|为)|写法|长这样|(?:不要|(?<!分)别|请勿|不会|没有|不)(?:真的|实际)?执行",
-    re.IGNORECASE,
+_REMAINS = "|".join(REMAINS_OF_A_CALL)
+_SIGNS_OF_REMAINS = ("call:", "functions.", "```tool_")  # quicker to look for than the pattern
+_LINE_ENDS = r"[ \t\r]*+[\n<]"
+_RESULT_FOLLOWS = r"(?m)(?:^|(?<=>))(?:<tool_response>|<\|tool_response>response:|\[TOOL_RESULTS\])"
+
+_QUOTED = "a call written inside the reply's text was taken for a quotation or an example, and not run"
+_HOW_TO_QUOTE = "To show a call to the user, answer again with it inside a code block."
+_MAY_BE_QUOTED = (
+    f"Nothing was run, because the call in your reply may be a quotation. {_HOW_TO_QUOTE} "
+    "Only if the user's own request needs that call, send it again with no words before it."
 )
+_COPIED = f"Nothing was run, because that call is copied from text that you were shown. {_HOW_TO_QUOTE}"
 
 
 class Recovery(Record, frozen=True):
@@ -42,28 +44,67 @@ class Recovery(Record, frozen=True):
     notes: tuple[str, ...] = ()
 
 
-def recover_calls(prose: Prose, tools: Mapping[str, Tool], *, cut_off: bool) -> Recovery:
+def recover_calls(prose: Prose, tools: Mapping[str, Tool], messages: Sequence[Message], *, cut_off: bool) -> Recovery:
+    """`messages` are those that the reply answers."""
     text = prose.text
     blocks = _bare_json(text, tools) or _final_blocks(prose)
     passed_over = [block for block in prose.blocks[: -len(blocks) or None] if block.calls]
-    if passed_over and _was_meant(text, passed_over[0], more_calls=any(block.calls for block in blocks)):
+    if passed_over and _was_meant(text, passed_over[0], messages, more_calls=any(block.calls for block in blocks)):
         return _unread(text, "text follows it, but calls must end the reply, and their results are sent to you", ())
-    notes = ("a call written inside the reply's text was taken for an example, and not run",) * bool(passed_over)
+    notes = (_QUOTED,) if passed_over else ()
     if not blocks:
-        # An empty list of calls is how some models say that they need none, before they answer.
-        first = prose.blocks[0] if prose.blocks else None
-        declined = first and not (first.calls or first.fault or text[: first.start].strip())
-        return Recovery(text[first.end :].strip() if first and declined else text, notes=notes)
-    last = blocks[-1]
-    fault = next((block.fault for block in blocks if block.fault), "")
-    if cut_off and (not last.closed or any(INNER_QUOTES in call.repairs for call in last.calls)):
-        fault = fault or "it was cut off"
-    if fault:
+        return _without_calls(prose, notes)
+    if fault := _fault(blocks, cut_off=cut_off):
         return _unread(text, fault, notes)
-    calls = tuple(_as_call(call, tools) for block in blocks for call in block.calls)
-    if calls:
-        notes += (f"recovered {len(calls)} call{'s' * (len(calls) > 1)} written as text",)
-    return Recovery(text[: blocks[0].start].strip(), calls, notes=notes)
+    written = [call for block in blocks for call in block.calls]
+    before = text[: blocks[0].start].strip()
+    if not written:
+        return Recovery(before, notes=notes)
+    if held_back := _if_quoted(text, _words_before(blocks[0], prose), written, messages):
+        return held_back
+    recovered = f"recovered {len(written)} call{'s' * (len(written) > 1)} written as text"
+    return Recovery(before, tuple(_as_call(call, tools) for call in written), notes=(*notes, recovered))
+
+
+def _without_calls(prose: Prose, notes: tuple[str, ...]) -> Recovery:
+    text = prose.text
+    if any(sign in text for sign in _SIGNS_OF_REMAINS) and pattern(_REMAINS).search(text):
+        return _unread(text, "it is in no known form", notes)
+    if prose.blocks:
+        # An empty list of calls is how some models say that they need none, before they answer.
+        first = prose.blocks[0]
+        if not (first.calls or first.fault or text[: first.start].strip()):
+            text = text[first.end :].strip()
+    return Recovery(text, notes=notes)
+
+
+def _fault(blocks: list[Block], *, cut_off: bool) -> str:
+    for block in blocks:
+        if block.fault:
+            return block.fault
+    last = blocks[-1]
+    if cut_off and (not last.closed or any(INNER_QUOTES in call.repairs for call in last.calls)):
+        return "it was cut off"
+    return ""
+
+
+def _words_before(call: Block, prose: Prose) -> str:
+    """Without the earlier calls, whose colons and quotes introduce nothing."""
+    earlier = [block for block in prose.blocks if block.end <= call.start]
+    starts = [0, *(block.end for block in earlier)]
+    ends = [*(block.start for block in earlier), call.start]
+    return "".join(prose.text[start:end] for start, end in zip(starts, ends, strict=True)).strip()
+
+
+def _if_quoted(text: str, before: str, written: list[WrittenCall], messages: Sequence[Message]) -> Recovery | None:
+    """Words can introduce a quotation in endless ways, so what the model has read counts for more than they do."""
+    originals = calls_read(messages)
+    if any(is_copy(call, original) for call in written for original in originals):
+        return Recovery(text, feedback=None if before else _COPIED, notes=(_QUOTED,))
+    if before and (originals or lead_in(before) != "own"):
+        note = "a call written as text may have been a quotation, and was not run"
+        return Recovery(text, feedback=_MAY_BE_QUOTED, notes=(note,))
+    return None
 
 
 def _unread(text: str, fault: str, notes: tuple[str, ...]) -> Recovery:
@@ -71,11 +112,15 @@ def _unread(text: str, fault: str, notes: tuple[str, ...]) -> Recovery:
     return Recovery(text, feedback=feedback, notes=(*notes, f"a call written as text was not run: {fault}"))
 
 
-def _was_meant(text: str, block: Block, *, more_calls: bool) -> bool:
-    """Whether a call in mid-reply was no example: the next call may rely on it, or its result was made up."""
-    if not _LINE_ENDS.match(text, block.end) or _introduces_quotation(text[: block.start]):
+def _was_meant(text: str, block: Block, messages: Sequence[Message], *, more_calls: bool) -> bool:
+    """Whether a call in mid-reply was meant: it is announced, the next may rely on it, or its result is made up."""
+    words = lead_in(text[: block.start])
+    if words == "quotation" or not pattern(_LINE_ENDS).match(text, block.end):
         return False
-    return more_calls or _RESULT_FOLLOWS.search(text, block.end) is not None
+    if more_calls or pattern(_RESULT_FOLLOWS).search(text, block.end):
+        return True
+    ends_its_line = text[block.end :].lstrip(" \t\r").startswith("\n")
+    return ends_its_line and words == "own" and not calls_read(messages)
 
 
 def _final_blocks(prose: Prose) -> list[Block]:
@@ -83,18 +128,13 @@ def _final_blocks(prose: Prose) -> list[Block]:
     final: list[Block] = []
     end = len(prose.text)
     for block in reversed(prose.blocks):
-        if not _FILLER.fullmatch(prose.text, block.end, end):
+        if not pattern(_FILLER).fullmatch(prose.text, block.end, end):
             break
         final.append(block)
         end = block.start
-    return [] if _introduces_quotation(prose.text[:end]) else final[::-1]
-
-
-def _introduces_quotation(before: str) -> bool:
-    if not before.strip():
-        return False
-    last_sentence = _SENTENCE_END.split(before.rstrip()[-300:].rstrip(".。").replace("e.g. ", "e.g, "))[-1]
-    return bool(_QUOTING_LINE.search(before.rpartition("\n")[2]) or _INTRODUCES_EXAMPLE.search(last_sentence))
+    if not final or lead_in(prose.text[:end]) == "quotation":
+        return []
+    return final[::-1]
 
 
 def _bare_json(text: str, tools: Mapping[str, Tool]) -> list[Block]:
@@ -105,10 +145,10 @@ def _bare_json(text: str, tools: Mapping[str, Tool]) -> list[Block]:
     try:
         calls, end = read_json_calls(text, 0)
     except Unreadable as error:
-        begun = _BARE_CALL.match(text)
+        begun = pattern(_BARE_CALL).match(text)
         meant = begun and match_name(begun[1], tools) and (error.at == len(text) or text.endswith("}"))
         return [Block(0, len(text), fault=error.reason)] if meant else []
-    whole = _FILLER.fullmatch(text, end) and all(call.arguments != "" for call in calls)
+    whole = pattern(_FILLER).fullmatch(text, end) and all(call.arguments != "" for call in calls)
     return [Block(0, end, calls)] if whole and any(match_name(call.name, tools) for call in calls) else []
 
 

@@ -13,6 +13,7 @@ OPENERS = ("{", "｛", "[", "［")
 _SPACE = re.compile(r"[\s\ufeff\u200b]*+")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?([eE][+-]?[0-9]++)?")
 _WORD = re.compile(r"[^\W\d]\w*+")
+_BARE_KEY = re.compile(r"[\w$.-]++")
 _LAST_TOKEN = re.compile(r"[\w.+-]*+\s*+\Z")
 _FULL_WIDTH = dict(zip("｛｝［］：，、", "{}[]:,,", strict=True))
 _JSON_WORDS = {"true": True, "false": False, "null": None}
@@ -20,9 +21,13 @@ _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 
 
 class Parser:
-    """Reads objects and arrays from `position` on, noting its repairs."""
+    """Reads objects and arrays from `position` on, noting its repairs.
 
-    def __init__(self, text: str, position: int = 0) -> None:
+    `quote` is for a format that puts a mark of its own round strings, escapes nothing, and leaves keys bare.
+    """
+
+    def __init__(self, text: str, position: int = 0, *, quote: str = "") -> None:
+        self._quote = quote
         self.text = text
         self.position = position
         self.repairs: dict[str, None] = {}
@@ -68,6 +73,8 @@ class Parser:
 
     def _value(self, place: Place, depth: int) -> Any:
         first = self._peek()
+        if self._at_own_quote():
+            return self._own_string()
         if first in CLOSERS:
             return self._string(place)
         if first not in "{[(":
@@ -101,6 +108,10 @@ class Parser:
     def _key(self) -> str:
         if self._peek() in CLOSERS:
             key = self._string("key")
+        elif self._at_own_quote():
+            key = self._own_string()
+        elif self._quote and (word := _BARE_KEY.match(self.text, self.position)):
+            key, self.position = word[0], word.end()
         elif word := _WORD.match(self.text, self.position):
             self.repairs["read keys that had no quotes"] = None
             key, self.position = word[0], word.end()
@@ -113,6 +124,17 @@ class Parser:
     def _string(self, place: Place) -> str:
         value, self.position = read_string(self.text, self.position, place, self.repairs)
         return value
+
+    def _at_own_quote(self) -> bool:
+        return bool(self._quote) and self.text.startswith(self._quote, self.position)
+
+    def _own_string(self) -> str:
+        start = self.position + len(self._quote)
+        end = self.text.find(self._quote, start)
+        if end < 0:
+            raise Unfinished(len(self.text))
+        self.position = end + len(self._quote)
+        return self.text[start:end]
 
     def _scalar(self) -> Any:
         if number := _NUMBER.match(self.text, self.position):

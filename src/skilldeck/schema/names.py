@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection
 
 _LONGEST = 300
-_CONTROL_TOKEN = re.compile(r"<[|｜].*|</(?:s|tool_call|function)>\s*\Z|\[(?:ARGS|TOOL_CALLS)\]\s*\Z", re.DOTALL)
-_NAMESPACED = re.compile(r"functions\.(.+?)(?::\d+)?", re.IGNORECASE)
+_CONTROL_TOKEN = re.compile(r"<[|｜].*|(?:</?[\w:]++\|?>\s*+|\[(?:ARGS|TOOL_CALLS)\]\s*+)++\Z|\A<tool_call>", re.DOTALL)
+_NAMESPACED = re.compile(r"(?:functions\.|call:)(.+?)(?::\d+)?", re.IGNORECASE)
 _SEPARATORS = re.compile(r"(?<!\d)[\s_.-]+|[\s_.-]+(?!\d)")  # one between digits is meant: v1_1 is not v11
 _WORD_BREAK = re.compile(r"[\s.-]+|(?<=[a-z0-9])(?=[A-Z])")
 

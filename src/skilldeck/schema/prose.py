@@ -3,19 +3,21 @@
 import re
 
 from skilldeck.core.data import Record
-from skilldeck.schema.formats import CLOSING_TAG, OPENING_TAG, Block, NoCall, read_block, stops_short
+from skilldeck.schema.formats import CLOSING_TAG, FRAMING, OPENING_TAG, THOUGHTS, VALUE_END, WRAPPER_END
 from skilldeck.schema.strict import Unfinished, Unreadable
+from skilldeck.schema.written import Block, NoCall, pattern, read_block, stops_short
 
-_THOUGHT = "think|thinking|seed:think"
-_LANDMARK = re.compile(
-    r"(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)"
+_LANDMARK = (
+    r"(?m)(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)"
     r"|(?P<markup><(?:code|pre|example|thought|reasoning)>|<!--)"
-    rf"|(?P<thought><(?:{_THOUGHT})>|\[THINK\])|(?P<thought_end></think>)|(?P<call>{OPENING_TAG})",
-    re.MULTILINE,
+    rf"|(?P<thought>{'|'.join(map(re.escape, THOUGHTS))})|(?P<thought_end></think>)"
+    rf"|(?P<call>{OPENING_TAG})|(?P<framing>{FRAMING})|(?P<stray>(?<! )(?:{WRAPPER_END}|{VALUE_END})\s*+\Z)"
 )
-_FENCE_END = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
-_LIKE_A_CALL = re.compile(r"<(?!/)|```|[A-Za-z_][A-Za-z0-9_.-]*+[(<{\n]")
-_LINE_END = re.compile(rf"[ \t\r]*+(?:\n|\Z|{OPENING_TAG}|\{{)")
+_FENCE_END = r"(?m)^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$"
+_LIKE_A_CALL = r"<(?!/)|```|[A-Za-z_][A-Za-z0-9_.:-]*+[(<{\n]"
+_LINE_END = rf"[ \t\r]*+(?:\n|\Z|{OPENING_TAG}|\{{)"
+# gpt-oss, behind a server that removes its special tokens.
+_BARE_ANALYSIS, _BARE_FINAL = "analysis", "assistantfinal"
 
 
 class Prose(Record, frozen=True):
@@ -25,7 +27,12 @@ class Prose(Record, frozen=True):
 
 
 def read_prose(text: str) -> Prose:
-    return _Reader(text).read() if "<" in text or "[T" in text else Prose(text)
+    if text.startswith(_BARE_ANALYSIS) and _BARE_FINAL in text:
+        reasoning, _, answer = text.removeprefix(_BARE_ANALYSIS).partition(_BARE_FINAL)
+        return Prose(answer, reasoning)
+    if "<" in text or "[T" in text or "◁" in text:
+        return _Reader(text).read()
+    return Prose(text)
 
 
 class _Reader:
@@ -41,15 +48,17 @@ class _Reader:
 
     def read(self) -> Prose:
         position = 0
-        while mark := _LANDMARK.search(self._text, position):
+        while mark := pattern(_LANDMARK).search(self._text, position):
             position = getattr(self, f"_after_{mark.lastgroup}")(mark)
         text = "".join(self._kept) + self._text[self._kept_to :]
         return Prose(text, "\n\n".join(filter(None, self._thoughts)), tuple(self._blocks))
 
     def _after_fence(self, mark: re.Match[str]) -> int:
         fence = mark[0].strip()
-        ends = (end.end() for end in _FENCE_END.finditer(self._text, mark.end()) if end[1].startswith(fence))
-        return next(ends, len(self._text))
+        for end in pattern(_FENCE_END).finditer(self._text, mark.end()):
+            if end[1].startswith(fence):
+                return end.end()
+        return len(self._text)
 
     def _after_ticks(self, mark: re.Match[str]) -> int:
         length = len(mark[0])
@@ -63,7 +72,7 @@ class _Reader:
         return self._find("-->" if mark[0] == "<!--" else f"</{mark[0][1:]}", mark.end())[1]
 
     def _after_thought(self, mark: re.Match[str]) -> int:
-        inner_end, end = self._find(f"{mark[0][0]}/{mark[0][1:]}", mark.end())
+        inner_end, end = self._find(THOUGHTS[mark[0]], mark.end())
         # Within a sentence the tag may be its subject, so it stays in the text. No call runs from it either way.
         if self._starts_line(mark.start()) or self._text.startswith("\n", mark.end()):
             self._remove(mark.start(), end, self._text[mark.end() : inner_end])
@@ -71,9 +80,22 @@ class _Reader:
 
     def _after_thought_end(self, mark: re.Match[str]) -> int:
         """Some chat templates write the opening tag themselves, so the reply holds only the closing one."""
-        if not self._kept and (self._starts_line(mark.start()) or _LINE_END.match(self._text, mark.end())):
+        stands_alone = self._starts_line(mark.start()) or pattern(_LINE_END).match(self._text, mark.end())
+        if stands_alone and not self._kept:
             self._blocks.clear()
             self._remove(0, mark.end(), self._text[: mark.start()])
+        return mark.end()
+
+    def _after_framing(self, mark: re.Match[str]) -> int:
+        self._remove(mark.start(), mark.end(), "")
+        return mark.end()
+
+    def _after_stray(self, mark: re.Match[str]) -> int:
+        """The reply ends as a call does, so a server has swallowed the call's start."""
+        is_plain_xml = mark[0].startswith("</parameter>") and "<parameter=" not in self._text
+        if not self._blocks and not is_plain_xml:
+            start, end = mark.start() - self._removed, mark.end() - self._removed
+            self._blocks.append(Block(start, end, fault="its opening tag is missing"))
         return mark.end()
 
     def _after_call(self, mark: re.Match[str]) -> int:
@@ -82,9 +104,9 @@ class _Reader:
         try:
             block = read_block(text, start)
         except NoCall as mention:
-            block = self._unknown_form(mark, mention.args[0])
+            block = self._unknown_form(mark, mention.body)
             if block is None:
-                return max(int(mention.args[0]), mark.end())
+                return max(mention.body, mark.end())
         except Unreadable as error:
             block = self._broken(start, error)
         shift = self._removed
@@ -97,13 +119,13 @@ class _Reader:
         attached = body < len(text) and (body == mark.end() or text[body] == "<")
         if stops_short(text, body) and (attached or self._starts_line(start)):
             return Block(start, len(text), fault=Unfinished(0).reason)
-        if _LIKE_A_CALL.match(text, body) and (attached or self._starts_line(start)) and body > start:
+        if pattern(_LIKE_A_CALL).match(text, body) and (attached or self._starts_line(start)):
             return self._broken(start, Unreadable("it is in no known form", body))
         return None
 
     def _broken(self, start: int, error: Unreadable) -> Block:
         """A call that cannot be read reaches to its closing tag, so nothing quoted inside it is taken for a call."""
-        closing = CLOSING_TAG.search(self._text, error.at) if self._closing_tags_remain else None
+        closing = pattern(CLOSING_TAG).search(self._text, error.at) if self._closing_tags_remain else None
         self._closing_tags_remain = closing is not None
         if closing is None:
             reaches_end = isinstance(error, Unfinished) or self._starts_line(start)
@@ -111,8 +133,8 @@ class _Reader:
         return Block(start, closing.end(), fault=error.reason)
 
     def _find(self, closer: str, position: int) -> tuple[int, int]:
-        at = self._text.find(closer, position)
-        return (at, at + len(closer)) if at >= 0 else (len(self._text), len(self._text))
+        found = pattern(closer).search(self._text, position)
+        return found.span() if found else (len(self._text), len(self._text))
 
     def _starts_line(self, at: int) -> bool:
         while at > self._kept_to and self._text[at - 1] in " \t":

@@ -6,10 +6,11 @@ from itertools import count
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Reply, ToolCall
+from skilldeck.core.messages import Message, Reply, ToolCall
 from skilldeck.core.model import Tool
 from skilldeck.schema import strict
 from skilldeck.schema.leaks import recover_calls
+from skilldeck.schema.markup import stray_markup
 from skilldeck.schema.names import match_name
 from skilldeck.schema.prose import read_prose
 from skilldeck.schema.strict import Unfinished, Unreadable
@@ -17,37 +18,46 @@ from skilldeck.schema.strings import INNER_QUOTES
 from skilldeck.schema.syntax import read_objects
 
 
-def read_reply(reply: Reply, tools: Sequence[Tool], taken_ids: Collection[str], *, recover: bool) -> Reply:
-    """`taken_ids` are the ids of the conversation's earlier calls. `recover` lets calls written as text run."""
+def read_reply(
+    reply: Reply, tools: Sequence[Tool], taken_ids: Collection[str], *, recover: bool, messages: Sequence[Message] = ()
+) -> Reply:
+    """`taken_ids` are the ids of the calls in `messages`, which it answers. `recover` runs calls written as text."""
     offered = {tool.name: tool for tool in tools}
     if reply.text:
-        reply = _read_text(reply, offered, recover and bool(tools) and not reply.calls and reply.finish != "refusal")
+        may_call = recover and bool(tools) and not reply.calls and reply.finish != "refusal"
+        reply = _read_text(reply, offered, messages, recover=may_call)
     if not reply.calls:
         return reply
     calls: list[ToolCall] = []
     for number, call in enumerate(reply.calls, 1):
-        calls += _read_call(call, offered, at_limit=reply.finish == "length" and number == len(reply.calls))
+        at_limit = reply.finish == "length" and number == len(reply.calls)
+        calls += _read_call(call, offered, messages, at_limit=at_limit)
     return replace(reply, calls=tuple(_with_unique_ids(calls, taken_ids)))
 
 
-def _read_text(reply: Reply, tools: Mapping[str, Tool], recover: bool) -> Reply:
+def _read_text(reply: Reply, tools: Mapping[str, Tool], messages: Sequence[Message], *, recover: bool) -> Reply:
     written = reply.text
     prose = read_prose(written)
     if prose.text != written:
         reasoning = "\n\n".join(filter(None, (reply.reasoning, prose.reasoning)))
         reply = replace(reply, text=prose.text.strip(), reasoning=reasoning)
     if recover:
-        found = recover_calls(prose, tools, cut_off=reply.finish == "length")
+        found = recover_calls(prose, tools, messages, cut_off=reply.finish == "length")
         text = reply.text if found.text == prose.text else found.text
         reply = replace(reply, text=text, calls=found.calls, feedback=found.feedback, notes=reply.notes + found.notes)
     return reply if reply.text == written else replace(reply, raw_text=written)
 
 
-def _read_call(call: ToolCall, tools: Mapping[str, Tool], *, at_limit: bool) -> list[ToolCall]:
+def _read_call(
+    call: ToolCall, tools: Mapping[str, Tool], messages: Sequence[Message], *, at_limit: bool
+) -> list[ToolCall]:
     try:
         objects, repairs = read_objects(call.arguments)
     except Unreadable as error:
         return [replace(call, echo="{}", cut_off=call.cut_off or at_limit or isinstance(error, Unfinished))]
+    has_tags = "<" in call.arguments or "\\u003" in call.arguments
+    if has_tags and any(stray_markup(arguments, messages) for arguments in objects):
+        return [replace(call, echo="{}", cut_off=True)]
     # At the token limit a server may stand {} in for what it lost, and a string's inner quote may pass for its end.
     if at_limit and (not any(objects) or INNER_QUOTES in repairs):
         call = replace(call, cut_off=True)
