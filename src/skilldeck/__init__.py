@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from skilldeck.core.run import Event, Run
     from skilldeck.core.skill import Context, Skill
     from skilldeck.deck.deck import Deck
-    from skilldeck.sources.function import skill
+    from skilldeck.kinds.function.decorator import skill
 
 __all__ = [
     "ClientError",
@@ -30,7 +30,7 @@ _MODULES = {
     **dict.fromkeys(("Event", "Run"), "core.run"),
     **dict.fromkeys(("Context", "Skill"), "core.skill"),
     "Deck": "deck.deck",
-    "skill": "sources.function",
+    "skill": "kinds.function.decorator",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -10,7 +10,7 @@ from support.commands import write
 
 from skilldeck import SkilldeckError
 from skilldeck.deck.inside import runtime_of
-from skilldeck.registry.export import export
+from skilldeck.kinds.guide.export import export
 
 skills_ref = pytest.importorskip("skills_ref")
 

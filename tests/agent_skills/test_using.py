@@ -7,7 +7,8 @@ from support.commands import write
 
 from skilldeck.core.data import to_json
 from skilldeck.core.messages import ToolResult
-from skilldeck.execution import guides, sandbox
+from skilldeck.kinds.guide import scripts as sandbox
+from skilldeck.kinds.guide.kind import ScriptKind
 from skilldeck.testing import ScriptedModel, call
 
 RUN = ["scripts.run"]
@@ -102,7 +103,7 @@ def test_failures_and_floods_are_told(run_script):
 
 
 def test_a_time_out_kills_the_script_and_its_children(run_script, tmp_path, monkeypatch):
-    monkeypatch.setattr(guides.ScriptRunner, "default_timeout", 3)
+    monkeypatch.setattr(ScriptKind, "default_timeout", 3)
     (tmp_path / "data").mkdir()
     beats = "import os, time\nos.fork()\nfor _ in range(600): open('beats', 'a').write('.'); time.sleep(0.05)"
     run = run_script("do.py", [*RUN, "scripts.files"], "data", stdin=beats)

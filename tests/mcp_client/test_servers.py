@@ -12,8 +12,8 @@ from starlette.responses import Response
 from support.loopback import serving
 
 from skilldeck import SkilldeckError
-from skilldeck.sources import mcp_connection
-from skilldeck.sources.mcp_config import read_entries
+from skilldeck.kinds.mcp import connection as mcp_connection
+from skilldeck.kinds.mcp.config import read_entries
 
 KEY = "sk-first-0123456789"
 

@@ -7,7 +7,7 @@ import pytest
 from support.commands import write
 
 from skilldeck import SkilldeckError
-from skilldeck.sources.openapi import read_openapi
+from skilldeck.kinds.openapi.reader import read_openapi
 
 LIST, OBJECT = ["a", "b"], {"r": 1, "g": 2}
 

@@ -8,7 +8,7 @@ import msgspec
 
 import skilldeck.builtin
 from skilldeck.core.skill import Pack
-from skilldeck.sources.decorator import SkillOptions
+from skilldeck.kinds.function.decorator import SkillOptions
 from skilldeck.sources.fields import FunctionFields
 from skilldeck.sources.manifest import Manifest, SystemPrompt
 from skilldeck.sources.yaml_reader import read_yaml

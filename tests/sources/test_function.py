@@ -16,9 +16,12 @@ import numpy
 import pytest
 from pydantic import BaseModel, Field, SecretStr, field_validator
 
+from skilldeck import skill
 from skilldeck.core.errors import ClientError, SkilldeckError
+from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Context
-from skilldeck.sources.function import Signature, read_function, skill, to_plain
+from skilldeck.kinds.function.describe import read_function
+from skilldeck.kinds.function.signature import Signature
 
 
 class Colour(enum.Enum):
@@ -224,7 +227,7 @@ def test_misuse_is_named():
 def test_simple_functions_need_no_pydantic_and_have_a_stable_digest():
     script = """if True:
         import sys
-        from skilldeck.sources.function import read_function
+        from skilldeck.kinds.function.describe import read_function
         from skilldeck.sources.settings import read_settings
         def tag(a: int, b: list[str] | None = None) -> dict[str, float]:
             return a in {"x", "y", "z"}

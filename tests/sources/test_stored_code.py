@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skilldeck.core.skill import Context
+from skilldeck.kinds.function.signature import Signature
 from skilldeck.sources import read_source
-from skilldeck.sources.function import Signature
 from skilldeck.sources.loader import load_function
 
 MANIFEST = "skill:\n  id: probe\n  description: Probes.\n  input_schema: {}\n"

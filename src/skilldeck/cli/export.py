@@ -6,7 +6,7 @@ import click
 
 from skilldeck.cli.command import Cli, command
 from skilldeck.cli.output import table, warn
-from skilldeck.registry.export import export as write_folders
+from skilldeck.kinds.guide.export import export as write_folders
 
 
 @command()

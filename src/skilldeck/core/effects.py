@@ -43,6 +43,7 @@ class Prepared(Record, frozen=True):
     sources: dict[str, str] = {}  # for each argument of a model's call: where its value came from
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # for the caller, such as source files that differ from this version
+    private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     secrets: tuple[str, ...] = ()  # values that every view masks
     model_fields: tuple[str, ...] = ()
     refusal: Failure | None = None

@@ -138,11 +138,13 @@ class Run(RunSummary, frozen=True, kw_only=True):
     grants: list[str]
     notes: list[Remark]
     warnings: list[str]
+    private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
 
     def to_dict(self) -> JsonObject:
         shown = super().to_dict()
         shown["output"] = shown.pop("masked_output", shown["output"])
+        shown.pop("private_warnings", None)
         return shown
 
     def __repr__(self) -> str:

@@ -46,3 +46,4 @@ class Hand(Record, frozen=True):
     tags: tuple[str, ...] = ()
     prompt_version: str = ""  # of the registered system prompt; empty for the default one
     warnings: tuple[str, ...] = ()  # for the caller, such as the grant that the best-fitting skill needs
+    private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files

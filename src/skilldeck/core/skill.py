@@ -10,7 +10,6 @@ from skilldeck.core.data import JsonObject, Record, digest
 
 SideEffect = Literal["read", "idempotent", "write"]
 SYSTEM_PROMPT_ID = "system_prompt"
-ENGINE_KINDS = ("prompt", "preset", "workflow")  # carried out by the engine; every other kind has a runner
 
 
 def no_parameters() -> JsonObject:
@@ -121,11 +120,6 @@ class Context(Record, frozen=True):
     grants: frozenset[str] = frozenset()
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
-
-
-def strongest_effect(skill: Skill) -> SideEffect:
-    """The most that a call may do, before its arguments are known: a guide is read, but its scripts are writes."""
-    return "write" if skill.kind == "guide" and skill.body.get("scripts") else skill.effect
 
 
 def parse_rate(rate: str) -> tuple[int, int]:

@@ -24,9 +24,9 @@ from skilldeck.host.project import open_project
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
+from skilldeck.kinds.function.describe import read_function
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.sources import read_source
-from skilldeck.sources.function import read_function
 
 Source = Callable[..., Any] | str | os.PathLike[str]
 ErrorKind = Literal["transient", "client", "permission", "internal"]

@@ -133,9 +133,11 @@ async def result_for_model(scope: Scope, key: str, request: Prepare, users_words
         return ToolResult(request.call_id, request.name, failure_text(outcome.failure), ok=False)
     text = success_text(outcome.value)
     # A guide is instructions, and a page of a stored result is already as long as it may be.
-    too_long = call.kind not in ("guide", "runtime") and count_tokens(text) > scope.limits.result_tokens
+    kind = scope.kinds[call.kind]
+    kept_whole = kind.gives_instructions or kind.internal
+    too_long = not kept_whole and count_tokens(text) > scope.limits.result_tokens
     if not too_long and not call.model_fields:
-        return ToolResult(request.call_id, request.name, text, lasting=call.kind == "guide")
+        return ToolResult(request.call_id, request.name, text, lasting=kind.gives_instructions)
     shown = await scope.host.perform(f"{key}/shorten", Shorten(call, outcome.value, users_words))
     return ToolResult(request.call_id, request.name, shown.content, shortened=shown.reference is not None)
 

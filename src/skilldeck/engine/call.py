@@ -8,7 +8,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Approve, Authorise, Conclude, Decision, Invoke, Load, Outcome, Prepare, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import ENGINE_KINDS, Skill
+from skilldeck.core.skill import Skill
 from skilldeck.engine.scope import Scope
 
 
@@ -23,7 +23,7 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
     if decision and not decision.approved:
         message = _with_reason("A person denied this call, so it did not run.", decision)
         outcome = Outcome(failure=Failure("denied", message, "Do not call it again. Tell the user."))
-    elif call.kind not in ENGINE_KINDS:
+    elif not scope.kinds[call.kind].interpreted:
         return call, await _invoke(scope, key, call, request.hand)
     elif refusal := await host.perform(f"{key}/authorise", Authorise(call)):
         outcome = Outcome(failure=refusal)
@@ -52,19 +52,7 @@ async def _invoke(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> 
 async def _carry_out(scope: Scope, key: str, skill: Skill, arguments: JsonObject) -> Outcome:
     if scope.depth > limits.CALL_DEPTH:
         return Outcome(failure=Failure("limit", f"Skills are nested more than {limits.CALL_DEPTH} deep."))
-    if skill.kind == "preset":
-        target, _, version = skill.uses[0].partition("@")
-        request = Prepare(target, arguments | skill.body["arguments"], version or None)
-        _, outcome = await call_skill(scope, f"{key}/target", request)
-        return Outcome(outcome.value, outcome.failure)
-    # Imported here: both need a template engine that most runs do not, and workflows call back into this module.
-    if skill.kind == "prompt":
-        from skilldeck.engine.prompt import run_prompt
-
-        return await run_prompt(scope, key, skill, arguments)
-    from skilldeck.engine.workflow import run_workflow
-
-    return await run_workflow(scope, key, skill, arguments)
+    return await scope.kinds[skill.kind].interpret(scope, key, skill, arguments)
 
 
 def _with_reason(message: str, decision: Decision) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 
 from skilldeck.core.effects import Host, Paused, Prepare, Recall, Recollection, Remember, Select
+from skilldeck.core.kind import Kinds
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import Agent
@@ -10,9 +11,9 @@ from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope
 
 
-async def run(host: Host, spec: RunSpec) -> Ending:
+async def run(host: Host, spec: RunSpec, kinds: Kinds) -> Ending:
     """Raises `Paused` when a person is needed."""
-    scope = Scope(host, spec.limits, spec.reminder)
+    scope = Scope(host, spec.limits, kinds, spec.reminder)
     if spec.kind == "ask":
         return await _ask(scope, spec)
     if spec.kind == "reply":  # its hand and its reply are in the journal from the start

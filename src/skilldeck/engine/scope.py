@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from skilldeck.core.effects import Host, Paused
+from skilldeck.core.kind import Kinds
 from skilldeck.core.settings import Limits
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ T = TypeVar("T")
 class Scope:
     host: Host
     limits: Limits
+    kinds: Kinds
     reminder: str = ""
     depth: int = 0
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from skilldeck.core import limits
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import Failure
+from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Skill
 from skilldeck.schema.arguments import ArgumentChecker
 from skilldeck.schema.fields import has_secrets, secret_values
 from skilldeck.schema.output import OutputChecker
-from skilldeck.sources.function import to_plain
 
 _CACHED = 2048
 _UNUSABLE = "The skill ran, but its result is unusable"

@@ -13,7 +13,6 @@ from skilldeck.core.data import digest
 from skilldeck.core.skill import Definition, Skill
 
 _RECHECK_SECONDS = 1.0
-_ADD = "`skilldeck add "
 
 
 def stamped(definitions: Iterable[Definition]) -> list[Definition]:
@@ -47,13 +46,8 @@ class Drift:
         return checked[2]
 
 
-def names_a_path(warning: str) -> bool:
-    """Whether a warning says where a source lies on this machine. Each that does holds `_adding`."""
-    return _ADD in warning
-
-
 def _adding(source: Path) -> str:
-    return f"{_ADD}{source}`"
+    return f"`skilldeck add {source}`"
 
 
 def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...]:

@@ -13,13 +13,15 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import Failure, FailureKind
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import credentials_mask
+from skilldeck.core.runner import Attempt
 from skilldeck.core.skill import Context, Skill
 from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
-from skilldeck.execution.runners import Attempt, Runners
+from skilldeck.execution.runners import Runners
 from skilldeck.execution.threads import begin_work, tamed
 from skilldeck.execution.throttle import Throttle
 
@@ -61,7 +63,7 @@ class Executor:
             try:
                 runner = self._runners.of(skill)
                 attempt = await _within(LOAD_SECONDS, runner.load(skill), "Loading the skill")
-                timeout = skill.timeout or runner.default_timeout
+                timeout = skill.timeout or KINDS[skill.kind].default_timeout
                 limited = skill.rate_limit or skill.concurrency
                 async with self._throttles[skill.id].admit(skill, timeout, notes) if limited else nullcontext():
                     work = self._attempt(skill, attempt, arguments, context, injected, progress)

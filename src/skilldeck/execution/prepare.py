@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import Prepare, Prepared
 from skilldeck.core.errors import Failure, NotFound
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import ENGINE_KINDS, Skill
+from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip, suggest
 from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.apparent import all_values
@@ -47,7 +48,7 @@ class Refused(Exception):
 
 def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure | None:
     """Asked when a call is prepared, and again when it runs, which may be days later."""
-    if skill.kind == "runtime":
+    if KINDS[skill.kind].internal:
         return None
     needed = dict.fromkeys((*skill.permissions, *_active(skill, catalog).permissions))
     if missing := [permission for permission in needed if permission not in grants]:
@@ -61,7 +62,9 @@ def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure 
 
 def _active(skill: Skill, catalog: Catalog) -> Skill:
     """Its guards hold for every version, or naming an older one would get round them."""
-    return (skill.kind != "runtime" and catalog.find(skill.id)) or skill
+    if KINDS[skill.kind].internal:
+        return skill
+    return catalog.find(skill.id) or skill
 
 
 class Preparer:
@@ -77,8 +80,7 @@ class Preparer:
             request, (skill, note) = self._resolve(request, caller)
             if refusal := request.refusal or authorise(skill, caller.spec.grants, caller.catalog):
                 raise Refused(refusal)
-            if skill.kind == "workflow":
-                _check_workflow(skill, caller.catalog)
+            _refuse_if_broken(skill, caller.catalog)
             return self._validate(request, skill, note, caller)
         except Refused as refused:
             return self._refusal(request, skill, refused.failure, caller)
@@ -92,7 +94,7 @@ class Preparer:
                 choice = catalog.choose(request.name)
             except NotFound as error:
                 raise Refused(Failure("unknown_skill", error.cause, error.mend)) from error
-            if choice.skill.kind == "system_prompt":
+            if not KINDS[choice.skill.kind].can_be_called:
                 raise Refused(Failure("unknown_skill", "The system prompt is not a skill that can be called."))
             return request, choice
 
@@ -138,12 +140,14 @@ class Preparer:
             sources, invented = trace_sources(skill.input_schema, checked.arguments, said=said, results=results)
             if invented:
                 raise Refused(invented)
-        has_runner = skill.kind not in (*ENGINE_KINDS, "runtime")
+        kind = KINDS[skill.kind]
+        has_runner = not kind.interpreted and not kind.internal
         if has_runner:
-            skill = self._runners.of(skill).as_called(skill, checked.arguments)
+            skill = kind.as_called(skill, checked.arguments)
             if refusal := authorise(skill, caller.spec.grants, caller.catalog):
                 raise Refused(refusal)
         approval = skill.approval or _active(skill, caller.catalog).approval
+        drifted = self._drift.warnings(skill)
         return Prepared(
             skill.id,
             skill.version,
@@ -155,7 +159,8 @@ class Preparer:
             repairs=(*repairs, *checked.repairs),
             sources=sources,
             notes=tuple(notes),
-            warnings=self._drift.warnings(skill),
+            warnings=drifted,
+            private_warnings=drifted,
             secrets=secret_values(skill.input_schema, checked.arguments) if contract.takes_secrets else (),
             model_fields=skill.model_fields,
         )
@@ -227,11 +232,11 @@ def _unknown(name: str, offered: list[str], hand: Hand) -> Failure:
     return Failure("unknown_skill", f"There is no skill named {clip(name, 200)!r} here.", hint)
 
 
-def _check_workflow(skill: Skill, catalog: Catalog) -> None:
-    from skilldeck.engine.workflow.check import find_problems
-
-    workflows = [skill, *(used for used in catalog.called_by(skill).values() if used and used.kind == "workflow")]
-    if problems := [str(problem) for workflow in workflows for problem in find_problems(workflow, catalog.find)]:
+def _refuse_if_broken(skill: Skill, catalog: Catalog) -> None:
+    """Before anything runs, and not at the step that cannot."""
+    involved = [skill, *filter(None, catalog.called_by(skill).values())]
+    problems = [problem for each in involved for problem in KINDS[each.kind].problems(each, catalog.find)]
+    if problems:
         raise Refused(Failure("unavailable", f"{skill.id} cannot run: " + "\n".join(problems)))
 
 

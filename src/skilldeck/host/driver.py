@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.effects import Decision, Paused
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
 from skilldeck.engine.agent import over_limit
@@ -121,7 +122,7 @@ class Driver:
         catalog = self.runtime.catalogs.current()
         steps = self.runtime.runs.steps(run.spec.id)
         for call in run_view(self.runtime, run._replace(status="running"), steps).calls:
-            unfinished = call.status == "running" and call.kind != "runtime"
+            unfinished = call.status == "running" and not KINDS[call.kind].internal
             if unfinished and (problem := catalog.missing_binding(catalog.version(call.skill, call.version))):
                 cause = f"Run {run.spec.id} cannot go on here: it is about to call {call.skill}, but {problem}."
                 raise SkilldeckError(cause, "Resume it where that skill is bound. Nothing was changed.")
@@ -164,7 +165,7 @@ class Driver:
         watcher = loop.call_later(_CANCEL_POLL_SECONDS, watch)
         try:
             async with asyncio.timeout(spec.limits.seconds) as deadline:
-                return await run_engine(host, spec)
+                return await run_engine(host, spec, KINDS)
         except Paused:
             return Ending("paused")
         except TimeoutError:
@@ -180,7 +181,7 @@ def broken_by(error: BaseException) -> Ending:
 def learn_from(runtime: Runtime, run: Run) -> None:
     """With learning on, a request that was answered helps to find the skills that answered it."""
     if runtime.settings.selection.learn and run.kind != "call" and run.status == "done":
-        for skill_id in {call.skill for call in run.calls if call.ok and call.id and call.kind != "runtime"}:
+        for skill_id in {call.skill for call in run.calls if call.ok and call.id and not KINDS[call.kind].internal}:
             runtime.registry.add_hints(skill_id, "log", [run.request[:_LEARNED_CHARACTERS]])
 
 

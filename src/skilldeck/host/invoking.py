@@ -7,6 +7,7 @@ from typing import Any
 from skilldeck.core.data import digest
 from skilldeck.core.effects import Invoke, Outcome
 from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Context
 from skilldeck.execution.prepare import authorise
@@ -20,7 +21,7 @@ async def invoke(
     call = effect.call
     catalog = runtime.catalogs.current()
     skill = catalog.version(call.skill, call.version)
-    skill = runtime.runners.of(skill).as_called(skill, call.arguments)
+    skill = KINDS[skill.kind].as_called(skill, call.arguments)
     refusal = authorise(skill, spec.grants, catalog)
     if not refusal and not call.approval and runtime.runners.of(skill).needs_approval(skill):
         # It was prepared on a machine with a sandbox, and this one has none.

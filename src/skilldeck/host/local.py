@@ -28,6 +28,7 @@ from skilldeck.core.effects import (
     Shorten,
     kind_of,
 )
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event, RunSpec
@@ -161,7 +162,7 @@ class LocalHost:
 
     async def _invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
         runtime, spec, call = self._runtime, self._spec, effect.call
-        if call.kind == "runtime":
+        if KINDS[call.kind].internal:
             record(outcome := await self._searching(partial(run_own_skill, runtime, spec, effect)))
             return outcome
         return await invoke(runtime, spec, key, effect, record)

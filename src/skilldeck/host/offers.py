@@ -15,6 +15,7 @@ from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.runtime_skills import CALL, FIND, READ
+from skilldeck.kinds.system_prompt.kind import text_of
 from skilldeck.registry.catalog import Catalog, Catalogs
 from skilldeck.registry.shelf import CallerShelf, Reach, shelf_for
 from skilldeck.selection.dealer import deal
@@ -67,6 +68,7 @@ class Offers:
         resting = [
             Dropped(skill_id, "withdrawn for a while, as it keeps failing") for skill_id in sorted(shelf.withdrawn)
         ]
+        drifted = tuple(warning for choice in choices for warning in self._drift.warnings(choice.skill))
         return replace(
             hand,
             skills=tuple(
@@ -82,8 +84,9 @@ class Offers:
                 *([f"The system prompt: {prompt.note}."] if prompt and prompt.note else ()),
                 *_named_but_unusable(select.only or (), shelf),
                 *_unknown_tags(select.tags, catalog),
-                *(warning for choice in choices for warning in self._drift.warnings(choice.skill)),
+                *drifted,
             ),
+            private_warnings=drifted,
         )
 
     def offer(self, hand: Hand, *, reads_results: bool = False) -> Offer:
@@ -107,7 +110,7 @@ def _offer(
     catalog: Catalog, versions: tuple[tuple[str, str], ...], prompt_version: str, more: bool, reads_results: bool
 ) -> Offer:
     skills = [catalog.version(*version) for version in versions]
-    role = catalog.version(SYSTEM_PROMPT_ID, prompt_version).body["text"] if prompt_version else DEFAULT_SYSTEM_PROMPT
+    role = text_of(catalog.version(SYSTEM_PROMPT_ID, prompt_version)) if prompt_version else DEFAULT_SYSTEM_PROMPT
     system = "\n\n".join([role, *guides_of(skills)])
     own = [*((FIND, CALL) if more else ()), *((READ,) if reads_results else ())]
     tools = tuple(map(tool_for, [*skills, *own]))

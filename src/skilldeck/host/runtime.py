@@ -8,18 +8,20 @@ from skilldeck.core.effects import Effect
 from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import RunSpec
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
+from skilldeck.core.skill import Definition
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.drift import Drift, stamped
 from skilldeck.execution.executor import Executor
 from skilldeck.execution.prepare import Preparer
-from skilldeck.execution.runners import Runners, Workshop
+from skilldeck.execution.runners import Runners
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.asking import Models
 from skilldeck.host.offers import Offers
 from skilldeck.host.project import Project
 from skilldeck.host.providing import provide_from_settings
+from skilldeck.host.resources import resources_for
+from skilldeck.kinds.system_prompt.kind import misuses_its_id, system_prompt
 from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.registry.registry import Registry
@@ -51,24 +53,23 @@ class Runtime:
         self.catalogs = Catalogs(self.registry, self.bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 
-        self.workshop = Workshop(project.home, project.root, settings, self.registry, self.bindings, error_kinds)
-        self.runners, self.contracts, drift = Runners(self.workshop), Contracts(), Drift(self.registry.is_rolled_back)
+        resources = resources_for(project, self.registry, self.bindings, error_kinds)
+        self.runners, self.contracts, drift = Runners(resources), Contracts(), Drift(self.registry.is_rolled_back)
         self.preparer = Preparer(self.contracts, self.runners, self.sessions, drift)
         self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
         self.offers = Offers(self.catalogs, self.index, drift, settings)
         self.models = Models(settings)
         self.observer: Callable[[], Observer | None] = lambda: None
 
-        provide_from_settings(self.dependencies, self.workshop)
+        provide_from_settings(self.dependencies, settings, resources)
         if settings.system_prompt is not None:
-            body = {"text": settings.system_prompt}
-            prompt = Skill(SYSTEM_PROMPT_ID, "The system prompt.", kind="system_prompt", body=body)
+            prompt = system_prompt(settings.system_prompt)
             self.bindings.configured[prompt.id] = Changes(self.registry).keep(prompt)
 
     def add(self, definitions: Sequence[Definition], *, actor: str = "", draft: bool = False) -> list[Added]:
         """Register definitions, and bind their function objects in this process."""
         for skill in (definition.skill for definition in definitions):
-            if skill.id in RUNTIME_SKILLS or (skill.id == SYSTEM_PROMPT_ID) != (skill.kind == "system_prompt"):
+            if skill.id in RUNTIME_SKILLS or misuses_its_id(skill):
                 cause = f"The id {skill.id!r} belongs to the runtime."
                 raise SkilldeckError(cause, "Choose another.", file=skill.origin.file, line=skill.origin.line("id"))
         added = Changes(self.registry, actor).add(stamped(definitions), draft=draft)

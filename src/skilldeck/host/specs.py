@@ -10,6 +10,7 @@ import msgspec
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
+from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import suggest
@@ -57,8 +58,6 @@ def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str |
         return _spec(
             runtime, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
         )
-    from skilldeck.sources.function import to_plain
-
     try:
         plain = msgspec.json.decode(msgspec.json.encode(to_plain(dict(arguments or {}))))
     except (ValueError, TypeError, RecursionError) as error:

@@ -9,11 +9,11 @@ import msgspec
 
 from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
 from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import ENGINE_KINDS
 from skilldeck.host.runtime import Runtime
 from skilldeck.store.runs import Step, StoredRun
 
@@ -44,7 +44,7 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
         if step.kind in CALL_STEPS:
             by_call[call_key(step.key)].append(step)
     hand: Hand | None = next((step.result for step in steps if step.key == "select"), None)
-    warnings = (warning for step in steps if step.kind in ("select", "prepare") for warning in step.result.warnings)
+    warned = [step.result for step in steps if step.kind in ("select", "prepare") and step.result.warnings]
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
@@ -57,7 +57,8 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=list(dict.fromkeys(text for result in warned for text in result.warnings)),
+        private_warnings=tuple(text for result in warned for text in result.private_warnings),
     )
 
 
@@ -75,7 +76,8 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     if final is None and not call.refusal:
         status = {"running": "running", "paused": "waiting"}.get(run_status, "failed")
         in_doubt = steps[-1].kind == "invoke"
-        writes_itself = call.effect == "write" and call.kind not in ENGINE_KINDS  # a workflow's steps speak for it
+        # A workflow's steps speak for it.
+        writes_itself = call.effect == "write" and not KINDS[call.kind].interpreted
         started_write = writes_itself and status == "failed" and (len(steps) > 1 or not call.approval)
         outcome = Outcome(
             failure=_STOPPED_WRITE if in_doubt or started_write else _STOPPED if status == "failed" else None

@@ -26,6 +26,9 @@ class Bindings:
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
 
+    def function(self, skill: Skill) -> Callable[..., Any] | None:
+        return self.functions.get(skill.id, {}).get(skill.version)
+
 
 class Choice(NamedTuple):
     skill: Skill
@@ -93,7 +96,7 @@ class Catalog:
         return reachable(skill, self._find_stored)
 
     def function(self, skill: Skill) -> Callable[..., Any] | None:
-        return self.bindings.functions.get(skill.id, {}).get(skill.version)
+        return self.bindings.function(skill)
 
     def _version(self, skill_id: str, version: str) -> Skill:
         return inherit(self._stored(skill_id, version), self._find_stored)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from skilldeck.core.errors import NotFound, SkilldeckError
-from skilldeck.core.skill import SideEffect, Skill, strongest_effect
+from skilldeck.core.kind_table import strongest_effect
+from skilldeck.core.skill import SideEffect, Skill
 from skilldeck.core.text import suggest
 from skilldeck.registry.registry import Registry
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
+from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.selection import Dealt
-from skilldeck.core.skill import Skill, strongest_effect
+from skilldeck.core.skill import Skill
 from skilldeck.core.text import count_tokens
 from skilldeck.selection.tools import definition_tokens
 

@@ -1,7 +1,5 @@
 """What a token may see. Tracebacks, source code and the server's paths are for administrators."""
 
-from collections.abc import Iterable
-
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -9,7 +7,6 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import Call, Event, Run
 from skilldeck.core.selection import Hand
-from skilldeck.execution.drift import names_a_path
 from skilldeck.store.tokens import Token
 
 _SOURCE_FIELDS = ("body", "files", "origin", "samples")
@@ -26,7 +23,8 @@ def run_for(token: Token, run: Run) -> Run:
         calls=[_call(call) for call in run.calls],
         turns=[replace(turn, error=_failure(turn.error)) for turn in run.turns],
         hand=run.hand and _hand(run.hand),
-        warnings=_warnings(run.warnings),
+        warnings=_public_warnings(run),
+        private_warnings=(),
     )
 
 
@@ -51,8 +49,8 @@ def _call(call: Call) -> Call:
 
 
 def _hand(hand: Hand) -> Hand:
-    return replace(hand, warnings=tuple(_warnings(hand.warnings)))
+    return replace(hand, warnings=tuple(_public_warnings(hand)), private_warnings=())
 
 
-def _warnings(warnings: Iterable[str]) -> list[str]:
-    return [warning for warning in warnings if not names_a_path(warning)]
+def _public_warnings(holder: Run | Hand) -> list[str]:
+    return [warning for warning in holder.warnings if warning not in holder.private_warnings]

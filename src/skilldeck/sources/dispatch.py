@@ -28,7 +28,7 @@ def read(source: str | Path, options: dict[str, Any]) -> Reading:
 
         reading = read_git(source, lambda path: _read_path(path, options))
     elif source.startswith(("http://", "https://")):
-        reading = reader("openapi.read_openapi")(source, **options)
+        reading = reader("kinds.openapi.reader.read_openapi")(source, **options)
     elif named := _PLUGIN.fullmatch(source):
         refuse_options(options, f"a {named[1]}: source")
         reading = _read_installed_pack(named[2]) if named[1] == "pack" else _read_by_plugin(named[1], named[2])

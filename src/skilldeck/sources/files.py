@@ -20,22 +20,22 @@ _OPENAPI_YAML = re.compile(r"""^["']?(openapi|swagger)["']? *:""", re.MULTILINE)
 _MCP_SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')
 # A reader's module is imported when a file first needs it.
 _BY_TOP_KEY = {
-    "skill": "manifest.read_manifest",
-    "workflow": "workflow.read_with_warnings",
-    "system_prompt": "manifest.read_system_prompt",
+    "skill": "sources.manifest.read_manifest",
+    "workflow": "kinds.workflow.reader.read_with_warnings",
+    "system_prompt": "sources.manifest.read_system_prompt",
 }
 _BY_JSON_KEY = {
-    "mcpServers": "mcp.read_mcp_servers",
-    "openapi": "openapi.read_openapi",
-    "swagger": "openapi.read_openapi",
-    "servers": "mcp.read_mcp_servers",  # as VS Code writes it; last, since OpenAPI has this key too
+    "mcpServers": "kinds.mcp.reader.read_mcp_servers",
+    "openapi": "kinds.openapi.reader.read_openapi",
+    "swagger": "kinds.openapi.reader.read_openapi",
+    "servers": "kinds.mcp.reader.read_mcp_servers",  # as VS Code writes it; last, since OpenAPI has this key too
 }
 TOP_KEYS = (*_BY_TOP_KEY, "pack")
 
 
 def reader(name: str) -> Callable[..., Any]:
-    module, _, function = name.partition(".")
-    found: Callable[..., Any] = getattr(import_module(f"skilldeck.sources.{module}"), function)
+    module, _, function = name.rpartition(".")
+    found: Callable[..., Any] = getattr(import_module(f"skilldeck.{module}"), function)
     return found
 
 
@@ -58,20 +58,21 @@ def read_file(path: Path, **options: Any) -> Reading:
         return _read_json(path, options)
     if suffix in (".yaml", ".yml"):
         if _OPENAPI_YAML.search(read_text(path, limits.DEFINITION_LIST_BYTES)):
-            return _as_reading(reader("openapi.read_openapi")(path, **options))
+            return _as_reading(reader("kinds.openapi.reader.read_openapi")(path, **options))
         refuse_options(options, path)
-        return _read_document(reader("yaml_reader.read_yaml")(path))
+        return _read_document(reader("sources.yaml_reader.read_yaml")(path))
     refuse_options(options, path)
     if suffix == ".py":
-        return _as_reading(reader("python_file.read_python")(path))
+        return _as_reading(reader("kinds.function.python_file.read_python")(path))
     if is_skill_md(path):
-        return _as_reading(reader("skill_md.read_skill_md")(path))
+        return _as_reading(reader("kinds.guide.reader.read_skill_md")(path))
     mend = "Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder."
     raise SkilldeckError("This kind of file holds no skills.", mend, file=path)
 
 
 def _read_json(path: Path, options: dict[str, Any]) -> Reading:
-    from skilldeck.sources.definitions import json_values, read_definitions
+    from skilldeck.kinds.function.definitions import read_definitions
+    from skilldeck.sources.json_reader import json_values
 
     text = read_text(path, limits.DEFINITION_LIST_BYTES)
     values = json_values(text, path)
@@ -80,7 +81,7 @@ def _read_json(path: Path, options: dict[str, Any]) -> Reading:
     except SkilldeckError:
         if not _MCP_SERVERS.search(text):
             raise
-        return _as_reading(reader("mcp.read_mcp_servers")(path, **options))  # which allows comments
+        return _as_reading(reader("kinds.mcp.reader.read_mcp_servers")(path, **options))  # which allows comments
     for key, name in _BY_JSON_KEY.items():
         if first and isinstance(first[0][1], dict) and key in first[0][1]:
             return _as_reading(reader(name)(path, **options))

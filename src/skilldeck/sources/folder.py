@@ -51,7 +51,7 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
                 whole.warnings.append(f"{path}: Skipped: {error.strerror}.")
             advance(1)
     if has_guides:
-        from skilldeck.sources.skill_md import fold_warnings, set_apart
+        from skilldeck.kinds.guide.reader import fold_warnings, set_apart
 
         set_apart(whole, root)
         fold_warnings(whole)
@@ -114,7 +114,7 @@ def _is_searched(folder: Path) -> bool:
 def _holds_skills(path: Path, warnings: list[str]) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".py":
-        from skilldeck.sources.python_file import uses_decorator
+        from skilldeck.kinds.function.python_file import uses_decorator
 
         return uses_decorator(path)
     if suffix not in (".yaml", ".yml", ".json", ".jsonl"):

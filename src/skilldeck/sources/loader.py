@@ -47,6 +47,11 @@ def load_function(root: Path, entry: str, namespace: str) -> Callable[..., Any]:
     return function
 
 
+def load_from_project(project: Path, entry: str) -> Callable[..., Any]:
+    """A function that skilldeck.toml names. It is the project's own, so it is read where it lies."""
+    return load_function(project, entry, digest(str(project)))
+
+
 def load_module(root: Path, file: str, namespace: str) -> ModuleType:
     """Import `file`, a path within `root`, once for each namespace."""
     path = root.absolute() / file

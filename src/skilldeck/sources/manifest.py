@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
 from skilldeck.core.text import suggest
+from skilldeck.kinds.function.entry import Entry
 from skilldeck.sources.code import Bundle
 from skilldeck.sources.documents import Document, convert
-from skilldeck.sources.entry import Entry
 from skilldeck.sources.fields import FunctionFields, build_skill, check_version, errors_at
 
 _TEMPLATE_BUILTINS = {"range", "dict", "namespace", "loop"}

@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, CancelledError
 
 from skilldeck.core.effects import RESULT_TYPES, Approve, Effect, Paused, Remember, kind_of
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
@@ -93,7 +94,7 @@ class RunWorkflow:
 
     async def _stretch(self, host: TemporalHost, spec: RunSpec) -> Ending:
         """From the top to the end or the next pause, as in any other host."""
-        engine = asyncio.ensure_future(run_engine(host, spec))
+        engine = asyncio.ensure_future(run_engine(host, spec, KINDS))
 
         def too_long() -> bool:
             return workflow.info().get_current_history_length() > _HISTORY_EVENTS

@@ -9,10 +9,10 @@ from skilldeck.host.driver import Driver
 from skilldeck.host.project import Project
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import ask_spec
+from skilldeck.kinds.function.decorator import skill
+from skilldeck.kinds.function.describe import read_function
 from skilldeck.quality.doctor.check import Check, check
 from skilldeck.quality.scratch import scratch_runtime
-from skilldeck.sources.decorator import skill
-from skilldeck.sources.function import read_function
 
 _CODES = {"alice": "7316", "bob": "5842"}
 _LIMITS = {"turns": 4, "seconds": 300}

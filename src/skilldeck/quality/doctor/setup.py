@@ -9,10 +9,10 @@ from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.host.runtime import Runtime
+from skilldeck.kinds.function.entry import Entry
 from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
 from skilldeck.sources.code import Bundle
-from skilldeck.sources.entry import Entry
 from skilldeck.store.runs import is_driven
 
 _LISTED = 5

@@ -20,8 +20,8 @@ from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import form_problems
 from skilldeck.schema.shape import Document as Schema
 from skilldeck.schema.shape import Shape
-from skilldeck.sources.definitions import json_values
 from skilldeck.sources.documents import Document, convert, read_text
+from skilldeck.sources.json_reader import json_values
 from skilldeck.sources.yaml_reader import read_yaml
 
 T = TypeVar("T")

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject, digest, to_json
 from skilldeck.core.effects import AskModel, Effect, Invoke, Outcome, Prepare, Prepared, Recall, Recollection, Select
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage, UserMessage
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import RunSpec, View
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import ENGINE_KINDS
 from skilldeck.core.text import clip
 from skilldeck.engine.results import failure_text, success_text
 from skilldeck.engine.run import run as run_engine
@@ -88,7 +88,7 @@ async def run_trial(box: Runtime, case: Case, model: Model, order: int = 0) -> T
     host = _CaseHost(box, spec, case, hand, _WithSystem(model, case.system) if case.system else model)
     started = time.perf_counter()
     try:
-        ending = await run_engine(host, spec)
+        ending = await run_engine(host, spec, KINDS)
     except _Decided:
         return host.trial(order, time.perf_counter() - started, gave_up=False)
     return host.trial(order, time.perf_counter() - started, gave_up=ending.stop_reason in ("turns", "repeating"))
@@ -130,7 +130,7 @@ class _CaseHost(LocalHost):
             return Recollection()
         if isinstance(effect, Select):
             return self._hand
-        if isinstance(effect, Invoke) and effect.call.kind != "runtime":
+        if isinstance(effect, Invoke) and not KINDS[effect.call.kind].internal:
             return self._answer(effect.call)
         if isinstance(effect, AskModel):
             so_far = self._compare()
@@ -146,7 +146,7 @@ class _CaseHost(LocalHost):
         self._secrets += call.secrets
         if call.refusal:
             self._stumble(call.skill)
-        if call.kind == "runtime":
+        if KINDS[call.kind].internal:
             return call
         messages = self._history.messages(request.conversation) if request.conversation else ()
         said = [self._case.system, *(message.text for message in messages if isinstance(message, UserMessage))]
@@ -154,7 +154,7 @@ class _CaseHost(LocalHost):
         sources = trace_sources(self._schema(call), call.arguments, said=said, results=results)[0]
         self._attempts.append(_attempt(call, sources))
         # As a plain function it is invoked, which is answered here, and not carried out by the engine.
-        return replace(call, approval=False, kind="function" if call.kind in ENGINE_KINDS else call.kind)
+        return replace(call, approval=False, kind="function" if KINDS[call.kind].interpreted else call.kind)
 
     def _answer(self, call: Prepared) -> Outcome:
         schema = self._schema(call)

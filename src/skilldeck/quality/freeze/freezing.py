@@ -16,13 +16,13 @@ from skilldeck.core.text import printable
 from skilldeck.engine.workflow.check import find_problems
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
+from skilldeck.kinds.workflow.reader import read_workflow
 from skilldeck.quality.freeze.calls import own_calls, useful_calls
 from skilldeck.quality.freeze.draft import Draft, Flag
 from skilldeck.quality.freeze.drafting import Drafter
 from skilldeck.quality.freeze.origins import ABSENT
 from skilldeck.quality.freeze.replay import Replayed, replay
 from skilldeck.sources.fields import id_problem
-from skilldeck.sources.workflow import read_workflow
 from skilldeck.sources.yaml_reader import parse_yaml
 
 

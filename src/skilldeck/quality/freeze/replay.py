@@ -8,6 +8,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject, digest, to_json
 from skilldeck.core.effects import AskModel, Effect, Invoke, Note, Outcome, Prepare, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Reply, UserMessage
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.settings import Limits
@@ -35,7 +36,9 @@ async def replay(workflow: Skill, draft: Draft, run: Run, position: int, skill_o
     answers = {opening: deque(by_run.get(position, ())) for opening, by_run in draft.answers.items()}
     host = _Recording(calls, skill_of, answers)
     given = ArgumentChecker(workflow.input_schema).check(draft.arguments_of(position))
-    failure = given.failure or (await run_workflow(Scope(host, Limits()), "call", workflow, given.arguments)).failure
+    failure = (
+        given.failure or (await run_workflow(Scope(host, Limits(), KINDS), "call", workflow, given.arguments)).failure
+    )
     unmade = [call for waiting in host.recorded.values() for call in waiting]
     problem = failure.message if failure else f"It never calls {_spelt(unmade[0], draft)}." if unmade else ""
     return Replayed(run=run.id, ok=not problem, calls=len(calls), problem=draft.mask(problem))

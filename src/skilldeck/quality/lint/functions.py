@@ -8,11 +8,11 @@ from pathlib import Path
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
 from skilldeck.quality.lint.parameters import json_types, place_of
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.sources.code import module_origin, parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
-from skilldeck.sources.signature import CONTEXT_ANNOTATION
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # The JSON types that each plain annotation can take or give. The first is the one to write.

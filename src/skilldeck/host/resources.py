@@ -1,0 +1,35 @@
+"""What a deck lends to the runners of its skills."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from skilldeck.core.errors import FailureKind
+from skilldeck.core.runner import Resources
+from skilldeck.core.skill import Definition, Skill
+from skilldeck.host.project import Project
+from skilldeck.registry.catalog import Bindings
+from skilldeck.registry.changes import Changes
+from skilldeck.registry.registry import Registry
+from skilldeck.sources.unpacking import unpack
+
+
+def resources_for(
+    project: Project, registry: Registry, bindings: Bindings, error_kinds: Mapping[type[BaseException], FailureKind]
+) -> Resources:
+    def propose(skill: Skill, actor: str) -> str:
+        [added] = Changes(registry, actor).add([Definition(skill, review=True)])
+        return added.version
+
+    files_root = project.settings.files_root
+    return Resources(
+        home=project.home,
+        project=project.root,
+        files_root=project.root / Path(files_root).expanduser() if files_root else None,
+        error_kinds=error_kinds,
+        stored_file=registry.file,
+        unpack=partial(unpack, project.home, registry.file),
+        bound_function=bindings.function,
+        bound_entries=bindings.entries,
+        propose=propose,
+    )

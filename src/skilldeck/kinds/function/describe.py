@@ -1,0 +1,106 @@
+"""A Python function as a skill: its hints and docstring give the schema."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import CodeType
+from typing import Any
+
+import msgspec
+
+from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.text import suggest
+from skilldeck.kinds.function.decorator import MARK
+from skilldeck.kinds.function.docstrings import read_docstring
+from skilldeck.kinds.function.signature import Signature, innermost
+from skilldeck.schema.normalise import normalise, normalise_full
+from skilldeck.sources.documents import Document, convert
+from skilldeck.sources.fields import FunctionFields, build_skill, errors_at, schema_errors
+
+
+class _Options(FunctionFields, frozen=True, kw_only=True):
+    secret: tuple[str, ...] = ()
+    grounded: tuple[str, ...] = ()
+
+
+def read_function(function: Callable[..., Any]) -> Definition:
+    """A function object, plain or decorated. It is bound only in this process."""
+    described, _ = describe_function(function)
+    inner = innermost(function)
+    body = {"object": getattr(inner, "__qualname__", described.id), "source": _code_digest(inner)}
+    return Definition(msgspec.structs.replace(described, body=body), function=function)
+
+
+def describe_function(
+    function: Callable[..., Any], name: str = "", dependencies: Sequence[str] = ()
+) -> tuple[Skill, tuple[str, ...]]:
+    """The skill without its body, and the patterns of the files that its decorator asks to store."""
+    inner = innermost(function)
+    named = _named(function)
+    code = getattr(inner, "__code__", None)
+    options = {"id": name or named.__name__} | getattr(inner, MARK, {}) | getattr(function, MARK, {})
+    document = Document(options, code.co_filename, {"": code.co_firstlineno}) if code else Document(options)
+    fields = convert(document, _Options)
+    if fields.id == "<lambda>":
+        raise document.error("", "A lambda has no name to be called by.", 'Use def, or skill(function, id="…").')
+    if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+        raise document.error("", f"{fields.id} is a generator, and a skill has one result.", "Return a list.")
+    if _is_unbound_method(function):
+        mend = f"Add it from an instance, such as {function.__qualname__.split('.')[-2]}().{function.__name__}."
+        raise document.error("", f"{fields.id} is a method, and nothing would fill its `self`.", mend)
+    docstring = read_docstring(inspect.getdoc(named) or inner.__doc__)
+    with errors_at(document, ""):
+        signature = Signature(function, (*fields.dependencies, *dependencies))
+        with schema_errors(document, "input_schema"):
+            if fields.input_schema is None:
+                inputs = normalise_full(signature.input_schema(docstring.parameters, fields.secret), role="input")
+            else:
+                inputs = normalise(fields.input_schema, role="input")
+    particular: JsonObject = {"input_schema": _flagged(document, inputs, fields)}
+    description = fields.description.strip() or docstring.description or fields.id.replace("_", " ")
+    if fields.output_schema is None:
+        if outputs := signature.output_schema():
+            outputs |= {"description": docstring.returns} if docstring.returns else {}
+            with schema_errors(document, "output_schema"):
+                particular["output_schema"] = normalise_full(outputs, role="output")
+        elif docstring.returns and not fields.description:
+            description += f"\nReturns: {docstring.returns}"
+    return build_skill(document, fields, description=description, **particular), fields.files
+
+
+def _is_unbound_method(function: Callable[..., Any]) -> bool:
+    in_a_class = inspect.isfunction(function) and "." in function.__qualname__.rpartition("<locals>.")[2]
+    return in_a_class and next(iter(inspect.signature(function).parameters), "") == "self"
+
+
+def _named(function: Any) -> Any:
+    """What carries the name and docstring."""
+    if hasattr(function, "__name__"):
+        return function
+    return _named(function.func) if isinstance(function, partial) else type(function)
+
+
+def _flagged(document: Document, schema: JsonObject, fields: _Options) -> JsonObject:
+    properties = dict(schema.get("properties", {}))
+    for flag, names in (("secret", fields.secret), ("grounded", fields.grounded)):
+        for name in names:
+            if name not in properties:
+                cause = f"`{flag}` names {name!r}, which is not a parameter that a model fills."
+                raise document.error("", cause, suggest(name, properties))
+            properties[name] = properties[name] | {flag: True}
+    return schema | {"properties": properties}
+
+
+def _code_digest(function: Any) -> str:
+    try:
+        return digest(inspect.getsource(function))
+    except (OSError, TypeError, SyntaxError):  # typed at a prompt, or not written in Python
+        return digest(_outline(getattr(function, "__code__", None)))
+
+
+def _outline(constant: object) -> object:
+    """Compiled code without its addresses, lines or hash order."""
+    if isinstance(constant, CodeType):
+        return [constant.co_code, constant.co_names, [_outline(each) for each in constant.co_consts]]
+    return sorted(map(repr, constant)) if isinstance(constant, frozenset) else repr(constant)

@@ -1,0 +1,72 @@
+"""A manifest's `entry`: checked without running it, and imported only if the schema must come from the function."""
+
+import ast
+from collections.abc import Sequence
+from pathlib import Path
+
+from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import suggest
+from skilldeck.kinds.function.describe import describe_function
+from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
+from skilldeck.sources.code import Bundle, importing, module_origin, parse_python, source_digest, top_level_names
+from skilldeck.sources.loader import load_function, split_entry
+
+
+class Entry:
+    """Raises `SkilldeckError` if the file, module or function is missing. Stores a file's code in `bundle`."""
+
+    def __init__(self, written: str, bundle: Bundle) -> None:
+        place, name = split_entry(written.strip())
+        self._bundle = bundle
+        self.body: JsonObject = {}
+        if place.endswith(".py"):
+            place = bundle.name_of(bundle.root / place)
+            file = bundle.root / place
+            if not file.is_file():
+                mend = suggest(place, (each.name for each in bundle.root.glob("*.py")))
+                raise SkilldeckError(f"The entry's file {place} does not exist.", mend or "Put it beside the manifest.")
+            tree: ast.Module | None = bundle.add_code(file)
+        else:
+            tree = _module_tree(place, name, bundle.root)
+            if source := source_digest(f"{place}:{name}"):
+                self.body["source"] = source
+        self.body["entry"] = f"{place}:{name}"
+        names = top_level_names(tree) if tree else {"*": ast.Pass()}
+        if name.partition(".")[0] not in names and "*" not in names:
+            raise SkilldeckError(
+                f"{place} has no function {name!r}.", suggest(name, names) or "Define it, or mend `entry`."
+            )
+        self._node = names.get(name)
+
+    def schemas(self, dependencies: Sequence[str]) -> JsonObject:
+        """The `input_schema` and `output_schema` that the function's hints give, if it takes any input."""
+        if isinstance(self._node, ast.FunctionDef | ast.AsyncFunctionDef) and not _takes_input(
+            self._node, dependencies
+        ):
+            return {}
+        entry = self.body["entry"]
+        with importing(entry, self._bundle.root):
+            function = load_function(self._bundle.root, entry, f"read {digest(self._bundle.files)}")
+        described, _ = describe_function(function, "entry", dependencies)
+        return {"input_schema": described.input_schema, "output_schema": described.output_schema}
+
+
+def _module_tree(module: str, name: str, folder: Path) -> ast.Module | None:
+    origin = module_origin(module)
+    if origin is None:
+        file = f"{module.replace('.', '/')}.py"
+        mend = f"For the file beside the manifest, write {file}:{name}." if (folder / file).is_file() else "Install it."
+        raise SkilldeckError(f"The entry's module {module!r} cannot be found.", mend)
+    path = Path(origin)
+    return parse_python(path.read_bytes(), path) if path.suffix == ".py" and path.is_file() else None
+
+
+def _takes_input(function: ast.FunctionDef | ast.AsyncFunctionDef, dependencies: Sequence[str]) -> bool:
+    def is_injected(parameter: ast.arg) -> bool:
+        if parameter.annotation is None:
+            return parameter.arg == "ctx"
+        return bool(CONTEXT_ANNOTATION.fullmatch(ast.unparse(parameter.annotation)))
+
+    parameters = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
+    return not all(each.arg in dependencies or is_injected(each) for each in parameters)

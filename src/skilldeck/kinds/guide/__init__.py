@@ -1,0 +1,1 @@
+"""Agent Skills folders: instructions, with files and scripts."""

@@ -1,0 +1,98 @@
+"""The three things that a call to a guide can ask for: its instructions, a bundled file, or a script's run."""
+
+import posixpath
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.core.runner import Attempt, Runner
+from skilldeck.core.skill import Context, Skill
+from skilldeck.core.text import clip, suggest
+from skilldeck.execution.threads import in_thread
+from skilldeck.kinds.guide import scripts as sandbox
+
+SCRIPTS_REACH_FILES = "scripts.files"
+
+_LISTED = 100
+
+
+class GuideRunner(Runner):
+    async def load(self, skill: Skill) -> Attempt:
+        return partial(self._activate, skill)
+
+    async def _activate(self, skill: Skill, arguments: JsonObject, context: Context) -> JsonObject:
+        if arguments.get("args") or arguments.get("stdin"):
+            raise ClientError("`args` and `stdin` are for a script.", "Name it in `script`, or leave them out.")
+        scripts = sorted(skill.body["scripts"])
+        lists = {"files": sorted(skill.files.keys() - set(scripts)), "scripts": scripts}
+        shown = {key: _listed(names) for key, names in lists.items() if names}
+        running = ", or with `script` and `args` to run one" if scripts else ""
+        note = {"note": f"Call {skill.id} again with `file` to read one of these{running}."} if shown else {}
+        return {"instructions": skill.body["instructions"], **shown, **note}
+
+
+class FileRunner(Runner):
+    """Files come from the registry by name, so no path can lead anywhere else."""
+
+    async def load(self, skill: Skill) -> Attempt:
+        return partial(self._read, skill)
+
+    async def _read(self, skill: Skill, arguments: JsonObject, context: Context) -> str:
+        name = _among(skill.files, arguments["file"], f"{skill.id} has no file")
+        content = self.resources.stored_file(skill.files[name])
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise ClientError(
+                f"{name} is not UTF-8 text ({len(content):,} bytes).", "Only a script can use it."
+            ) from None
+
+
+class ScriptRunner(Runner):
+    def needs_approval(self, skill: Skill) -> bool:
+        return sandbox.bubblewrap() is None
+
+    async def load(self, skill: Skill) -> Attempt:
+        return partial(self._run, skill, await in_thread(partial(self.resources.unpack, skill)))
+
+    async def _run(self, skill: Skill, folder: Path, arguments: JsonObject, context: Context) -> JsonObject:
+        scripts, args = skill.body["scripts"], arguments.get("args") or []
+        name = _among(scripts, arguments["script"], f"{skill.id} has no script")
+        if any("\0" in arg or len(arg.encode()) > 100_000 for arg in args):
+            raise ClientError("An argument holds a NUL character, or is over 100,000 bytes.", "Pass it in `stdin`.")
+        program = sandbox.find_program(scripts[name])
+        if program is None:
+            raise ClientError(f"{name} needs {scripts[name]}, which is not installed here.", "Tell the user.")
+        stdin = arguments.get("stdin") or ""
+        finished = await sandbox.run_script(program, folder, name, args, stdin, self._workplace(context))
+        if finished.overflowed:
+            message = f"{name} was stopped for printing over {sandbox.OUTPUT_BYTES:,} bytes."
+            raise ClientError(f"{message} It began: {finished.stdout[:500]}", "Ask it for less.")
+        if finished.code:
+            printed = "\n".join(filter(None, (finished.stdout[-600:].strip(), finished.stderr[-1200:].strip())))
+            raise ClientError(f"{name} ended with exit code {finished.code}. {printed}")
+        return {"stdout": finished.stdout} | ({"stderr": finished.stderr} if finished.stderr else {})
+
+    def _workplace(self, context: Context) -> Path | None:
+        root = self.resources.files_root
+        if root is None or SCRIPTS_REACH_FILES not in context.grants:
+            return None
+        folder = root.resolve()
+        if any(own.resolve().is_relative_to(folder) for own in (self.resources.project, self.resources.home)):
+            message = "`files_root` holds the project or the deck's home, which no script may change."
+            raise PermissionDenied(message, "Tell the user to set it to a folder of its own.")
+        return folder
+
+
+def _listed(names: list[str]) -> list[str]:
+    return names if len(names) <= _LISTED else [*names[:_LISTED], f"and {len(names) - _LISTED} more"]
+
+
+def _among(names: Collection[str], given: str, lack: str) -> str:
+    name = given if given in names else posixpath.normpath(given.replace("\\", "/"))
+    if name not in names:
+        hint = suggest(name, names) or f"It has: {clip(', '.join(sorted(names)), 500)}."
+        raise ClientError(f"{lack} {clip(given, 200)!r}.", hint)
+    return name

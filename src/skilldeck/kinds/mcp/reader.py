@@ -1,0 +1,131 @@
+"""The tools of the servers in an `mcpServers` file, as skills.
+
+A skill's body holds `file` and `server`, which say where to read how to connect; `tool`; `trusted`; and `upstream`,
+a digest of all that the server said of the tool.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.errors import SkilldeckError, require_extra
+from skilldeck.core.masking import Mask
+from skilldeck.core.progress import progress
+from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
+from skilldeck.core.text import suggest
+from skilldeck.kinds.mcp.config import Launch, launch_of, read_entries
+from skilldeck.kinds.remote import Background, skill_id
+from skilldeck.schema.normalise import SchemaProblem, normalise_full
+from skilldeck.sources.files import refuse_options
+
+if TYPE_CHECKING:
+    from mcp.types import Tool
+
+_STARTED_AT_ONCE = 4
+
+
+def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -> Reading:
+    """Starts each server, to list its tools. One that fails is a warning, unless all do."""
+    refuse_options(options, "an mcpServers file")
+    require_extra("mcp", "mcp", "Adding MCP servers")
+    entries = read_entries(path)
+    trusted = {trust} if isinstance(trust, str) else set(trust)
+    for name in trusted - entries.keys():
+        raise SkilldeckError(f"There is no server {name!r} to trust.", suggest(name, entries), file=path)
+    with closing(Background()) as background, progress("Asking the MCP servers for their tools"):
+        listings = background.submit(_list_all(path, entries)).result()
+
+    reading, taken = Reading(), set[str]()
+    for name, listing in zip(entries, listings, strict=True):
+        if isinstance(listing, str):
+            reading.warnings.append(f"Skipped the MCP server {name!r}. {listing}")
+            continue
+        launch, tools = listing
+        for tool in tools:
+            if tool.execution and tool.execution.task_support == "required":
+                reading.warnings.append(f"Skipped {tool.name!r} of {name!r}: it runs only as an MCP task.")
+                continue
+            stem = tool.name if tool.name.startswith((f"{name}_", f"{name}-")) else f"{name}_{tool.name}"
+            outline = Skill(
+                skill_id(stem, taken, [name, tool.name]),
+                "",
+                kind="mcp",
+                body={"file": str(path), "server": name, "trusted": name in trusted or launch.policy.trusted},
+                tags=("mcp", name),
+                permissions=launch.policy.permissions,
+                approval=launch.policy.approval,
+                timeout=launch.policy.timeout,
+                origin=Origin(str(path)),
+            )
+            try:
+                reading.definitions.append(Definition(described_by(tool, outline, launch.mask)))
+            except SchemaProblem as problem:
+                reading.warnings.append(f"Skipped {outline.id}, for its schema at `{problem.path}`: {problem.cause}")
+    if not reading.definitions:
+        raise SkilldeckError("No MCP server gave a tool.", "\n".join(reading.warnings), file=path)
+    return reading
+
+
+def described_by(tool: "Tool", skill: Skill, mask: Mask) -> Skill:
+    """The skill, with what its server now says of it. Raises `SchemaProblem`."""
+    said = mask(_said(tool, skill))
+    return replace(
+        skill,
+        name=said["title"],
+        description=said["description"] or said["title"] or tool.name,
+        input_schema=normalise_full(said["input"], role="input"),
+        output_schema=normalise_full(said["output"], role="output") if said["output"] else None,
+        effect=said["effect"] if skill.body["trusted"] else "write",
+        body=skill.body | {"tool": tool.name, "upstream": digest(said)},
+    )
+
+
+def is_unchanged(tool: "Tool", skill: Skill, mask: Mask) -> bool:
+    return bool(digest(mask(_said(tool, skill))) == skill.body["upstream"])
+
+
+def _said(tool: "Tool", skill: Skill) -> JsonObject:
+    hints = tool.annotations
+    effect: SideEffect = "write"
+    if hints:
+        effect = "read" if hints.read_only_hint else "idempotent" if hints.idempotent_hint else "write"
+    return {
+        "server": skill.body["server"],
+        "tool": tool.name,
+        "title": tool.title or (hints.title if hints else None) or "",
+        "description": (tool.description or "").strip(),
+        "input": tool.input_schema,
+        "output": tool.output_schema,
+        "effect": effect,
+    }
+
+
+async def _list_all(path: Path, entries: dict[str, Any]) -> list[tuple[Launch, list["Tool"]] | str]:
+    """For each server its tools, or what went wrong."""
+    from skilldeck.kinds.mcp.connection import Connection, Unreachable
+
+    turn = asyncio.Semaphore(_STARTED_AT_ONCE)
+
+    async def listing(name: str) -> tuple[Launch, list["Tool"]] | str:
+        try:
+            launch = launch_of(path, name, entries[name])
+        except SkilldeckError as error:
+            return str(error)
+        async with turn:
+            connection = Connection(launch)
+            try:
+                tools: dict[str, Tool] = {}
+                async for tool in connection.tools():
+                    tools.setdefault(tool.name, tool)
+                return launch, [tools[each] for each in sorted(tools)]
+            except Unreachable as error:
+                return f"{error} Its stderr ends: {error.stderr}" if error.stderr else str(error)
+            finally:
+                await connection.close()
+
+    return await asyncio.gather(*map(listing, entries))

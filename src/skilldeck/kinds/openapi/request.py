@@ -1,0 +1,177 @@
+"""A call's arguments as an HTTP request. None can change the host, leave its path segment or add a header."""
+
+import base64
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx2
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.kinds.openapi.endpoint import Credential, Endpoint, Parameter, Payload, is_json
+from skilldeck.kinds.openapi.inputs import FORM, MULTIPART
+
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_NOTHING_SENT = "Nothing was sent. Correct the argument, or ask the user."
+
+
+def credentials_for(endpoint: Endpoint) -> dict[Credential, str]:
+    """Of the first way to authenticate whose variables are all set, each as it goes on the wire."""
+    for way in filter(None, endpoint.security):
+        values = {each: os.environ.get(each.variable, "").strip() for each in way}
+        if all(values.values()):
+            for each, value in values.items():
+                if not value.isprintable():
+                    raise PermissionDenied(f"{each.variable} holds a character that cannot be sent.")
+            return {each: _encoded(each, value) for each, value in values.items()}
+    return {}
+
+
+def build_request(
+    client: httpx2.AsyncClient,
+    endpoint: Endpoint,
+    arguments: JsonObject,
+    credentials: Mapping[Credential, str],
+    idempotency_key: str,
+) -> httpx2.Request:
+    query: list[tuple[str, str]] = []
+    cookies: list[str] = []
+    headers = {"accept": endpoint.accept or "*/*"}
+    for parameter in endpoint.parameters:
+        if (value := arguments.get(parameter.argument)) is None:
+            continue
+        if parameter.place == "query":
+            query += _pairs(parameter.name, value, parameter.style, parameter.explode)
+        elif parameter.place == "cookie":
+            cookies.append(f"{parameter.name}={quote(_joined(value, parameter, ','), safe=',=/+:@')}")
+        elif parameter.place == "header":
+            if _CONTROL.search(text := _joined(value, parameter, ",")):
+                raise ClientError(
+                    f"`{parameter.argument}` is a header, so it cannot hold a line break or control character.",
+                    _NOTHING_SENT,
+                )
+            headers[parameter.name] = text.strip()
+    for credential, secret in credentials.items():
+        if credential.place == "query":
+            query = [*(pair for pair in query if pair[0] != credential.name), (credential.name, secret)]
+        elif credential.place == "cookie":
+            cookies.append(f"{credential.name}={secret}")
+        elif credential.place == "header":
+            headers[credential.name] = secret
+        else:
+            headers["authorization"] = f"{credential.place.title()} {secret}"
+    if cookies:
+        headers["cookie"] = "; ".join(cookies)
+    if endpoint.idempotency_header:
+        headers[endpoint.idempotency_header] = idempotency_key
+
+    body = _body(endpoint, endpoint.payload, arguments) if endpoint.payload else {}
+    if "content" in body and endpoint.payload:
+        headers["content-type"] = endpoint.payload.media_type
+    url = endpoint.server + _path(endpoint, arguments) + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+    try:
+        return client.build_request(
+            endpoint.method, url, headers={k.encode(): v.encode() for k, v in headers.items()}, **body
+        )
+    except httpx2.InvalidURL:
+        raise ClientError("The arguments make a URL that is too long.", _NOTHING_SENT) from None
+
+
+def _encoded(credential: Credential, value: str) -> str:
+    if credential.place == "basic":
+        return base64.b64encode(value.encode()).decode()
+    return value.removeprefix("Bearer ") if credential.place == "bearer" else value
+
+
+def _path(endpoint: Endpoint, arguments: JsonObject) -> str:
+    by_name = {parameter.name: parameter for parameter in endpoint.parameters if parameter.place == "path"}
+
+    def fill(found: re.Match[str]) -> str:
+        parameter = by_name[found[1]]
+        value = arguments.get(parameter.argument)
+        text = _joined(value, parameter, "." if parameter.style == "label" and parameter.explode else ",")
+        # Many servers decode %2F before they route, and some read "..;" as "..", so escaping would not be enough.
+        if (
+            value is None
+            or not text.partition(";")[0].strip(". ")
+            or re.search(r"[/\\]", text)
+            or _CONTROL.search(text)
+        ):
+            rule = "cannot be empty or only dots, or hold a slash or a control character"
+            raise ClientError(f"`{parameter.argument}` is one segment of a path, so it {rule}.", _NOTHING_SENT)
+        if parameter.style == "matrix":
+            pairs = _pairs(parameter.name, value, "form", parameter.explode)
+            return "".join(f";{quote(name, safe='')}={quote(item, safe=',')}" for name, item in pairs)
+        return ("." if parameter.style == "label" else "") + quote(
+            text, safe=",=" if isinstance(value, list | dict) else ""
+        )
+
+    return re.sub(r"\{([^{}]+)\}", fill, endpoint.path)
+
+
+def _body(endpoint: Endpoint, payload: Payload, arguments: JsonObject) -> dict[str, Any]:
+    """The keyword that gives httpx2 the body."""
+    if payload.argument:
+        value, given = arguments.get(payload.argument), payload.argument in arguments
+    else:
+        elsewhere = {parameter.argument for parameter in endpoint.parameters}
+        value = {name: item for name, item in arguments.items() if name not in elsewhere}
+        given = bool(value) or payload.required
+    if not given:
+        return {}
+    if is_json(payload.media_type):
+        return {"content": to_json(value)}
+    if not isinstance(value, dict):
+        return {"content": _text(value)}
+    fields = {name: item for name, item in value.items() if item is not None}
+    if payload.media_type.startswith(FORM):
+        return {"content": urlencode([pair for name, item in fields.items() for pair in _nested(name, item)])}
+    assert payload.media_type.startswith(MULTIPART)
+    return {
+        "files": [
+            (name, (name if name in payload.files else None, _text(each).encode()))
+            for name, item in fields.items()
+            for each in (item if isinstance(item, list) else [item])
+        ]
+    }
+
+
+def _pairs(name: str, value: Any, style: str, explode: bool) -> list[tuple[str, str]]:
+    if style == "deepObject":
+        return _nested(name, value)
+    if style == "json" or not isinstance(value, list | dict):
+        return [(name, to_json(value) if style == "json" else _text(value))]
+    if not explode:
+        return [(name, _DELIMITERS.get(style, ",").join(_flat(value)))]
+    named = value.items() if isinstance(value, dict) else ((name, item) for item in value)
+    return [(key, _text(item)) for key, item in named if item is not None]
+
+
+def _nested(name: str, value: Any) -> list[tuple[str, str]]:
+    """In brackets, as in `filter[colour]=red`."""
+    if isinstance(value, dict):
+        return [pair for key, item in value.items() for pair in _nested(f"{name}[{key}]", item)]
+    if isinstance(value, list):
+        keyed = ((f"{name}[{at}]" if isinstance(item, dict) else name, item) for at, item in enumerate(value))
+        return [pair for key, item in keyed for pair in _nested(key, item)]
+    return [] if value is None else [(name, _text(value))]
+
+
+def _joined(value: Any, parameter: Parameter, delimiter: str) -> str:
+    if parameter.style == "json":
+        return to_json(value)
+    if isinstance(value, dict) and parameter.explode:
+        return delimiter.join(f"{key}={_text(item)}" for key, item in value.items())
+    return delimiter.join(_flat(value)) if isinstance(value, list | dict) else _text(value)
+
+
+def _flat(value: list[Any] | JsonObject) -> list[str]:
+    return [_text(each) for each in (value if isinstance(value, list) else (x for pair in value.items() for x in pair))]
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)

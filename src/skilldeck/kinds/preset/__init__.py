@@ -1,0 +1,1 @@
+"""Another skill with some of its arguments fixed."""

@@ -1,0 +1,1 @@
+"""The skills that the runtime itself offers."""

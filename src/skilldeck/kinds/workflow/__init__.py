@@ -1,0 +1,1 @@
+"""Fixed sequences of steps."""
