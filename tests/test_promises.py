@@ -59,7 +59,9 @@ def with_only_the_keys_of(then, now):
     return now
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize(
+    "number", [number for number in range(1, FORMAT + 1) if (HOMES / f"format-{number}.sql").exists()]
+)
 class TestAStoredHome:
     @pytest.fixture(autouse=True)
     def restored(self, tmp_path, number):

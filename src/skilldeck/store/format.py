@@ -1,17 +1,28 @@
-"""The store's numbered format. `formats/N/` holds the SQL that takes format N-1 to N. Once released, it stays."""
+"""The store's numbered format.
 
+`formats/N/` takes format N-1 to N: its .sql files in the order of their names, then its .py files, each of which
+has a function `migrate(database)`. Once released, a folder stays as it is.
+"""
+
+import importlib
 import os
 import re
+import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.store.database import Database
 
-FORMAT = 1
+FORMAT = 2
 _FORMATS = Path(__file__).parent / "formats"
+_COMMENTS_AHEAD = re.compile(r"\A(\s*--.*\n)*\s*")
+_NEW_TABLE = re.compile(r"CREATE TABLE (\w+)")
+_DROPPED_TABLE = re.compile(r"DROP TABLE (\w+)")
 
 
 def migrate(database: Database) -> None:
+    """All or nothing."""
     if _stored_format(database) == FORMAT:
         return
     with database.transaction(durable=True, exclusive=True):
@@ -21,21 +32,49 @@ def migrate(database: Database) -> None:
             raise SkilldeckError(cause, "Upgrade skilldeck. Nothing was changed.")
         for number in range(stored + 1, FORMAT + 1):
             for statement in _statements(number):
-                database.execute(statement.format_map(database.column_types))
+                database.execute(_in_dialect(statement, database))
+            if stored > 0:  # a new store has no rows to rewrite
+                _rewrite_rows(number, database)
         if stored == 0:
-            database.execute("INSERT INTO meta VALUES (0, ?, 0, 0)", (os.urandom(8).hex(),))
+            sql = "INSERT INTO meta (format, identity, revision, skills_revision) VALUES (0, ?, 0, 0)"
+            database.execute(sql, (os.urandom(8).hex(),))
         database.execute("UPDATE meta SET format = ?", (FORMAT,))
 
 
 def table_names() -> list[str]:
-    statements = (statement for number in range(1, FORMAT + 1) for statement in _statements(number))
-    return [found[1] for statement in statements if (found := re.match(r"CREATE TABLE (\w+)", statement))]
+    names = []
+    for number in range(1, FORMAT + 1):
+        for statement in _statements(number):
+            if created := _NEW_TABLE.match(statement):
+                names.append(created[1])
+            elif dropped := _DROPPED_TABLE.match(statement):
+                names.remove(dropped[1])
+    return names
 
 
 def _stored_format(database: Database) -> int:
-    return int(database.query("SELECT format FROM meta")[0][0]) if database.has_table("meta") else 0
+    if not database.has_table("meta"):
+        return 0
+    return int(database.query("SELECT format FROM meta")[0][0])
 
 
-def _statements(number: int) -> list[str]:
-    script = "\n".join(file.read_text("utf-8") for file in sorted((_FORMATS / str(number)).glob("*.sql")))
-    return [statement.strip() for statement in re.sub("--.*", "", script).split(";") if statement.strip()]
+def _statements(number: int) -> Iterator[str]:
+    """Each ends with a semicolon at the end of its line."""
+    for file in sorted((_FORMATS / str(number)).glob("*.sql")):
+        statement = ""
+        for line in file.read_text("utf-8").splitlines(keepends=True):
+            statement += line
+            if sqlite3.complete_statement(statement):
+                yield _COMMENTS_AHEAD.sub("", statement)
+                statement = ""
+
+
+def _in_dialect(statement: str, database: Database) -> str:
+    for name, column_type in database.column_types.items():
+        statement = statement.replace(f"{{{name}}}", column_type)
+    return statement
+
+
+def _rewrite_rows(number: int, database: Database) -> None:
+    for file in sorted((_FORMATS / str(number)).glob("*.py")):
+        importlib.import_module(f"skilldeck.store.formats.{number}.{file.stem}").migrate(database)

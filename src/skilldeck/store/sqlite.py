@@ -1,31 +1,58 @@
-"""SQLite in WAL mode: one file in the home, shared by any number of processes on one machine."""
+"""SQLite in WAL mode: one file in the home, shared by any number of processes on one machine.
 
+A commit costs less than a change of thread, so an event loop does its work in place. SQLite itself is never left to
+wait for a lock: a thread sleeps between its tries, and a loop awaits.
+"""
+
+import asyncio
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakSet
 
-from skilldeck.store.database import Row, StoreError
+from skilldeck.store.background import Threads
+from skilldeck.store.database import Row, Statement, StoreError, Unmet
+from skilldeck.store.owner_files import OwnerFiles
+from skilldeck.store.signals import Signals, owner_topic
+
+T = TypeVar("T")
 
 _BUSY_SECONDS = 120
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
+_LOOK_SECONDS = 0.2  # between looks for the signals of other processes
+_KEPT_SIGNALS = 1000
 _opened: WeakSet["Sqlite"] = WeakSet()
 _inherited: list["Sqlite"] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _inherited.extend(_opened))
 
 
+class _Busy(BaseException):
+    """Another process or thread holds the store. Not an `Exception`, so that it passes through the work's handlers."""
+
+
+class _ThreadState(threading.local):
+    may_wait = True
+    in_transaction = False
+
+
 class Sqlite:
     column_types: Mapping[str, str] = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB"}
 
     def __init__(self, home: Path) -> None:
+        self.signals = Signals(self._start_listening)
         self._path = home / "deck.db"
-        self._owners = home / "owners"
+        self._owners = OwnerFiles(home / "owners")
         self._lock = threading.RLock()
-        self._owner: tuple[str, sqlite3.Connection] | None = None
+        self._thread = _ThreadState()
+        self._background = Threads(1)
+        self._listening = threading.Lock()  # taken once, for good
+        self._closed = threading.Event()
         try:
             for parents in _inherited:
                 if parents._path == self._path:
@@ -33,81 +60,166 @@ class Sqlite:
             # The journal holds what users said, so only the owner may read it. The WAL inherits the mode.
             if not self._path.exists():
                 self._path.touch(mode=0o600)
-            self._connection = sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            self._use_wal()
-            self._connection.execute("PRAGMA synchronous = NORMAL")
-            self._connection.execute("PRAGMA secure_delete = FAST")
+            self._connection = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
             raise self._problem(error) from error
+        for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = FAST"):
+            self.query(f"PRAGMA {setting}")
         _opened.add(self)
 
+    async def run(self, work: Callable[[], T], *, if_abandoned: Callable[[], object] | None = None) -> T:
+        # Work that is given up on here has changed nothing, so `if_abandoned` has nothing to undo.
+        pauses = self._pauses()
+        while True:
+            self._thread.may_wait = False
+            try:
+                return work()
+            except _Busy:
+                pass
+            finally:
+                self._thread.may_wait = True
+            await asyncio.sleep(next(pauses))
+
+    def eventually(self, work: Callable[[], object]) -> None:
+        self._background.keep_trying(work)
+
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        with self._lock:
-            return self._run(sql, parameters).fetchall()
+        rows, _ = self._lock_and_run(sql, parameters)
+        self._lock.release()
+        return rows
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> int:
-        with self._lock:
-            return self._run(sql, parameters).rowcount
+        _, changed = self._lock_and_run(sql, parameters)
+        self._lock.release()
+        return changed
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction():
             for row in rows:
                 self._run(sql, row)
 
+    def batch(
+        self, statements: Sequence[Statement], *, lock: str = "", durable: bool = False, announce: Sequence[str] = ()
+    ) -> list[list[Row]]:
+        results = []
+        with self.transaction(durable=durable):
+            for sql, parameters, required in statements:
+                rows, _ = self._run(sql, parameters)
+                if required and not rows:
+                    raise Unmet
+                results.append(rows)
+            for topic in announce:
+                self._run("INSERT INTO signals (sender, topic) VALUES (?, ?)", (self.owner(), topic))
+                self._run("DELETE FROM signals WHERE seq <= last_insert_rowid() - ?", (_KEPT_SIGNALS,))
+        if announce:
+            self.signals.deliver(announce)
+        return results
+
     @contextmanager
     def transaction(self, *, durable: bool = False, exclusive: bool = False) -> Iterator[None]:
-        with self._lock:
-            if self._connection.in_transaction:
-                yield
-                return
-            if durable:
-                self._run("PRAGMA synchronous = FULL")
-            try:
-                self._run("BEGIN IMMEDIATE")  # SQLite has one writer, so every transaction is exclusive
-                yield
-                self._run("COMMIT")
-            finally:
-                self._connection.rollback()
-                if durable:
-                    self._run("PRAGMA synchronous = NORMAL")
+        if self._thread.in_transaction:
+            yield
+            return
+        # SQLite has one writer, so every transaction is exclusive.
+        self._lock_and_run("BEGIN IMMEDIATE", durable=durable)
+        try:
+            self._thread.in_transaction = True
+            yield
+            self._run("COMMIT")
+        finally:
+            self._thread.in_transaction = False
+            self._leave(durable)
 
     def has_table(self, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
 
     def owner(self) -> str:
-        # An empty database held exclusively is a lock that the system frees on any death, on every platform.
-        with self._lock:
-            if self._owner is None:
-                self._owners.mkdir(exist_ok=True)
-                token = os.urandom(8).hex()
-                held = sqlite3.connect(self._owners / token, isolation_level=None, check_same_thread=False)
-                held.execute("PRAGMA journal_mode = OFF")
-                held.execute("BEGIN EXCLUSIVE")
-                self._owner = token, held
-            return self._owner[0]
+        try:
+            return self._owners.own_token()
+        except (OSError, sqlite3.Error) as error:
+            raise self._problem(error) from error
 
     def is_alive(self, owner: str) -> bool:
-        path = self._owners / owner
-        if not path.exists():
-            return False
-        probe = sqlite3.connect(path, timeout=0)
-        try:
-            probe.execute("PRAGMA schema_version")
-        except sqlite3.OperationalError:
-            return True
-        finally:
-            probe.close()
-        path.unlink(missing_ok=True)
+        return self._owners.is_alive(owner)
+
+    def is_away(self) -> bool:
         return False
 
     def close(self) -> None:
+        self._closed.set()
+        self._background.close()
         with self._lock:
             self._connection.close()
-            if self._owner:
-                token, held = self._owner
-                held.close()
-                (self._owners / token).unlink(missing_ok=True)
-                self._owner = None
+        self._owners.close()
+
+    def _lock_and_run(
+        self, sql: str, parameters: Sequence[object] = (), *, durable: bool = False
+    ) -> tuple[list[Row], int]:
+        """On success the caller holds the connection. Nobody holds it while waiting, so reads go on meanwhile."""
+        pauses = None
+        while True:
+            if not self._lock.acquire(blocking=self._thread.may_wait):
+                raise _Busy
+            try:
+                if durable:
+                    self._run("PRAGMA synchronous = FULL")
+                return self._run(sql, parameters)
+            except BaseException as error:
+                if self._thread.in_transaction:
+                    self._lock.release()
+                else:
+                    self._leave(durable)
+                if not (isinstance(error, _Busy) and self._thread.may_wait):
+                    raise
+            pauses = pauses or self._pauses()
+            time.sleep(next(pauses))
+
+    def _leave(self, durable: bool) -> None:
+        try:
+            with suppress(sqlite3.Error):  # it has been closed
+                self._connection.rollback()
+                if durable:
+                    self._connection.execute("PRAGMA synchronous = NORMAL")
+        finally:
+            self._lock.release()
+
+    def _run(self, sql: str, parameters: Sequence[object] = ()) -> tuple[list[Row], int]:
+        try:
+            cursor = self._connection.execute(sql, parameters)
+            return cursor.fetchall(), cursor.rowcount
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                raise _Busy from None
+            raise self._problem(error) from error
+
+    def _pauses(self) -> Iterator[float]:
+        deadline = time.monotonic() + _BUSY_SECONDS
+        pause = _FIRST_PAUSE
+        while time.monotonic() < deadline:
+            yield pause
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        cause = f"The store has been locked by another process for {_BUSY_SECONDS} s."
+        raise StoreError(cause, "Let that process finish, or stop it.", file=self._path)
+
+    def _start_listening(self) -> None:
+        if self._listening.acquire(blocking=False):
+            threading.Thread(target=self._listen, name="skilldeck-signals", daemon=True).start()
+
+    def _listen(self) -> None:
+        """One look serves all the listeners of this process."""
+        last = 0
+        while not self._closed.wait(_LOOK_SECONDS):
+            if not self.signals:
+                continue
+            with suppress(StoreError, OSError, sqlite3.Error):
+                news = self.query("SELECT seq, sender, topic FROM signals WHERE seq > ? ORDER BY seq", (last,))
+                if news:
+                    last = news[-1][0]
+                if len(news) >= _KEPT_SIGNALS:
+                    self.signals.deliver_all()
+                self.signals.deliver([topic for _, sender, topic in news if not self._owners.is_own(sender)])
+                dead = [owner for owner in self.signals.watched_owners() if not self.is_alive(owner)]
+                self.signals.deliver(map(owner_topic, dead))
 
     def _disown(self) -> None:
         """In a forked child. While the parent's connection is open here, SQLite believes that this process holds its
@@ -116,27 +228,8 @@ class Sqlite:
             cause = "This process was forked while its parent was using the store."
             raise StoreError(cause, 'Fork before opening a Deck, or use the "spawn" start method.', file=self._path)
         self._connection.close()
-        if self._owner:
-            self._owner[1].close()
+        self._owners.forget()
         self._lock.release()
-
-    def _use_wal(self) -> None:
-        # Changing the mode ignores the busy time-out, which matters when several processes create the store at once.
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while True:
-            try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
-
-    def _run(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
-        try:
-            return self._connection.execute(sql, parameters)
-        except sqlite3.DatabaseError as error:
-            raise self._problem(error) from error
 
     def _problem(self, error: Exception) -> StoreError:
         mend = "Check that the file is a skilldeck store, that you may write to it, and that the disk has room."
