@@ -9,7 +9,8 @@ def no_real_provider(monkeypatch):
     for provider in PROVIDERS.values():
         monkeypatch.delenv(provider.key_variable, raising=False)
         monkeypatch.delenv(provider.url_variable, raising=False)
-    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+    for name in ("ANTHROPIC_AUTH_TOKEN", "AZURE_OPENAI_ENDPOINT"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -39,11 +39,11 @@ def test_an_unreachable_server_is_named_without_its_credentials():
 
 def test_a_wrong_key_is_never_repeated(monkeypatch):
     with MockProvider("Hi.", key="right-key") as server:
-        with pytest.raises(ModelError, match=r"401\. Set OPENAI_API_KEY"):
+        with pytest.raises(ModelError, match=r"401\. OPENAI_API_KEY is not sent .* `api_key_env`"):
             ask(chat_model(server.url))
         monkeypatch.setenv("OPENAI_API_KEY", "wrong-key")
         with pytest.raises(ModelError, match="Check the key in OPENAI_API_KEY") as raised:
-            ask(chat_model(server.url))
+            ask(chat_model(server.url, api_key_env="OPENAI_API_KEY"))
         assert "wrong-key" not in str(raised.value)
         assert not raised.value.retryable
         monkeypatch.setenv("MY_KEY", " right-key\n")

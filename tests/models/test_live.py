@@ -13,9 +13,8 @@ from support.conversation import Conversation
 from support.llama_server import llama_server, write_gguf_with_tool_template
 
 from skilldeck import ClientError, Deck
-from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import UserMessage
-from skilldeck.core.model import ModelOptions, ModelRequest
+from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
 from skilldeck.models import open_model
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]  # the first may download 3.4 GB
@@ -101,9 +100,9 @@ def test_overflow_and_cancellation_leave_the_model_usable(capfd):
         return model.reply(ModelRequest("", (UserMessage(text),)), on_text)
 
     async def scenario():
-        with pytest.raises(ModelError, match="has room for 512") as raised:
+        with pytest.raises(ContextOverflow) as raised:
             await ask("word " * 600)
-        assert not raised.value.retryable
+        assert raised.value.window == 512
         story = asyncio.create_task(ask("Write a very long story.", lambda text: story.cancel()))
         with pytest.raises(asyncio.CancelledError):
             await story

@@ -7,13 +7,14 @@ import sys
 import pytest
 from msgspec.structs import replace
 from support.conversation import WEATHER, Conversation
-from support.mock_provider import Raw, Turn
+from support.mock_provider import Raw, Turn, error
 
 from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
-from skilldeck.core.model import ModelOptions, Tool
-from skilldeck.models import anthropic, chat, open_model
+from skilldeck.core.model import ContextOverflow, ModelOptions, Tool
+from skilldeck.models import access, anthropic, chat, open_model
 from skilldeck.models.providers import PROVIDERS
+from skilldeck.models.schemas import is_strict
 
 OSLO = ("get_weather", {"city": "Oslo"})
 
@@ -22,10 +23,12 @@ OSLO = ("get_weather", {"city": "Oslo"})
     ("name", "options", "said"),
     [
         ("olama:qwen3", {}, "Did you mean 'ollama'"),
-        ("gpt-5", {}, "provider:model"),
+        ("gpt-6.1-sol", {}, "provider:model"),
         ("ollama", {}, "ollama:qwen3"),
-        ("openai:gpt-5", {}, "export OPENAI_API_KEY="),
-        ("deepseek:deepseek-chat", {}, "export DEEPSEEK_API_KEY="),
+        ("openai:gpt-6.1-sol", {}, "export OPENAI_API_KEY="),
+        ("deepseek:deepseek-flash", {}, "export DEEPSEEK_API_KEY="),
+        ("azure:m", {}, "Set AZURE_OPENAI_ENDPOINT"),
+        ("azure:m", {"base_url": "https://mine.openai.azure.com"}, "export AZURE_OPENAI_API_KEY="),
         ("vllm:m", {"api_key_env": "UNSET_KEY"}, "export UNSET_KEY="),
         ("vllm:m", {"api_key_env": "sk-pasted"}, "not the name of an environment variable"),
         ("vllm:m", {"base_url": "localhost:8000"}, "not an HTTP URL"),
@@ -44,7 +47,8 @@ def test_every_provider_makes_a_round_trip_with_its_own_key(server, monkeypatch,
     server.key = "its-key"
     monkeypatch.setenv(PROVIDERS[provider].key_variable, "its-key")
     server.add(Turn(calls=[OSLO]), "Sunny.")
-    talk = Conversation(f"{provider}:owner/model:8b", server)
+    named = {"api_key_env": PROVIDERS[provider].key_variable} if PROVIDERS[provider].lends_its_name else {}
+    talk = Conversation(f"{provider}:owner/model:8b", server, **named)
     talk.ask()
     assert (talk.give_results().text, server.requests[1]["model"]) == ("Sunny.", "owner/model:8b")
 
@@ -98,13 +102,22 @@ def test_a_provider_gets_its_own_odd_ids_back(server):
     assert server.requests[1]["messages"][-1]["tool_call_id"] == "functions.get_weather:0"
 
 
-def test_anthropic_thinking_is_dropped_when_the_prefix_changes(server):
-    server.add(Turn(calls=[OSLO], reasoning="Hm."), "Sunny.", "Again.")
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda talk: setattr(talk, "system", "Be long."),
+        lambda talk: setattr(talk, "tools", (replace(WEATHER, description="Weather."),)),
+        lambda talk: talk.messages.insert(0, UserMessage("A message that came meanwhile.")),
+    ],
+)
+def test_anthropic_thinking_is_dropped_once_anything_before_it_changes(server, change):
+    server.add(Turn(calls=[OSLO], reasoning="Hm."), "Sunny.", Turn("Again.", reasoning="Anew."), "Yes.")
     talk = Conversation("anthropic:m", server)
     talk.ask(), talk.give_results()
-    talk.prefix = "another hand"
-    talk.ask()
-    assert ["Hm." in json.dumps(body) for body in server.requests] == [False, True, False]
+    change(talk)
+    talk.ask(), talk.ask()
+    assert ["Hm." in json.dumps(body) for body in server.requests] == [False, True, False, False]
+    assert "Anew." in json.dumps(server.requests[-1])
 
 
 def test_anthropic_blocks_go_back_in_their_order(server):
@@ -139,6 +152,31 @@ def test_responses_describes_the_whole_output_string(server):
     assert (tool["strict"], server.requests[0]["store"]) == (False, False)
     assert tool["output_schema"]["properties"]["result"] == {"$ref": "#/$defs/day"}
     assert tool["output_schema"]["$defs"] == schema["$defs"]
+    assert is_strict(tool["output_schema"])
+
+
+CLOSED = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"], "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent"),
+    [
+        (CLOSED, True),
+        ({"type": "array", "items": CLOSED}, True),
+        (CLOSED | {"required": []}, False),
+        (CLOSED | {"additionalProperties": True}, False),
+        ({"type": "array", "items": {"type": "object"}}, False),
+        ({"type": "array"}, False),
+        ({"allOf": [CLOSED]}, False),
+    ],
+)
+def test_responses_gets_an_output_schema_only_if_it_is_strict_and_true(server, schema, sent):
+    server.add(Turn(calls=[OSLO]), "It failed.")
+    talk = Conversation("openai:m", server, tools=[replace(WEATHER, output_schema=schema)])
+    talk.ask(), talk.give_results('{"ok":false}', ok=False)
+    first, second = (body["tools"][0] for body in server.requests)
+    assert ("output_schema" in first, "Returns" in first["description"]) == (sent, not sent)
+    assert "output_schema" not in second
 
 
 @pytest.mark.parametrize("shape", [chat, anthropic])
@@ -194,3 +232,132 @@ def test_an_error_within_a_stream_is_retried_only_if_it_may_pass(server, error, 
     with pytest.raises(ModelError) as caught:
         Conversation("openai:m", server).ask()
     assert caught.value.retryable is retryable
+
+
+def test_anthropic_gets_keys_that_it_accepts_and_the_skill_gets_its_own(server):
+    place = {"type": "object", "properties": {"城市": {"type": "string"}}, "required": ["城市"]}
+    schema = {"type": "object", "properties": {"page[size]": {"type": "number"}, "地点": place, "q": {}}}
+
+    def call_it(body):
+        properties = body["tools"][0]["input_schema"]["properties"]
+        size, where, plain = properties
+        [city] = properties[where]["required"]
+        assert (plain, properties[where]["properties"][city]["description"]) == ("q", "城市")
+        return Turn(calls=[("find", {size: 2, where: {city: "长沙"}, "q": f'"{size}":'})])
+
+    server.add(call_it, "Done.")
+    talk = Conversation("anthropic:m", server, tools=[Tool("find", "Finds.", schema)])
+    arguments = json.loads(talk.ask().calls[0].arguments)
+    assert (arguments["page[size]"], arguments["地点"], arguments["q"][:10]) == (2, {"城市": "长沙"}, '"page_size')
+    talk.give_results()
+    body = server.requests[1]
+    assert body["messages"][1]["content"][0]["input"].keys() == body["tools"][0]["input_schema"]["properties"].keys()
+
+
+def test_kimi_gets_no_type_beside_any_of(server):
+    server.add("Hi.")
+    day = {"type": "string", "anyOf": [{"format": "date"}, {"const": "today"}]}
+    Conversation("kimi:m", server, tools=[Tool("find", "Finds.", {"properties": {"day": day}})]).ask()
+    sent = server.requests[0]["tools"][0]["function"]["parameters"]["properties"]["day"]
+    assert sent == {"anyOf": [{"format": "date", "type": "string"}, {"const": "today", "type": "string"}]}
+
+
+@pytest.mark.parametrize("provider", ["openai-chat", "openrouter"])
+def test_one_model_s_reasoning_does_not_go_to_another_behind_the_same_prefix(server, provider):
+    server.add(Turn(calls=[OSLO], reasoning="Private."), "Sunny.")
+    talk = Conversation(f"{provider}:glm", server)
+    talk.ask()
+    talk.switch(f"{provider}:mistral", server)
+    talk.give_results()
+    assert "Private." not in json.dumps(server.requests[1])
+
+
+@pytest.mark.parametrize(
+    ("provider", "base_url", "goes"),
+    [
+        ("openai-chat", "https://api.groq.example/v1", False),
+        ("openai-chat", "http://127.0.0.1:1/v1", False),
+        ("openai", "https://eu.api.openai.com/v1", True),
+        ("openai", "https://api.openai.com.example/v1", False),
+        ("anthropic", "https://api.deepseek.com/anthropic", False),
+        ("deepseek", "https://another.example/v1", False),
+        ("qwen", "https://dashscope-us.aliyuncs.com/compatible-mode/v1", True),
+        ("kimi", "https://api.moonshot.ai/v1", True),
+        ("vllm", "http://gpu.example/v1", True),
+    ],
+)
+def test_a_vendor_s_key_goes_to_another_host_only_when_it_is_named(monkeypatch, provider, base_url, goes):
+    """Nothing is sent."""
+    row = PROVIDERS[provider]
+    monkeypatch.setenv(row.key_variable, "its-key")
+
+    def key(**options):
+        options = ModelOptions(base_url=base_url, **options)
+        return access.credential("m", row, options, access.address("m", row, options, "/responses")).key
+
+    assert (key(), key(api_key_env=row.key_variable)) == ("its-key" * goes, "its-key")
+
+
+@pytest.mark.parametrize(
+    ("provider", "variable", "value", "url"),
+    [
+        ("azure", "AZURE_OPENAI_ENDPOINT", "https://a.openai.azure.com/", "https://a.openai.azure.com/openai/v1/x"),
+        ("bedrock", "AWS_REGION", "eu-west-1", "https://bedrock-mantle.eu-west-1.api.aws/anthropic/x"),
+    ],
+)
+def test_a_cloud_s_address_is_made_from_its_usual_variable(monkeypatch, provider, variable, value, url):
+    monkeypatch.setenv(variable, value)
+    assert access.address("m", PROVIDERS[provider], ModelOptions(), "/x") == url
+
+
+def ended(reason, **more):
+    return Raw({"choices": [{"message": {"content": "The first half"}, "finish_reason": reason}], **more})
+
+
+@pytest.mark.parametrize(
+    ("name", "response"),
+    [
+        ("gemini:m", ended("function_call_filter: MALFORMED_FUNCTION_CALL")),
+        ("vllm:m", ended("something_new")),
+        ("minimax:m", ended("stop", base_resp={"status_code": 1002, "status_msg": "rate limit"})),
+        ("anthropic:m", Raw({"content": "The first half", "stop_reason": "something_new"})),
+        ("openai:m", Raw({"output": [], "status": "in_progress"})),
+    ],
+)
+def test_an_unknown_end_is_no_clean_one(server, name, response):
+    server.add(response)
+    with pytest.raises(ModelError) as raised:
+        Conversation(name, server).ask()
+    assert raised.value.retryable
+
+
+@pytest.mark.parametrize("reason", ["sensitive", "content_filter: PROHIBITED_CONTENT", "SAFETY"])
+def test_a_filter_s_stop_is_a_refusal(server, reason):
+    server.add(ended(reason))
+    assert Conversation("zhipu:m", server).ask().finish == "refusal"
+
+
+def test_thinking_that_is_only_in_the_total_is_counted(server):
+    server.add(ended("stop", usage={"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 113}))
+    assert Conversation("gemini:m", server).ask().usage.output_tokens == 103
+
+
+@pytest.mark.parametrize(
+    ("response", "window"),
+    [
+        (error(400, "This model's maximum context length is 40960 tokens. However, you requested 50000"), 40960),
+        (error(400, "prompt is too long: 213462 tokens > 200000 maximum"), 200000),
+        (error(400, "The input token count (2000) exceeds the maximum number of tokens allowed (1024)."), 1024),
+        (error(400, "request (600 tokens) exceeds the available context size (512 tokens)"), 512),
+        (error(400, "Range of input length should be [1, 30720]"), 30720),
+        (error(500, "the input length exceeds the context length"), None),
+        (error(413), None),
+        (Raw(events=[{"error": {"code": "context_length_exceeded", "message": "No."}}]), None),
+        (ended("model_context_window_exceeded"), None),
+    ],
+)
+def test_an_overflow_is_known_in_each_server_s_words(server, response, window):
+    server.add(response)
+    with pytest.raises(ContextOverflow) as raised:
+        Conversation("vllm:m", server).ask()
+    assert (raised.value.window, raised.value.retryable) == (window, False)

@@ -46,6 +46,7 @@ class Conversation:
         self.shown.clear()
         reply = asyncio.run(self.model.reply(self.request(), self.shown.append))
         taken = {call.id for message in self.messages if isinstance(message, Reply) for call in message.calls}
-        reply = read_reply(replace(reply, model=self.model.name, prefix=self.prefix), self.tools, taken, recover=True)
+        reply = replace(reply, model=self.model.name, prefix=self.prefix)
+        reply = read_reply(reply, self.tools, taken, recover=True, messages=self.messages)
         self.messages.append(reply)
         return reply

@@ -1,4 +1,4 @@
-"""A scripted model server on loopback. It speaks the three protocols, and refuses what the real servers refuse.
+"""A scripted model server on loopback. It speaks each protocol, and refuses what the real servers refuse.
 
     with MockProvider(Turn(calls=[("add", {"a": 1})]), "It is 1.") as server:
         ...  # point a model at `server.url`, or set the variables in `server.env`
@@ -111,6 +111,9 @@ class MockProvider:
         if not body.get("stream"):
             return Raw(protocol.body(turn, calls), broken=turn.broken)
         events = list(protocol.events(turn, calls))
+        if getattr(protocol, "lines", False):
+            lines = "".join(f"{json.dumps(event, ensure_ascii=False)}\n" for event in events)
+            return Raw(lines.encode(), headers={"content-type": "application/x-ndjson"}, broken=turn.broken)
         return Raw(events=events[: len(events) // 2] if turn.broken else events, broken=turn.broken)
 
     def _call(self, name, arguments, call_id=None):

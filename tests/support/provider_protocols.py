@@ -67,6 +67,7 @@ class Chat:
         for message in body["messages"]:
             need(message.get("tool_calls") != [], "tool_calls may not be empty")
             need(message.get("tool_calls") or message["content"] is not None, "content is required")
+            need(message["role"] != "assistant" or message.get("tool_calls") or message["content"], "an empty turn")
             if message["role"] == "tool":
                 pairing.result(message["tool_call_id"])
                 continue
@@ -196,6 +197,8 @@ class Messages:
         need(json.dumps(body).count('"cache_control": {') <= 4, "at most four cache breakpoints")
         need(body["messages"][-1]["role"] == "user", "the last message must be the user's")
         _check_tools(body.get("tools", []), "input_schema")
+        for key in (key for tool in body.get("tools", []) for key in tool["input_schema"].get("properties", ())):
+            need(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key), f"invalid property key {key!r}")
         pairing = _Pairing()
         for message in body["messages"]:
             content = message["content"]
@@ -254,4 +257,39 @@ class Messages:
         yield {"type": "message_stop"}
 
 
-BY_PATH = {"/v1/chat/completions": Chat(), "/v1/responses": Responses(), "/v1/messages": Messages()}
+class Ollama:
+    lines = True  # its stream is lines of JSON
+
+    def check(self, body, headers):
+        need(body["model"] and body["messages"], "model and messages are required")
+        for message in body["messages"]:
+            for call in message.get("tool_calls", ()):
+                need(isinstance(call["function"]["arguments"], dict), "arguments must be an object")
+
+    def _calls(self, calls):
+        return [{"function": {"name": call.name, "arguments": json.loads(call.arguments)}} for call in calls]
+
+    def body(self, turn, calls):
+        message = {"role": "assistant", "content": turn.text, "thinking": turn.reasoning}
+        counts = {"prompt_eval_count": turn.usage[0], "eval_count": turn.usage[1]}
+        return {
+            "message": message | {"tool_calls": self._calls(calls)},
+            "done": True,
+            "done_reason": turn.finish,
+        } | counts
+
+    def events(self, turn, calls):
+        parts = [{"thinking": piece} for piece in _pieces(turn.reasoning)]
+        parts += [{"content": piece} for piece in _pieces(turn.text)]
+        parts += [{"tool_calls": [call]} for call in self._calls(calls)]
+        for part in parts:
+            yield {"message": {"role": "assistant", "content": ""} | part, "done": False}
+        yield self.body(turn, []) | {"message": {"role": "assistant", "content": ""}}
+
+
+BY_PATH = {
+    "/v1/chat/completions": Chat(),
+    "/v1/responses": Responses(),
+    "/v1/messages": Messages(),
+    "/api/chat": Ollama(),
+}

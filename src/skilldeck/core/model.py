@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Protocol
 from msgspec import Meta
 
 from skilldeck.core.data import JsonObject, Record, Seconds
+from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Message, Reply
 
 
@@ -44,12 +45,23 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     extra_body: JsonObject = {}  # sampling and other parameters; none is sent unless it stands here
     omit: tuple[str, ...] = ()  # fields of the request that this server refuses, such as "stream_options"
     headers: dict[str, str] = {}
-    context_tokens: Annotated[int, Meta(ge=256)] | None = None  # `local` only
+    context_tokens: Annotated[int, Meta(ge=256)] | None = None  # the window, for a request and its reply
     threads: Annotated[int, Meta(ge=1)] | None = None  # `local` only
 
 
+class ContextOverflow(ModelError):
+    """The request is longer than the model's context window. `window` is its size, if the server told it."""
+
+    def __init__(self, message: str, *, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
 class Model(Protocol):
-    """One attempt a call: the host retries, and reads the reply's calls."""
+    """One attempt a call: the host retries, and reads the reply's calls.
+
+    One that knows its context window once it is loaded may say so in an attribute, `context_tokens`.
+    """
 
     @property
     def name(self) -> str: ...

@@ -82,7 +82,7 @@ def parse_reply(shape: Shape, body: Any, tools: Sequence[Tool]) -> Reply:
             raise KeyError("choices")
         if any(block.get("type") == "tool_use" for block in blocks) if shape == "openai" else body.get("tool_calls"):
             raise TypeError("its calls are another provider's")
-        return anthropic.parse_reply(body, ids) if shape == "anthropic" else chat.parse_reply(body, ids)
+        return anthropic.parse_reply(body, ids, tools) if shape == "anthropic" else chat.parse_reply(body, ids)
     except (AttributeError, LookupError, TypeError, ModelError) as error:
         mend = "Pass the whole response, and give the Toolbox the `shape` of its provider."
         raise SkilldeckError(f"This is not a reply in the shape {shape!r}: {error!r}.", mend) from error

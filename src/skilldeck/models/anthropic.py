@@ -1,27 +1,26 @@
 """Anthropic Messages."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage
-from skilldeck.core.model import ModelRequest, Tool
+from skilldeck.core.model import ModelOptions, ModelRequest, Tool
 from skilldeck.models.names import skill_ids
-from skilldeck.models.reader import Finish, Reader, reported_error, token_count
+from skilldeck.models.reader import Reader, reported_error, token_count
+from skilldeck.models.schemas import once_for_each_tool, plain_keys, value_with_keys, with_keys, with_own_keys
 from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, spoken_text
-from skilldeck.models.wire import decode_object, json_text
+from skilldeck.models.wire import decode_object, encode, json_text
 
 HEADERS = {"anthropic-version": "2026-10-21"}
 
 _MAX_TOKENS = 16_000  # the protocol demands a number
 _CACHE = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
-_FINISHES: dict[str, Finish] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
 _DELTA_FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -32,24 +31,61 @@ _DELTA_FIELDS = {
 
 def tool_definitions(tools: Iterable[Tool], target: Target = ANY_MODEL) -> list[JsonObject]:
     return [
-        {"name": target.tool_name(tool.name), "description": describe(tool), "input_schema": parameters(tool)}
+        {"name": target.tool_name(tool.name), "description": describe(tool), "input_schema": _input(tool).schema}
         for tool in tools
     ]
 
 
-def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL, prefix: str = "") -> list[JsonObject]:
+class _Input(NamedTuple):
+    schema: JsonObject
+    keys: dict[str, str]  # the stand-in for each property's name that Anthropic would refuse
+
+
+@once_for_each_tool
+def _input(tool: Tool) -> _Input:
+    schema = parameters(tool)
+    keys = plain_keys(schema)
+    return _Input(with_keys(schema, keys) if keys else schema, keys)
+
+
+class _Binding:
+    """A digest of all that is sent before a turn. Anthropic refuses the turn's thinking once any of that changes."""
+
+    def __init__(self, body: JsonObject) -> None:
+        self._unread = [*body.get("tools", ()), *body.get("system", ())]
+        self._hash = hashlib.sha256()
+
+    def add(self, blocks: Iterable[JsonObject]) -> None:
+        self._unread += blocks
+
+    def digest(self) -> str:
+        for block in self._unread:
+            self._hash.update(encode({key: value for key, value in block.items() if key != "cache_control"}))
+        self._unread.clear()
+        return self._hash.hexdigest()[:32]
+
+
+def wire_messages(messages: Iterable[Message]) -> list[JsonObject]:
+    return _messages(ModelRequest("", tuple(messages)), ANY_MODEL, _Binding({}))
+
+
+def _messages(request: ModelRequest, target: Target, binding: _Binding) -> list[JsonObject]:
     """Neighbours of one role become one message, so all of a turn's results precede any text after them."""
+    keys = {target.tool_name(tool.name): _input(tool).keys for tool in request.tools}
     sent: list[JsonObject] = []
-    for message in target.history(messages):
+    for message in target.history(request.messages):
         role = "user"
         if isinstance(message, Reply):
             role = "assistant"
-            blocks = _assistant_blocks(message, thinking=(message.model, message.prefix) == (target.name, prefix))
+            bound_to = message.extra.get("bound_to")
+            unchanged = bound_to == binding.digest() if bound_to else message.prefix == request.prefix
+            blocks = _assistant_blocks(message, keys, thinking=unchanged)
         elif isinstance(message, ToolResult):
             failed = {} if message.ok else {"is_error": True}
             blocks = [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.content, **failed}]
         else:
             blocks = _text_blocks(message.text)
+        binding.add(blocks)
         if sent and sent[-1]["role"] == role:
             sent[-1]["content"] += blocks
         elif blocks:
@@ -61,12 +97,16 @@ def _text_blocks(text: str) -> list[JsonObject]:
     return [{"type": "text", "text": text}] if text.strip() else []
 
 
-def _assistant_blocks(reply: Reply, *, thinking: bool) -> list[JsonObject]:
+def _tool_use(call: ToolCall, keys: Mapping[str, str] | None) -> JsonObject:
+    arguments = decode_object(call.sendable_arguments)
+    if keys:
+        arguments = value_with_keys(arguments, keys)
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
+
+
+def _assistant_blocks(reply: Reply, keys: Mapping[str, Mapping[str, str]], *, thinking: bool) -> list[JsonObject]:
     text = spoken_text(reply)
-    calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": decode_object(call.sendable_arguments)}
-        for call in reply.calls
-    ]
+    calls = [_tool_use(call, keys.get(call.name)) for call in reply.calls]
     layout = reply.extra.get("content", ()) if thinking else ()
     if not layout or not (calls or text.strip()):
         return _text_blocks(text) + calls
@@ -76,7 +116,7 @@ def _assistant_blocks(reply: Reply, *, thinking: bool) -> list[JsonObject]:
     unsent = iter(calls)
     for block in layout:
         if block["type"] == "tool_use":
-            blocks += [call] if (call := next(unsent, None)) else []
+            blocks += islice(unsent, 1)
         elif block["type"] == "text":
             blocks += _text_blocks(block["text"] if unchanged else text)
             text = ""
@@ -85,20 +125,20 @@ def _assistant_blocks(reply: Reply, *, thinking: bool) -> list[JsonObject]:
     return blocks + _text_blocks(text) + list(unsent)
 
 
+def _default_limit(options: ModelOptions) -> int:
+    return min(_MAX_TOKENS, options.context_tokens // 4) if options.context_tokens else _MAX_TOKENS
+
+
 def request_body(request: ModelRequest, target: Target) -> JsonObject:
     options = target.options
-    messages = wire_messages(request.messages, target, request.prefix)
-    body: JsonObject = {
-        "model": target.model,
-        "max_tokens": options.max_output_tokens or _MAX_TOKENS,
-        "messages": messages,
-    }
+    body: JsonObject = {"model": target.model, "max_tokens": options.max_output_tokens or _default_limit(options)}
     if request.tools:
         body["tools"] = tool_definitions(request.tools, target)
         if not options.parallel_calls:
             body["tool_choice"] = {"type": "auto", "disable_parallel_tool_use": True}
     if request.system.strip():
         body["system"] = _text_blocks(request.system)
+    messages = body["messages"] = _messages(request, target, _Binding(body))
     if options.stream:
         body["stream"] = True
     # One breakpoint ends what all conversations with this hand share. Two more follow the conversation: the last
@@ -110,11 +150,30 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
     return body
 
 
-def parse_reply(body: JsonObject, skills: Iterable[str] = ()) -> Reply:
-    """Read an assistant message. `skills` are the ids that its calls may stand for."""
+def complete(reply: Reply, request: ModelRequest, body: JsonObject) -> Reply:
+    """The reply with its arguments under their own names, and its thinking bound to the request in `body`."""
+    reply = _with_own_keys(reply, request.tools)
+    if not reply.extra:
+        return reply
+    binding = _Binding(body)
+    for message in body["messages"]:
+        binding.add(message["content"])
+    return replace(reply, extra=reply.extra | {"bound_to": binding.digest()})
+
+
+def _with_own_keys(reply: Reply, tools: Iterable[Tool]) -> Reply:
+    keys = {name: stand_in for tool in tools for name, stand_in in _input(tool).keys.items()}
+    if not keys:
+        return reply
+    calls = (replace(call, arguments=with_own_keys(call.arguments, keys)) for call in reply.calls)
+    return replace(reply, calls=tuple(calls))
+
+
+def parse_reply(body: JsonObject, skills: Iterable[str] = (), tools: Iterable[Tool] = ()) -> Reply:
+    """Read an assistant message. `skills` are the ids that its calls may stand for, and `tools` what was offered."""
     reader = MessagesReader(skill_ids(skills), lambda text: None)
     reader.read_body(body)
-    return reader.reply()
+    return _with_own_keys(reader.reply(), tools)
 
 
 class MessagesReader(Reader):
@@ -132,7 +191,7 @@ class MessagesReader(Reader):
         for index, block in enumerate(_text_blocks(content) if isinstance(content, str) else content):
             self._start(index, block)
         self._read_usage(body.get("usage"))
-        self._read_stop(body.get("stop_reason") or "end_turn")
+        self.read_finish(body.get("stop_reason") or "end_turn")
 
     def read_event(self, event: JsonObject) -> None:
         kind = event.get("type")
@@ -150,7 +209,7 @@ class MessagesReader(Reader):
         elif kind == "message_delta":
             self._read_usage(event.get("usage"))
             if reason := event["delta"].get("stop_reason"):
-                self._read_stop(reason)
+                self.read_finish(reason)
         elif kind == "message_stop":
             self.ended = True
 
@@ -183,11 +242,6 @@ class MessagesReader(Reader):
             self.say(block["text"])
         else:
             self.counted(json_text(block))
-
-    def _read_stop(self, reason: str) -> None:
-        if reason in ("pause_turn", "schema_enforcement_failed"):
-            raise reported_error(f"the turn stopped unfinished ({reason})")
-        self.finish = _FINISHES.get(reason, "stop")
 
     def _read_usage(self, usage: JsonObject | None) -> None:
         self._counts |= {key: count for key, count in (usage or {}).items() if count}

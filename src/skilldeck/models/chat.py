@@ -4,30 +4,30 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Message, Reply, ToolResult, Usage
 from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.models.chat_fragments import CallFragments, OpaqueFields
 from skilldeck.models.names import skill_ids
-from skilldeck.models.reader import Finish, Reader, reported_error, token_count
-from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, spoken_text
+from skilldeck.models.reader import Reader, reported_error, token_count
+from skilldeck.models.schemas import once_for_each_tool, with_types_in_branches
+from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, text_or_stand_in
 
-_FINISHES: dict[str, Finish] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "content_filter": "refusal",
-}
-_BROKEN_OFF = {"error", "abort", "network_error", "insufficient_system_resource"}
+_NO_REASON_YET = (None, "", "null")
 _STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index"}
 
 
 def tool_definitions(tools: Iterable[Tool], target: Target = ANY_MODEL) -> list[JsonObject]:
+    schema_of = parameters if target.provider.type_beside_any_of else _with_types_in_branches
     functions = (
-        {"name": target.tool_name(tool.name), "description": describe(tool), "parameters": parameters(tool)}
+        {"name": target.tool_name(tool.name), "description": describe(tool), "parameters": schema_of(tool)}
         for tool in tools
     )
     return [{"type": "function", "function": function} for function in functions]
+
+
+@once_for_each_tool
+def _with_types_in_branches(tool: Tool) -> JsonObject:
+    return with_types_in_branches(parameters(tool))
 
 
 def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL) -> list[JsonObject]:
@@ -43,7 +43,7 @@ def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL) -> li
 
 
 def _assistant_message(reply: Reply, target: Target) -> JsonObject:
-    message = {**reply.extra, "role": "assistant", "content": spoken_text(reply)}
+    message = {**reply.extra, "role": "assistant", "content": text_or_stand_in(reply)}
     if not reply.calls:
         return message
     calls = [
@@ -103,8 +103,8 @@ class ChatReader(Reader):
             self._read_message(delta, streamed=True)
         elif choice.get("message") and not self._begun:  # after deltas, it only says them again
             self._read_message(choice["message"], streamed=False)
-        if reason := choice.get("finish_reason"):
-            self._read_finish(reason)
+        if choice.get("finish_reason") not in _NO_REASON_YET:
+            self._read_finish(choice["finish_reason"])
 
     def reply(self) -> Reply:
         calls = [
@@ -118,19 +118,18 @@ class ChatReader(Reader):
     def _read_envelope(self, envelope: JsonObject) -> None:
         if envelope.get("error") or envelope.get("object") == "error":
             raise reported_error(envelope.get("error") or envelope)
+        status = envelope.get("base_resp") or {}  # MiniMax reports errors here, under HTTP's 200
+        if status.get("status_code"):
+            raise reported_error({"code": status["status_code"], "message": status.get("status_msg")})
         if usage := envelope.get("usage"):
+            read = token_count(usage, "prompt_tokens")
+            # Gemini counts its thinking only in the total.
+            written = max(token_count(usage, "completion_tokens"), token_count(usage, "total_tokens") - read)
             cached = token_count(usage.get("prompt_tokens_details"), "cached_tokens")
-            self.usage = Usage(
-                token_count(usage, "prompt_tokens"),
-                token_count(usage, "completion_tokens"),
-                cached or token_count(usage, "prompt_cache_hit_tokens"),
-            )
+            self.usage = Usage(read, written, cached or token_count(usage, "prompt_cache_hit_tokens"))
 
     def _read_finish(self, reason: str) -> None:
-        if reason in _BROKEN_OFF:
-            raise ModelError(f"The server broke the reply off ({reason}).", retryable=True)
-        if self.finish in (None, "stop"):  # a later "stop" does not undo "length"
-            self.finish = "refusal" if self._refused else _FINISHES.get(reason.lower(), "stop")
+        self.read_finish("refusal" if self._refused else reason)
 
     def _read_message(self, message: JsonObject, *, streamed: bool) -> None:
         calls = message.get("tool_calls") or []

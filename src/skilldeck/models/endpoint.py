@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 
@@ -14,7 +14,9 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply
+from skilldeck.core.model import ContextOverflow
 from skilldeck.core.text import clip, printable
+from skilldeck.models.overflow import overflow_in
 from skilldeck.models.reader import ListenerFailed, Reader, error_text, too_large
 from skilldeck.models.wire import decode, encode
 
@@ -23,16 +25,25 @@ _IDLE_SECONDS = 30  # a busy server needs its connections again once its runs' c
 _DRAIN_SECONDS = 1  # reading a finished stream to its end keeps the connection for the next request
 _STREAM_BYTES = 64 * limits.REPLY_BYTES  # with its framing
 _EVENT_STREAM = "text/event-stream"
-_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+_JSON_LINES = "application/x-ndjson"
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 _Lease = AsyncGenerator[httpx2.AsyncClient, None]
 
 
+class Credential(NamedTuple):
+    key: str = ""
+    advice: str = ""  # for when the server refuses it
+
+
+class NoSuchRoute(ModelError):
+    """The server does not know the path, as opposed to the model."""
+
+
 class Endpoint:
-    def __init__(
-        self, url: httpx2.URL, headers: dict[str, str], *, timeout: float, key: str = "", key_variable: str = ""
-    ) -> None:
+    def __init__(self, url: httpx2.URL, headers: dict[str, str], *, timeout: float, credential: Credential) -> None:
+        key = credential.key
         self._auth = (url.username, url.password) if url.userinfo else None
         self._url = url.copy_with(userinfo=b"")
         self._shown = str(self._url.copy_with(query=None))
@@ -40,8 +51,7 @@ class Endpoint:
         if key:
             self._headers["authorization"] = f"Bearer {key}"
         self._secrets = [secret for secret in (key, url.password, *url.params.values()) if len(secret) > 3]
-        self._has_key = bool(key)
-        self._key_variable = key_variable
+        self._advice = credential.advice
         self._timeout = timeout
         self._clients: dict[asyncio.AbstractEventLoop, tuple[httpx2.AsyncClient, _Lease]] = {}
 
@@ -49,6 +59,8 @@ class Endpoint:
         """Send `body`, and read the response with `reader`. Raises `ModelError`."""
         try:
             await self._post(body, reader)
+            if reader.unfinished:
+                raise reader.unfinished
             return reader.reply()
         except ListenerFailed as failure:
             raise failure.args[0] from None
@@ -59,8 +71,8 @@ class Endpoint:
             message = str(error)
             for secret in self._secrets:
                 message = message.replace(secret, "***")
-            message = printable(clip(message, 1000))
-            raise ModelError(message, retryable=error.retryable, retry_after=error.retry_after) from None
+            error.args = (printable(clip(message, 1000)),)
+            raise error from None
 
     async def close(self) -> None:
         held = self._clients.pop(asyncio.get_running_loop(), None)
@@ -87,7 +99,7 @@ class Endpoint:
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS),
             # Plain HTTP needs no roots of trust, and loading them is slow.
             verify=self._url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            trust_env=self._url.host not in _LOOPBACK or self._url.scheme == "https",
+            trust_env=self._url.host not in LOOPBACK or self._url.scheme == "https",
         )
         try:
             yield client
@@ -128,7 +140,11 @@ class Endpoint:
     async def _read(self, response: httpx2.Response, reader: Reader, deadline: asyncio.Timeout) -> None:
         if not response.is_success:
             raise self._refusal(response, await _content(response))
-        if not response.headers.get("content-type", "").lower().startswith(_EVENT_STREAM):
+        kind = response.headers.get("content-type", "").lower()
+        if kind.startswith(_JSON_LINES):
+            await _read_lines(response, reader)
+            return
+        if not kind.startswith(_EVENT_STREAM):
             content = await _content(response)
             if not content.startswith((b"data:", b"event:")):
                 reader.read_body(decode(content))
@@ -161,16 +177,40 @@ class Endpoint:
             said = content.decode(errors="replace")
         said = " ".join(said.split()) or response.reason_phrase
         mend = ""
-        if status in (401, 403) and self._key_variable:
-            mend = f"Check the key in {self._key_variable}. " if self._has_key else f"Set {self._key_variable}. "
+        if status in (401, 403) and self._advice:
+            mend = f"{self._advice} "
         elif status == 404 or response.is_redirect:
             mend = "Check the model's name and the URL. "
+        message = f"{self._shown} answered {status}. {mend}It said: {said}"
+        if status != 429 and (overflow := overflow_in(f"{said} {content[:4000].decode(errors='replace')}", message)):
+            return overflow
+        if status == 413:
+            return ContextOverflow(message)
+        if status in (404, 405) and "model" not in said.lower():
+            return NoSuchRoute(message)
         retryable = status in (408, 409, 429) or status >= 500
         return ModelError(
-            f"{self._shown} answered {status}. {mend}It said: {said}",
+            message,
             retryable={"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), retryable),
             retry_after=_retry_after(response.headers),
         )
+
+
+async def _read_lines(response: httpx2.Response, reader: Reader) -> None:
+    # Not `aiter_lines`, which also breaks at characters that a JSON string may hold.
+    pending = bytearray()
+    received = 0
+    async for chunk in response.aiter_bytes():
+        received += len(chunk)
+        pending += chunk
+        if received > _STREAM_BYTES or len(pending) > limits.REPLY_BYTES:
+            raise too_large()
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            for line in filter(bytearray.strip, lines):
+                reader.read_event(decode(bytes(line)))
+    if pending.strip():
+        reader.read_event(decode(bytes(pending)))
 
 
 async def _content(response: httpx2.Response) -> bytes:

@@ -8,10 +8,26 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply, ToolCall, Usage
+from skilldeck.core.model import ContextOverflow
+from skilldeck.models.overflow import overflow_in
 from skilldeck.models.wire import json_text, storable, whole
 
 Finish = Literal["stop", "length", "refusal"]
 OBJECT_ARGUMENTS = "the arguments came as a JSON value, not as its text"
+
+# Why a reply ended, in any provider's words. A reason that is not here is never taken for a clean end.
+_FINISHES: dict[Finish, tuple[str, ...]] = {
+    "stop": (
+        *("stop", "end_turn", "stop_sequence", "tool_calls", "tool_call", "tool_use", "function_call"),
+        *("eos", "eos_token", "eot", "end", "complete", "completed", "finished", "normal"),
+    ),
+    "length": ("length", "max_tokens", "max_output_tokens", "model_length"),
+    "refusal": (
+        *("refusal", "content_filter", "content_filtered", "sensitive", "guardrail_intervened"),
+        *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
+    ),
+}
+_FINISH_OF = {reason: finish for finish, reasons in _FINISHES.items() for reason in reasons}
 
 # Errors that a server reports inside a response and that asking again cannot mend.
 _LASTING_ERRORS = {
@@ -54,7 +70,8 @@ def error_text(body: Any) -> str:
 
 def reported_error(error: Any) -> ModelError:
     kinds = {str(error.get("type")), str(error.get("code"))} if isinstance(error, dict) else set()
-    return ModelError(f"The server reported an error: {error_text(error)}", retryable=not kinds & _LASTING_ERRORS)
+    message = f"The server reported an error: {error_text(error)}"
+    return overflow_in(json_text(error), message) or ModelError(message, retryable=not kinds & _LASTING_ERRORS)
 
 
 def token_count(usage: JsonObject | None, key: str) -> int:
@@ -68,6 +85,7 @@ class Reader(ABC):
     def __init__(self, skill_ids: Mapping[str, str], on_text: Callable[[str], None]) -> None:
         self.skill_ids = skill_ids
         self.finish: Finish | None = None  # set once the server has said that the reply is whole
+        self.unfinished: ModelError | None = None  # why what came is no reply, though the server has ended it
         self.ended = False  # no more events are due
         self.usage = Usage()
         self._on_text = on_text
@@ -82,6 +100,16 @@ class Reader(ABC):
 
     @abstractmethod
     def reply(self) -> Reply: ...
+
+    def read_finish(self, reason: str) -> None:
+        word = reason.lower().partition(":")[0].strip()  # Gemini adds its own reason after a colon
+        finish = _FINISH_OF.get(word)
+        if word == "model_context_window_exceeded":
+            self.unfinished = ContextOverflow("The reply ran into the end of the context window.")
+        elif finish is None:
+            self.unfinished = ModelError(f"The server ended the reply unfinished ({whole(reason)}).", retryable=True)
+        if self.finish in (None, "stop"):  # a later "stop" does not undo "length"
+            self.finish = finish or "length"
 
     def counted(self, text: str) -> str:
         """Count text that is kept against the limit. A stream's framing is many times its content, and is free."""

@@ -1,19 +1,19 @@
-"""A model behind an HTTP server, in any of the three protocols."""
+"""A model behind an HTTP server, in any of the protocols."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import httpx2
+from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Reply
-from skilldeck.core.model import ModelOptions, ModelRequest
-from skilldeck.models import anthropic, chat, responses
-from skilldeck.models.endpoint import Endpoint
-from skilldeck.models.providers import PROVIDERS, Provider
+from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
+from skilldeck.models import access, anthropic, chat, ollama, responses
+from skilldeck.models.endpoint import Endpoint, NoSuchRoute
+from skilldeck.models.providers import PROVIDERS
 from skilldeck.models.reader import Reader
+from skilldeck.models.sizes import request_tokens
 from skilldeck.models.target import Target
 
 
@@ -22,12 +22,15 @@ class Protocol(NamedTuple):
     request_body: Callable[[ModelRequest, Target], JsonObject]
     reader: Callable[[Mapping[str, str], Callable[[str], None]], Reader]
     headers: Mapping[str, str] = {}
+    complete: Callable[[Reply, ModelRequest, JsonObject], Reply] | None = None  # with what only the request knows
 
 
 PROTOCOLS = {
     "chat": Protocol("/chat/completions", chat.request_body, chat.ChatReader),
     "responses": Protocol("/responses", responses.request_body, responses.ResponsesReader),
-    "messages": Protocol("/v1/messages", anthropic.request_body, anthropic.MessagesReader, anthropic.HEADERS),
+    "messages": Protocol(
+        "/v1/messages", anthropic.request_body, anthropic.MessagesReader, anthropic.HEADERS, anthropic.complete
+    ),
 }
 
 
@@ -42,57 +45,82 @@ class RemoteModel:
         pass
 
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
-        body = self._protocol.request_body(request, self._target) | self._target.options.extra_body
-        body = {key: value for key, value in body.items() if key not in self._target.options.omit}
-        reader = self._protocol.reader(self._target.skill_ids(request), on_text)
-        return await self._endpoint.post(body, reader)
+        target, protocol = self._target, self._protocol
+        body = protocol.request_body(request, target)
+        sent = _without_omitted(target.provider.body_defaults | body | target.options.extra_body, target)
+        reply = await self._endpoint.post(sent, protocol.reader(target.skill_ids(request), on_text))
+        return protocol.complete(reply, request, body) if protocol.complete else reply
 
     async def close(self) -> None:
         await self._endpoint.close()
 
 
-def open_remote(provider_name: str, model: str, options: ModelOptions) -> RemoteModel:
+class OllamaModel:
+    """Behind a gateway that serves only `/v1`, it goes that way, and keeps within the window that Ollama then has."""
+
+    def __init__(self, target: Target) -> None:
+        self.name = target.name
+        self._target = target
+        self._endpoint = _endpoint(target, "/api/chat")
+        as_chat = replace(target, provider=replace(target.provider, protocol="chat"))
+        self._gateway = RemoteModel(as_chat, _endpoint(target, "/v1/chat/completions"))
+        self._is_native = True
+
+    @property
+    def context_tokens(self) -> int:
+        if self._is_native:
+            return ollama.window(self._target.options)
+        return self._target.options.context_tokens or ollama.SERVERS_OWN_WINDOW
+
+    async def load(self) -> None:
+        pass
+
+    async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
+        if not self._is_native:
+            return await self._gateway.reply(request, on_text)
+        target = self._target
+        body = ollama.with_options(ollama.request_body(request, target), target.options)
+        reader = ollama.OllamaReader(target.skill_ids(request), on_text)
+        try:
+            reply = await self._endpoint.post(_without_omitted(body, target), reader)
+        except NoSuchRoute:
+            self._is_native = False
+        else:
+            self._is_native = not reader.by_a_gateway
+            if self._is_native or request_tokens(request) < self.context_tokens:
+                return reply
+        if request_tokens(request) >= self.context_tokens:
+            message = f"This address of Ollama serves only /v1, where the window is {self.context_tokens} tokens."
+            raise ContextOverflow(message, window=self.context_tokens)
+        return await self._gateway.reply(request, on_text)
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+        await self._gateway.close()
+
+
+def open_remote(provider_name: str, model: str, options: ModelOptions) -> RemoteModel | OllamaModel:
     provider = PROVIDERS[provider_name]
     if not model.strip():
         raise SkilldeckError(
             f"{provider_name!r} is a provider, not a model.", f"Name one, such as {provider_name}:{provider.example}."
         )
+    target = Target(f"{provider_name}:{model}", provider, options)
+    if provider.protocol == "ollama":
+        return OllamaModel(target)
     protocol = PROTOCOLS[provider.protocol]
-    url = _url(provider, options, protocol.path)
-    variable = options.api_key_env or provider.key_variable
-    key = _key(variable)
-    if not key and provider.protocol == "messages" and not options.api_key_env:
-        key = _key("ANTHROPIC_AUTH_TOKEN")
-    if not key and (options.api_key_env or (provider.needs_key and url.host == httpx2.URL(provider.base_url).host)):
-        raise SkilldeckError(f"{provider_name}:{model} needs a key.", f"Set it with: export {variable}=your-key")
-    headers = {**protocol.headers, **{name.lower(): value for name, value in options.headers.items()}}
+    return RemoteModel(target, _endpoint(target, protocol.path, protocol.headers))
+
+
+def _endpoint(target: Target, path: str, protocols_headers: Mapping[str, str] = {}) -> Endpoint:
+    options = target.options
+    url = access.address(target.name, target.provider, options, path)
+    credential = access.credential(target.name, target.provider, options, url)
+    headers = {**protocols_headers, **{name.lower(): value for name, value in options.headers.items()}}
     if not all(text.isascii() and text.isprintable() for header in headers.items() for text in header):
-        raise SkilldeckError("A model's `headers` must be printable ASCII.", "Mend them in skilldeck.toml.")
-    endpoint = Endpoint(url, headers, timeout=options.timeout, key=key, key_variable=variable)
-    return RemoteModel(Target(f"{provider_name}:{model}", provider, options), endpoint)
+        raise SkilldeckError("A model's `headers` must be printable ASCII.", "Correct them in skilldeck.toml.")
+    return Endpoint(url, headers, timeout=options.timeout, credential=credential)
 
 
-def _key(variable: str) -> str:
-    if not variable.isidentifier():  # most likely the key itself, so it is not repeated
-        raise SkilldeckError(
-            "`api_key_env` is not the name of an environment variable.",
-            'Write api_key_env = "MY_KEY", and put the key itself in MY_KEY.',
-        )
-    key = os.environ.get(variable, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise SkilldeckError(f"{variable} holds a character that no key has.", "Copy the key again, with no quotes.")
-    return key
-
-
-def _url(provider: Provider, options: ModelOptions, path: str) -> httpx2.URL:
-    base = options.base_url or os.environ.get(provider.url_variable, "").strip() or provider.base_url
-    try:
-        url = httpx2.URL(base)
-    except httpx2.InvalidURL:
-        url = httpx2.URL()
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-        source = "The model's `base_url`" if options.base_url else provider.url_variable
-        raise SkilldeckError(f"{source} is not an HTTP URL.", f"Write it like {provider.base_url}")
-    # People give the whole endpoint, or a `/v1` that the Messages path has already.
-    root = url.path.rstrip("/").removesuffix(path)
-    return url.copy_with(path=(root.removesuffix("/v1") if path.startswith("/v1/") else root) + path)
+def _without_omitted(body: JsonObject, target: Target) -> JsonObject:
+    return {key: value for key, value in body.items() if key not in target.options.omit}

@@ -8,6 +8,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage
 from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.models.reader import OBJECT_ARGUMENTS, Reader, reported_error, token_count
+from skilldeck.models.schemas import is_strict, once_for_each_tool
 from skilldeck.models.target import Target, describe, parameters, spoken_text
 from skilldeck.models.wire import json_text
 
@@ -24,7 +25,7 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
     if request.system:
         body["instructions"] = request.system
     if request.tools:
-        body["tools"] = [_tool_definition(tool, target) for tool in request.tools]
+        body["tools"] = _tool_definitions(request, target)
         if not options.parallel_calls:
             body["parallel_tool_calls"] = False
     if options.max_output_tokens:
@@ -34,25 +35,39 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
     return body
 
 
-def _tool_definition(tool: Tool, target: Target) -> JsonObject:
-    definition = {
-        "type": "function",
-        "name": target.tool_name(tool.name),
-        "description": describe(tool, returns=tool.output_schema is None),
-        "parameters": parameters(tool),
-        "strict": False,  # left out, the server would make every optional parameter required
+def _tool_definitions(request: ModelRequest, target: Target) -> list[JsonObject]:
+    # An output schema must not contradict an output that is sent with it.
+    results = (message for message in request.messages if isinstance(message, ToolResult))
+    off_schema = {result.name for result in results if result.shortened or not result.ok}
+    definitions = []
+    for tool in request.tools:
+        output_schema = None if tool.name in off_schema else _outcome_schema(tool)
+        definition = {
+            "type": "function",
+            "name": target.tool_name(tool.name),
+            "description": describe(tool, returns=output_schema is None),
+            "parameters": parameters(tool),
+            "strict": False,  # left out, the server would make every optional parameter required
+        }
+        if output_schema:
+            definition["output_schema"] = output_schema
+        definitions.append(definition)
+    return definitions
+
+
+@once_for_each_tool
+def _outcome_schema(tool: Tool) -> JsonObject | None:
+    """Of the whole output string, in which the skill's value is only the `result`. None unless it is strict."""
+    if not tool.output_schema or not is_strict(tool.output_schema):
+        return None
+    result = {key: value for key, value in tool.output_schema.items() if key not in ("$defs", "$schema")}
+    return {
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}, "result": result},
+        "required": ["ok", "result"],
+        "additionalProperties": False,
+        **_picked(tool.output_schema, "$defs"),
     }
-    if tool.output_schema is not None:
-        definition["output_schema"] = _outcome_schema(tool.output_schema)
-    return definition
-
-
-def _outcome_schema(result: JsonObject) -> JsonObject:
-    """The field describes the whole output string, in which the skill's value is only the `result`."""
-    at_root = _picked(result, "$defs", "definitions")
-    inner = {key: value for key, value in result.items() if key not in at_root and key != "$schema"}
-    properties = {"ok": {"type": "boolean"}, "result": inner, "error": {"type": "object"}}
-    return {"type": "object", "properties": properties, "required": ["ok"], **at_root}
 
 
 def _input_items(request: ModelRequest, target: Target) -> Iterator[JsonObject]:
@@ -127,8 +142,10 @@ class ResponsesReader(Reader):
         reason = (body.get("incomplete_details") or {}).get("reason")
         if reason == "content_filter" or any(part.get("type") == "refusal" for part in parts):
             self.finish = "refusal"
+        elif body.get("status") == "incomplete":
+            self.read_finish(reason or "length")
         else:
-            self.finish = "length" if body.get("status") == "incomplete" else "stop"
+            self.read_finish(body.get("status") or "completed")
         usage = body.get("usage") or {}
         cached = token_count(usage.get("input_tokens_details"), "cached_tokens")
         self.usage = Usage(token_count(usage, "input_tokens"), token_count(usage, "output_tokens"), cached)

@@ -33,13 +33,15 @@ class Target(Record, frozen=True):
         return skill_ids([*earlier, *(tool.name for tool in request.tools)], self.provider.reserved_names)
 
     def history(self, messages: Iterable[Message]) -> Iterator[Message]:
-        """The messages with names and ids that this provider accepts, and with no other provider's state."""
-        provider = self.name.partition(":")[0]
+        """The messages with names and ids that this provider accepts, and with no other model's state.
+
+        One prefix, such as `openrouter:`, may stand for many vendors, so only the whole name tells whose state it is.
+        """
         taken: set[str] = set()
         ids: dict[str, str] = {}
         for message in messages:
             if isinstance(message, Reply):
-                own = message.model.partition(":")[0] == provider
+                own = message.model == self.name
                 calls = []
                 for call in message.calls:
                     ids[call.id] = call_id = wire_call_id(call.id, taken, own=own)
@@ -91,3 +93,9 @@ def _without_rules(schema: JsonObject, rules: JsonObject) -> JsonObject:
 def spoken_text(reply: Reply) -> str:
     """A reply's text to send back. A broken call that was taken out of it returns, or its feedback would puzzle."""
     return reply.raw_text if reply.raw_text and reply.feedback and not reply.calls else reply.text
+
+
+def text_or_stand_in(reply: Reply) -> str:
+    """Some servers refuse a turn that holds nothing, and some templates two of the user's turns in a row."""
+    text = spoken_text(reply)
+    return text if reply.calls or text.strip() else "(no reply)"

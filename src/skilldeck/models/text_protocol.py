@@ -44,7 +44,8 @@ class TextProtocol(Wrapper):
         if request.tools:
             tools = "\n".join(map(_definition, request.tools))
             system = f"{system}\n\n{_INSTRUCTIONS.format(tools=tools, how_many=self._how_many)}".lstrip()
-        return await self._model.reply(ModelRequest(system, _as_text(request.messages), (), request.prefix), on_text)
+        as_text = replace(request, system=system, messages=history_as_text(request.messages), tools=())
+        return await self._model.reply(as_text, on_text)
 
 
 def _definition(tool: Tool) -> str:
@@ -58,7 +59,7 @@ def _tagged(tag: str, json: str) -> str:
     return f"<{tag}>\n{escaped}\n</{tag}>"
 
 
-def _as_text(messages: Iterable[Message]) -> tuple[Message, ...]:
+def history_as_text(messages: Iterable[Message]) -> tuple[Message, ...]:
     """Many chat templates demand that user and assistant take turns, so results and what follows them are joined."""
     sent: list[Message] = []
     for message in messages:

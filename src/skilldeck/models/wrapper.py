@@ -11,6 +11,10 @@ class Wrapper:
         self._model = model
         self.name = name or model.name
 
+    @property
+    def context_tokens(self) -> int | None:
+        return getattr(self._model, "context_tokens", None)
+
     async def load(self) -> None:
         await self._model.load()
 

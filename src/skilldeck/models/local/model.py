@@ -1,34 +1,28 @@
 """The `local` provider: loads a model once, and lets one request at a time use it."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from threading import Event, Lock
 
-from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
 from skilldeck.models.local import weights
 from skilldeck.models.local.completions import Completions
 from skilldeck.models.local.server import Server
 from skilldeck.models.local.smollm import SmolLM
-from skilldeck.models.providers import Provider
-from skilldeck.models.remote import RemoteModel
-from skilldeck.models.target import Target
-from skilldeck.models.text_protocol import TextProtocol
+from skilldeck.models.local.template import chat_model
 
 _STARTER_CONTEXT = 4096  # its cache takes 200 kB a token
 _USUAL_CONTEXT = 8192
-_OVERFLOW = re.compile(r"\((\d+) tokens\) exceeds the available context size \((\d+) tokens\)")
-_EMBEDDED = Provider(base_url="", key_variable="", example="")
 
 
 class LocalModel:
     def __init__(self, source: str, options: ModelOptions) -> None:
         self.name = f"local:{source}" if source else "local"
         self._source = source
+        self.context_tokens = options.context_tokens or (_USUAL_CONTEXT if source else _STARTER_CONTEXT)
         self._options = options
         self._find = weights.finder(source)
         self._loaded: tuple[Server, Model] | None = None
@@ -42,15 +36,7 @@ class LocalModel:
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         async with self._turn():
             adapter = await self._adapter()
-            try:
-                return await adapter.reply(request, on_text)
-            except ModelError as error:
-                if sizes := _OVERFLOW.search(str(error)):
-                    raise ModelError(
-                        f"The request takes {sizes[1]} tokens, and {self.name} has room for {sizes[2]}. Shorten it, "
-                        "offer fewer skills, or raise `context_tokens` under [models.local] in skilldeck.toml."
-                    ) from None
-                raise
+            return await adapter.reply(request, on_text)
 
     async def close(self) -> None:
         loaded, self._loaded = self._loaded, None
@@ -81,16 +67,14 @@ class LocalModel:
         if stop.is_set():
             raise weights.Interrupted
         states = _states_folder()
-        server = Server(file, self._options, _USUAL_CONTEXT if self._source else _STARTER_CONTEXT, states)
+        server = Server(file, self._options, self.context_tokens, states)
         properties = server.properties()
         has_tools = properties["chat_template_caps"]["supports_tools"]
         if not has_tools and "named SmolLM" in properties["chat_template"]:
             identity = [str(file), file.stat().st_size, file.stat().st_mtime_ns]
             completions = Completions(server, states, identity, self._options.extra_body)
             return server, SmolLM(self.name, completions, self._options)
-        chat = RemoteModel(Target(self.name, _EMBEDDED, self._options), server.endpoint("/v1/chat/completions"))
-        # A template with no place for tools would drop them without a word.
-        return server, chat if has_tools or not self._options.recover_calls else TextProtocol(chat, self._options)
+        return server, chat_model(self.name, server, self._options)
 
 
 def _states_folder() -> Path | None:

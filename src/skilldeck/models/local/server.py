@@ -12,7 +12,7 @@ import httpx2
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import ModelOptions
-from skilldeck.models.endpoint import Endpoint
+from skilldeck.models.endpoint import Credential, Endpoint
 
 _CPU_BATCH = 64  # tokens read between two looks at whether the caller is still there
 _HEADERS = {"connection": "close"}  # the server may close a kept connection just as the next request is sent
@@ -30,7 +30,7 @@ class Server:
         params.hostnames, params.api_keys, params.ui, params.offline = ["127.0.0.1"], [self._key], False, True
         params.verbosity = -1
         params.warmup = False
-        params.n_ctx = options.context_tokens or context_tokens
+        params.n_ctx = context_tokens
         params.cache_ram_mib = 0
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = options.threads or _threads()
         if all(device["name"] == "CPU" for device in llama.get_device_info()):
@@ -50,12 +50,21 @@ class Server:
 
     def endpoint(self, path: str) -> Endpoint:
         if path not in self._endpoints:
-            self._endpoints[path] = Endpoint(self._url.join(path), _HEADERS, timeout=self._timeout, key=self._key)
+            url, credential = self._url.join(path), Credential(self._key)
+            self._endpoints[path] = Endpoint(url, _HEADERS, timeout=self._timeout, credential=credential)
         return self._endpoints[path]
 
     def properties(self) -> JsonObject:
+        return self._ask("GET", "/props")
+
+    def prompt_for(self, body: JsonObject) -> str:
+        """What the chat template makes of a request, or nothing if it refuses it."""
+        return str(self._ask("POST", "/apply-template", body).get("prompt", ""))
+
+    def _ask(self, method: str, path: str, body: JsonObject | None = None) -> JsonObject:
         headers = {"authorization": f"Bearer {self._key}"}
-        answer: JsonObject = httpx2.get(self._url.join("/props"), headers=headers, trust_env=False, timeout=60).json()
+        response = httpx2.request(method, self._url.join(path), json=body, headers=headers, trust_env=False, timeout=60)
+        answer: JsonObject = response.json()
         return answer
 
     async def close(self) -> None:
