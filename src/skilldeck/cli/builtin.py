@@ -39,10 +39,10 @@ def _register_builtin_pack(runtime: Runtime) -> None:
 
 def _is_still_ours(runtime: Runtime, skill_id: str) -> bool:
     """A built-in skill that the user removed, replaced or rolled back stays so."""
-    standing = runtime.registry.standing(skill_id)
-    if standing is None:
+    status = runtime.registry.status_of(skill_id)
+    if status is None:
         return True
-    if standing.version is None or standing.held:
+    if status.active_version is None or status.rolled_back:
         return False
     return is_built_in(runtime.registry.get(skill_id))
 

@@ -20,7 +20,7 @@ def is_registered_id(cli: Cli, target: str) -> bool:
     if target.isidentifier():
         return True
     has_home = find_project(cli.home, {}).home.is_dir()
-    return has_home and cli.runtime.registry.standing(target.partition("@")[0]) is not None
+    return has_home and cli.runtime.registry.status_of(target.partition("@")[0]) is not None
 
 
 def place(file: str | None, line: int | None) -> str:

@@ -20,6 +20,7 @@ class Kind:
     name: str = ""  # as stored in `Skill.kind`
     variants: Sequence["Kind"] = ()  # the other kinds that `as_called` may turn a skill into
 
+    installed = True
     internal = False  # the runtime's own: it is not in the registry, needs no permission, and the host runs it
     can_be_called = True
     interpreted = False  # the engine carries it out, step by recorded step, with `interpret`; it has no runner

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.kind import Kind, Lookup
+from skilldeck.core.kind import Kind
 from skilldeck.core.skill import SideEffect, Skill
 
 _HOME = "skilldeck.kinds"
@@ -27,11 +27,10 @@ class KindTable:
 class NotInstalled(Kind):
     """Stands in for a plugin's kind, so that its skills and their runs can still be listed and shown."""
 
+    installed = False
+
     def __init__(self, name: str) -> None:
         self.name = name
-
-    def problems(self, skill: Skill, find: Lookup) -> list[str]:
-        return [f"no installed plugin provides its kind, {self.name!r}."]
 
 
 KINDS = KindTable()

@@ -17,7 +17,7 @@ from skilldeck.execution.drift import Drift
 from skilldeck.execution.runtime_skills import CALL, FIND, READ
 from skilldeck.kinds.system_prompt.kind import text_of
 from skilldeck.registry.catalog import Catalog, Catalogs
-from skilldeck.registry.shelf import CallerShelf, Reach, shelf_for
+from skilldeck.registry.shelf import CallerShelf, ShelfFilter, shelf_for
 from skilldeck.selection.dealer import deal
 from skilldeck.selection.index import Index
 from skilldeck.selection.tools import tool_for
@@ -41,7 +41,7 @@ class Offers:
         self._index = index
         self._drift = drift
         self._settings = settings
-        self._latest: tuple[Catalog, Callable[[Reach], CallerShelf], Callable[..., Offer]] | None = None
+        self._latest: tuple[Catalog, Callable[[ShelfFilter], CallerShelf], Callable[..., Offer]] | None = None
 
     def shelf(
         self, grants: Iterable[str], model: str = "", only: tuple[str, ...] | None = None, tags: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Offers:
         catalog, shelves, _ = self._caches()
         policy = self._settings.withdraw
         resting = withdrawn(catalog.registry.database, policy) if policy else frozenset()
-        return shelves(Reach(frozenset(grants), model, only, tags, resting))
+        return shelves(ShelfFilter(frozenset(grants), model, only, tags, resting))
 
     def deal(self, select: Select, grants: Iterable[str], model: str, earlier_requests: Sequence[str] = ()) -> Hand:
         shelf = self.shelf(grants, model, select.only, select.tags)
@@ -94,7 +94,7 @@ class Offers:
         versions = tuple((dealt.skill, dealt.version) for dealt in hand.skills)
         return self._caches()[2](versions, hand.prompt_version, hand.more, reads_results)
 
-    def _caches(self) -> tuple[Catalog, Callable[[Reach], CallerShelf], Callable[..., Offer]]:
+    def _caches(self) -> tuple[Catalog, Callable[[ShelfFilter], CallerShelf], Callable[..., Offer]]:
         catalog, latest = self._catalogs.current(), self._latest
         if latest is None or latest[0] is not catalog:
             shelves, offers = lru_cache(32)(partial(shelf_for, catalog)), lru_cache(256)(partial(_offer, catalog))

@@ -10,6 +10,8 @@ from skilldeck.core.settings import Settings
 from skilldeck.execution.dependencies import Dependencies, Factory
 from skilldeck.sources.loader import load_from_project
 
+HOW_TO_PROVIDE = {"files_root": "set it at the top of skilldeck.toml"}
+
 
 def provide_from_settings(dependencies: Dependencies, settings: Settings, resources: Resources) -> None:
     zone = ZoneInfo(settings.timezone) if settings.timezone else None

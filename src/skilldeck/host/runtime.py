@@ -19,7 +19,7 @@ from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.asking import Models
 from skilldeck.host.offers import Offers
 from skilldeck.host.project import Project
-from skilldeck.host.providing import provide_from_settings
+from skilldeck.host.providing import HOW_TO_PROVIDE, provide_from_settings
 from skilldeck.host.resources import resources_for
 from skilldeck.kinds.system_prompt.kind import misuses_its_id, system_prompt
 from skilldeck.registry.catalog import Bindings, Catalogs
@@ -49,7 +49,7 @@ class Runtime:
 
         self.registry = Registry(database)
         self.dependencies = Dependencies()
-        self.bindings = Bindings(settings.bindings, self.dependencies)
+        self.bindings = Bindings(settings.bindings, self.dependencies, HOW_TO_PROVIDE)
         self.catalogs = Catalogs(self.registry, self.bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 

@@ -29,7 +29,7 @@ def skill_summary(catalog: Catalog, skill: Skill) -> JsonObject:
 def skill_detail(catalog: Catalog, skill: Skill) -> JsonObject:
     """Every field, defaults included."""
     fields: JsonObject = msgspec.to_builtins(msgspec.structs.asdict(skill))
-    standing = catalog.standing(skill.id)
-    active = catalog.bindings.configured.get(skill.id) or (standing and standing.version)
+    status = catalog.status_of(skill.id)
+    active = catalog.bindings.configured.get(skill.id) or (status and status.active_version)
     extra = {"origin": skill.origin.file, "active": active == skill.version}
     return skill_summary(catalog, skill) | {name: value for name, value in fields.items() if name != "pack"} | extra

@@ -14,6 +14,7 @@ class Card(Record, frozen=True):
     dependencies: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    plugin: str = ""  # its kind, if a plugin provides that
 
 
 def card_of(skill: Skill) -> Card:

@@ -8,12 +8,14 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from skilldeck.core.errors import NotFound
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.links import inherit, reachable
-from skilldeck.registry.registry import Registry, Standing
+from skilldeck.registry.registry import Registry, SkillStatus
 
 _CACHED_SKILLS = 4096
+_HOW_TO_PROVIDE = "provide it under [dependencies] in skilldeck.toml"
 
 
 @dataclass(slots=True)
@@ -22,6 +24,7 @@ class Bindings:
 
     entries: Mapping[str, str]  # from the project's settings, by skill id
     dependencies: Container[str]
+    how_to_provide: Mapping[str, str] = field(default_factory=dict)  # for a dependency that has a way of its own
     functions: dict[str, dict[str, Callable[..., Any]]] = field(default_factory=dict)  # by id, then version
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
@@ -42,7 +45,7 @@ class Catalog:
         self.registry = registry
         self.bindings = bindings
         self.cards = cards
-        self.standing: Callable[[str], Standing | None] = lru_cache(_CACHED_SKILLS)(registry.standing)
+        self.status_of: Callable[[str], SkillStatus | None] = lru_cache(_CACHED_SKILLS)(registry.status_of)
         self.version = lru_cache(_CACHED_SKILLS)(self._version)
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
         self._stored = lru_cache(_CACHED_SKILLS)(registry.get)
@@ -59,12 +62,12 @@ class Catalog:
         return stored and self.version(stored.id, stored.version)
 
     def exists(self, skill_id: str) -> bool:
-        standing, own = self.standing(skill_id), self.bindings
-        return skill_id in own.drafts or skill_id in own.configured or bool(standing and standing.version)
+        status, own = self.status_of(skill_id), self.bindings
+        return skill_id in own.drafts or skill_id in own.configured or bool(status and status.active_version)
 
     def enabled(self, skill_id: str) -> bool:
-        standing = self.standing(skill_id)
-        return self.exists(skill_id) and (standing is None or standing.enabled)
+        status = self.status_of(skill_id)
+        return self.exists(skill_id) and (status is None or status.enabled)
 
     def obstacle(self, skill: Skill) -> str | None:
         """Why this version cannot run here, whoever asks."""
@@ -73,15 +76,23 @@ class Catalog:
         return self.missing_binding(skill)
 
     def missing_binding(self, skill: Skill) -> str | None:
+        if not KINDS[skill.kind].installed:
+            return f"no installed plugin provides its kind, {skill.kind!r}"
         code = card_of(skill).code
         if code != "stored" and skill.id not in self.bindings.entries and not self.function(skill):
             if code == "object":
                 return f"version {skill.version} is a function object, bound only in a process that adds it"
             return "it has no implementation (give it an `entry`, or bind one under [bindings] in skilldeck.toml)"
         if missing := [name for name in skill.dependencies if name not in self.bindings.dependencies]:
-            mend = "set it at the top of" if missing == ["files_root"] else "provide it under [dependencies] in"
-            return f"it needs the dependency {', '.join(missing)} ({mend} skilldeck.toml)"
+            return self._lack_of(missing)
         return None
+
+    def _lack_of(self, dependencies: list[str]) -> str:
+        by_fix: dict[str, list[str]] = {}
+        for name in dependencies:
+            by_fix.setdefault(self.bindings.how_to_provide.get(name, _HOW_TO_PROVIDE), []).append(name)
+        needs = (f"{', '.join(names)} ({fix})" for fix, names in by_fix.items())
+        return f"it needs the dependency {' and '.join(needs)}"
 
     def why_not_offered(self, skill: Skill) -> str | None:
         """Why no model is offered it, permissions aside."""
@@ -115,8 +126,8 @@ class Catalog:
             return draft, "a draft of the current files"
         if configured := self.bindings.configured.get(skill_id):
             return configured, ""
-        standing = self.standing(skill_id)
-        active = standing.version if standing and standing.version else self.registry.active_version(skill_id)
+        status = self.status_of(skill_id)
+        active = status.active_version if status and status.active_version else self.registry.active_version(skill_id)
         bound = self.bindings.functions.get(skill_id)
         if bound and active not in bound and card_of(self._stored(skill_id, active)).code == "object":
             # During a rolling deployment, each process goes on with the function that it has.

@@ -15,7 +15,7 @@ from skilldeck.core.run import View
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.registry.card import card_of
 from skilldeck.registry.links import check_links
-from skilldeck.registry.registry import Registry, Standing, VersionState
+from skilldeck.registry.registry import Registry, SkillStatus, VersionState
 from skilldeck.store.audit import audit
 
 Change = Literal["added", "unchanged", "reactivated", "held", "review", "draft"]
@@ -129,14 +129,16 @@ class Changes:
     def _add(self, definition: Definition, draft: bool) -> Added:
         skill = definition.skill
         content = skill.content_digest()
-        standing = self._registry.standing(skill.id) or Standing(None, True, False)
+        status = self._registry.status_of(skill.id) or SkillStatus(None, True, False)
         known = self._known(skill.id)
-        version = f"draft-{content[:8]}" if draft else skill.version or _number(content, known, standing.version)
+        version = f"draft-{content[:8]}" if draft else skill.version or _number(content, known, status.active_version)
         skill = msgspec.structs.replace(skill, version=version)
 
         # What an outside server says of a skill never replaces the active version without a person's word.
         upstream = skill.body.get("upstream")
-        swapped = bool(upstream and standing.version and self._registry.get(skill.id).body.get("upstream") != upstream)
+        swapped = bool(
+            upstream and status.active_version and self._registry.get(skill.id).body.get("upstream") != upstream
+        )
 
         change: Change
         if version not in known:
@@ -156,7 +158,7 @@ class Changes:
                 if draft
                 else "review"
                 if swapped
-                else _readding(version, known[version][1], standing, definition.review)
+                else _readding(version, known[version][1], status, definition.review)
             )
             # The content is the same, but the file may have moved.
             moved = self._database.execute(
@@ -171,10 +173,11 @@ class Changes:
             self._activate(skill, "add")
         review = (
             f"{skill.id}: its source now describes it differently, so version {version} awaits review. See "
-            f"`skilldeck diff {skill.id} {standing.version} {version}`, then `skilldeck activate {skill.id} {version}`."
+            f"`skilldeck diff {skill.id} {status.active_version} {version}`, "
+            f"then `skilldeck activate {skill.id} {version}`."
         )
         warnings = [review] if swapped and not draft else []
-        return Added(id=skill.id, version=version, change=change, enabled=standing.enabled, warnings=warnings)
+        return Added(id=skill.id, version=version, change=change, enabled=status.enabled, warnings=warnings)
 
     def _disable_unlisted(self, definitions: Sequence[Definition], added: Sequence[Added]) -> None:
         """An MCP server's list is whole, so a tool that it no longer holds is gone."""
@@ -186,7 +189,7 @@ class Changes:
         listed = {result.id for result in added}
         for skill in self._registry.skills() if servers else ():
             result = servers.get(_server_of(skill)) if skill.kind == "mcp" and skill.id not in listed else None
-            if result and (standing := self._registry.standing(skill.id)) and standing.enabled:
+            if result and (status := self._registry.status_of(skill.id)) and status.enabled:
                 self.set_enabled(skill.id, False)
                 result.warnings.append(f"{skill.id} is no longer listed by its server, so it was disabled.")
 
@@ -231,10 +234,10 @@ def _server_of(skill: Skill) -> tuple[str, str]:
     return skill.body["file"], skill.body["server"]
 
 
-def _readding(version: str, state: VersionState, standing: Standing, review: bool) -> Change:
-    if version == standing.version:
+def _readding(version: str, state: VersionState, status: SkillStatus, review: bool) -> Change:
+    if version == status.active_version:
         return "unchanged"
-    if standing.version and (standing.held or state == "rolled_back"):
+    if status.active_version and (status.rolled_back or state == "rolled_back"):
         return "held"
     return "review" if review and state == "review" else "reactivated"
 

@@ -20,10 +20,10 @@ _PAGE = 1000
 _ACTIVE = "skills LEFT JOIN versions ON versions.skill = skills.id AND versions.version = skills.version"
 
 
-class Standing(NamedTuple):
-    version: str | None
+class SkillStatus(NamedTuple):
+    active_version: str | None  # None once it is removed, or while its only version awaits review
     enabled: bool
-    held: bool
+    rolled_back: bool  # a rollback is in force
 
 
 class Version(View, frozen=True, kw_only=True):
@@ -39,14 +39,14 @@ class Registry:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def standing(self, skill_id: str) -> Standing | None:
+    def status_of(self, skill_id: str) -> SkillStatus | None:
         sql = "SELECT version, enabled, held FROM skills WHERE id = ?"
         rows = self.database.query(sql, (skill_id,)) if skill_id.isprintable() else []
-        return Standing(rows[0][0], bool(rows[0][1]), bool(rows[0][2])) if rows else None
+        return SkillStatus(rows[0][0], bool(rows[0][1]), bool(rows[0][2])) if rows else None
 
     def is_rolled_back(self, skill_id: str) -> bool:
-        standing = self.standing(skill_id)
-        return bool(standing and standing.held)
+        status = self.status_of(skill_id)
+        return bool(status and status.rolled_back)
 
     def get(self, skill_id: str, version: str | None = None) -> Skill:
         """A version, by default the active one."""
@@ -59,15 +59,15 @@ class Registry:
         return _decode(rows[0][0])
 
     def active_version(self, skill_id: str) -> str:
-        standing = self.standing(skill_id)
-        if standing is None or standing.version is None:
+        status = self.status_of(skill_id)
+        if status is None or status.active_version is None:
             raise self._missing(skill_id)
-        return standing.version
+        return status.active_version
 
     def history(self, skill_id: str) -> list[Version]:
         """Oldest first, without drafts."""
-        standing = self.standing(skill_id)
-        if standing is None:
+        status = self.status_of(skill_id)
+        if status is None:
             raise self._missing(skill_id)
         rows = self.database.query(
             "SELECT version, state, added, digest FROM versions WHERE skill = ? AND state <> 'draft' ORDER BY position",
@@ -77,7 +77,7 @@ class Registry:
             Version(
                 id=skill_id,
                 version=version,
-                active=version == standing.version,
+                active=version == status.active_version,
                 state=state,
                 added=added,
                 digest=content,
@@ -155,7 +155,7 @@ class Registry:
 
     def _missing(self, skill_id: str) -> NotFound:
         mend = suggest(skill_id, self.ids()) or "`skilldeck list` shows the skills."
-        if self.standing(skill_id):
+        if self.status_of(skill_id):
             mend = f"It was removed or awaits review: see `skilldeck history {skill_id}`."
         if skill_id == SYSTEM_PROMPT_ID:
             return NotFound("No system prompt is active in this home.", "One from the settings is changed there.")

@@ -20,7 +20,7 @@ from skilldeck.host.offers import Offers
 from skilldeck.host.runtime import Runtime
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.catalog import Bindings, Catalogs
-from skilldeck.registry.registry import Registry, Standing
+from skilldeck.registry.registry import Registry, SkillStatus
 from skilldeck.selection.index import Index
 from skilldeck.store.database import Database
 from skilldeck.store.sessions import Sessions
@@ -66,9 +66,9 @@ class _Supposed(Registry):
         super().__init__(database)
         self._skills = skills
 
-    def standing(self, skill_id: str) -> Standing | None:
+    def status_of(self, skill_id: str) -> SkillStatus | None:
         skill = self._skills.get(skill_id)
-        return Standing(skill.version, True, False) if skill else super().standing(skill_id)
+        return SkillStatus(skill.version, True, False) if skill else super().status_of(skill_id)
 
     def get(self, skill_id: str, version: str | None = None) -> Skill:
         skill = self._skills.get(skill_id)
