@@ -361,3 +361,14 @@ def test_an_overflow_is_known_in_each_server_s_words(server, response, window):
     with pytest.raises(ContextOverflow) as raised:
         Conversation("vllm:m", server).ask()
     assert (raised.value.window, raised.value.retryable) == (window, False)
+
+
+@pytest.mark.parametrize("pieces", [["So", " it", " is."], ["So", "So it", "So it is."]])
+def test_minimax_reasoning_goes_back_once_however_it_was_streamed(server, pieces):
+    deltas = [{"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": piece}]} for piece in pieces]
+    server.add(Raw(events=[*({"choices": [{"delta": delta}]} for delta in deltas), "[DONE]"]), "Yes.")
+    talk = Conversation("minimax:m", server)
+    assert talk.ask().reasoning == "So it is."
+    talk.ask()
+    assert server.requests[1]["messages"][2]["reasoning_details"][0]["text"] == "So it is."
+    assert server.requests[1]["reasoning_split"]

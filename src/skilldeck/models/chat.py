@@ -113,7 +113,10 @@ class ChatReader(Reader):
         ]
         extra = self._fields.joined()
         reasoning = extra.get("reasoning_content") or extra.get("reasoning")
-        return self.make_reply(calls, reasoning if isinstance(reasoning, str) else "".join(self._thoughts), extra)
+        if not isinstance(reasoning, str):
+            details = (each for each in extra.get("reasoning_details") or () if isinstance(each, dict))
+            reasoning = "".join(self._thoughts or [str(each.get("text") or "") for each in details])
+        return self.make_reply(calls, reasoning, extra)
 
     def _read_envelope(self, envelope: JsonObject) -> None:
         if envelope.get("error") or envelope.get("object") == "error":

@@ -37,7 +37,9 @@ def _join(key: str, pieces: list[Any]) -> Any:
         return pieces[0]
     if all(isinstance(piece, str) for piece in pieces):
         # A signature may be said again in every chunk; prose may really repeat a word.
-        return pieces[0] if key not in _PROSE_FIELDS and len(set(pieces)) == 1 else "".join(pieces)
+        if key not in _PROSE_FIELDS and len(set(pieces)) == 1:
+            return pieces[0]
+        return pieces[-1] if _each_says_all_so_far(pieces) else "".join(pieces)
     if all(isinstance(piece, list) for piece in pieces):
         items = [item for piece in pieces for item in piece]
         return [_join("", list(block)) for _, block in groupby(items, _block_of)]
@@ -48,6 +50,12 @@ def _join(key: str, pieces: list[Any]) -> Any:
                 fields.setdefault(name, []).append(value)
         return {name: _join(name, values) for name, values in fields.items()}
     return pieces[-1]
+
+
+def _each_says_all_so_far(pieces: list[str]) -> bool:
+    """As some of MiniMax's hosts stream reasoning. Two pieces may be like that by chance."""
+    grows = all(later.startswith(earlier) for earlier, later in pairwise(pieces))
+    return grows and len(set(pieces)) > 2
 
 
 def _block_of(item: Any) -> object:

@@ -21,7 +21,14 @@ _FINISHES: dict[Finish, tuple[str, ...]] = {
         *("stop", "end_turn", "stop_sequence", "tool_calls", "tool_call", "tool_use", "function_call"),
         *("eos", "eos_token", "eot", "end", "complete", "completed", "finished", "normal"),
     ),
-    "length": ("length", "max_tokens", "max_output_tokens", "model_length"),
+    "length": (
+        "length",
+        "max_tokens",
+        "max_output_tokens",
+        "model_length",
+        "max_messages",
+        "reasoning_deadline_exceeded",
+    ),
     "refusal": (
         *("refusal", "content_filter", "content_filtered", "sensitive", "guardrail_intervened"),
         *("safety", "recitation", "blocklist", "prohibited_content", "spii"),

@@ -76,8 +76,13 @@ class OllamaModel:
         pass
 
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
-        if not self._is_native:
-            return await self._gateway.reply(request, on_text)
+        reply = await self._natively(request, on_text) if self._is_native else None
+        if not self._is_native and request_tokens(request) >= self.context_tokens:
+            message = f"This address of Ollama serves only /v1, where the window is {self.context_tokens} tokens."
+            raise ContextOverflow(message, window=self.context_tokens)
+        return reply or await self._gateway.reply(request, on_text)
+
+    async def _natively(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply | None:
         target = self._target
         body = ollama.with_options(ollama.request_body(request, target), target.options)
         reader = ollama.OllamaReader(target.skill_ids(request), on_text)
@@ -85,14 +90,9 @@ class OllamaModel:
             reply = await self._endpoint.post(_without_omitted(body, target), reader)
         except NoSuchRoute:
             self._is_native = False
-        else:
-            self._is_native = not reader.by_a_gateway
-            if self._is_native or request_tokens(request) < self.context_tokens:
-                return reply
-        if request_tokens(request) >= self.context_tokens:
-            message = f"This address of Ollama serves only /v1, where the window is {self.context_tokens} tokens."
-            raise ContextOverflow(message, window=self.context_tokens)
-        return await self._gateway.reply(request, on_text)
+            return None
+        self._is_native = not reader.by_a_gateway
+        return reply
 
     async def close(self) -> None:
         await self._endpoint.close()
