@@ -9,12 +9,31 @@ import msgspec
 import skilldeck.builtin
 from skilldeck.core.skill import Pack
 from skilldeck.kinds.function.decorator import SkillOptions
-from skilldeck.sources.fields import FunctionFields
-from skilldeck.sources.manifest import Manifest, SystemPrompt
+from skilldeck.kinds.function.describe import FunctionFields
+from skilldeck.kinds.function.manifest import FunctionManifest
+from skilldeck.kinds.preset.manifest import PresetManifest
+from skilldeck.kinds.prompt.manifest import PromptManifest
+from skilldeck.kinds.system_prompt.kind import SystemPrompt
 from skilldeck.sources.yaml_reader import read_yaml
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCHEMA_FILE = DOCS / "manifest.schema.json"
+
+
+def with_the_keys_of(name, *records):
+    """A key that only one kind requires may be left out."""
+    fields = {}
+    for record in records:
+        for field in msgspec.structs.fields(record):
+            if field.name == "id":
+                fields["id"] = "id", str
+            else:
+                is_own = field.required
+                fields[field.name] = field.name, field.type | None if is_own else field.type, None
+    return msgspec.defstruct(name, fields.values(), kw_only=True)
+
+
+Manifest = with_the_keys_of("Manifest", FunctionManifest, PromptManifest, PresetManifest)
 
 
 def editor_schema():

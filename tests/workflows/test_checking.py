@@ -4,7 +4,7 @@ import pytest
 from typing_extensions import TypedDict
 
 from skilldeck import SkilldeckError, skill
-from skilldeck.engine.workflow.diagram import as_mermaid, as_text, outline
+from skilldeck.kinds.workflow.diagram import as_mermaid, as_text, outline
 
 
 class Hit(TypedDict):

@@ -10,10 +10,11 @@ import msgspec
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import say, warn
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind import CodeAtHand
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition
 from skilldeck.deck.deck import read_sources
 from skilldeck.deck.inside import run_sync
-from skilldeck.quality.lint.functions import Code, check_function
 from skilldeck.registry.changes import Added
 
 _LISTED = 40
@@ -50,10 +51,13 @@ def add(cli: Cli, sources: tuple[str, ...], gate: bool, **options: object) -> in
 
 
 def _note_mismatches(cli: Cli, definitions: Sequence[Definition], added: Sequence[Added]) -> None:
-    code = Code(cli.runtime.registry.file, cli.runtime.settings.bindings, cli.runtime.project.root)
+    code = CodeAtHand(cli.runtime.registry.file, cli.runtime.settings.bindings, cli.runtime.project.root)
     for definition, result in zip(definitions, added, strict=True):
-        for found in check_function(definition.skill, code):
-            result.warnings.append(str(SkilldeckError(found.message, found.rewrite, file=found.file, line=found.line)))
+        kind, origin = KINDS[definition.skill.kind], definition.skill.origin
+        for flaw in kind.lint(definition.skill, code):
+            if kind.lint_rules[flaw.rule] == "error":
+                error = SkilldeckError(flaw.message, flaw.rewrite, file=origin.file, line=origin.line(flaw.path))
+                result.warnings.append(str(error))
 
 
 def _gated(cli: Cli, added: list[Added]) -> list[Added]:
@@ -78,7 +82,7 @@ def _show(cli: Cli, added: Sequence[Added]) -> None:
             cause = "a rollback is in force" if result.change == "held" else "it awaits review"
             remark = f"not active, as {cause}: `skilldeck activate {result.id} {result.version}`"
         else:
-            reason = skill.kind != "system_prompt" and catalog.why_not_offered(skill)
+            reason = KINDS[skill.kind].can_be_called and catalog.why_not_offered(skill)
             remark = f"not offered: {reason}" if reason else ""
         change = (result.change.ljust(12), "dim" if result.change == "unchanged" else "green")
         say(change, f"{result.id} {result.version}", (f"  {remark}" if remark else "", "yellow"))

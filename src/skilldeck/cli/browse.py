@@ -8,6 +8,7 @@ from skilldeck.cli.command import Cli, command
 from skilldeck.cli.output import Piece, say, table, warn
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.execution.drift import Drift
 from skilldeck.host.skill_views import skill_detail, skill_summary
@@ -46,10 +47,9 @@ def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
         raise SkilldeckError("The version is given twice.", "Leave out --version.")
     skill, catalog = cli.deck.get(skill_id, named or version), cli.runtime.catalogs.current()
     detail = skill_detail(catalog, skill)
-    if skill.kind == "workflow":
-        from skilldeck.engine.workflow.diagram import as_mermaid, as_text
-
-        detail |= {"diagram": as_text(skill), "mermaid": as_mermaid(skill)}
+    kind = KINDS[skill.kind]
+    if kind.has_steps:
+        detail["diagram"], detail["mermaid"] = kind.diagrams(skill)
     elif mermaid:
         raise SkilldeckError(f"{skill.id} is not a workflow, so it has no diagram.", "Leave out --mermaid.")
     for warning in Drift(cli.runtime.registry.is_rolled_back).warnings(skill) if detail["active"] else ():
@@ -73,20 +73,21 @@ def _state(summary: JsonObject, called: list[Skill]) -> Piece:
 def _show(skill: Skill, detail: JsonObject, called: list[Skill]) -> None:
     say((f"{skill.id} {skill.version}", "bold"), "" if detail["active"] else "  (not the active version)")
     say(skill.description.strip(), "\n")
-    facts = {name: detail[name] for name in _FACTS} | {"entry": skill.body.get("entry")}
+    kind = KINDS[skill.kind]
+    facts = {name: detail[name] for name in _FACTS} | dict(kind.facts(skill))
     needs = [f"{name} ({used.id})" for used in called for name in used.permissions]
     facts["steps need"] = dict.fromkeys(needs + [f"approval ({used.id})" for used in called if used.approval])
     for name, value in facts.items():
         if value:
             say((name.ljust(14), "dim"), ", ".join(value) if isinstance(value, list | tuple | dict) else str(value))
-    if detail["why_not_offered"] and skill.kind != "system_prompt":
+    if detail["why_not_offered"] and kind.can_be_called:
         say(("not offered".ljust(14), "yellow"), detail["why_not_offered"])
     for heading, schema in (("input", skill.input_schema), ("output", skill.output_schema or {})):
         if fields := schema.get("properties"):
             say()
             required = schema.get("required", ())
             table((heading, "type", "", "description"), (_row(name, fields[name], name in required) for name in fields))
-    if text := detail.get("diagram") or skill.body.get("template") or skill.body.get("text"):
+    if text := detail.get("diagram") or kind.text(skill):
         say("\n", text)
 
 

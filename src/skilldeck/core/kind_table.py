@@ -1,30 +1,76 @@
 """The kinds of skill by name: the folders of `skilldeck.kinds`, and the entry points of the group of that name."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind
 from skilldeck.core.skill import SideEffect, Skill
 
-_HOME = "skilldeck.kinds"
+_GROUP = "skilldeck.kinds"
 
 
 class KindTable:
-    """Imports a kind when it is first asked for, and looks for plugins only if no folder has that name."""
+    """Imports a kind when it is first needed, and looks for plugins only when no folder will do."""
 
     def __init__(self) -> None:
-        self._found: dict[str, Kind] = {"": Kind()}  # a call to an unknown name has no kind
+        self._found: dict[str, Kind[Any]] = {"": Kind()}  # a call to an unknown name has no kind
 
-    def __getitem__(self, name: str) -> Kind:
+    def __getitem__(self, name: str) -> Kind[Any]:
         if name not in self._found:
-            self._found[name] = _find(name) or NotInstalled(name)
+            self._found[name] = self._find(name)
         return self._found[name]
 
+    def __iter__(self) -> Iterator[Kind[Any]]:
+        yield from self.built_in()
+        yield from self._plugins
 
-class NotInstalled(Kind):
+    def built_in(self) -> Iterator[Kind[Any]]:
+        return (self[name] for name in self._folders)
+
+    def is_built_in(self, name: str) -> bool:
+        return name in self._folders
+
+    def _find(self, name: str) -> Kind[Any]:
+        if self.is_built_in(name):
+            in_folder: Kind[Any] = import_module(f"{_GROUP}.{name}.kind").KIND
+            return in_folder
+        for kind in self:
+            for candidate in (kind, *kind.variants):
+                if candidate.name == name:
+                    return candidate
+        return _NotInstalled(name)
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        [home] = import_module(_GROUP).__path__
+        return sorted(folder.name for folder in Path(home).iterdir() if (folder / "kind.py").is_file())
+
+    @cached_property
+    def _plugins(self) -> list[Kind[Any]]:
+        from importlib.metadata import entry_points
+
+        taken = {each.name for kind in self.built_in() for each in (kind, *kind.variants)}
+        kinds = []
+        for point in entry_points(group=_GROUP):
+            subject, mend = f"The plugin for the kind {point.name!r}", "Correct it, or uninstall it."
+            try:
+                kind = point.load()
+            except Exception as error:
+                raise SkilldeckError(f"{subject} failed with {type(error).__name__}: {error}.", mend) from error
+            if not isinstance(kind, Kind) or kind.name != point.name:
+                raise SkilldeckError(f"{subject} must point at an instance of `Kind` with that name.", mend)
+            if kind.name in taken:
+                raise SkilldeckError(f"{subject} takes the name of another kind.", mend)
+            taken.add(kind.name)
+            kinds.append(kind)
+        return kinds
+
+
+class _NotInstalled(Kind[Any]):
     """Stands in for a plugin's kind, so that its skills and their runs can still be listed and shown."""
 
     installed = False
@@ -32,50 +78,13 @@ class NotInstalled(Kind):
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def body(self, skill: Skill) -> Any:
+        cause = f"{skill.id} is of the kind {self.name!r}, which no installed plugin provides."
+        raise SkilldeckError(cause, "Install the plugin.", file=skill.origin.file)
+
 
 KINDS = KindTable()
 
 
 def strongest_effect(skill: Skill) -> SideEffect:
     return KINDS[skill.kind].strongest_effect(skill)
-
-
-def _find(name: str) -> Kind | None:
-    if kind := _in_folder(name):
-        return kind
-    for kind in _every_kind():
-        for candidate in (kind, *kind.variants):
-            if candidate.name == name:
-                return candidate
-    return None
-
-
-def _every_kind() -> Iterator[Kind]:
-    from pkgutil import iter_modules
-
-    for module in iter_modules(import_module(_HOME).__path__):
-        if kind := _in_folder(module.name):
-            yield kind
-    yield from _from_plugins()
-
-
-def _in_folder(name: str) -> Kind | None:
-    spec = find_spec(f"{_HOME}.{name}") if name.isidentifier() else None
-    if spec is None or not spec.submodule_search_locations:
-        return None
-    kind: Kind = import_module(f"{spec.name}.kind").KIND
-    return kind
-
-
-@cache
-def _from_plugins() -> list[Kind]:
-    from importlib.metadata import entry_points
-
-    kinds = []
-    for point in entry_points(group=_HOME):
-        try:
-            kinds.append(point.load())
-        except Exception as error:
-            cause = f"The plugin for the kind {point.name!r} failed with {type(error).__name__}: {error}."
-            raise SkilldeckError(cause, "Reinstall or remove it.") from error
-    return kinds

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from skilldeck.core.data import JsonObject, Record, digest
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.stored import Stored, stored_digest
 
 SideEffect = Literal["read", "idempotent", "write"]
 SYSTEM_PROMPT_ID = "system_prompt"
+DEFAULT_KIND = "function"  # of a manifest that names nothing behind the skill
 
 
 def no_parameters() -> JsonObject:
     return {"type": "object", "properties": {}}
 
 
-class Origin(Record, frozen=True):
+class Origin(Stored, frozen=True):
     """Where a definition was read from. Not part of its content: moving a file makes no new version."""
 
     file: str = ""
@@ -30,37 +32,33 @@ class Origin(Record, frozen=True):
         return self.lines.get(path)
 
 
-class Sample(Record, frozen=True, forbid_unknown_fields=True):
+class Sample(Stored, frozen=True, forbid_unknown_fields=True):
     """An input and what it should give, for `skilldeck test`. With neither `output` nor `error`, any success passes."""
+
+    when_absent: ClassVar = {"output": msgspec.UNSET}
 
     input: JsonObject = {}
     output: Any = msgspec.UNSET
     error: str | None = None  # a failure kind
 
 
-class Pack(Record, frozen=True):
+class Pack(Stored, frozen=True):
     id: str
     guide: str = ""
 
 
-class Skill(Record, frozen=True):
+class Skill(Stored, frozen=True):
     """One version of one thing that a model can call.
 
-    `kind` says what stands behind it, and `body` holds what that kind needs:
-
-    - function: `entry` ("file.py:name" among `files`, or "package.module:name"), or `object` for a function
-      object that is bound only in its own process, with `source`, a digest of code that is not stored.
-      With neither, the project binds it.
-    - prompt: `template`, and optionally `model` and `regenerations`.
-    - preset: `skill`, `arguments`.
-    - workflow, guide, mcp, openapi: see their sources.
-    - system_prompt: `text`. Versioned like a skill, but never listed, offered or called.
+    `kind` says what stands behind it. `body` holds what that kind needs, and only the kind reads it.
     """
+
+    when_absent: ClassVar = {"kind": "function", "effect": "write", "retries": 3, "isolation": "thread"}
 
     id: str
     description: str
     version: str = ""  # left empty, the registry numbers it
-    kind: str = "function"
+    kind: str = DEFAULT_KIND
     body: JsonObject = {}
     name: str = ""
     author: str = ""
@@ -90,7 +88,7 @@ class Skill(Record, frozen=True):
 
     def content_digest(self) -> str:
         """Equal for two definitions that differ only in their version number or where they were read."""
-        return digest(msgspec.structs.replace(self, version="", origin=Origin()))
+        return stored_digest(msgspec.structs.replace(self, version="", origin=Origin()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +107,12 @@ class Reading:
 
     definitions: list[Definition] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    minor_warnings: set[str] = field(default_factory=set)  # those of `warnings` that a big folder may cut short
+
+    def extend(self, other: "Reading") -> None:
+        self.definitions += other.definitions
+        self.warnings += other.warnings
+        self.minor_warnings |= other.minor_warnings
 
 
 class Context(Record, frozen=True):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.data import digest
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
 
 _RECHECK_SECONDS = 1.0
@@ -21,8 +22,8 @@ def stamped(definitions: Iterable[Definition]) -> list[Definition]:
     result = []
     for definition in definitions:
         skill, file = definition.skill, definition.skill.origin.file
-        # The file that names an MCP server is read afresh at each connection, so it cannot drift.
-        if file and not definition.function and skill.kind != "mcp":
+        # A file that is read afresh for each use cannot drift.
+        if file and not definition.function and not KINDS[skill.kind].live_file(skill):
             if file not in digests:
                 digests[file] = _file_digest(Path(file))
             definition = dataclasses.replace(
@@ -60,14 +61,11 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
             return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
         return (f"{cause} Register them with {_adding(source)}, or try them with `--draft {source}`.",)
-    if "entry" in skill.body and "source" in skill.body:
-        from skilldeck.sources.code import source_digest
-
-        if source_digest(skill.body["entry"]) not in (None, skill.body["source"]):
-            return (
-                f"{skill.id}: the source of {skill.body['entry']} has drifted since version {skill.version} was added. "
-                f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
-            )
+    if code := KINDS[skill.kind].changed_code(skill):
+        return (
+            f"{skill.id}: the source of {code} has drifted since version {skill.version} was added. "
+            f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
+        )
     return ()
 
 

@@ -10,6 +10,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import AskModel, Conclude, Effect, Invoke, Outcome, Prepare, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolResult, Usage
 from skilldeck.core.run import Run, RunSpec
@@ -39,7 +40,7 @@ class SpanObserver:
             name = model.partition(":")[2] or model
             with self._span(spec, "chat", name, {"request.model": name} | _provider(model), SpanKind.CLIENT) as span:
                 yield lambda reply: self._end_chat(span, spec, effect, reply)
-        elif isinstance(effect, Invoke | Conclude) and not (effect.call.kind == "workflow" and key == "call/conclude"):
+        elif isinstance(effect, Invoke | Conclude) and not _is_the_run(effect.call, key):
             with self._call_span(spec, effect.call) as span:
                 yield lambda outcome: self._end_call(span, spec, effect.call, outcome)
         elif isinstance(effect, Prepare):
@@ -51,7 +52,7 @@ class SpanObserver:
         if spec.kind != "call":
             return self._span(spec, "invoke_agent", "skilldeck", {"agent.name": "skilldeck"} | _provider(spec.model))
         skill = self._runtime.catalogs.current().find(spec.request)
-        if skill and skill.kind == "workflow":
+        if skill and KINDS[skill.kind].has_steps:
             return self._span(spec, "invoke_workflow", skill.id, {"workflow.name": skill.id})
         return self._open(spec, f"call {spec.request}", {})
 
@@ -119,6 +120,11 @@ class SpanObserver:
         mask = Mask([*self._runtime.sessions.secrets(spec), *(secrets or ())])
         for name, value in content.items():
             span.set_attribute(f"gen_ai.{name}", to_json(mask(value, every_key=name == "tool.call.result")))
+
+
+def _is_the_run(call: Prepared, key: str) -> bool:
+    """A workflow that is called directly has the run's span, and needs no other."""
+    return KINDS[call.kind].has_steps and key == "call/conclude"
 
 
 def _provider(model: str) -> JsonObject:

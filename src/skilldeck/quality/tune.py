@@ -9,7 +9,7 @@ from skilldeck.core.data import digest, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import View
-from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
 from skilldeck.core.text import clip
 from skilldeck.host.runtime import Runtime
 from skilldeck.quality.evals.baseline import Shift, paired, shift
@@ -85,7 +85,7 @@ async def tune(
 ) -> Tuning:
     """`model` is measured, and `proposer` writes. At most `neighbours` cases of other skills join each half."""
     skill = runtime.registry.get(skill_id)
-    if skill.kind == "system_prompt":
+    if skill.id == SYSTEM_PROMPT_ID:
         raise SkilldeckError("The system prompt has no description.", "Edit it, and compare with `skilldeck eval`.")
     measured = runtime.models.open(model or runtime.settings.model)
     own_seen, own_unseen = _halves([case for case in cases if skill_id in case.required])

@@ -1,13 +1,17 @@
 """The few facts that decide who may be offered a skill, kept apart to filter a huge deck without loading it."""
 
-from typing import Literal
+from typing import ClassVar
 
-from skilldeck.core.data import Record
+from skilldeck.core.kind import Implementation
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
+from skilldeck.core.stored import Stored
 
 
-class Card(Record, frozen=True):
-    code: Literal["stored", "object", "none"] = "stored"
+class Card(Stored, frozen=True):
+    when_absent: ClassVar = {"code": "stored"}
+
+    code: Implementation = "stored"
     hidden: bool = False
     pinned: bool = False
     permissions: tuple[str, ...] = ()
@@ -18,8 +22,14 @@ class Card(Record, frozen=True):
 
 
 def card_of(skill: Skill) -> Card:
-    code: Literal["stored", "object", "none"] = "stored"
-    if skill.kind == "function" and "entry" not in skill.body:
-        code = "object" if "object" in skill.body else "none"
-    hidden = skill.hidden or skill.kind == "system_prompt"
-    return Card(code, hidden, skill.pinned, skill.permissions, skill.dependencies, skill.uses, skill.tags)
+    kind = KINDS[skill.kind]
+    return Card(
+        code=kind.implementation(skill),
+        hidden=skill.hidden or not kind.can_be_called,
+        pinned=skill.pinned,
+        permissions=skill.permissions,
+        dependencies=skill.dependencies,
+        uses=skill.uses,
+        tags=skill.tags,
+        plugin="" if KINDS.is_built_in(skill.kind) else skill.kind,
+    )

@@ -12,7 +12,8 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.links import inherit, reachable
-from skilldeck.registry.registry import Registry, SkillStatus
+from skilldeck.registry.registry import Registry
+from skilldeck.store.registry import SkillStatus
 
 _CACHED_SKILLS = 4096
 _HOW_TO_PROVIDE = "provide it under [dependencies] in skilldeck.toml"

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import Skill
 from skilldeck.registry.registry import Registry
@@ -73,10 +74,17 @@ def _field_changes(old: Skill, new: Skill) -> Iterator[Difference]:
     for name in Skill.__struct_fields__:
         before, after = getattr(old, name), getattr(new, name)
         if name not in _COMPARED_APART and before != after:
-            demands_more = name in ("permissions", "dependencies") and not set(after) <= set(before)
-            breaking = demands_more or (name == "approval" and after)
+            breaking = _breaks_callers(name, old, new)
             before, after = msgspec.json.decode(to_json([before, after]))
             yield Difference(path=name, old=before, new=after, breaking=breaking)
+
+
+def _breaks_callers(field: str, old: Skill, new: Skill) -> bool:
+    if field in ("permissions", "dependencies"):
+        return not set(getattr(new, field)) <= set(getattr(old, field))
+    if field == "body":
+        return old.kind == new.kind and KINDS[new.kind].breaks_callers(old, new)
+    return field == "approval" and new.approval
 
 
 def _schema_changes(path: str, old: Any, new: Any, *, is_input: bool) -> Iterator[Difference]:

@@ -9,7 +9,7 @@ from skilldeck.core.skill import Reading
 def read_source(source: str | Path, **options: Any) -> Reading:
     """Read a file, a folder, a git URL, `pack:NAME` or a plugin's `NAME:…`.
 
-    `options` are for OpenAPI descriptions and MCP servers.
+    `options` go to the reader of the kind that the source belongs to.
     """
     from skilldeck.sources.dispatch import read
 

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import suggest
-from skilldeck.sources.files import PACK_FILES, read_file, reader, refuse_options
+from skilldeck.sources.files import read_file
 from skilldeck.sources.folder import pack_folder, read_folder
-from skilldeck.sources.packs import enrol, pack_of
+from skilldeck.sources.options import refuse_options
+from skilldeck.sources.packs import PACK_FILES, enrol, pack_of
+from skilldeck.sources.source_file import File
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -28,7 +31,8 @@ def read(source: str | Path, options: dict[str, Any]) -> Reading:
 
         reading = read_git(source, lambda path: _read_path(path, options))
     elif source.startswith(("http://", "https://")):
-        reading = reader("kinds.openapi.reader.read_openapi")(source, **options)
+        reader = next(kind.reader for kind in KINDS if kind.reader.reads_urls)
+        reading = reader.read_url(source, options)
     elif named := _PLUGIN.fullmatch(source):
         refuse_options(options, f"a {named[1]}: source")
         reading = _read_installed_pack(named[2]) if named[1] == "pack" else _read_by_plugin(named[1], named[2])
@@ -50,7 +54,7 @@ def _read_path(path: Path, options: dict[str, Any]) -> Reading:
         return read_folder(path if path.is_dir() else path.parent)
     if not path.is_file():
         raise SkilldeckError("This is not a regular file.", "Save it to a file first.", file=path)
-    return enrol(read_file(path, **options), pack_of(pack_folder(path)))
+    return enrol(read_file(File(path), options), pack_of(pack_folder(path)))
 
 
 def _installed(group: str) -> dict[str, "EntryPoint"]:
@@ -99,7 +103,9 @@ def _refuse_duplicates(reading: Reading) -> None:
         if definition.review:  # an older version that an exported workflow pins
             continue
         if first := seen.get(skill.id):
-            place = f"{first.file}:{line}" if (line := first.line("id")) else first.file or "this source"
+            place = first.file or "this source"
+            if line := first.line("id"):
+                place = f"{first.file}:{line}"
             cause = f"The id {skill.id!r} is also defined at {place}."
             raise SkilldeckError(cause, "Rename or remove one.", file=skill.origin.file, line=skill.origin.line("id"))
         seen[skill.id] = skill.origin

@@ -1,8 +1,7 @@
-"""Plain data that remembers where it was written, and its conversion to a typed record with errors that say where."""
+"""Reading a file's text, and converting a document to a typed record with errors that say where."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,8 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect as types
 
+from skilldeck.core.document import Document, join
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.skill import Origin
 from skilldeck.core.text import clip, suggest
 
 T = TypeVar("T")
@@ -33,38 +32,6 @@ _MENDS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
-    """Paths are dotted, such as "steps.0.input"; "" is the document itself."""
-
-    data: Any
-    file: str = ""
-    lines: Mapping[str, int] = field(default_factory=dict)
-    spellings: Mapping[str, str] = field(default_factory=dict)  # numbers and booleans as they were written
-
-    @property
-    def origin(self) -> Origin:
-        return Origin(self.file, dict(self.lines))
-
-    def error(self, path: str, cause: str, mend: str = "") -> SkilldeckError:
-        return SkilldeckError(cause, mend, file=self.file, line=self.origin.line(path))
-
-    def child(self, key: str | int) -> "Document":
-        """The part under one key or index, with paths that start from there."""
-        lines = _under(self.lines, str(key))
-        if line := self.origin.line(str(key)):
-            lines[""] = line
-        return Document(self.data[key], self.file, lines, _under(self.spellings, str(key)))
-
-
-def _under(by_path: Mapping[str, T], key: str) -> dict[str, T]:
-    return {path[len(key) + 1 :]: value for path, value in by_path.items() if f"{path}.".startswith(f"{key}.")}
-
-
-def join(path: str, key: str | int) -> str:
-    return f"{path}.{key}" if path else str(key)
-
-
 def read_text(path: Path, limit: int) -> str:
     """The text of a UTF-8 file of at most `limit` bytes."""
     try:
@@ -79,6 +46,12 @@ def read_text(path: Path, limit: int) -> str:
     if "\0" in text:
         raise SkilldeckError("The file is not UTF-8 text: it holds NUL bytes.", "Save it as UTF-8.", file=path)
     return text
+
+
+def read_head(path: Path, size: int) -> bytes:
+    """Enough to recognise a file. Without its mark and NULs, one in UTF-16 is recognised too, and refused by name."""
+    with path.open("rb") as file:
+        return file.read(size).lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
 
 
 def convert(document: Document, struct: type[T]) -> T:

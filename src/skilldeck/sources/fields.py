@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, get_args
 from msgspec import Meta
 
 from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.document import Document, join
 from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill, parse_rate
 from skilldeck.core.text import clip
 from skilldeck.schema.normalise import SchemaProblem, normalise
-from skilldeck.sources.documents import Document, join
 
 _VERSION = re.compile(r"[0-9A-Za-z][0-9A-Za-z.+_-]{0,63}")
 _WORD_LISTS = ("keywords", "tags", "permissions", "dependencies", "model_fields", "models")
@@ -41,12 +41,11 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     samples: tuple[Sample, ...] = ()
 
 
-class FunctionFields(CommonFields, frozen=True, kw_only=True):
-    dependencies: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
+class CallFields(CommonFields, frozen=True, kw_only=True):
+    """What may stand under `skill:`, whatever is behind it."""
+
     effect: SideEffect = "write"
     retries: Annotated[int, Meta(ge=0, le=100)] = 3
-    isolation: Literal["thread", "process"] = "thread"
     rate_limit: str | None = None
     concurrency: Annotated[int, Meta(ge=1)] | None = None
 

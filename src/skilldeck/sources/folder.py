@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
+from skilldeck.core.reader import Reader
 from skilldeck.core.skill import Reading
 from skilldeck.core.text import suggest
-from skilldeck.sources.files import PACK_FILES, TOP_KEYS, is_skill_md, read_file
-from skilldeck.sources.packs import enrol, pack_of
+from skilldeck.sources.files import read_file
+from skilldeck.sources.manifest import top_keys
+from skilldeck.sources.packs import PACK_FILES, enrol, pack_of
+from skilldeck.sources.source_file import JSON_SUFFIXES, YAML_SUFFIXES, File
 
 MAX_DEPTH = 8
 MAX_FOLDERS = 20_000
 
 _SKIPPED = {"node_modules", "__pycache__", "site-packages"}
-_BUNDLED = {"scripts", "references", "assets"}
-# A top-level key that opens a mapping. `skill: name` or `system_prompt: text` belongs to some other file.
-_OPENING_KEY = re.compile(rb"""^["']?(\w+)["']? *(?::|\xef\xbc\x9a)[ \t]*(?:[{#&].*)?\r?$""", re.MULTILINE)
-_DEFINITIONS = re.compile(rb"""\s*\[?\s*\{(?=\s*"(?:name|type|function|description|parameters)")""")
+_MINOR_WARNINGS_SHOWN = 10
+_HAS_ID = re.compile(r"""[ {,]["']?id["']? *:""")
 
 
 def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Reading:
@@ -29,32 +30,29 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
     whole = Reading()
     paths = list(_candidates(root, whole.warnings))
     pack_in = cache(pack_of)
-    has_guides = any(map(is_skill_md, paths))  # such a tree is often a whole repository, with other tools' files
+    folder_readers = dict.fromkeys(filter(None, map(_folder_reader, paths)))
+    lenient = bool(folder_readers)  # such a tree is often a whole repository, with other tools' files
     with progress("Reading skills", len(paths)) as advance:
         for path in paths:
+            file = File(path)
             try:
-                if _holds_skills(path, whole.warnings):
-                    reading = read_file(path)
-                    enrol(reading, pack_in(pack_folder(path)))
-                    whole.definitions += reading.definitions
-                    whole.warnings += reading.warnings
+                if _holds_skills(file, whole.warnings):
+                    whole.extend(enrol(read_file(file, {}), pack_in(pack_folder(path))))
             except SkilldeckError as error:
                 if broken is not None:
                     broken.append(error)
-                elif has_guides:
+                elif lenient:
                     whole.warnings.append(f"Skipped {error}")
                 else:
                     raise
             except OSError as error:
-                if broken is not None or not has_guides:
+                if broken is not None or not lenient:
                     raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
                 whole.warnings.append(f"{path}: Skipped: {error.strerror}.")
             advance(1)
-    if has_guides:
-        from skilldeck.kinds.guide.reader import fold_warnings, set_apart
-
-        set_apart(whole, root)
-        fold_warnings(whole)
+    for reader in folder_readers:
+        reader.settle(whole, root)
+    _fold_minor_warnings(whole)
     if not whole.definitions and not broken:
         mend = " ".join(whole.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
         raise SkilldeckError("No skill was found in the folder.", mend, file=root)
@@ -62,13 +60,34 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
 
 
 def pack_folder(path: Path) -> Path:
-    """Where the search for a file's pack begins. A GUIDE.md beside a SKILL.md is only one of its bundled files."""
-    return path.parent.parent if is_skill_md(path) and not (path.parent / ".git").exists() else path.parent
+    """Where the search for a file's pack begins. In a folder that is one skill, a GUIDE.md is only a bundled file."""
+    if path.suffix in (*YAML_SUFFIXES, ".py") or not _folder_reader(path) or (path.parent / ".git").exists():
+        return path.parent
+    return path.parent.parent
+
+
+def _folder_reader(path: Path) -> Reader | None:
+    """The reader for which this file makes its whole folder one skill."""
+    return _readers_by_folder_file().get(path.name.lower())
+
+
+@cache
+def _readers_by_folder_file() -> dict[str, Reader]:
+    return {kind.reader.folder_file: kind.reader for kind in KINDS.built_in()}
+
+
+def _fold_minor_warnings(reading: Reading) -> None:
+    """In a big tree they would bury what matters."""
+    minor = [warning for warning in reading.warnings if warning in reading.minor_warnings]
+    if len(minor) > 2 * _MINOR_WARNINGS_SHOWN:
+        more = f"{len(minor) - _MINOR_WARNINGS_SHOWN:,} more warnings like these. Add a skill alone to see its own."
+        others = [warning for warning in reading.warnings if warning not in reading.minor_warnings]
+        reading.warnings = [*minor[:_MINOR_WARNINGS_SHOWN], more, *others]
 
 
 def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
     real_root = root.resolve()
-    guides_only: set[Path] = set()  # hidden folders and those of a SKILL.md, where a manifest is somebody's data
+    closed: set[Path] = set()  # hidden folders and those that are one skill, where a manifest is somebody's data
 
     def unreadable(error: OSError) -> None:
         warnings.append(f"{error.filename}: Skipped: {error.strerror}.")
@@ -84,19 +103,20 @@ def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
             continue
         folders[:] = sorted(name for name in folders if _is_searched(folder / name))
         paths = [folder / name for name in sorted(names) if not name.startswith(".")]
-        guides = [path for path in paths if is_skill_md(path)]
-        if guides:
-            folders[:] = [name for name in folders if name not in _BUNDLED]
-        if is_hidden := folder != root and folder.name.startswith("."):
-            folders[:] = folders if folder.parent.name == "skills" else ["skills"]
-        if guides or is_hidden or folder.parent in guides_only:
-            guides_only.add(folder)
-            paths = guides[:1]
+        heads = [path for path in paths if _folder_reader(path)]
+        for reader in filter(None, map(_folder_reader, heads)):
+            folders[:] = [name for name in folders if name not in reader.bundled_folders]
+        is_hidden = folder != root and folder.name.startswith(".")
+        if is_hidden and folder.parent.name != "skills":
+            folders[:] = ["skills"]
+        if heads or is_hidden or folder.parent in closed:
+            closed.add(folder)
+            paths = heads[:1]
         if folders and len(folder.relative_to(root).parts) >= MAX_DEPTH:
             warnings.append(f"{folder}: Its folders are over {MAX_DEPTH} levels deep, and were not searched.")
             folders.clear()
         for path in (*paths, *(folder / name for name in folders)):
-            if is_skill_md(path) and not os.path.exists(path):  # noqa: PTH110 (it answers for any link)
+            if _folder_reader(path) and not os.path.exists(path):  # noqa: PTH110 (it answers for any link)
                 warnings.append(f"{path}: Skipped: the link leads to nothing.")
             elif path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(real_root):
                 warnings.append(f"{path}: Skipped: the link leads outside the folder. Add it by its own path.")
@@ -111,25 +131,25 @@ def _is_searched(folder: Path) -> bool:
     return folder.name not in _SKIPPED
 
 
-def _holds_skills(path: Path, warnings: list[str]) -> bool:
-    suffix = path.suffix.lower()
-    if suffix == ".py":
-        from skilldeck.kinds.function.python_file import uses_decorator
-
-        return uses_decorator(path)
-    if suffix not in (".yaml", ".yml", ".json", ".jsonl"):
-        return is_skill_md(path)
-    with path.open("rb") as file:
-        # Without its mark and NULs, a UTF-16 manifest is still recognised, and then refused by name.
-        head = file.read(limits.MANIFEST_BYTES).lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
-    if suffix.startswith(".json"):
-        first = head[:20_000].partition(b"\n")[0] if suffix == ".jsonl" else head[:20_000]
-        is_list = suffix == ".jsonl" or first.lstrip().startswith(b"[")
-        has_schema = re.search(rb'"parameters"\s*:\s*\{\s*"(type|properties|required)"|"type"\s*:\s*"function"', first)
-        return bool(is_list and has_schema and _DEFINITIONS.match(first))
-    keys = [key.decode() for key in _OPENING_KEY.findall(head)]
-    if any(key in TOP_KEYS for key in keys):
+def _holds_skills(file: File, warnings: list[str]) -> bool:
+    is_yaml = file.suffix in YAML_SUFFIXES
+    if is_yaml and any(key in top_keys() for key in file.opening_keys):
         return True
-    if len(keys) == 1 and re.search(rb"^ +id:", head, re.MULTILINE) and (mend := suggest(keys[0].lower(), TOP_KEYS)):
-        warnings.append(f"{path}: Skipped: its top-level key is {keys[0]!r}. {mend}")
+    for kind in KINDS:
+        found = kind.reader.finds_skills_in(file)
+        if found is not None:
+            return found
+    if (is_yaml or file.suffix in JSON_SUFFIXES) and (reason := _near_miss(file)):
+        warnings.append(f"{file.path}: Skipped: {reason}")
     return False
+
+
+def _near_miss(file: File) -> str:
+    """Why a file that was probably meant as a manifest is not one."""
+    if len(file.opening_keys) != 1 or not _HAS_ID.search(file.head):
+        return ""
+    [key] = file.opening_keys
+    if key in top_keys():
+        return "a manifest's name must end in .yaml. Rename it."
+    mend = suggest(key.lower(), list(top_keys()))
+    return f"its top-level key is {key!r}. {mend}" if mend else ""

@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import msgspec
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import clip
@@ -60,10 +61,11 @@ def read_git(source: str, read_path: Callable[[Path], Reading]) -> Reading:
         except SkilldeckError as error:
             file = relabel(error.file or shown)
             raise SkilldeckError(relabel(error.cause), relabel(error.mend), file=file, line=error.line) from None
-    if any(each.skill.kind == "mcp" for each in reading.definitions):
-        cause = "An mcpServers file is read again for each connection, so it cannot be added from git."
+    if any(KINDS[each.skill.kind].live_file(each.skill) for each in reading.definitions):
+        cause = "This file is read again whenever its skills run, so it cannot be added from git."
         raise SkilldeckError(cause, "Clone the repository, and add the file by its path.", file=relabel(str(target)))
     relabelled = Reading(warnings=[relabel(warning) for warning in reading.warnings])
+    relabelled.minor_warnings = {relabel(warning) for warning in reading.minor_warnings}
     for each in reading.definitions:
         origin = Origin(relabel(each.skill.origin.file), each.skill.origin.lines)
         relabelled.definitions.append(

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from skilldeck.core import limits
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Pack, Reading
 from skilldeck.sources.documents import convert, read_text
-from skilldeck.sources.files import PACK_FILES, top_key
+from skilldeck.sources.manifest import PACK_KEY, top_key
 
+PACK_FILES = ("pack.yaml", "pack.yml")
 GUIDE_FILE = "GUIDE.md"
 _PROJECT_MARKS = (".git", "skilldeck.toml", ".skilldeck")
 
@@ -33,10 +34,10 @@ def _read_pack(path: Path) -> Pack | None:
     from skilldeck.sources.yaml_reader import read_yaml
 
     whole = read_yaml(path)
-    if not isinstance(whole.data, dict) or "pack" not in whole.data:
+    if not isinstance(whole.data, dict) or PACK_KEY not in whole.data:
         return None  # another tool's file of that name
     top_key(whole)
-    document = whole.child("pack")
+    document = whole.child(PACK_KEY)
     pack = convert(document, Pack)
     guide = pack.guide.strip()
     if guide.endswith((".md", ".txt")) and len(guide.split()) == 1:
@@ -55,11 +56,7 @@ def _guide(folder: Path, name: str) -> str:
 
 
 def enrol(reading: Reading, pack: Pack | None) -> Reading:
-    if pack is not None:
-        reading.definitions = [
-            each
-            if each.skill.id == SYSTEM_PROMPT_ID
-            else dataclasses.replace(each, skill=replace(each.skill, pack=pack))
-            for each in reading.definitions
-        ]
+    for position, each in enumerate(reading.definitions):
+        if pack is not None and each.skill.id != SYSTEM_PROMPT_ID:
+            reading.definitions[position] = dataclasses.replace(each, skill=replace(each.skill, pack=pack))
     return reading

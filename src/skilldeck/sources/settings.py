@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from skilldeck.core import limits
+from skilldeck.core.document import Document, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.settings import Settings
-from skilldeck.sources.documents import Document, convert, join, read_text
+from skilldeck.sources.documents import convert, read_text
 
 _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
 _TOP_LEVEL_ONLY = ("model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")

@@ -11,9 +11,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from skilldeck.core import limits
+from skilldeck.core.document import Document, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip
-from skilldeck.sources.documents import Document, join, read_text
+from skilldeck.sources.documents import read_text
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}

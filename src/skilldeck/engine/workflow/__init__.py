@@ -1,5 +1,1 @@
-"""Workflows: their steps, the expressions in them, and running, checking and drawing them."""
-
-from skilldeck.engine.workflow.interpreter import run_workflow
-
-__all__ = ["run_workflow"]
+"""Running workflows: their steps, and the expressions in them."""

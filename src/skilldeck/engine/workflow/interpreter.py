@@ -19,7 +19,7 @@ from skilldeck.engine.workflow.concurrency import in_window
 from skilldeck.engine.workflow.expressions import as_text, expression, fill
 from skilldeck.engine.workflow.model_steps import answer_prompt, pursue_goal
 from skilldeck.engine.workflow.piping import declared_in, is_empty, piped
-from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Step, plan_of, variables_set_by
+from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, variables_set_by
 from skilldeck.engine.workflow.sandbox import ExpressionError, kind_in_words
 
 MOST_ITEMS = 100_000
@@ -37,8 +37,8 @@ class _Handed(dict[str, Any]):
     """A fallback's arguments, of which it takes those that it declares."""
 
 
-async def run_workflow(scope: Scope, key: str, skill: Skill, arguments: JsonObject) -> Outcome:
-    return await _settled(_Interpreter(scope, key, skill).run(arguments))
+async def run_workflow(scope: Scope, key: str, skill: Skill, plan: Plan, arguments: JsonObject) -> Outcome:
+    return await _settled(_Interpreter(scope, key, skill).run(plan, arguments))
 
 
 class _Interpreter:
@@ -48,20 +48,19 @@ class _Interpreter:
         self._skill = skill
         self._schemas: dict[str, JsonObject] = {}
 
-    async def run(self, arguments: JsonObject) -> Any:
-        plan = plan_of(self._skill)
+    async def run(self, plan: Plan, arguments: JsonObject) -> Any:
         given = dict.fromkeys(self._skill.input_schema["properties"]) | arguments
         variables = {INPUT: given} | given
         last = await self._sequence(plan.steps, f"{self._key}/step", variables, arguments)
         with self._evaluating("output"):
             return last if plan.output is msgspec.UNSET else fill(plan.output, variables)
 
-    async def _sequence(self, steps: Sequence[Step], key: str, variables: Variables, previous: Any) -> Any:
+    async def _sequence(self, steps: Sequence[PlanStep], key: str, variables: Variables, previous: Any) -> Any:
         for position, step in enumerate(steps):
             previous = await self._step(step, f"{key}/{position}", variables, previous)
         return previous
 
-    async def _step(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+    async def _step(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         if not step.when or self._evaluate(step, step.when, variables):
             output = await self._guarded(step, key, variables, previous)
         else:
@@ -74,7 +73,7 @@ class _Interpreter:
             variables[step.output_var] = output
         return output
 
-    async def _guarded(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+    async def _guarded(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         """A pause is not a failure, and passes through. A fallback that repeats a write in doubt pauses too."""
         try:
             with self._evaluating(step.at):
@@ -95,7 +94,7 @@ class _Interpreter:
         _hand_up(step.on_error, inner, variables)
         return output
 
-    async def _act(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+    async def _act(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         match step.kind:
             case "skill":
                 skill_id, _, version = step.skill.partition("@")
@@ -118,14 +117,14 @@ class _Interpreter:
             case "for_each":
                 return await self._for_each(step, key, variables)
 
-    async def _arguments(self, step: Step, variables: Variables, previous: Any) -> JsonObject:
+    async def _arguments(self, step: PlanStep, variables: Variables, previous: Any) -> JsonObject:
         if step.input is None:
             schema = await self._schema(step.skill)
             return declared_in(previous, schema) if isinstance(previous, _Handed) else piped(previous, schema)
         arguments: JsonObject = fill(step.input, variables)
         return arguments
 
-    async def _is_empty(self, step: Step, name: str, variables: Variables, previous: Any) -> bool:
+    async def _is_empty(self, step: PlanStep, name: str, variables: Variables, previous: Any) -> bool:
         """The input of that name, or else the variable. Other inputs are not worked out: they may depend on it."""
         if step.input and name in step.input:
             return is_empty(fill(step.input[name], variables))
@@ -135,7 +134,7 @@ class _Interpreter:
                 return is_empty(arguments[name]) or (name in variables and is_empty(variables[name]))
         return is_empty(variables.get(name))
 
-    async def _fall_back(self, step: Step, fallback: Branch, key: str, variables: Variables, previous: Any) -> Any:
+    async def _fall_back(self, step: PlanStep, fallback: Branch, key: str, variables: Variables, previous: Any) -> Any:
         first = fallback.steps[0]
         await self._note(key, f"{_label(step)}: {fallback.name} is empty, so {_label(first)} runs instead")
         if first.kind == "skill" and first.input is None:
@@ -147,7 +146,7 @@ class _Interpreter:
             previous = _Handed(tested | offered)
         return await self._sequence(fallback.steps, key, variables, previous)
 
-    async def _route(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+    async def _route(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         value = expression(step.expression)(variables)
         if isinstance(value, dict | list):
             raise ExpressionError(f"`{step.expression}` is {kind_in_words(value)}.", "Route on one of its fields.")
@@ -164,7 +163,7 @@ class _Interpreter:
         await self._note(f"{key}.route", f"{said}, so the default runs")
         return await self._sequence(step.steps, f"{key}.default", variables, previous)
 
-    async def _parallel(self, step: Step, key: str, variables: Variables, previous: Any) -> Any:
+    async def _parallel(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         own = [dict(variables) for _ in step.branches]
         outcomes = await side_by_side(
             [
@@ -177,7 +176,7 @@ class _Interpreter:
         values = _values(outcomes)
         return {branch.name: values[at] for at, branch in enumerate(step.branches)} if step.named else values
 
-    async def _for_each(self, step: Step, key: str, variables: Variables) -> list[Any]:
+    async def _for_each(self, step: PlanStep, key: str, variables: Variables) -> list[Any]:
         items = expression(step.expression)(variables) if step.expression else fill(step.value, variables)
         if not isinstance(items, list):
             raise ExpressionError(f"`for_each` needs a list, and `{step.expression}` is {kind_in_words(items)}.")
@@ -213,7 +212,7 @@ class _Interpreter:
     async def _note(self, key: str, text: str) -> None:
         await self._scope.host.perform(key, Note(text))
 
-    def _evaluate(self, step: Step, text: str, variables: Variables) -> Any:
+    def _evaluate(self, step: PlanStep, text: str, variables: Variables) -> Any:
         with self._evaluating(step.at):
             return expression(text)(variables)
 
@@ -225,7 +224,7 @@ class _Interpreter:
             message = f"{self._place(at)} failed. {error.cause}"
             raise _Failed(Failure("internal", message, error.mend, self._skill.origin.file)) from None
 
-    def _value_of(self, step: Step, outcome: Outcome) -> Any:
+    def _value_of(self, step: PlanStep, outcome: Outcome) -> Any:
         if failure := outcome.failure:
             message = f"{self._place(step.at)} failed in {_label(step)}. {failure.message}"
             raise _Failed(msgspec.structs.replace(failure, message=message))
@@ -251,7 +250,7 @@ def _values(outcomes: Sequence[Outcome]) -> list[Any]:
     return [outcome.value for outcome in outcomes]
 
 
-def _hand_up(steps: Sequence[Step], inner: Variables, outer: Variables) -> None:
+def _hand_up(steps: Sequence[PlanStep], inner: Variables, outer: Variables) -> None:
     outer.update({name: inner[name] for name in sorted(variables_set_by(steps)) if name in inner})
 
 
@@ -265,7 +264,7 @@ def _spells(name: str, value: Any) -> bool:
         return False
 
 
-def _label(step: Step) -> str:
+def _label(step: PlanStep) -> str:
     if step.kind in ("route", "for_each") and step.expression:
         return f"{step.kind} {step.expression}"
     return step.skill or f"the `{step.kind}` step"

@@ -3,24 +3,24 @@
 from skilldeck.core.effects import Outcome, Select
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import UserMessage
-from skilldeck.core.skill import Skill
 from skilldeck.engine.agent import Agent
-from skilldeck.engine.prompt import format_correction, format_instruction, run_prompt
+from skilldeck.engine.prompt import Asking, ask_for_answer, format_correction, format_instruction
 from skilldeck.engine.scope import Scope
-from skilldeck.engine.workflow.plan import Step
+from skilldeck.engine.workflow.plan import PlanStep
 from skilldeck.schema.output import OutputChecker
 
 _CORRECTIONS = 1
+_PROMPT_SECONDS = 120.0
 
 
-async def answer_prompt(scope: Scope, key: str, step: Step, prompt: str) -> Outcome:
-    """As a prompt skill would. The text goes in as a value, so nothing in it is evaluated again."""
-    body = {"template": "{{ text }}", "model": step.model}
-    skill = Skill("", "", kind="prompt", body=body, output_schema=step.output_schema)
-    return await run_prompt(scope, key, skill, {"text": prompt})
+async def answer_prompt(scope: Scope, key: str, step: PlanStep, prompt: str) -> Outcome:
+    """As a prompt skill would, but nothing in the text is evaluated again."""
+    return await ask_for_answer(
+        scope, key, prompt, Asking(step.output_schema, step.model, _PROMPT_SECONDS, _CORRECTIONS)
+    )
 
 
-async def pursue_goal(scope: Scope, key: str, step: Step, goal: str) -> Outcome:
+async def pursue_goal(scope: Scope, key: str, step: PlanStep, goal: str) -> Outcome:
     hand = await scope.host.perform(f"{key}/select", Select(goal, only=step.skills))
     if not hand.skills and not hand.more:  # the model could only make its answer up
         message = f"None of its skills ({', '.join(step.skills)}) can be offered."

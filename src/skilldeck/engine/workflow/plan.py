@@ -1,34 +1,36 @@
 """A workflow's steps, as the `body` of its skill holds them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from skilldeck.core.data import JsonObject, Record
-from skilldeck.core.skill import Skill
+from skilldeck.core.data import JsonObject
+from skilldeck.core.stored import Stored
 
-Kind = Literal["skill", "value", "prompt", "goal", "steps", "route", "parallel", "for_each"]
+Action = Literal["skill", "value", "prompt", "goal", "steps", "route", "parallel", "for_each"]
 
 INPUT = "input"  # the variable that holds all of a workflow's arguments
 ERROR = "error"  # the variable that `on_error` reads
 
 
-class Branch(Record, frozen=True):
+class Branch(Stored, frozen=True):
     """Steps under a name: a route's case, a parallel branch, or the fallback for an empty input or variable."""
 
     name: str
-    steps: tuple["Step", ...]
+    steps: tuple["PlanStep", ...]
 
 
-class Step(Record, frozen=True):
-    kind: Kind
+class PlanStep(Stored, frozen=True):
+    when_absent: ClassVar = {"value": None, "concurrency": 1}
+
+    kind: Action
     at: str  # its dotted path in the file, which `Skill.origin` turns into a line
     skill: str = ""  # "id" or "id@version"
     input: JsonObject | None = None  # None: it takes the previous step's output
     value: Any = None  # the value, the prompt or the goal
     expression: str = ""  # what a route looks at, or the list of a `for_each`
-    steps: tuple["Step", ...] = ()  # a group, a loop's body, or a route's default
+    steps: tuple["PlanStep", ...] = ()  # a group, a loop's body, or a route's default
     branches: tuple[Branch, ...] = ()
     named: bool = False  # parallel branches give an object rather than a list
     item: str = ""
@@ -38,23 +40,21 @@ class Step(Record, frozen=True):
     model: str | None = None
     output_schema: JsonObject | None = None
     when: str = ""
-    otherwise: tuple["Step", ...] = ()
+    otherwise: tuple["PlanStep", ...] = ()
     on_empty: tuple[Branch, ...] = ()
-    on_error: tuple["Step", ...] | None = None  # with no steps: go on with null
+    on_error: tuple["PlanStep", ...] | None = None  # with no steps: go on with null
     output_var: str = ""
 
 
-class Plan(Record, frozen=True):
-    steps: tuple[Step, ...]
+class Plan(Stored, frozen=True):
+    when_absent: ClassVar = {"output": msgspec.UNSET}
+
+    steps: tuple[PlanStep, ...]
     output: Any = msgspec.UNSET
     input_from: str = ""  # with no schema of its own, the skill whose parameters it takes
 
 
-def plan_of(skill: Skill) -> Plan:
-    return msgspec.convert(skill.body, Plan)
-
-
-def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+def every_step(steps: Sequence[PlanStep]) -> Iterator[PlanStep]:
     """At any depth, in the order of the file."""
     for step in steps:
         yield step
@@ -64,7 +64,7 @@ def every_step(steps: Sequence[Step]) -> Iterator[Step]:
             yield from every_step(inner)
 
 
-def variables_set_by(steps: Sequence[Step]) -> set[str]:
+def variables_set_by(steps: Sequence[PlanStep]) -> set[str]:
     """Those that later steps can read. What a loop's body sets stays inside it."""
     names = set()
     for step in steps:

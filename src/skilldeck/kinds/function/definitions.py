@@ -1,6 +1,6 @@
 """Lists of OpenAI-style function definitions, in .json or .jsonl. Each becomes a skill that the project binds."""
 
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +9,37 @@ from skilldeck.core.progress import progress
 from skilldeck.core.skill import Definition, Origin, Reading, Skill, no_parameters
 from skilldeck.core.text import clip, suggest
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
+from skilldeck.sources.documents import read_head
 from skilldeck.sources.fields import id_problem
+from skilldeck.sources.json_reader import json_values
 
 _SHAPE = 'Write each as {"name": …, "description": …, "parameters": {…}}.'
 _INPUT_KEYS = ("parameters", "input_schema", "inputSchema")
 _OUTPUT_KEYS = ("output_schema", "outputSchema")
 _KNOWN_KEYS = frozenset({"type", "name", "description", "strict", *_INPUT_KEYS, *_OUTPUT_KEYS})
 _LIST_KEYS = ("tools", "functions")
+_HEAD_BYTES = 20_000
+_FIRST_KEY = re.compile(rb"""\s*\[?\s*\{(?=\s*"(?:name|type|function|description|parameters)")""")
+_HAS_SCHEMA = re.compile(rb'"parameters"\s*:\s*\{\s*"(type|properties|required)"|"type"\s*:\s*"function"')
 
 
-def read_definitions(values: Iterator[tuple[int, Any]], path: Path) -> Reading:
+def lists_definitions(path: Path) -> bool:
+    """Judged from the start of the file, since a folder may hold large files of other data."""
+    head = read_head(path, _HEAD_BYTES)
+    has_one_a_line = path.suffix.lower() != ".json"
+    if has_one_a_line:
+        head = head.partition(b"\n")[0]
+    elif not head.lstrip().startswith(b"["):
+        return False
+    return bool(_FIRST_KEY.match(head) and _HAS_SCHEMA.search(head))
+
+
+def read_definitions(text: str, path: Path) -> Reading:
     reading = Reading()
     file = str(path)
     ignored: dict[str, int] = {}
     with progress(f"Reading {path.name}") as advance:
-        for line, value in values:
+        for line, value in json_values(text, path):
             for item in _listed(value):
                 fields = item.get("function", item) if isinstance(item, dict) else item
                 reading.definitions.append(Definition(_skill(fields, file, line)))

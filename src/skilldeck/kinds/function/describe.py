@@ -4,19 +4,30 @@ import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import CodeType
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.document import Document
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
+from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.docstrings import read_docstring
 from skilldeck.kinds.function.signature import Signature, innermost
 from skilldeck.schema.normalise import normalise, normalise_full
-from skilldeck.sources.documents import Document, convert
-from skilldeck.sources.fields import FunctionFields, build_skill, errors_at, schema_errors
+from skilldeck.sources.documents import convert
+from skilldeck.sources.fields import CallFields, build_skill, errors_at, schema_errors
+
+
+class FunctionFields(CallFields, frozen=True, kw_only=True):
+    """What a function's manifest and its decorator have in common."""
+
+    dependencies: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    isolation: Literal["thread", "process"] = "thread"
 
 
 class _Options(FunctionFields, frozen=True, kw_only=True):
@@ -28,8 +39,8 @@ def read_function(function: Callable[..., Any]) -> Definition:
     """A function object, plain or decorated. It is bound only in this process."""
     described, _ = describe_function(function)
     inner = innermost(function)
-    body = {"object": getattr(inner, "__qualname__", described.id), "source": _code_digest(inner)}
-    return Definition(msgspec.structs.replace(described, body=body), function=function)
+    body = FunctionBody(object=getattr(inner, "__qualname__", described.id), source=_code_digest(inner))
+    return Definition(msgspec.structs.replace(described, body=stored_data(body)), function=function)
 
 
 def describe_function(

@@ -7,6 +7,7 @@ from pathlib import Path
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
+from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
 from skilldeck.sources.code import Bundle, importing, module_origin, parse_python, source_digest, top_level_names
@@ -19,7 +20,7 @@ class Entry:
     def __init__(self, written: str, bundle: Bundle) -> None:
         place, name = split_entry(written.strip())
         self._bundle = bundle
-        self.body: JsonObject = {}
+        source = ""
         if place.endswith(".py"):
             place = bundle.name_of(bundle.root / place)
             file = bundle.root / place
@@ -29,9 +30,8 @@ class Entry:
             tree: ast.Module | None = bundle.add_code(file)
         else:
             tree = _module_tree(place, name, bundle.root)
-            if source := source_digest(f"{place}:{name}"):
-                self.body["source"] = source
-        self.body["entry"] = f"{place}:{name}"
+            source = source_digest(f"{place}:{name}") or ""
+        self.body = FunctionBody(f"{place}:{name}", source=source)
         names = top_level_names(tree) if tree else {"*": ast.Pass()}
         if name.partition(".")[0] not in names and "*" not in names:
             raise SkilldeckError(
@@ -45,7 +45,7 @@ class Entry:
             self._node, dependencies
         ):
             return {}
-        entry = self.body["entry"]
+        entry = self.body.entry
         with importing(entry, self._bundle.root):
             function = load_function(self._bundle.root, entry, f"read {digest(self._bundle.files)}")
         described, _ = describe_function(function, "entry", dependencies)

@@ -1,17 +1,98 @@
 """The kind `function`."""
 
-from skilldeck.core.kind import Kind
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from skilldeck.core.document import Document
+from skilldeck.core.kind import CodeAtHand, Flaw, Implementation, Kind
+from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
+from skilldeck.core.skill import Reading, Skill
+from skilldeck.kinds.function.body import FunctionBody
+
+_DEFINITION_KEYS = frozenset({"function", "parameters", "input_schema", "inputSchema"})
 
 
-class FunctionKind(Kind):
+class FunctionReader(Reader):
+    """Manifests with an `entry` or with nothing behind them, .py files, and lists of function definitions."""
+
+    skill_key = "entry"
+    unclaimed_suffixes = (".json", ".jsonl", ".ndjson")
+
+    def manifest_keys(self) -> Sequence[str]:
+        from skilldeck.kinds.function.manifest import FunctionManifest
+
+        return FunctionManifest.__struct_fields__
+
+    def read_manifest(self, document: Document) -> Reading:
+        from skilldeck.kinds.function.manifest import read_manifest
+
+        return Reading([read_manifest(document)])
+
+    def claims(self, file: SourceFile) -> bool:
+        if file.suffix in self.unclaimed_suffixes:
+            return not _DEFINITION_KEYS.isdisjoint(file.top_keys)
+        return file.suffix == ".py"
+
+    def finds_skills_in(self, file: SourceFile) -> bool | None:
+        if file.suffix == ".py":
+            from skilldeck.kinds.function.python_file import uses_decorator
+
+            return uses_decorator(file.path)
+        if file.suffix in self.unclaimed_suffixes:
+            from skilldeck.kinds.function.definitions import lists_definitions
+
+            return lists_definitions(file.path) or None
+        return None
+
+    def read_file(self, file: SourceFile, options: dict[str, Any]) -> Reading:
+        from skilldeck.sources.options import refuse_options
+
+        refuse_options(options, file.path)
+        if file.suffix == ".py":
+            from skilldeck.kinds.function.python_file import read_python
+
+            return read_python(file.path)
+        from skilldeck.kinds.function.definitions import read_definitions
+
+        return read_definitions(file.text, file.path)
+
+
+class FunctionKind(Kind[FunctionBody]):
     name = "function"
+    body_type = FunctionBody
+    reader = FunctionReader()
     default_timeout = 5.0
+    timeout_when_absent = 5.0
+    result_needs_describing = True
+    lint_rules = {"function-mismatch": "error"}
 
     def runner(self, resources: Resources) -> Runner:
         from skilldeck.kinds.function.runner import FunctionRunner
 
-        return FunctionRunner(resources)
+        return FunctionRunner(resources, self.default_timeout)
+
+    def implementation(self, skill: Skill) -> Implementation:
+        body = self.body(skill)
+        if body.entry:
+            return "stored"
+        return "object" if body.object else "none"
+
+    def changed_code(self, skill: Skill) -> str:
+        body = self.body(skill)
+        if not body.entry or not body.source:
+            return ""
+        from skilldeck.sources.code import source_digest
+
+        return "" if source_digest(body.entry) in (None, body.source) else body.entry
+
+    def facts(self, skill: Skill) -> Mapping[str, str]:
+        return {"entry": self.body(skill).entry}
+
+    def lint(self, skill: Skill, code: CodeAtHand) -> Iterable[Flaw]:
+        from skilldeck.kinds.function.lint import check_function
+
+        return check_function(skill, self.body(skill).entry, code)
 
 
 KIND = FunctionKind()

@@ -7,12 +7,14 @@ from pathlib import Path
 import msgspec
 
 from skilldeck.core.data import digest
+from skilldeck.core.document import Document
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Definition, Reading
+from skilldeck.core.stored import stored_data
+from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.sources.code import Bundle, importing, parse_python
-from skilldeck.sources.documents import Document
 from skilldeck.sources.fields import errors_at
 from skilldeck.sources.loader import load_module
 
@@ -52,7 +54,8 @@ def read_python(path: Path) -> Reading:
             bundle.add_code(path)
             for pattern in patterns:
                 bundle.add_matching(pattern)
-        stored = msgspec.structs.replace(described, body={"entry": f"{path.name}:{name}"}, files=bundle.files)
+        body = stored_data(FunctionBody(f"{path.name}:{name}"))
+        stored = msgspec.structs.replace(described, body=body, files=bundle.files)
         reading.definitions.append(Definition(stored, bundle.contents))
     return reading
 

@@ -8,15 +8,17 @@ from typing import Any
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.stored import from_stored_data
 from skilldeck.execution.threads import in_thread
-from skilldeck.kinds.function.kind import FunctionKind
+from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.signature import Signature
 from skilldeck.sources.loader import load_from_project, load_function
 
 
 class FunctionRunner(Runner):
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: Resources, default_timeout: float) -> None:
         super().__init__(resources)
+        self._default_timeout = default_timeout
         self._loaded: dict[tuple[str, str], tuple[object, Signature]] = {}
 
     async def load(self, skill: Skill) -> Attempt:
@@ -28,7 +30,7 @@ class FunctionRunner(Runner):
         if skill.isolation == "process":
             from skilldeck.kinds.function.isolation import call_in_process
 
-            timeout = skill.timeout or FunctionKind.default_timeout
+            timeout = skill.timeout or self._default_timeout
             return partial(call_in_process, loaded[1], timeout, self.resources.error_kinds)
         return partial(_call, loaded[1])
 
@@ -36,7 +38,7 @@ class FunctionRunner(Runner):
         if entry := self.resources.bound_entries.get(skill.id):
             return load_from_project(self.resources.project, entry)
         root = self.resources.unpack(skill) if skill.files else self.resources.project
-        return load_function(root, skill.body["entry"], digest(skill.files))
+        return load_function(root, from_stored_data(skill.body, FunctionBody).entry, digest(skill.files))
 
 
 async def _call(signature: Signature, arguments: JsonObject, context: Context) -> Any:

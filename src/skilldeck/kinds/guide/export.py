@@ -10,15 +10,19 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import credentials_mask
 from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Origin, Pack, Skill
+from skilldeck.core.stored import stored_json
 from skilldeck.core.text import suggest
 from skilldeck.kinds.guide import export_text
+from skilldeck.kinds.guide.body import is_guide
 from skilldeck.kinds.guide.exported import Exported, GuideFacts, files_folder
 from skilldeck.kinds.guide.reader import MANIFEST_FILE, NAME_LENGTH, standard_name
 from skilldeck.registry.card import card_of
 from skilldeck.registry.catalog import Catalog
+from skilldeck.registry.timeouts import with_timeout_to_store
 from skilldeck.schema.fields import secret_values
 
 Files = dict[str, bytes]
@@ -46,6 +50,7 @@ def export(catalog: Catalog, names: Sequence[str], destination: Path) -> list[Fo
     with tempfile.TemporaryDirectory(dir=destination, prefix=".export-") as draft:
         for subject, target in zip(subjects, targets, strict=True):
             files, skills = _whole_folder(catalog, subject, target.name)
+            _ask_their_kinds(catalog, skills)
             _refuse_credentials(catalog, subject.id, skills, files)
             for name, content in files.items():
                 path = Path(draft, target.name, name)
@@ -124,8 +129,8 @@ def _skill_folder(
 ) -> Files:
     folder = Path(files_folder(skill))
     files = {(folder / file).as_posix(): catalog.registry.file(content) for file, content in skill.files.items()}
-    exported = Exported(1, replace(skill, origin=Origin()), pinned=pinned, includes=includes)
-    if skill.kind != "guide":
+    exported = Exported(1, with_timeout_to_store(replace(skill, origin=Origin())), pinned=pinned, includes=includes)
+    if not is_guide(skill):
         text = export_text.of_skill(catalog.version(skill.id, skill.version), name, usage)
         return files | {"SKILL.md": text.encode()} | _manifest(exported)
     text, changed = export_text.of_guide(skill, name)
@@ -137,19 +142,29 @@ def _skill_folder(
 
 
 def _manifest(exported: Exported) -> Files:
-    return {MANIFEST_FILE: msgspec.json.format(msgspec.json.encode(exported)) + b"\n"}
+    return {MANIFEST_FILE: msgspec.json.format(stored_json(exported).encode()) + b"\n"}
 
 
 def _warnings(catalog: Catalog, skill: Skill) -> Iterator[str]:
     if card_of(skill).code != "stored":
         yield f"{skill.id} has no stored code, so it runs only in a project that binds it."
-    elif skill.kind == "mcp":
-        yield f"{skill.id} runs only where {skill.body['file']} exists. That file may hold keys, and was not copied."
+    elif live_file := KINDS[skill.kind].live_file(skill):
+        yield f"{skill.id} runs only where {live_file} exists. That file may hold keys, and was not copied."
     if skill.hidden:
         yield f"{skill.id} is hidden, but the standard has no such key: other agents will offer it to their models."
     for reference, used in catalog.called_by(skill).items():
         if used is None:
             yield f"{skill.id} calls {reference}, which is not registered."
+
+
+def _ask_their_kinds(catalog: Catalog, skills: Iterable[Skill]) -> None:
+    for skill in skills:
+        kind = KINDS[skill.kind]
+        try:
+            kind.body(skill)  # refuses where the kind's plugin is not here to judge it
+            kind.check_export(skill, catalog.find)
+        except SkilldeckError as error:
+            raise SkilldeckError(error.cause, f"{error.mend} Nothing was written.".strip()) from None
 
 
 def _refuse_credentials(catalog: Catalog, subject: str, skills: Iterable[Skill], files: Files) -> None:
@@ -160,10 +175,7 @@ def _refuse_credentials(catalog: Catalog, subject: str, skills: Iterable[Skill],
         defaults = {
             name: field.get("default") for name, field in schema["properties"].items() if isinstance(field, dict)
         }
-        fixed = [(schema, {name: value for name, value in defaults.items() if value})]
-        if skill.kind == "preset" and (target := catalog.find(skill.uses[0])):
-            fixed.append((target.input_schema, skill.body["arguments"]))
-        if any(secret_values(its_schema, values) for its_schema, values in fixed):
+        if secret_values(schema, {name: value for name, value in defaults.items() if value}):
             raise SkilldeckError(f"{skill.id} holds a value for a secret parameter.", mend)
     mask = credentials_mask({}, environment=True)
     for name, content in files.items() if mask else ():

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Pack, Skill
 from skilldeck.core.text import clip
+from skilldeck.kinds.guide.body import body_of
 from skilldeck.kinds.guide.reader import DESCRIPTION_LENGTH
 from skilldeck.registry.card import card_of
 from skilldeck.schema.describe import for_model
@@ -28,7 +30,9 @@ class Usage(NamedTuple):
 
 def of_guide(skill: Skill, name: str) -> tuple[str, JsonObject]:
     """The text, and the frontmatter that it could not hold as it was written."""
-    written = {"name": skill.name or skill.id, "description": skill.description} | skill.body["frontmatter"]
+    written: JsonObject = {"name": skill.name or skill.id, "description": skill.description} | body_of(
+        skill
+    ).frontmatter
     fields: JsonObject = {"name": name, "description": clip(skill.description, DESCRIPTION_LENGTH)}
     for key in ("license", "compatibility", "allowed-tools"):
         if key in written:
@@ -39,14 +43,15 @@ def of_guide(skill: Skill, name: str) -> tuple[str, JsonObject]:
     if isinstance(written.get("metadata"), dict):
         fields["metadata"] = {key: _as_text(value) for key, value in written["metadata"].items()}
     changed = {key: value for key, value in written.items() if fields.get(key) != value}
-    return _document(fields, skill.body["instructions"]), changed
+    return _document(fields, body_of(skill).instructions), changed
 
 
 def of_skill(skill: Skill, name: str, usage: Usage) -> str:
+    directions = KINDS[skill.kind].directions(skill)
     fields = {
         "name": name,
         "description": clip(skill.description.strip() or skill.id, DESCRIPTION_LENGTH),
-        "compatibility": "" if skill.kind == "prompt" else _NEEDS_SKILLDECK,
+        "compatibility": "" if directions else _NEEDS_SKILLDECK,
         "metadata": {"version": skill.version} | ({"author": skill.author} if skill.author else {}),
     }
     parts = [f"# {skill.name or skill.id}", skill.description.strip()]
@@ -55,9 +60,9 @@ def of_skill(skill: Skill, name: str, usage: Usage) -> str:
     parts += ["## Input", _schema(skill.input_schema)]
     if skill.output_schema:
         parts += ["## Output", _schema(skill.output_schema)]
-    if skill.kind == "prompt":
-        how = "Fill the inputs into this template, and do what it says."
-        parts += ["## How to use it", how, _fenced(skill.body["template"], "jinja")]
+    if directions:
+        how, template = directions
+        parts += ["## How to use it", how, _fenced(template, "jinja")]
     else:
         parts += ["## How to use it", *_calling(skill, usage)]
     return _document(fields, "\n\n".join(parts))

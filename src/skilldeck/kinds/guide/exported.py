@@ -8,30 +8,26 @@ import msgspec
 from msgspec.structs import replace
 
 from skilldeck.core import limits
-from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.data import JsonObject
+from skilldeck.core.document import Document
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Origin, Pack, Reading, Skill
+from skilldeck.core.stored import Stored, from_stored_json
+from skilldeck.kinds.guide.body import is_guide
 from skilldeck.kinds.guide.reader import MANIFEST_FILE, read_guide
+from skilldeck.registry.timeouts import with_stored_timeout
 from skilldeck.schema.normalise import normalise_full
 from skilldeck.sources.code import Bundle
-from skilldeck.sources.documents import Document, read_text
+from skilldeck.sources.documents import read_text
 from skilldeck.sources.fields import check_version, errors_at, id_problem, schema_errors
 
 CODE_FOLDER = "scripts"
 
-_BODY_KEYS = {
-    "function": (),
-    "prompt": ("template",),
-    "preset": ("skill", "arguments"),
-    "workflow": ("steps",),
-    "guide": ("instructions", "frontmatter", "scripts"),
-    "mcp": ("file", "server", "tool"),
-    "openapi": (),
-}
 _AGAIN = "Export the skill again."
 
 
-class GuideFacts(Record, frozen=True, forbid_unknown_fields=True):
+class GuideFacts(Stored, frozen=True, forbid_unknown_fields=True):
     """For a guide, the SKILL.md is the definition."""
 
     id: str
@@ -39,7 +35,7 @@ class GuideFacts(Record, frozen=True, forbid_unknown_fields=True):
     pack: Pack | None = None
 
 
-class Exported(Record, frozen=True, forbid_unknown_fields=True):
+class Exported(Stored, frozen=True, forbid_unknown_fields=True):
     format: Literal[1]
     skill: Skill | None = None
     guide: GuideFacts | None = None
@@ -47,12 +43,18 @@ class Exported(Record, frozen=True, forbid_unknown_fields=True):
     includes: tuple[str, ...] = ()  # the folders of a pack's skills, and of those that the skill calls
 
 
+def read_skill_md(path: Path) -> Reading:
+    if (path.parent / MANIFEST_FILE).is_file():
+        return read_exported(path.parent)
+    return read_guide(path, {})
+
+
 def read_exported(folder: Path, *, included: bool = False) -> Reading:
     path = folder / MANIFEST_FILE
     if included and not path.exists():
         return read_guide(folder / "SKILL.md", {})
     try:
-        exported = msgspec.json.decode(read_text(path, limits.STORED_FILE_BYTES), type=Exported)
+        exported = from_stored_json(read_text(path, limits.STORED_FILE_BYTES), Exported)
     except (msgspec.DecodeError, RecursionError) as error:
         raise SkilldeckError(f"This is not an exported manifest: {error}.", _AGAIN, file=path) from None
     document = Document(None, str(path))
@@ -60,19 +62,19 @@ def read_exported(folder: Path, *, included: bool = False) -> Reading:
     with errors_at(document, ""):
         for name in () if included else exported.includes:
             bundle = Bundle(folder)
-            part = read_exported(folder / bundle.name_of(bundle.root / name), included=True)
-            reading.definitions += part.definitions
-            reading.warnings += part.warnings
+            reading.extend(read_exported(folder / bundle.name_of(bundle.root / name), included=True))
         reading.definitions.sort(key=lambda each: not each.review)
         if facts := exported.guide:
             guide = read_guide(folder / "SKILL.md", facts.frontmatter)
             [definition] = guide.definitions
             skill = replace(definition.skill, id=facts.id, pack=facts.pack)
-            skill = replace(skill, name=skill.name or (definition.skill.id if definition.skill.id != facts.id else ""))
-            reading.definitions.append(dataclasses.replace(definition, skill=skill))
-            reading.warnings += guide.warnings
+            if not skill.name and definition.skill.id != facts.id:
+                skill = replace(skill, name=definition.skill.id)
+            guide.definitions = [dataclasses.replace(definition, skill=skill)]
+            reading.extend(guide)
         elif exported.skill:
-            reading.definitions.append(_definition(exported.skill, folder, document, pinned=exported.pinned))
+            skill = with_stored_timeout(exported.skill)
+            reading.definitions.append(_definition(skill, folder, document, pinned=exported.pinned))
         for each in reading.definitions:
             if problem := id_problem(each.skill.id):
                 raise SkilldeckError(*problem)
@@ -81,13 +83,11 @@ def read_exported(folder: Path, *, included: bool = False) -> Reading:
 
 def files_folder(skill: Skill) -> str:
     """Where in its exported folder a skill's stored files lie."""
-    return "" if skill.kind == "guide" else CODE_FOLDER
+    return "" if is_guide(skill) else CODE_FOLDER
 
 
 def _definition(skill: Skill, folder: Path, document: Document, *, pinned: bool) -> Definition:
-    needed = _BODY_KEYS.get(skill.kind)
-    if needed is None or not skill.body.keys() >= set(needed) or (skill.kind == "preset" and not skill.uses):
-        raise SkilldeckError(f"This is not a whole skill of the kind {skill.kind!r}.", _AGAIN)
+    KINDS[skill.kind].body(skill)  # refuses one that is not whole
     check_version(document, skill.version)
     with schema_errors(document, "input_schema"):
         inputs = normalise_full(skill.input_schema, role="input")

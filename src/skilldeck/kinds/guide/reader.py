@@ -1,8 +1,4 @@
-"""An Agent Skills folder as a skill of the kind "guide".
-
-Its body holds `instructions`; `frontmatter`, which is every key but the name and description; and `scripts`, the
-program that runs each bundled script.
-"""
+"""An Agent Skills folder as a skill of the kind "guide"."""
 
 import dataclasses
 import os
@@ -18,23 +14,21 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Origin, Reading, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip
+from skilldeck.kinds.guide.body import NAME, STANDARD_FOLDERS, GuideBody, is_guide, is_skill_md
 from skilldeck.kinds.guide.frontmatter import Frontmatter, read_frontmatter
 from skilldeck.sources.code import Bundle, is_stray
-from skilldeck.sources.files import is_skill_md
 
 MANIFEST_FILE = "skilldeck-manifest.json"  # beside the SKILL.md of an exported folder
 NAME_LENGTH, DESCRIPTION_LENGTH = 64, 1024
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
-STANDARD_FOLDERS = ("scripts", "references", "assets")
 
 _UNDERSTOOD = (*STANDARD_KEYS, "author", "keywords", "triggers", "tags", "disable-model-invocation")
 _RESERVED_IDS = (SYSTEM_PROMPT_ID, "find_skills", "call_skill", "read_result")
 _PROGRAMS = {".py": "python", ".sh": "bash", ".bash": "bash", ".rb": "ruby", ".pl": "perl"}
 _PROGRAMS |= dict.fromkeys((".js", ".mjs", ".cjs"), "node")
 _SHEBANG = re.compile(rb"#! ?\S*/(?:env +)?(python|bash|sh|node|ruby|perl)[\d.]*\s")
-_HARMLESS = re.compile(r":\d+: (`name` is missing|Other agents want|The name |The description is over|Kept, with no)")
-_HARMLESS_SHOWN = 10
 _UNMISSED = re.compile(r"\..*|__pycache__|node_modules|.*\.pyc")
 _FILE = {"file": {"type": "string", "description": "A bundled file to read. Leave it out to get the instructions."}}
 _SCRIPT = {
@@ -42,14 +36,6 @@ _SCRIPT = {
     "args": {"type": "array", "items": {"type": "string"}, "description": "The script's arguments."},
     "stdin": {"type": "string", "description": "The script's input."},
 }
-
-
-def read_skill_md(path: Path) -> Reading:
-    if (path.parent / MANIFEST_FILE).is_file():
-        from skilldeck.kinds.guide.exported import read_exported
-
-        return read_exported(path.parent)
-    return read_guide(path, {})
 
 
 def read_guide(path: Path, restored: JsonObject) -> Reading:
@@ -61,7 +47,8 @@ def read_guide(path: Path, restored: JsonObject) -> Reading:
     if not description:
         mend = "Say what the skill does and when to use it."
         raise SkilldeckError("`description` is missing.", mend, file=path, line=written.lines.get("description", 1))
-    warnings = [f"{path}:{line}: {text}" for line, text in (*written.problems, *_deviations(written, path.parent))]
+    deviations = [f"{path}:{line}: {text}" for line, text in _deviations(written, path.parent)]
+    warnings = [f"{path}:{line}: {text}" for line, text in written.problems] + deviations
     bundle = _bundled(path.parent, warnings)
     scripts = {
         file: program
@@ -73,8 +60,8 @@ def read_guide(path: Path, restored: JsonObject) -> Reading:
     skill = Skill(
         skill_id,
         description,
-        kind="guide",
-        body={"instructions": written.body, "frontmatter": fields, "scripts": scripts},
+        kind=NAME,
+        body=stored_data(GuideBody(written.body, fields, scripts)),
         name=name if name != skill_id else "",
         author=", ".join(_words(fields.get("author") or metadata.get("author"))),
         keywords=(*_words(fields.get("keywords")), *_words(fields.get("triggers"))),
@@ -86,7 +73,7 @@ def read_guide(path: Path, restored: JsonObject) -> Reading:
         files=bundle.files,
         origin=Origin(str(path), {"": 1, "id": written.lines.get("name", 1)} | written.lines),
     )
-    return Reading([Definition(skill, bundle.contents)], warnings)
+    return Reading([Definition(skill, bundle.contents)], warnings, minor_warnings=set(deviations))
 
 
 def standard_name(text: str) -> str:
@@ -100,7 +87,7 @@ def set_apart(reading: Reading, root: Path) -> None:
 
     def claim(definition: Definition) -> tuple[bool, bool]:
         skill = definition.skill
-        return skill.kind == "guide", skill.kind == "guide" and Path(skill.origin.file).parent.name != skill.id
+        return is_guide(skill), is_guide(skill) and Path(skill.origin.file).parent.name != skill.id
 
     holders: dict[str, Skill] = {}
     seen: set[tuple[str, str]] = set()
@@ -109,24 +96,17 @@ def set_apart(reading: Reading, root: Path) -> None:
     for each in sorted(reading.definitions, key=lambda each: (not each.review, claim(each))):
         skill, file = each.skill, Path(each.skill.origin.file)
         if is_skill_md(file) or file.name == MANIFEST_FILE:
-            if (content := (skill.content_digest(), skill.version)) in seen:
+            content = skill.content_digest(), skill.version
+            if content in seen:
                 continue
             seen.add(content)
-        if not each.review and (holder := holders.setdefault(skill.id, skill)) is not skill and skill.kind == "guide":
+        holder = skill if each.review else holders.setdefault(skill.id, skill)
+        if holder is not skill and is_guide(skill):
             own_id = f"{skill.id[:120]}-{digest(file.relative_to(root).as_posix())[:6]}"
             reading.warnings.append(f"{file}: {holder.origin.file} is named {skill.id} too, so this one is {own_id}.")
             each = dataclasses.replace(each, skill=replace(skill, id=own_id, name=skill.name or skill.id))
         kept.append(each)
     reading.definitions = kept
-
-
-def fold_warnings(reading: Reading) -> None:
-    """Most files depart from the standard in some harmless way. In a tree, that would bury what matters."""
-    harmless = [warning for warning in reading.warnings if _HARMLESS.search(warning)]
-    if len(harmless) > 2 * _HARMLESS_SHOWN:
-        more = f"{len(harmless) - _HARMLESS_SHOWN:,} more warnings like these. Add a skill alone to see its own."
-        others = [warning for warning in reading.warnings if not _HARMLESS.search(warning)]
-        reading.warnings = [*harmless[:_HARMLESS_SHOWN], more, *others]
 
 
 def _id_for(name: str) -> str:

@@ -11,7 +11,8 @@ from skilldeck.core.runner import Attempt, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.text import clip, suggest
 from skilldeck.execution.threads import in_thread
-from skilldeck.kinds.guide import scripts as sandbox
+from skilldeck.kinds.guide import scripts
+from skilldeck.kinds.guide.body import body_of
 
 SCRIPTS_REACH_FILES = "scripts.files"
 
@@ -25,12 +26,12 @@ class GuideRunner(Runner):
     async def _activate(self, skill: Skill, arguments: JsonObject, context: Context) -> JsonObject:
         if arguments.get("args") or arguments.get("stdin"):
             raise ClientError("`args` and `stdin` are for a script.", "Name it in `script`, or leave them out.")
-        scripts = sorted(skill.body["scripts"])
-        lists = {"files": sorted(skill.files.keys() - set(scripts)), "scripts": scripts}
+        runnable = sorted(body_of(skill).scripts)
+        lists = {"files": sorted(skill.files.keys() - set(runnable)), "scripts": runnable}
         shown = {key: _listed(names) for key, names in lists.items() if names}
-        running = ", or with `script` and `args` to run one" if scripts else ""
+        running = ", or with `script` and `args` to run one" if runnable else ""
         note = {"note": f"Call {skill.id} again with `file` to read one of these{running}."} if shown else {}
-        return {"instructions": skill.body["instructions"], **shown, **note}
+        return {"instructions": body_of(skill).instructions, **shown, **note}
 
 
 class FileRunner(Runner):
@@ -52,23 +53,23 @@ class FileRunner(Runner):
 
 class ScriptRunner(Runner):
     def needs_approval(self, skill: Skill) -> bool:
-        return sandbox.bubblewrap() is None
+        return scripts.bubblewrap() is None
 
     async def load(self, skill: Skill) -> Attempt:
         return partial(self._run, skill, await in_thread(partial(self.resources.unpack, skill)))
 
     async def _run(self, skill: Skill, folder: Path, arguments: JsonObject, context: Context) -> JsonObject:
-        scripts, args = skill.body["scripts"], arguments.get("args") or []
-        name = _among(scripts, arguments["script"], f"{skill.id} has no script")
+        programs, args = body_of(skill).scripts, arguments.get("args") or []
+        name = _among(programs, arguments["script"], f"{skill.id} has no script")
         if any("\0" in arg or len(arg.encode()) > 100_000 for arg in args):
             raise ClientError("An argument holds a NUL character, or is over 100,000 bytes.", "Pass it in `stdin`.")
-        program = sandbox.find_program(scripts[name])
+        program = scripts.find_program(programs[name])
         if program is None:
-            raise ClientError(f"{name} needs {scripts[name]}, which is not installed here.", "Tell the user.")
+            raise ClientError(f"{name} needs {programs[name]}, which is not installed here.", "Tell the user.")
         stdin = arguments.get("stdin") or ""
-        finished = await sandbox.run_script(program, folder, name, args, stdin, self._workplace(context))
+        finished = await scripts.run_script(program, folder, name, args, stdin, self._workplace(context))
         if finished.overflowed:
-            message = f"{name} was stopped for printing over {sandbox.OUTPUT_BYTES:,} bytes."
+            message = f"{name} was stopped for printing over {scripts.OUTPUT_BYTES:,} bytes."
             raise ClientError(f"{message} It began: {finished.stdout[:500]}", "Ask it for less.")
         if finished.code:
             printed = "\n".join(filter(None, (finished.stdout[-600:].strip(), finished.stderr[-1200:].strip())))

@@ -1,17 +1,55 @@
 """The kind `mcp`."""
 
+import re
+from collections.abc import Hashable
+from typing import Any
+
 from skilldeck.core.kind import Kind
+from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
+from skilldeck.core.skill import Reading, Skill
+from skilldeck.kinds.mcp.body import NAME, McpBody
+
+_SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')  # the second is how VS Code writes it
 
 
-class McpKind(Kind):
-    name = "mcp"
+class McpReader(Reader):
+    def claims(self, file: SourceFile) -> bool:
+        if file.suffix not in (".json", ".jsonl", ".ndjson"):
+            return False
+        keys = set(file.top_keys)
+        if not keys:  # it may have comments, which JSON does not allow
+            return bool(_SERVERS.search(file.text))
+        describes_an_api = "openapi" in keys or "swagger" in keys  # those have `servers` too
+        return "mcpServers" in keys or ("servers" in keys and not describes_an_api)
+
+    def read_file(self, file: SourceFile, options: dict[str, Any]) -> Reading:
+        from skilldeck.kinds.mcp.reader import read_mcp_servers
+
+        return read_mcp_servers(file.path, **options)
+
+
+class McpKind(Kind[McpBody]):
+    name = NAME
+    body_type = McpBody
+    reader = McpReader()
     default_timeout = 60.0
+    timeout_when_absent = 60.0
 
     def runner(self, resources: Resources) -> Runner:
         from skilldeck.kinds.mcp.runner import McpRunner
 
         return McpRunner(resources)
+
+    def live_file(self, skill: Skill) -> str:
+        return self.body(skill).file
+
+    def upstream(self, skill: Skill) -> str:
+        return self.body(skill).upstream
+
+    def listed_by(self, skill: Skill) -> Hashable:
+        body = self.body(skill)
+        return body.file, body.server
 
 
 KIND = McpKind()

@@ -1,8 +1,4 @@
-"""The tools of the servers in an `mcpServers` file, as skills.
-
-A skill's body holds `file` and `server`, which say where to read how to connect; `tool`; `trusted`; and `upstream`,
-a digest of all that the server said of the tool.
-"""
+"""The tools of the servers in an `mcpServers` file, as skills."""
 
 import asyncio
 from collections.abc import Iterable
@@ -17,11 +13,13 @@ from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.masking import Mask
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
+from skilldeck.kinds.mcp.body import NAME, McpBody, body_of
 from skilldeck.kinds.mcp.config import Launch, launch_of, read_entries
 from skilldeck.kinds.remote import Background, skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
-from skilldeck.sources.files import refuse_options
+from skilldeck.sources.options import refuse_options
 
 if TYPE_CHECKING:
     from mcp.types import Tool
@@ -51,11 +49,12 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
                 reading.warnings.append(f"Skipped {tool.name!r} of {name!r}: it runs only as an MCP task.")
                 continue
             stem = tool.name if tool.name.startswith((f"{name}_", f"{name}-")) else f"{name}_{tool.name}"
+            body = McpBody(str(path), name, name in trusted or launch.policy.trusted, tool.name, upstream="")
             outline = Skill(
                 skill_id(stem, taken, [name, tool.name]),
                 "",
-                kind="mcp",
-                body={"file": str(path), "server": name, "trusted": name in trusted or launch.policy.trusted},
+                kind=NAME,
+                body=stored_data(body),
                 tags=("mcp", name),
                 permissions=launch.policy.permissions,
                 approval=launch.policy.approval,
@@ -73,6 +72,7 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
 
 def described_by(tool: "Tool", skill: Skill, mask: Mask) -> Skill:
     """The skill, with what its server now says of it. Raises `SchemaProblem`."""
+    body = body_of(skill)
     said = mask(_said(tool, skill))
     return replace(
         skill,
@@ -80,22 +80,24 @@ def described_by(tool: "Tool", skill: Skill, mask: Mask) -> Skill:
         description=said["description"] or said["title"] or tool.name,
         input_schema=normalise_full(said["input"], role="input"),
         output_schema=normalise_full(said["output"], role="output") if said["output"] else None,
-        effect=said["effect"] if skill.body["trusted"] else "write",
-        body=skill.body | {"tool": tool.name, "upstream": digest(said)},
+        effect=said["effect"] if body.trusted else "write",
+        body=stored_data(replace(body, upstream=digest(said))),
     )
 
 
 def is_unchanged(tool: "Tool", skill: Skill, mask: Mask) -> bool:
-    return bool(digest(mask(_said(tool, skill))) == skill.body["upstream"])
+    return bool(digest(mask(_said(tool, skill))) == body_of(skill).upstream)
 
 
 def _said(tool: "Tool", skill: Skill) -> JsonObject:
     hints = tool.annotations
     effect: SideEffect = "write"
-    if hints:
-        effect = "read" if hints.read_only_hint else "idempotent" if hints.idempotent_hint else "write"
+    if hints and hints.read_only_hint:
+        effect = "read"
+    elif hints and hints.idempotent_hint:
+        effect = "idempotent"
     return {
-        "server": skill.body["server"],
+        "server": body_of(skill).server,
         "tool": tool.name,
         "title": tool.title or (hints.title if hints else None) or "",
         "description": (tool.description or "").strip(),

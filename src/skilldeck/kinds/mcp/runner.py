@@ -14,6 +14,7 @@ from skilldeck.core.errors import ClientError, Failure, FailureKind, SkilldeckEr
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.execution.classify import Classified, Fault
+from skilldeck.kinds.mcp.body import body_of
 from skilldeck.kinds.mcp.config import launch_of, read_entries
 from skilldeck.kinds.mcp.reader import described_by, is_unchanged
 from skilldeck.kinds.remote import Background
@@ -58,7 +59,8 @@ class McpRunner(Runner):
         """
         from skilldeck.kinds.mcp.connection import Connection, Unreachable
 
-        key = file, server = skill.body["file"], skill.body["server"]
+        body = body_of(skill)
+        key = file, server = body.file, body.server
         while True:
             is_new = key not in self._current
             if is_new:
@@ -70,7 +72,7 @@ class McpRunner(Runner):
             self._users[connection] += 1
             try:
                 async with aclosing(connection.tools()) as tools:
-                    tool = await anext((each async for each in tools if each.name == skill.body["tool"]), None)
+                    tool = await anext((each async for each in tools if each.name == body.tool), None)
             except Unreachable as error:
                 if self._current.get(key) is connection:
                     del self._current[key]
@@ -85,7 +87,7 @@ class McpRunner(Runner):
     def _require_unchanged(self, skill: Skill, tool: "Tool | None", connection: "Connection") -> None:
         mask = connection.launch.mask
         if tool is None:
-            _refuse(skill, "unavailable", f"It no longer lists the tool {skill.body['tool']!r}.")
+            _refuse(skill, "unavailable", f"It no longer lists the tool {body_of(skill).tool!r}.")
         if is_unchanged(tool, skill, mask):
             return
         try:
@@ -110,7 +112,7 @@ class McpRunner(Runner):
         launch = connection.launch
         self._users[connection] += 1
         try:
-            result = await (await connection.client()).call_tool(skill.body["tool"], arguments)
+            result = await (await connection.client()).call_tool(body_of(skill).tool, arguments)
         except (Unreachable, SessionNotFoundError):
             raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
         except ConnectionClosedError:
@@ -142,5 +144,5 @@ class McpRunner(Runner):
 
 
 def _refuse(skill: Skill, kind: FailureKind, cause: str, detail: str = "") -> NoReturn:
-    message = f"The MCP server {skill.body['server']!r} cannot be used. {cause}"
+    message = f"The MCP server {body_of(skill).server!r} cannot be used. {cause}"
     raise Classified(Fault(Failure(kind, message, _TELL, detail))) from None

@@ -6,11 +6,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from skilldeck.core.data import JsonObject
+from skilldeck.core.document import Document
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.text import clip
 from skilldeck.schema.keywords import resolve
-from skilldeck.sources.documents import Document, read_text
+from skilldeck.sources.documents import read_text
 from skilldeck.sources.json_reader import json_values
 
 DESCRIPTION_BYTES = 64_000_000

@@ -2,12 +2,14 @@
 
 from typing import Literal
 
-from skilldeck.core.data import Record
+from skilldeck.core.stored import Stored
+
+NAME = "openapi"
 
 Place = Literal["path", "query", "header", "cookie"]
 
 
-class Parameter(Record, frozen=True):
+class Parameter(Stored, frozen=True):
     argument: str
     name: str
     place: Place
@@ -15,20 +17,20 @@ class Parameter(Record, frozen=True):
     explode: bool
 
 
-class Credential(Record, frozen=True):
+class Credential(Stored, frozen=True):
     variable: str  # of the environment; only its name is stored
     place: Literal["bearer", "basic", "query", "header", "cookie"]
     name: str = ""
 
 
-class Payload(Record, frozen=True):
+class Payload(Stored, frozen=True):
     media_type: str
     argument: str = ""  # left empty, it is an object of all the arguments that are not parameters
     required: bool = False
     files: tuple[str, ...] = ()  # the fields of a multipart body that go as files
 
 
-class Endpoint(Record, frozen=True):
+class Endpoint(Stored, frozen=True):
     method: str
     server: str
     path: str
@@ -37,6 +39,7 @@ class Endpoint(Record, frozen=True):
     security: tuple[tuple[Credential, ...], ...] = ()  # alternatives; each needs all of its credentials
     idempotency_header: str = ""
     accept: str = ""
+    upstream: str = ""  # a digest of what must not change without a review
 
 
 def is_json(media_type: str) -> bool:

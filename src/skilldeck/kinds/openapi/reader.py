@@ -10,24 +10,25 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject, Record, digest, to_json
+from skilldeck.core.data import JsonObject, Record, digest
+from skilldeck.core.document import Document
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
 from skilldeck.kinds.openapi.description import Description
-from skilldeck.kinds.openapi.endpoint import Endpoint, is_json
+from skilldeck.kinds.openapi.endpoint import NAME, Endpoint, is_json
 from skilldeck.kinds.openapi.inputs import declared_parameters, inputs_of
 from skilldeck.kinds.openapi.schemas import outline
 from skilldeck.kinds.openapi.security import Security
 from skilldeck.kinds.remote import skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
-from skilldeck.sources.documents import Document, convert
-from skilldeck.sources.files import refuse_options
+from skilldeck.sources.documents import convert
+from skilldeck.sources.options import refuse_options
 
 _EFFECTS: dict[str, SideEffect] = {
     **dict.fromkeys(("get", "head", "options"), "read"),
@@ -106,9 +107,8 @@ def read_openapi(
                 # A file is the team's own, so there only an id that belongs to something else needs a review.
                 upstream = skill.content_digest() if description.url else digest(["openapi", title])
                 origin = Origin(document.file, {"": line} if line else {})
-                reading.definitions.append(
-                    Definition(replace(skill, body=skill.body | {"upstream": upstream}, origin=origin))
-                )
+                body = stored_data(replace(endpoint, upstream=upstream))
+                reading.definitions.append(Definition(replace(skill, body=body, origin=origin)))
                 if not any(all(os.environ.get(each.variable) for each in way) for way in endpoint.security):
                     unset |= {each.variable: server for way in endpoint.security[:1] for each in way}
             advance(1)
@@ -193,8 +193,8 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         clip(
             ("Deprecated. " if own.get("deprecated") is True else "") + (words or operation.label), _DESCRIPTION_LENGTH
         ),
-        kind="openapi",
-        body=msgspec.json.decode(to_json(endpoint)),
+        kind=NAME,
+        body=stored_data(endpoint),
         name=clip(summary, 200),
         tags=operation.tags,
         input_schema=normalise_full(inputs.schema, role="input"),

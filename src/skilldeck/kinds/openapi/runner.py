@@ -17,6 +17,7 @@ from skilldeck.core.errors import Failure, TransientError
 from skilldeck.core.masking import Mask
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.stored import from_stored_data
 from skilldeck.core.text import clip
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.media import keep_media
@@ -38,7 +39,7 @@ class OpenApiRunner(Runner):
         self._clients: dict[str, httpx2.AsyncClient] = {}
 
     async def load(self, skill: Skill) -> Attempt:
-        endpoint = msgspec.convert(skill.body, Endpoint)
+        endpoint = from_stored_data(skill.body, Endpoint)
         if endpoint.server not in self._clients:
             self._clients.setdefault(endpoint.server, await asyncio.to_thread(http_client, httpx2.URL(endpoint.server)))
         return partial(self._attempt, endpoint)

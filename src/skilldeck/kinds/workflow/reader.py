@@ -8,14 +8,17 @@ import msgspec
 from msgspec import Meta, field
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject, Record, to_json
-from skilldeck.core.skill import Definition, Reading
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.document import Document, join
+from skilldeck.core.skill import Definition
+from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
-from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, Step, every_step, variables_set_by
+from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
 from skilldeck.engine.workflow.sandbox import ExpressionError
+from skilldeck.kinds.workflow import body
 from skilldeck.schema.normalise import normalise
-from skilldeck.sources.documents import Document, convert, join
+from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import CommonFields, build_skill, id_problem, schema_errors
 from skilldeck.sources.yaml_reader import WIDE_COLON_MEND
 
@@ -72,18 +75,13 @@ class _Written(Record, frozen=True, forbid_unknown_fields=True):
     output_var: str = ""
 
 
-def read_with_warnings(document: Document) -> Reading:
-    warnings: list[str] = []
-    return Reading([read_workflow(document, warnings.append)], warnings)
-
-
 def read_workflow(document: Document, warn: Callable[[str], None] = lambda _: None) -> Definition:
     """`document` is what stands under `workflow`."""
     workflow = convert(document, Workflow)
     if workflow.timeout:
         mend = "Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml."
         raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
-    skill = build_skill(document, workflow, kind="workflow")
+    skill = build_skill(document, workflow, kind=body.NAME)
     reader = _Reader(document, warn)
     known = {INPUT, *skill.input_schema["properties"]}
     steps = reader.sequence(workflow.steps, "steps", known)
@@ -99,7 +97,7 @@ def read_workflow(document: Document, warn: Callable[[str], None] = lambda _: No
             skill,
             description=skill.description or f"Runs the {skill.id} workflow.{calls}",
             input_schema=_ANY_OBJECT if inherits else skill.input_schema,
-            body=msgspec.json.decode(to_json(plan)),
+            body=stored_data(plan),
             uses=uses,
         )
     )
@@ -116,7 +114,7 @@ class _Reader:
         for path in document.lines:
             self._children.setdefault(path.rpartition(".")[0], []).append(path)
 
-    def sequence(self, written: Any, at: str, known: set[str]) -> tuple[Step, ...]:
+    def sequence(self, written: Any, at: str, known: set[str]) -> tuple[PlanStep, ...]:
         """A list of steps, or one step."""
         if not written:
             raise self._error(at, f"`{at}` has no steps.", "List them, each as `- skill: ID`.")
@@ -124,7 +122,7 @@ class _Reader:
             return (self._step(written, at, known),)
         return tuple(self._step(each, join(at, position), known) for position, each in enumerate(written))
 
-    def _step(self, data: Any, at: str, known: set[str]) -> Step:
+    def _step(self, data: Any, at: str, known: set[str]) -> PlanStep:
         if isinstance(data, str) and data.partition("：")[0].strip() in _ACTIONS and "：" in data:
             raise self._error(at, "This reads as text, not as a key.", WIDE_COLON_MEND)
         data = {"skill": data} if isinstance(data, str) else data
@@ -186,16 +184,16 @@ class _Reader:
 
     def _with_fallbacks(
         self, data: JsonObject, written: _Written, empties: list[str], at: str, known: set[str]
-    ) -> Step:
+    ) -> PlanStep:
         step = self._action(data, written, at, set(known))
-        on_error: tuple[Step, ...] | None = None
+        on_error: tuple[PlanStep, ...] | None = None
         if written.on_error == "continue":
             on_error = ()
         elif "on_error" in data and written.on_error != "fail":
             on_error = self.sequence(written.on_error, join(at, "on_error"), known | variables_set_by([step]) | {ERROR})
         return replace(step, on_empty=self._fallbacks(data, step, empties, known), on_error=on_error)
 
-    def _fallbacks(self, data: JsonObject, step: Step, names: list[str], known: set[str]) -> tuple[Branch, ...]:
+    def _fallbacks(self, data: JsonObject, step: PlanStep, names: list[str], known: set[str]) -> tuple[Branch, ...]:
         fallbacks = []
         for name in names:
             at, testable = join(step.at, _ON_EMPTY + name), {*known, *(step.input or ())}
@@ -206,15 +204,15 @@ class _Reader:
             fallbacks.append(Branch(name, self.sequence(data[_ON_EMPTY + name], at, set(known))))
         return tuple(fallbacks)
 
-    def _action(self, data: JsonObject, written: _Written, at: str, known: set[str]) -> Step:
+    def _action(self, data: JsonObject, written: _Written, at: str, known: set[str]) -> PlanStep:
         if written.skill:
             self.check_value(written.input, join(at, "input"), known)
-            return Step("skill", at, self._reference(written, at), written.input)
+            return PlanStep("skill", at, self._reference(written, at), written.input)
         if "value" in data:
             self.check_value(written.value, join(at, "value"), known)
-            return Step("value", at, value=written.value)
+            return PlanStep("value", at, value=written.value)
         if "steps" in data:
-            return Step("steps", at, steps=self.sequence(written.steps, join(at, "steps"), known))
+            return PlanStep("steps", at, steps=self.sequence(written.steps, join(at, "steps"), known))
         if "parallel" in data:
             return self._parallel(written.parallel, at, known)
         if not written.route:
@@ -226,7 +224,7 @@ class _Reader:
             raise self._error(f"{at}.cases.default", "`default` stands under `cases`.", "Put it beside `cases`.")
         cases = self._branches(written.cases.items(), join(at, "cases"), known)
         default = self.sequence(written.default, join(at, "default"), known) if "default" in data else ()
-        return Step("route", at, expression=written.route, branches=cases, steps=default)
+        return PlanStep("route", at, expression=written.route, branches=cases, steps=default)
 
     def _reference(self, written: _Written, at: str) -> str:
         skill_id, _, version = written.skill.strip().partition("@")
@@ -238,7 +236,7 @@ class _Reader:
             raise self._error(join(at, "version"), "The version is given twice.", "Keep one.")
         return f"{skill_id}@{version or written.version}".removesuffix("@")
 
-    def _model_step(self, written: _Written, at: str, known: set[str]) -> Step:
+    def _model_step(self, written: _Written, at: str, known: set[str]) -> PlanStep:
         kind: Any = "goal" if written.goal else "prompt"
         text = written.goal or written.prompt
         self.check_value(text, join(at, kind), known)
@@ -253,9 +251,9 @@ class _Reader:
             raise self._error(join(at, "skills"), "A model is offered the active version of each skill.", mend)
         with schema_errors(self._document, join(at, "output_schema")):
             schema = None if written.output_schema is None else normalise(written.output_schema, role="output")
-        return Step(kind, at, value=text, skills=skills, model=written.model, output_schema=schema)
+        return PlanStep(kind, at, value=text, skills=skills, model=written.model, output_schema=schema)
 
-    def _parallel(self, written: Any, at: str, known: set[str]) -> Step:
+    def _parallel(self, written: Any, at: str, known: set[str]) -> PlanStep:
         within, named = join(at, "parallel"), isinstance(written, dict)
         if not written or not isinstance(written, dict | list):
             raise self._error(within, "`parallel` needs branches.", "List them, or give each a name.")
@@ -265,14 +263,14 @@ class _Reader:
             if twice := sorted(taken & (names := variables_set_by(branch.steps))):
                 raise self._error(join(within, branch.name), f"Two branches set {twice[0]!r}.", "Rename one.")
             taken |= names
-        return Step("parallel", at, branches=branches, named=named)
+        return PlanStep("parallel", at, branches=branches, named=named)
 
     def _branches(self, written: Iterable[tuple[Any, Any]], at: str, known: set[str]) -> tuple[Branch, ...]:
         return tuple(Branch(str(name), self.sequence(steps, join(at, name), set(known))) for name, steps in written)
 
-    def _loop(self, written: _Written, body: Step, at: str, known: set[str], keep: str) -> Step:
+    def _loop(self, written: _Written, body: PlanStep, at: str, known: set[str], keep: str) -> PlanStep:
         items, place = written.for_each, join(at, "for_each")
-        loop = Step("for_each", at, steps=(body,), item=written.item, keep=keep, concurrency=written.concurrency)
+        loop = PlanStep("for_each", at, steps=(body,), item=written.item, keep=keep, concurrency=written.concurrency)
         if isinstance(items, list):
             self.check_value(items, place, known)
             return replace(loop, value=items)

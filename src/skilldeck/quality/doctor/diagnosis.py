@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import SKILLS_OWN_FAULT
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
@@ -12,7 +13,7 @@ from skilldeck.core.text import clip, count_tokens
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import load_run
 from skilldeck.quality.doctor.answers import disagreement
-from skilldeck.quality.freeze.calls import own_calls
+from skilldeck.quality.freeze.calls import does_work, own_calls
 from skilldeck.quality.lint import lint_skills
 from skilldeck.quality.lint.parameters import names_one_thing
 from skilldeck.selection.match import AS_GOOD
@@ -70,7 +71,7 @@ def _cause(cause: str, skill: str | None, message: str, mend: str) -> Cause:
 
 
 def _choice(runtime: Runtime, run: Run, hand: Hand, expected: str | None) -> Iterator[Cause]:
-    called = list(dict.fromkeys(call.skill for call in own_calls(run) if call.kind != "runtime"))
+    called = list(dict.fromkeys(call.skill for call in own_calls(run) if not KINDS[call.kind].internal))
     wanted = expected or _best_match(runtime, run, called)
     if wanted in called:
         return
@@ -169,7 +170,7 @@ def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
 def _invented(runtime: Runtime, call: Call) -> Iterator[tuple[str, object]]:
     """Most values that a model composes are sound, such as 3 for "three days". An id or an address never is."""
     composed = [name for name, source in call.sources.items() if source == "model"]
-    if composed and call.kind != "runtime":
+    if composed and not KINDS[call.kind].internal:
         fields = runtime.catalogs.current().version(call.skill, call.version).input_schema.get("properties", {})
         for name in composed:
             value, field = call.arguments.get(name), fields.get(name)
@@ -179,7 +180,7 @@ def _invented(runtime: Runtime, call: Call) -> Iterator[tuple[str, object]]:
 
 
 def _answer(run: Run) -> Iterator[Cause]:
-    calls = [call for call in own_calls(run) if call.ok and call.kind not in ("guide", "runtime")]
+    calls = [call for call in own_calls(run) if call.ok and does_work(call)]
     answer = run.to_dict()["output"]
     if run.kind == "ask" and run.status == "done" and calls and (message := disagreement(run.request, calls, answer)):
         mend = (

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, to_json
+from skilldeck.core.document import Document
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip, suggest
 from skilldeck.host.runtime import Runtime
@@ -20,7 +21,7 @@ from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import form_problems
 from skilldeck.schema.shape import Document as Schema
 from skilldeck.schema.shape import Shape
-from skilldeck.sources.documents import Document, convert, read_text
+from skilldeck.sources.documents import convert, read_text
 from skilldeck.sources.json_reader import json_values
 from skilldeck.sources.yaml_reader import read_yaml
 

@@ -9,8 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.document import Document
 from skilldeck.core.effects import Conversation, Recollection
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import MASK, Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.run import Call, View
@@ -23,7 +25,6 @@ from skilldeck.quality.evals.case_files import check_case
 from skilldeck.quality.evals.matching import ANY, as_expectation
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import secret_values
-from skilldeck.sources.documents import Document
 from skilldeck.store.evals import Cases
 from skilldeck.store.runs import StoredRun
 
@@ -130,7 +131,7 @@ def _case_of(runtime: Runtime, run: StoredRun, corrected: Sequence[Expected] | N
     made = [
         _as_expected(call)
         for call in run_view(runtime, run, steps).calls
-        if _MODELS_OWN_CALL.fullmatch(call.key) and call.status != "refused" and call.kind != "runtime"
+        if _MODELS_OWN_CALL.fullmatch(call.key) and call.status != "refused" and not KINDS[call.kind].internal
     ]
     calls = made if corrected is None else [_with_recorded_result(call, made) for call in corrected]
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)

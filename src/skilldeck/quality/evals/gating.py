@@ -21,8 +21,8 @@ class Gated(View, frozen=True, kw_only=True):
 
 def awaiting_review(runtime: Runtime) -> dict[str, str]:
     """The skills whose newest version awaits review, and those versions."""
-    waiting = runtime.database.query("SELECT DISTINCT skill FROM versions WHERE state = 'review' ORDER BY skill")
-    newest = (runtime.registry.history(skill_id)[-1] for (skill_id,) in waiting)
+    waiting = runtime.registry.tables.awaiting_review()
+    newest = (runtime.registry.history(skill_id)[-1] for skill_id in waiting)
     return {entry.id: entry.version for entry in newest if entry.state == "review"}
 
 

@@ -90,7 +90,7 @@ class Evaluation:
     def _fingerprint(self, versions: Mapping[str, str]) -> str:
         runtime, settings = self._runtime, self._runtime.settings
         set_up = [settings.selection, settings.limits, settings.reminder, [*map(settings.model_options, self._models)]]
-        deck = runtime.database.query("SELECT id, version, enabled FROM skills ORDER BY id")
+        deck = runtime.registry.tables.every_status()
         return digest([self._cases, self._plan, versions, set_up, deck, runtime.bindings.configured])
 
     async def _run_on(self, box: Runtime, name: str, model: Model) -> ModelReport:

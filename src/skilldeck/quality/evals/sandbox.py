@@ -20,9 +20,10 @@ from skilldeck.host.offers import Offers
 from skilldeck.host.runtime import Runtime
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.catalog import Bindings, Catalogs
-from skilldeck.registry.registry import Registry, SkillStatus
+from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
 from skilldeck.store.database import Database
+from skilldeck.store.registry import SkillStatus
 from skilldeck.store.sessions import Sessions
 
 

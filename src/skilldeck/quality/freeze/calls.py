@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from skilldeck.core.data import digest
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Call, Run, View
 
-_FOR_THE_MODEL = ("runtime", "guide")  # finding skills, paging through a result, reading instructions
 _EXAMPLES = 3
 
 
@@ -20,7 +20,7 @@ class Recurrence(View, frozen=True, kw_only=True):
 
 def own_calls(run: Run) -> list[Call]:
     """Those made by the run's model or workflow itself, whether or not they succeeded."""
-    is_workflow = run.kind == "call" and bool(run.calls) and run.calls[0].kind == "workflow"
+    is_workflow = run.kind == "call" and bool(run.calls) and KINDS[run.calls[0].kind].has_steps
     calls = run.calls[1:] if is_workflow else run.calls
     keys = {call.key for call in calls}
 
@@ -31,11 +31,17 @@ def own_calls(run: Run) -> list[Call]:
     return [call for call in calls if not is_nested(call.key)]
 
 
+def does_work(call: Call) -> bool:
+    """Unlike finding skills, paging through a result or reading instructions, which only serve the model."""
+    kind = KINDS[call.kind]
+    return not kind.internal and not kind.gives_instructions
+
+
 def useful_calls(run: Run) -> list[Call]:
     """Without failed attempts, and without a read that only repeats one since the last write."""
     useful, seen = [], set[str]()
     for call in own_calls(run):
-        if not call.ok or call.kind in _FOR_THE_MODEL:
+        if not call.ok or not does_work(call):
             continue
         fingerprint = digest([call.skill, call.arguments])
         if call.effect != "read":

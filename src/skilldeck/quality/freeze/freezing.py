@@ -13,9 +13,9 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import printable
-from skilldeck.engine.workflow.check import find_problems
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
+from skilldeck.kinds.workflow.check import find_problems
 from skilldeck.kinds.workflow.reader import read_workflow
 from skilldeck.quality.freeze.calls import own_calls, useful_calls
 from skilldeck.quality.freeze.draft import Draft, Flag

@@ -15,7 +15,6 @@ from skilldeck.core.settings import Limits
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
 from skilldeck.engine.scope import Scope
-from skilldeck.engine.workflow import run_workflow
 from skilldeck.quality.freeze.calls import useful_calls
 from skilldeck.quality.freeze.draft import Draft
 from skilldeck.quality.freeze.origins import parts
@@ -36,9 +35,10 @@ async def replay(workflow: Skill, draft: Draft, run: Run, position: int, skill_o
     answers = {opening: deque(by_run.get(position, ())) for opening, by_run in draft.answers.items()}
     host = _Recording(calls, skill_of, answers)
     given = ArgumentChecker(workflow.input_schema).check(draft.arguments_of(position))
-    failure = (
-        given.failure or (await run_workflow(Scope(host, Limits(), KINDS), "call", workflow, given.arguments)).failure
-    )
+    failure = given.failure
+    if failure is None:
+        scope = Scope(host, Limits(), KINDS)
+        failure = (await KINDS[workflow.kind].interpret(scope, "call", workflow, given.arguments)).failure
     unmade = [call for waiting in host.recorded.values() for call in waiting]
     problem = failure.message if failure else f"It never calls {_spelt(unmade[0], draft)}." if unmade else ""
     return Replayed(run=run.id, ok=not problem, calls=len(calls), problem=draft.mask(problem))

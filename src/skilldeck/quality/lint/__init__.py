@@ -4,16 +4,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from skilldeck.core.kind import CodeAtHand
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Origin, Skill
 from skilldeck.host.project import SETTINGS_NAME, Project
 from skilldeck.host.runtime import Runtime
 from skilldeck.quality.lint.descriptions import check_description
 from skilldeck.quality.lint.files import linked, read_leniently
-from skilldeck.quality.lint.functions import Code, check_function
 from skilldeck.quality.lint.neighbours import check_neighbours
 from skilldeck.quality.lint.parameters import check_parameters
-from skilldeck.quality.lint.rules import RULES, Finding, Ignored
+from skilldeck.quality.lint.rules import RULES, Finding, Ignored, finding
 from skilldeck.quality.lint.system_prompt import check_system_prompt
 from skilldeck.registry.registry import Registry
 
@@ -23,21 +24,21 @@ _NEIGHBOURS = 20
 
 
 def lint_skills(
-    skills: Iterable[Skill], *, ignore: Iterable[str] = (), pinned: Collection[str] = (), code: Code | None = None
+    skills: Iterable[Skill], *, ignore: Iterable[str] = (), pinned: Collection[str] = (), code: CodeAtHand | None = None
 ) -> list[Finding]:
     """Each skill alone, and all as one deck. A system prompt may be among them. `pinned` are the settings' pins."""
     ignored, skills = Ignored(ignore), list(skills)
     # No model reads the wording of a hidden skill.
-    offered = [skill for skill in skills if not skill.hidden and skill.kind != "system_prompt"]
-    findings = [found for skill in skills for found in check_function(skill, code)] if code else []
+    offered = [skill for skill in skills if not skill.hidden and skill.id != SYSTEM_PROMPT_ID]
+    findings = [found for skill in skills for found in _by_its_kind(skill, code)] if code else []
     with progress("Linting", len(offered)) as advance:
         for skill in offered:
             findings += check_description(skill)
-            if not (skill.kind == "preset" or "input_from" in skill.body):  # those are another skill's parameters
+            if not KINDS[skill.kind].borrows_parameters(skill):
                 findings += check_parameters(skill)
             advance(1)
     findings += check_neighbours(offered, pinned)
-    for prompt in (skill for skill in skills if skill.kind == "system_prompt"):
+    for prompt in (skill for skill in skills if skill.id == SYSTEM_PROMPT_ID):
         findings += check_system_prompt(prompt, offered)
     return _in_order(findings, ignored)
 
@@ -72,6 +73,11 @@ def lint_sources(
     return _in_order([*unread, *findings], ignored), reading.warnings
 
 
+def _by_its_kind(skill: Skill, code: CodeAtHand) -> list[Finding]:
+    kind = KINDS[skill.kind]
+    return [replace(finding(skill, *flaw), severity=kind.lint_rules[flaw.rule]) for flaw in kind.lint(skill, code)]
+
+
 def _lint_in(
     project: Project,
     skills: list[Skill],
@@ -82,7 +88,7 @@ def _lint_in(
     settings = project.settings
     ignore = (*settings.lint.ignore, *ignore)
     skills, broken = linked({skill.id: _placed(skill, project) for skill in skills}, registry)
-    code = Code(stored, settings.bindings, project.root)
+    code = CodeAtHand(stored, settings.bindings, project.root)
     findings = lint_skills(skills, ignore=ignore, pinned=settings.selection.pinned, code=code)
     return _in_order([*broken, *findings], Ignored(ignore))
 
@@ -90,7 +96,7 @@ def _lint_in(
 def _placed(skill: Skill, project: Project) -> Skill:
     """A system prompt that came from the settings is given its place there."""
     file = project.root / SETTINGS_NAME
-    if skill.kind != "system_prompt" or skill.origin.file or not file.is_file():
+    if skill.id != SYSTEM_PROMPT_ID or skill.origin.file or not file.is_file():
         return skill
     lines = enumerate(file.read_text("utf-8-sig").splitlines(), 1)
     found = next((number for number, line in lines if line.lstrip().startswith(SYSTEM_PROMPT_ID)), None)
@@ -99,4 +105,8 @@ def _placed(skill: Skill, project: Project) -> Skill:
 
 def _in_order(findings: Iterable[Finding], ignored: Ignored) -> list[Finding]:
     kept = (found for found in dict.fromkeys(findings) if found not in ignored)
-    return sorted(kept, key=lambda found: (found.file or "", found.line or 0, found.skill, RULES.index(found.rule)))
+    return sorted(kept, key=lambda found: (found.file or "", found.line or 0, found.skill, _rank(found.rule)))
+
+
+def _rank(rule: str) -> int:
+    return RULES.index(rule) if rule in RULES else len(RULES)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.quality.lint.rules import Finding, finding
@@ -98,6 +99,7 @@ def check_description(skill: Skill) -> Iterator[Finding]:
     if not text:
         yield found("no-description", "There is no description to choose the skill by.", _WHOLE[0])
         return
+    kind = KINDS[skill.kind]
     says_when = _WHEN.search(text)
     if _is_all_filler(text):
         yield found("vague-description", f"{stem_of(text)!r} would fit any skill.", in_language_of(text, *_WHOLE))
@@ -107,11 +109,14 @@ def check_description(skill: Skill) -> Iterator[Finding]:
     else:
         if not says_when:
             yield found("no-when", "The description does not say when to use the skill.", continued(text, *_USE_WHEN))
-        if not (skill.output_schema or skill.kind != "function" or _RETURNS.search(text) or _NAMES_RESULT.search(text)):
+        says_what = skill.output_schema or _RETURNS.search(text) or _NAMES_RESULT.search(text)
+        if kind.result_needs_describing and not says_what:
             message = "Neither the description nor an output schema says what comes back."
             rewrite = continued(text, "Returns <what, in which form>.", "返回<什么，何种格式>。")
             yield found("no-returns", message, rewrite)
-    if (tokens := count_tokens(text)) > (limit := LONG_GUIDE_TOKENS if skill.kind == "guide" else LONG_TOKENS):
+    tokens = count_tokens(text)
+    limit = LONG_GUIDE_TOKENS if kind.gives_instructions else LONG_TOKENS
+    if tokens > limit:
         message = (
             f"The description takes about {tokens} tokens of every request that offers it (over {limit}). "
             "Details belong to the parameters, and rules to the pack's guide."

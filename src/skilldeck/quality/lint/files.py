@@ -1,12 +1,12 @@
 """Reading files to lint. Whatever `add` would refuse becomes a finding, and the rest is still read."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.skill import Definition, Reading, Skill
 from skilldeck.quality.lint.rules import Finding, finding, finding_of
-from skilldeck.registry.links import Lookup, check_links, inherit
+from skilldeck.registry.links import check_links, inherit
 from skilldeck.registry.registry import Registry
 from skilldeck.sources import read_source
 from skilldeck.sources.folder import read_folder
@@ -68,22 +68,13 @@ def linked(skills: Mapping[str, Skill], registry: Callable[[], Registry]) -> tup
         finding_of(problem, "broken-link", skill.id)
         for skill in skills.values()
         if skill.uses
-        for problem in _link_problems(skill, skills, registry(), lookup)
+        for problem in _link_problems(skill, skills, registry())
     ]
     return [inherit(skill, lookup) for skill in skills.values()], findings
 
 
-def _link_problems(
-    skill: Skill, together: Mapping[str, Skill], registry: Registry, lookup: Lookup
-) -> Iterator[SkilldeckError]:
+def _link_problems(skill: Skill, together: Mapping[str, Skill], registry: Registry) -> list[SkilldeckError]:
     try:
-        if check_links(skill, together, registry):
-            from skilldeck.engine.workflow.check import problems_for_author
-
-            yield from problems_for_author(
-                skill,
-                lambda reference: (used := lookup(reference)) and inherit(used, lookup),
-                lambda: [*together, *registry.ids()],
-            )
+        return check_links(skill, together, registry)
     except SkilldeckError as error:
-        yield error
+        return [error]

@@ -10,6 +10,7 @@ from skilldeck.core.text import clip
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import continued, in_language_of, name_words, pattern
 from skilldeck.schema.keywords import descend, dotted, resolve
+from skilldeck.sources.parameters import json_types, place_of
 
 MOST_REQUIRED = 5
 MOST_PARAMETERS = 8
@@ -88,22 +89,9 @@ class _Field(NamedTuple):
         return json_types(self.schema) - {"null"}
 
 
-def json_types(schema: JsonObject) -> set[str]:
-    """The types that a schema names, itself or in its alternatives. Empty where it names none."""
-    named = schema.get("type", ())
-    alternatives = [each for each in (*schema.get("anyOf", ()), *schema.get("oneOf", ())) if isinstance(each, dict)]
-    return ({named} if isinstance(named, str) else set(named)).union(*map(json_types, alternatives))
-
-
 def names_one_thing(name: str) -> bool:
     """Whether a parameter holds an id, an address or the like."""
     return bool(_INVENTABLE.search(" ".join(name_words(name))))
-
-
-def place_of(skill: Skill, name: str) -> str:
-    """A top-level parameter's path in the manifest, which is written in shorthand or in full."""
-    full = f"input_schema.properties.{name}"
-    return full if full in skill.origin.lines else f"input_schema.{name}"
 
 
 def check_parameters(skill: Skill) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
@@ -78,11 +79,17 @@ class Ignored:
         self._patterns: dict[str, list[str]] = {}
         for entry in entries:
             skills, _, rule = entry.strip().replace("：", ":").rpartition(":")
-            if rule not in RULES and not (skills and rule == "*"):
-                mend = suggest(rule.lower(), RULES) or f"The rules are {', '.join(RULES)}."
+            is_known = rule in RULES or (skills and rule == "*") or rule in _rules_of_kinds()
+            if not is_known:
+                known = dict.fromkeys((*RULES, *_rules_of_kinds()))
+                mend = suggest(rule.lower(), known) or f"The rules are {', '.join(known)}."
                 raise SkilldeckError(f"There is no lint rule {rule!r} to ignore.", mend)
-            for each in RULES if rule == "*" else (rule,):
-                self._patterns.setdefault(each, []).append(skills or "*")
+            self._patterns.setdefault(rule, []).append(skills or "*")
 
     def __contains__(self, found: Finding) -> bool:
-        return any(fnmatchcase(found.skill, pattern) for pattern in self._patterns.get(found.rule, ()))
+        patterns = (*self._patterns.get(found.rule, ()), *self._patterns.get("*", ()))
+        return any(fnmatchcase(found.skill, pattern) for pattern in patterns)
+
+
+def _rules_of_kinds() -> list[str]:
+    return [rule for kind in KINDS for rule in kind.lint_rules]

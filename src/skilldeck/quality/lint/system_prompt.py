@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
 from skilldeck.quality.lint.rules import Finding, finding
@@ -30,7 +31,7 @@ _DISCOURAGES = pattern(r"""
 
 
 def check_system_prompt(prompt: Skill, skills: Sequence[Skill]) -> Iterator[Finding]:
-    text = prompt.body["text"]
+    text = KINDS[prompt.kind].text(prompt)
     for sentence in sentences(text):
         if _DISCOURAGES.search(sentence):
             message = f"A model that is told this will guess where it should call: {clip(sentence, 100)!r}"

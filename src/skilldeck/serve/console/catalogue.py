@@ -7,6 +7,7 @@ from itertools import islice
 from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
+from skilldeck.core.kind_table import KINDS
 from skilldeck.host.skill_views import skill_detail
 from skilldeck.quality.evals import accuracy_history
 from skilldeck.quality.lint import lint_registered
@@ -56,7 +57,7 @@ def skill_page(
         inputs=fields_of(skill.input_schema),
         outputs=fields_of(skill.output_schema),
         lacking=[name for name in skill.permissions if name not in token.grants],
-        flowchart=flowchart_of(skill) if skill.kind == "workflow" else None,
+        flowchart=flowchart_of(skill) if KINDS[skill.kind].has_steps else None,
         versions=versions,
         diff=skills.compare_versions(service, token, skill_id, old or None, skill.version) if versions else None,
         findings=lint_registered(runtime, skill_id) if catalog.exists(skill_id) else [],
@@ -67,7 +68,7 @@ def skill_page(
 
 @router.get("/workflows")
 def workflows(request: Request, service: TheService, after: str = "") -> Response:
-    every = (skill for skill in service.runtime.registry.skills(after=after) if skill.kind == "workflow")
+    every = (skill for skill in service.runtime.registry.skills(after=after) if KINDS[skill.kind].has_steps)
     found = list(islice(every, _WORKFLOWS + 1))
     more = found[_WORKFLOWS - 1].id if len(found) > _WORKFLOWS else ""
     return page(request, "workflows", workflows=[(each, flowchart_of(each)) for each in found[:_WORKFLOWS]], more=more)

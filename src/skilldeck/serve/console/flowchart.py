@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
+from skilldeck.core.kind_table import KINDS
+from skilldeck.core.outline import Arm, Node
 from skilldeck.core.skill import Skill
-from skilldeck.engine.workflow.diagram import Arm, Node, outline
 
 _HALF = 116  # of a box's width
 _LINE = 17
@@ -44,7 +45,7 @@ class Block:
 
 
 def flowchart_of(skill: Skill) -> Block:
-    return _sequence(outline(skill))
+    return _sequence(KINDS[skill.kind].outline(skill))
 
 
 def _sequence(nodes: Sequence[Node]) -> Block:

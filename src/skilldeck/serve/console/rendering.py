@@ -13,6 +13,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from skilldeck.core.data import to_json
+from skilldeck.core.kind_table import KINDS
+from skilldeck.core.skill import DEFAULT_KIND
 from skilldeck.core.text import clip, printable
 from skilldeck.serve.gate import csrf_token, token_of
 
@@ -79,7 +81,13 @@ def _templates(language: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"_": translate, "language": language, "link": link}
+    environment.globals |= {
+        "_": translate,
+        "language": language,
+        "link": link,
+        "kinds_of_skill": KINDS,
+        "default_kind": DEFAULT_KIND,
+    }
     environment.filters |= {
         "took": took,
         "compact": compact,

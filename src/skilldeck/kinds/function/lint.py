@@ -1,18 +1,18 @@
 """A manifest against its function, judged from the syntax alone."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind import CodeAtHand, Flaw
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
-from skilldeck.quality.lint.parameters import json_types, place_of
-from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.sources.code import module_origin, parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
+from skilldeck.sources.parameters import json_types, place_of
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # The JSON types that each plain annotation can take or give. The first is the one to write.
@@ -26,47 +26,43 @@ _TYPES = {
 }
 
 
-class Code:
-    """Finds a skill's function. `stored` gives a file by its digest, and `bindings` are the project's own entries."""
+def check_function(skill: Skill, entry: str, code: CodeAtHand) -> Iterator[Flaw]:
+    if skill.origin.file.endswith(".py"):  # there, the schema was made from the function
+        return
+    if function := _function_of(skill, entry, code):
+        for path, message, rewrite in _disagreements(skill, function):
+            yield Flaw("function-mismatch", path, message, rewrite)
 
-    def __init__(self, stored: Callable[[str], bytes], bindings: Mapping[str, str], project: Path) -> None:
-        self._stored = stored
-        self._bindings = bindings
-        self._project = project
-        self._names = lru_cache(64)(self._read_names)
 
-    def function(self, skill: Skill) -> _Function | None:
-        """None where only running the code could tell, as under a decorator, which may change the signature."""
-        bound = self._bindings.get(skill.id)
-        entry = bound or skill.body.get("entry")
-        if skill.kind != "function" or not entry:
-            return None
-        place, name = split_entry(entry)
+def _function_of(skill: Skill, entry: str, code: CodeAtHand) -> _Function | None:
+    """None where only running the code could tell, as under a decorator, which may change the signature."""
+    bound = code.bound_entries.get(skill.id)
+    if not bound and not entry:
+        return None
+    place, name = split_entry(bound or entry)
+    try:
         if not place.endswith(".py"):
             origin = module_origin(place) or ""
-            source: Path | str | None = Path(origin) if origin.endswith(".py") else None
+            source = Path(origin).read_bytes() if origin.endswith(".py") else b""
+        elif bound:
+            source = (code.project / place).read_bytes()
         else:
-            source = self._project / place if bound else skill.files.get(place)
-        node = self._names(source).get(name) if source else None
-        if not isinstance(node, _Function):
-            return None
-        decorators = (ast.unparse(each).partition("(")[0] for each in node.decorator_list)
-        return node if all(each in ("skill", "skilldeck.skill") for each in decorators) else None
-
-    def _read_names(self, source: Path | str) -> dict[str, ast.AST]:
-        try:
-            content = source.read_bytes() if isinstance(source, Path) else self._stored(source)
-            return top_level_names(parse_python(content, Path(source)))
-        except (OSError, SkilldeckError):
-            return {}  # code outside the deck: `doctor` reports what does not load
+            source = code.stored_file(skill.files[place]) if place in skill.files else b""
+    except OSError:
+        return None  # code outside the deck: `doctor` reports what does not load
+    node = _names_in(source).get(name)
+    if not isinstance(node, _Function):
+        return None
+    decorators = (ast.unparse(each).partition("(")[0] for each in node.decorator_list)
+    return node if all(each in ("skill", "skilldeck.skill") for each in decorators) else None
 
 
-def check_function(skill: Skill, code: Code) -> Iterator[Finding]:
-    function = code.function(skill)
-    if function is None or skill.origin.file.endswith(".py"):  # there, the schema was made from the function
-        return
-    for path, message, rewrite in _disagreements(skill, function):
-        yield finding(skill, "function-mismatch", path, message, rewrite)
+@lru_cache(8)  # neighbouring skills often share a file
+def _names_in(source: bytes) -> dict[str, ast.AST]:
+    try:
+        return top_level_names(parse_python(source, Path("skill.py")))
+    except SkilldeckError:
+        return {}
 
 
 def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str, str]]:

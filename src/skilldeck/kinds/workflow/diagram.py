@@ -6,35 +6,16 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from skilldeck.core.data import to_json
-from skilldeck.core.run import View
+from skilldeck.core.outline import Arm, Node
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
-from skilldeck.engine.workflow.plan import Step, plan_of
+from skilldeck.engine.workflow.plan import PlanStep
+from skilldeck.kinds.workflow.body import plan_of
 
 _LABEL_LENGTH = 100
 
 
-class Arm(View, frozen=True, kw_only=True):
-    """Steps that belong to another step. `role` is body, case, branch, or fallback for what runs in its place."""
-
-    role: str
-    label: str
-    steps: list["Node"]
-
-
-class Node(View, frozen=True, kw_only=True):
-    kind: str  # skill, value, prompt, goal, steps, route, parallel, for_each or output
-    label: str
-    skills: list[str] = []  # "id" or "id@version"
-    inputs: dict[str, str] = {}
-    when: str = ""
-    output_var: str = ""
-    line: int | None = None
-    arms: list[Arm] = []
-
-
 def outline(skill: Skill) -> list[Node]:
-    """All of its text is the author's, and is to be escaped wherever it is shown."""
     plan = plan_of(skill)
     nodes = _nodes(plan.steps, skill)
     if plan.output is not msgspec.UNSET:
@@ -42,7 +23,7 @@ def outline(skill: Skill) -> list[Node]:
     return nodes
 
 
-def _nodes(steps: Sequence[Step], skill: Skill) -> list[Node]:
+def _nodes(steps: Sequence[PlanStep], skill: Skill) -> list[Node]:
     return [
         Node(
             kind=step.kind,
@@ -60,22 +41,31 @@ def _nodes(steps: Sequence[Step], skill: Skill) -> list[Node]:
     ]
 
 
-def _label(step: Step) -> str:
+def _label(step: PlanStep) -> str:
     subject = _short(step.expression or step.value)
-    if step.kind == "for_each":
-        keep = f" where {_short(step.keep)}" if step.keep else ""
-        return f"for each {step.item} in {subject}{keep}" + f", {step.concurrency} at once" * (step.concurrency > 1)
-    if step.kind == "goal":
-        return f"model, with {', '.join(step.skills)}: {subject}"
-    named = {"skill": step.skill, "route": f"route on {subject}", "prompt": f"model: {subject}"}
-    return named.get(step.kind) or (f"value {subject}" if step.kind == "value" else step.kind)
+    match step.kind:
+        case "skill":
+            return step.skill
+        case "for_each":
+            keep = f" where {_short(step.keep)}" if step.keep else ""
+            at_once = f", {step.concurrency} at once" if step.concurrency > 1 else ""
+            return f"for each {step.item} in {subject}{keep}{at_once}"
+        case "goal":
+            return f"model, with {', '.join(step.skills)}: {subject}"
+        case "prompt":
+            return f"model: {subject}"
+        case "route":
+            return f"route on {subject}"
+        case "value":
+            return f"value {subject}"
+    return step.kind
 
 
-def _arms(step: Step) -> Iterator[tuple[str, str, Sequence[Step]]]:
+def _arms(step: PlanStep) -> Iterator[tuple[str, str, Sequence[PlanStep]]]:
     for position, branch in enumerate(step.branches, 1):
         name = branch.name if step.kind == "route" or step.named else f"branch {position}"
         yield "case" if step.kind == "route" else "branch", name, branch.steps
-    if step.kind == "for_each" and (body := step.steps[0]) == Step("steps", body.at, steps=body.steps):
+    if step.kind == "for_each" and (body := step.steps[0]) == PlanStep("steps", body.at, steps=body.steps):
         yield "body", "", body.steps  # the group is only how the file lists them
     elif step.steps:
         yield ("case", "default", step.steps) if step.kind == "route" else ("body", "", step.steps)
@@ -103,7 +93,9 @@ def _tree(parts: Sequence[Node | Arm]) -> Iterator[str]:
             children: Sequence[Node | Arm] = part.steps
         else:
             inputs = ", ".join(f"{name}={value}" for name, value in part.inputs.items())
-            yield first + _titled(part, f"({inputs})" if inputs else "") + (f"  when {part.when}" if part.when else "")
+            title = _titled(part, f"({inputs})" if inputs else "")
+            condition = f"  when {part.when}" if part.when else ""
+            yield first + title + condition
             children = [child for arm in part.arms for child in (arm.steps if arm.role == "body" else [arm])]
         yield from (rest + line for line in _tree(children))
 

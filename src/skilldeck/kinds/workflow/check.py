@@ -8,6 +8,7 @@ import msgspec
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind import Lookup
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.engine.workflow.expressions import (
@@ -20,12 +21,12 @@ from skilldeck.engine.workflow.expressions import (
     texts_in,
 )
 from skilldeck.engine.workflow.piping import declared_in
-from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Step, plan_of, variables_set_by
+from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, PlanStep, variables_set_by
+from skilldeck.kinds.workflow.body import plan_of
 from skilldeck.schema.coerce import Fitting
 from skilldeck.schema.names import match_name
 from skilldeck.schema.shape import Document, Shape
 
-Lookup = Callable[[str], Skill | None]
 Shapes = dict[str, Shape | None]  # by variable; None where nothing is known
 
 _CACHED = 1024
@@ -76,7 +77,7 @@ class _Checker:
         error = SkilldeckError(cause, mend, file=self._skill.origin.file, line=self._skill.origin.line(at))
         self._found[str(error)] = error
 
-    def _sequence(self, steps: Sequence[Step], shapes: Shapes, previous: Shape | None) -> Shape | None:
+    def _sequence(self, steps: Sequence[PlanStep], shapes: Shapes, previous: Shape | None) -> Shape | None:
         for step in steps:
             if step.when:
                 self._expression(expression(step.when), f"{step.at}.when", shapes)
@@ -98,7 +99,7 @@ class _Checker:
             previous = None if step.when else output
         return previous
 
-    def _action(self, step: Step, shapes: Shapes, previous: Shape | None) -> Shape | None:
+    def _action(self, step: PlanStep, shapes: Shapes, previous: Shape | None) -> Shape | None:
         if step.kind == "skill":
             return self._call(step, shapes, previous)
         if step.kind == "steps":
@@ -122,7 +123,7 @@ class _Checker:
             shapes |= {name: inner[name] if step.kind == "parallel" else None for name in variables_set_by(steps)}
         return None if step.kind == "route" else _shape({"type": "object" if step.named else "array"})
 
-    def _loop(self, step: Step, items: Shape | None, shapes: Shapes) -> Shape | None:
+    def _loop(self, step: PlanStep, items: Shape | None, shapes: Shapes) -> Shape | None:
         self._value(step.value, f"{step.at}.for_each", shapes)
         if items and "array" not in items.types:
             cause = f"`for_each` needs a list, and `{step.expression}` is {_words(items)}."
@@ -143,7 +144,7 @@ class _Checker:
             self._report(at, f"There is no skill {reference!r}.", f"{close} {mend}".lstrip())
         return skill
 
-    def _call(self, step: Step, shapes: Shapes, previous: Shape | None) -> Shape | None:
+    def _call(self, step: PlanStep, shapes: Shapes, previous: Shape | None) -> Shape | None:
         skill = self._find(step.skill, f"{step.at}.skill")
         given = {
             name: self._value(value, f"{step.at}.input.{name}", shapes) for name, value in (step.input or {}).items()
@@ -157,7 +158,7 @@ class _Checker:
             self._piped(step, skill, wanted, previous)
         return _shape(skill.output_schema)
 
-    def _arguments(self, step: Step, skill: Skill, wanted: Shape, given: Shapes) -> None:
+    def _arguments(self, step: PlanStep, skill: Skill, wanted: Shape, given: Shapes) -> None:
         present = set()
         for name, value in (step.input or {}).items():
             at = f"{step.at}.input.{name}"
@@ -178,7 +179,7 @@ class _Checker:
                     self._report(at, f"This value does not fit the parameter {meant!r} of {skill.id}.", mend)
         self._require(step.at, skill, [name for name in wanted.required if name not in present], "`input` lacks")
 
-    def _piped(self, step: Step, skill: Skill, wanted: Shape, previous: Shape) -> None:
+    def _piped(self, step: PlanStep, skill: Skill, wanted: Shape, previous: Shape) -> None:
         required = wanted.required
         if "object" not in previous.types:
             if len(required) == 1:
@@ -194,7 +195,7 @@ class _Checker:
                 lacking = [name for name in required if _lacks(previous, name)]
                 self._require(step.at, skill, lacking, "what comes before lacks")
 
-    def _fallback(self, step: Step, fallback: Branch, shapes: Shapes) -> None:
+    def _fallback(self, step: PlanStep, fallback: Branch, shapes: Shapes) -> None:
         first, at = fallback.steps[0], f"{step.at}.on_empty_{fallback.name}"
         inputs = dict.fromkeys(step.input or ())
         if step.kind == "skill" and step.input is None:
