@@ -20,8 +20,11 @@ MANIFEST_SCHEMA = Path(__file__).parents[2] / "docs/manifest.schema.json"
 # The runtime's own members of public records, wherever those turn up. They may change in any release.
 UNPINNED = {
     "Skill": ("body", "files", "content_digest", "origin"),
-    "Run": ("masked_output",),
-    "Hand": ("only", "tags", "prompt_version"),
+    "Run": ("masked_output", "private_warnings"),
+    "Hand": ("only", "tags", "prompt_version", "private_warnings"),
+    "Reading": ("extend",),
+    "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
+    "Reader": ("read_url", "settle"),
     "Reply": ("prefix", "raw_text", "feedback", "failure"),
     "ToolCall": ("echo", "repairs", "cut_off"),
     "ToolResult": ("lasting", "shortened"),
