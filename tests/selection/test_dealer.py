@@ -5,8 +5,8 @@ import pytest
 from skilldeck.core.selection import SelectionOptions
 from skilldeck.core.skill import Pack, Skill
 from skilldeck.execution.runtime_skills import CALL, FIND
+from skilldeck.selection.builder import FIND_AND_CALL_TOKENS
 from skilldeck.selection.dealer import deal
-from skilldeck.selection.table import FIND_AND_CALL_TOKENS
 from skilldeck.selection.tools import definition_tokens
 
 CROWD = [Skill(f"filler_{n}", f"Does chore{'x' * n}.") for n in range(40)]

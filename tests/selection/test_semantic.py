@@ -7,7 +7,7 @@ import pytest
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
-from skilldeck.selection.semantic import meaning
+from skilldeck.selection.semantic import similarity
 from skilldeck.selection.semantic.local import LocalEncoder
 from skilldeck.selection.semantic.vectors import embed
 
@@ -87,7 +87,7 @@ def test_logs_are_not_sent_with_learning_off(make_index, server, feed):
 
 @pytest.mark.parametrize("fault", [(503, b"busy"), (200, b"<html>"), (200, b'{"data": []}')])
 def test_a_failing_endpoint_leaves_keywords_and_a_warning(make_index, server, fault, monkeypatch):
-    monkeypatch.setattr(meaning, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(similarity, "RETRY_SECONDS", 0)
     index = make_index(**server.options)
     server.fault = fault
     assert found(index, "weather")[0] == "get_weather"

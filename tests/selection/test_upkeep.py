@@ -17,7 +17,7 @@ from support.skill_feed import MemoryFeed
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.selection import SelectionOptions
 from skilldeck.core.skill import Skill
-from skilldeck.selection import keywords, postings
+from skilldeck.selection import keyword_scorer, postings
 from skilldeck.selection.index import FILE_NAME, Index
 from skilldeck.selection.lanes import Posting, mask_of, score
 
@@ -70,7 +70,7 @@ def test_small_buffers_change_no_result(make_index, monkeypatch):
 
     expected = results(make_index("a"))
     monkeypatch.setattr(postings, "_PENDING_POSTINGS", 5)
-    monkeypatch.setattr(keywords, "_CACHE_BYTES", 1000)
+    monkeypatch.setattr(keyword_scorer, "_CACHE_BYTES", 1000)
     assert results(make_index("b")) == expected != []
 
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import chain, islice, zip_longest
 
 from skilldeck.core.selection import Dropped, Hand, SelectionOptions
+from skilldeck.selection.builder import FIND_AND_CALL_TOKENS, CallerSkills, HandBuilder
 from skilldeck.selection.index import Index
 from skilldeck.selection.match import Match, best_of
 from skilldeck.selection.query import is_follow_up, shorten
-from skilldeck.selection.table import FIND_AND_CALL_TOKENS, Shelf, Table
 from skilldeck.selection.words import STOP_WORDS
 
 NEAR_MISSES = 5
@@ -25,7 +25,7 @@ _WORD_OR_CHARACTER = re.compile(r"[a-z0-9]+|\w")
 class Choice:
     """The dealing of one hand."""
 
-    def __init__(self, request: str, shelf: Shelf, index: Index, options: SelectionOptions) -> None:
+    def __init__(self, request: str, shelf: CallerSkills, index: Index, options: SelectionOptions) -> None:
         self._request = request
         self._shelf = shelf
         self._index = index
@@ -53,12 +53,12 @@ class Choice:
             warnings=tuple(self._warnings.values()),
         )
 
-    def _keep(self, previous: Sequence[str]) -> Table | None:
+    def _keep(self, previous: Sequence[str]) -> HandBuilder | None:
         """The last hand in its own order, so that a provider's prompt cache still holds."""
         needed = {*self._pins, *(match.skill for match in best_of(self._matches[: self._size]))}
         if not (0 < len(previous) <= self._size and needed <= set(previous) <= self._shelf.usable):
             return None
-        table = Table(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
+        table = HandBuilder(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
         return table if table.add_all((skill_id, self._why_kept(skill_id)) for skill_id in previous) else None
 
     def _why_kept(self, skill_id: str) -> str:
@@ -67,8 +67,8 @@ class Choice:
         match = self._found.get(skill_id)
         return "kept from the last hand" + (f"; {match.why}" if match else "")
 
-    def _fill(self, candidates: Iterator[tuple[str, str]]) -> Table:
-        table = Table(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
+    def _fill(self, candidates: Iterator[tuple[str, str]]) -> HandBuilder:
+        table = HandBuilder(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
         for skill_id, why in candidates:
             if table.add(skill_id, why):
                 if len(table.dealt) == self._size:
@@ -117,7 +117,7 @@ def _subject(earlier_requests: Sequence[str]) -> str:
     return "\n".join(reversed(requests))
 
 
-def _distinct(matches: Sequence[Match], shelf: Shelf, size: int) -> tuple[list[Match], list[tuple[Match, str]]]:
+def _distinct(matches: Sequence[Match], shelf: CallerSkills, size: int) -> tuple[list[Match], list[tuple[Match, str]]]:
     """The matches that really differ, as far as a hand reaches, and the near-copies with what they copy."""
     different: list[tuple[Match, frozenset[str]]] = []
     copies: list[tuple[Match, str]] = []

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from skilldeck.core.selection import Hand, SelectionOptions
+from skilldeck.selection.builder import CallerSkills, HandBuilder
 from skilldeck.selection.index import Index
-from skilldeck.selection.table import Shelf, Table
 
 
 def deal(
@@ -14,7 +14,7 @@ def deal(
     *,
     earlier_requests: Sequence[str],
     previous: Sequence[str],
-    shelf: Shelf,
+    shelf: CallerSkills,
     index: Index,
     options: SelectionOptions,
 ) -> Hand:
@@ -26,7 +26,7 @@ def deal(
 
         warnings = missing_grants(request, shelf, index)
     if len(shelf.usable) <= options.offer_all:
-        table = Table(shelf, options.budget)
+        table = HandBuilder(shelf, options.budget)
         if table.add_all((skill_id, "all usable skills fit") for skill_id in sorted(shelf.usable)):
             return Hand(skills=table.cards(), warnings=warnings)
     from skilldeck.selection.choice import Choice

@@ -38,7 +38,7 @@ def prompt_for(skill: Skill, language: str, count: int) -> str:
 def requests_in(reply: str, language: str, count: int) -> list[str]:
     """The reply's lines that are requests in this language. In a list, only its items are."""
     lines = [line for line in reply.splitlines() if not line.lstrip().startswith(("#", "```"))]
-    items = [line[marker.end() :] for line in lines if (marker := _ITEM.match(line))]
+    items = [_ITEM.sub("", line, count=1) for line in lines if _ITEM.match(line)]
     texts = (line.strip().strip('"“”*`,，') for line in items or lines)
     wanted = (
         text

@@ -3,14 +3,14 @@
 import shlex
 from functools import lru_cache
 
+from skilldeck.selection.builder import CallerSkills
 from skilldeck.selection.index import Index
 from skilldeck.selection.match import best_of
-from skilldeck.selection.table import Shelf
 
 CONSIDERED = 5
 
 
-def missing_grants(request: str, shelf: Shelf, index: Index) -> tuple[str, ...]:
+def missing_grants(request: str, shelf: CallerSkills, index: Index) -> tuple[str, ...]:
     locked = shelf.locked
     matches = index.search(request, CONSIDERED, _with_locked(shelf.usable, frozenset(locked)))
     best = best_of(matches)

@@ -17,10 +17,11 @@ from skilldeck.selection.feed import Feed
 # A small deck never searches, so all the rest is imported on first use.
 if TYPE_CHECKING:
     from skilldeck.selection.match import Match
-    from skilldeck.selection.searcher import Searcher
-    from skilldeck.selection.semantic.meaning import Meaning
+    from skilldeck.selection.searcher import Searcher, Supplier
+    from skilldeck.selection.semantic.similarity import SemanticSearch
 
-FILE_NAME = "search-1.db"  # the number changes with the tables, the terms or the impacts
+FILE_NAME = "search-2.db"  # the number changes with the tables, the terms or the impacts
+_EARLIER_FILE_NAME = "search-1.db"
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
@@ -37,10 +38,15 @@ class Index:
         self._options = options
         self._lock = threading.RLock()
         self._opened: tuple[int, Searcher] | None = None
-        self._meaning: Meaning | None = None
+        self._semantic_search: SemanticSearch | None = None
 
-    def search(self, query: str, limit: int, allowed: frozenset[str] | None = None) -> "list[Match]":
-        """The best matches among `allowed`, best first. Pass the same set again: what it admits is cached."""
+    def search(
+        self, query: str, limit: int, allowed: frozenset[str] | None = None, *, catch_up: bool = True
+    ) -> "list[Match]":
+        """The best matches among `allowed`, best first. Pass the same set again: what it admits is cached.
+
+        Without `catch_up`, the index is taken as the last search left it, and the registry is not asked.
+        """
         from skilldeck.selection.query import parse
 
         parsed = parse(query)
@@ -48,15 +54,30 @@ class Index:
             return []
         while True:
             # A model may be slow or remote, so it runs while no lock on the index is held.
-            likeness = self._semantic().compare(parsed) if self._options.semantic else None
-            matches: list[Match] | None = self._use(methodcaller("search", parsed, limit, allowed, likeness))
+            similarity = self._semantic().compare(parsed) if self._options.semantic else None
+            search = methodcaller("search", parsed, limit, allowed, similarity, catch_up=catch_up)
+            matches: list[Match] | None = self._use(search)
             if matches is not None:
                 return matches
+
+    def members(self, pack: str) -> frozenset[str]:
+        return self._use(lambda searcher: searcher.members(pack))
+
+    def suppliers(self, skill_id: str) -> "list[Supplier]":
+        """The skills that can tell what this one's parameters need."""
+        return self._use(lambda searcher: searcher.suppliers(skill_id))
+
+    @property
+    def edition(self) -> object:
+        """Changes when a search has found that the skills have."""
+        opened = self._opened
+        return opened[1].edition if opened else None
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """What made the last search worse than it should be."""
-        return (self._meaning.trouble,) if self._meaning and self._meaning.trouble else ()
+        semantic = self._semantic_search
+        return (semantic.trouble,) if semantic and semantic.trouble else ()
 
     def refresh(self) -> None:
         """Catch up now, so that the next search need not."""
@@ -67,9 +88,9 @@ class Index:
     def close(self) -> None:
         with self._lock:
             self._disconnect()
-            meaning, self._meaning = self._meaning, None
-        if meaning:
-            meaning.close()
+            semantic, self._semantic_search = self._semantic_search, None
+        if semantic:
+            semantic.close()
 
     def _use(self, work: "Callable[[Searcher], _Result]") -> _Result:
         path = self._folder / FILE_NAME
@@ -93,6 +114,7 @@ class Index:
         if self._opened is None or self._opened[0] != os.getpid():
             from skilldeck.selection.searcher import Searcher
 
+            (self._folder / _EARLIER_FILE_NAME).unlink(missing_ok=True)  # it may hold logged requests
             self._opened = os.getpid(), Searcher(self._folder / FILE_NAME, self._feed, self._options.learn)
         return self._opened[1]
 
@@ -101,14 +123,15 @@ class Index:
             self._opened[1].close()
             self._opened = None
 
-    def _semantic(self) -> "Meaning":
+    def _semantic(self) -> "SemanticSearch":
         with self._lock:
-            if self._meaning is None:
-                for module in ("numpy",) if self._options.embeddings_url else ("numpy", "onnxruntime", "tokenizers"):
+            if self._semantic_search is None:
+                modules = ("numpy",) if self._options.embeddings_url else ("numpy", "onnxruntime", "tokenizers")
+                for module in modules:
                     require_extra("semantic", module, "The setting `semantic`")
-                from skilldeck.selection.semantic.meaning import Meaning
+                from skilldeck.selection.semantic.similarity import SemanticSearch
 
-                self._meaning = Meaning(
+                self._semantic_search = SemanticSearch(
                     self._home, self._options, lambda seen: self._use(lambda searcher: searcher.texts_since(seen))
                 )
-            return self._meaning
+            return self._semantic_search

@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
-from skilldeck.selection.document import MOST_IMPACT, SATURATION
+from skilldeck.selection.entry import MOST_IMPACT, SATURATION
 
 LANE_BYTES = 4
 FULL = 2**32 - 1
@@ -32,7 +32,9 @@ class Posting:
         self.count = count = len(impacts)
         # BM25's inverse document frequency, in whole steps.
         self.rarity = math.ceil(RARITY_STEPS * math.log(1 + (skills - count + 0.5) / (count + 0.5)))
-        self.lanes = spread(self.numbers, impacts, size) * self.rarity if count > max(size // COMMON, 16) else 0
+        self.lanes = 0
+        if count > max(size // COMMON, 16):
+            self.lanes = spread(self.numbers, impacts, size) * self.rarity
 
     @property
     def memory(self) -> int:
@@ -66,13 +68,17 @@ class Scores:
     def top(self, count: int) -> list[int]:
         """The numbers of the best skills with a score above zero, best first."""
         found: set[int] = set()
-        for offset in _HIGH_TO_LOW if self.lanes else ():
+        if not self.lanes:
+            return []
+        # A byte at a time, from the highest: searching bytes is far quicker than comparing numbers.
+        for offset in _HIGH_TO_LOW:
             plane = self._content[offset::LANE_BYTES]
             absent = _LEVELS.translate(None, plane)
             for level in _LEVELS.translate(None, absent):
-                number = -1
-                while (number := plane.find(level, number + 1)) >= 0:
+                number = plane.find(level)
+                while number >= 0:
                     found.add(number)
+                    number = plane.find(level, number + 1)
                 if len(found) >= count:
                     return self._ordered(found)[:count]
         return self._ordered(found)
@@ -83,7 +89,8 @@ class Scores:
 
 def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: int | None) -> list[Scores]:
     """BM25 for terms with these weights: of the whole request and then, if it has several clauses, of each."""
-    step = sum(weight * posting.rarity for clause in clauses for posting, weight in clause) * MOST_IMPACT / FULL or 1.0
+    greatest = MOST_IMPACT * sum(weight * posting.rarity for clause in clauses for posting, weight in clause)
+    step = greatest / FULL or 1.0
     sums = []
     for clause in clauses:
         rare = array("I", bytes(LANE_BYTES * size))
@@ -100,4 +107,6 @@ def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: i
             lanes += added * int(weight / step)
         sums.append(lanes if mask is None else lanes & mask)
     unit = step * (SATURATION + 1) / (MOST_IMPACT * RARITY_STEPS)
-    return [Scores(lanes, size, unit) for lanes in ([sum(sums[1:], sums[0]), *sums] if len(sums) > 1 else sums)]
+    if len(sums) > 1:
+        sums.insert(0, sum(sums[1:], sums[0]))
+    return [Scores(lanes, size, unit) for lanes in sums]

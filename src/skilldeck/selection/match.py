@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from skilldeck.selection.postings import Card
+from skilldeck.selection.postings import StoredEntry
 from skilldeck.selection.query import Query
 from skilldeck.selection.ranking import Ranked
 from skilldeck.selection.words import stems
@@ -21,20 +21,29 @@ class Match:
     """Its reasons are worked out on demand, since most callers want few of them."""
 
     def __init__(
-        self, query: Query, ranked: Ranked, card: Card, hint_terms: Mapping[str, str], cosine: float | None
+        self,
+        query: Query,
+        ranked: Ranked,
+        entry: StoredEntry,
+        *,
+        full_score: float,
+        hint_terms: Mapping[str, str],
+        cosine: float | None,
     ) -> None:
-        self.skill = card.skill
+        self.skill = entry.skill
         self.score = ranked.score  # comparable only within one search
+        self.share = ranked.score / full_score  # 1 for the best match, unless even that one is weak
+        self.pack = entry.pack
         self.leads = ranked.leads  # the best match of the request, or of one of its clauses
         self._query = query
-        self._card = card
+        self._entry = entry
         self._hint_terms = hint_terms
         self._cosine = cosine
 
     @property
     def terms(self) -> set[str]:
         """The request's terms that the definition has."""
-        return self._query.labels.keys() & self._card.terms.split()
+        return self._query.labels.keys() & self._entry.terms.split()
 
     @property
     def telling(self) -> set[str]:
@@ -45,7 +54,7 @@ class Match:
         """Whether it has more than a chance word in common with the request."""
         telling = self.telling
         subjects = telling - _EVERYDAY_VERBS
-        named = (self.terms - _EVERYDAY_VERBS).intersection(self._card.headline.split())
+        named = (self.terms - _EVERYDAY_VERBS).intersection(self._entry.headline.split())
         return (
             len(telling) > 1
             or (bool(subjects) and subjects == self._query.telling - _EVERYDAY_VERBS)
@@ -55,9 +64,11 @@ class Match:
 
     @property
     def why(self) -> str:
-        reasons = [f"matches {self._shown(terms)}"] if (terms := self.terms) else []
+        terms = self.terms
+        reasons = [f"matches {self._shown(terms)}"] if terms else []
         for source, theirs in self._hint_terms.items():
-            if shared := self._query.labels.keys() & theirs.split():
+            shared = self._query.labels.keys() & theirs.split()
+            if shared:
                 reasons.append(f"its {_SOURCES[source]} match {self._shown(shared)}")
         if self._cosine is not None:
             reasons.append(f"likeness in meaning {self._cosine:.2f}")
@@ -71,7 +82,10 @@ class Match:
         """The telling words first, each typed word once, and lone characters only if nothing else matches."""
         labels: dict[str, str] = {}
         telling = terms & self._query.telling
-        for term in sorted(telling) + ([] if len(telling) > WORDS_SHOWN else sorted(terms - telling)):
+        ordered = sorted(telling)
+        if len(telling) <= WORDS_SHOWN:
+            ordered += sorted(terms - telling)
+        for term in ordered:
             label = self._query.labels[term]
             labels.setdefault(label.partition("~")[0], label)
         shown = [label for label in labels.values() if len(label) > 1] or list(labels)

@@ -1,10 +1,10 @@
-"""The stored index: a card for each skill and a packed posting list for each term, kept in step with the registry."""
+"""The stored index: an entry for each skill and a packed posting list for each term, kept in step with the registry."""
 
 import os
 import sqlite3
 import sys
 from array import array
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,7 +20,7 @@ from skilldeck.core.data import Record, digest, to_json
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Skill
 from skilldeck.selection.database import connect, transaction
-from skilldeck.selection.document import Summary, document_for, hint_impacts
+from skilldeck.selection.entry import EmbeddingText, entry_for, hint_impacts
 from skilldeck.selection.feed import Feed
 from skilldeck.selection.query import shorten
 
@@ -39,19 +39,21 @@ PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS numbers (number INTEGER PRIMARY KEY, skill TEXT UNIQUE, stamp INTEGER);
 CREATE INDEX IF NOT EXISTS numbers_by_stamp ON numbers (stamp);
-CREATE TABLE IF NOT EXISTS cards (number INTEGER PRIMARY KEY, digest TEXT, terms TEXT, headline TEXT, summary BLOB);
+CREATE TABLE IF NOT EXISTS entries (
+    number INTEGER PRIMARY KEY, digest TEXT, terms TEXT, headline TEXT, pack TEXT, needs TEXT, summary BLOB
+);
 CREATE TABLE IF NOT EXISTS hints (number INTEGER, source TEXT, terms TEXT, requests BLOB, UNIQUE (number, source));
 CREATE TABLE IF NOT EXISTS postings (term TEXT UNIQUE, numbers BLOB, impacts BLOB);
 """
 
 
-class State(Record, frozen=True):
+class IndexState(Record, frozen=True):
     identity: str = ""
     revision: int = 0
     cursor: int = 0
     build: str = ""  # new at each rebuild; within one, a skill keeps its number
     stamp: int = 0  # counts the updates
-    cards_stamp: int = 0  # of the last update that changed more than hints
+    entries_stamp: int = 0  # of the last update that changed more than hints
     size: int = 0  # the numbers given out
     skills: int = 0
     hinted: dict[str, int] = {}  # how many skills have hints, by source
@@ -60,15 +62,16 @@ class State(Record, frozen=True):
         return self.revision == feed.revision() and self.identity == _identity(feed)
 
 
-class Card(Record, frozen=True):
+class StoredEntry(Record, frozen=True):
     skill: str
     terms: str  # joined by spaces, as is the headline
     headline: str
+    pack: str
 
 
-class Texts(Record, frozen=True):
+class SkillTexts(Record, frozen=True):
     number: int
-    summary: Summary | None  # None for a removed skill
+    summary: EmbeddingText | None  # None for a removed skill
     hints: dict[str, list[str]]
 
 
@@ -78,16 +81,19 @@ class Postings:
     def __init__(self, path: Path) -> None:
         self.connection = connect(path, _SCHEMA)
 
-    def state(self) -> State:
+    def state(self) -> IndexState:
         row = self.connection.execute("SELECT data FROM state").fetchone()
-        return json.decode(row[0], type=State) if row else State()
+        return json.decode(row[0], type=IndexState) if row else IndexState()
 
     @contextmanager
-    def reading(self, feed: Feed) -> Iterator[State]:
-        """A view that no other process changes, and that holds all that the feed held when this was called."""
+    def reading(self, feed: Feed, *, catch_up: bool = True) -> Iterator[IndexState]:
+        """A view that no other process changes, and that holds all that the feed held when this was called.
+
+        Without `catch_up`, the feed is asked only if the index was never built.
+        """
         with transaction(self.connection):
             state = self.state()
-            if state.follows(feed):
+            if (state.build and not catch_up) or state.follows(feed):
                 yield state
                 return
         self.catch_up(feed)
@@ -110,20 +116,29 @@ class Postings:
     def numbers_of(self, skills: Iterable[str]) -> list[int]:
         return [number for (number,) in self._among("SELECT number FROM numbers WHERE skill", sorted(skills))]
 
-    def cards(self, numbers: Iterable[int]) -> dict[int, Card]:
-        sql = "SELECT number, skill, terms, headline FROM numbers JOIN cards USING (number) WHERE number"
-        return {number: Card(*card) for number, *card in self._among(sql, numbers)}
+    def entries(self, numbers: Iterable[int]) -> dict[int, StoredEntry]:
+        sql = "SELECT number, skill, terms, headline, pack FROM numbers JOIN entries USING (number) WHERE number"
+        return {number: StoredEntry(*entry) for number, *entry in self._among(sql, numbers)}
+
+    def needs(self, skill_id: str) -> list[str]:
+        sql = "SELECT needs FROM numbers JOIN entries USING (number) WHERE skill = ?"
+        row = self.connection.execute(sql, (skill_id,)).fetchone()
+        return row[0].split() if row else []
+
+    def skills_in(self, packed_numbers: bytes) -> list[str]:
+        rows = self._among("SELECT skill FROM numbers WHERE number", array("I", packed_numbers))
+        return [skill_id for (skill_id,) in rows]
 
     def hint_terms(self, numbers: Iterable[int]) -> dict[tuple[int, str], str]:
         rows = self._among("SELECT number, source, terms FROM hints WHERE number", numbers)
         return {(number, source): terms for number, source, terms in rows}
 
-    def texts_since(self, stamp: int) -> list[Texts]:
-        sql = "SELECT number, summary FROM numbers LEFT JOIN cards USING (number) WHERE stamp > ?"
-        found = {
-            number: Texts(number, json.decode(summary, type=Summary) if summary else None, {})
-            for number, summary in self.connection.execute(sql, (stamp,))
-        }
+    def texts_since(self, stamp: int) -> list[SkillTexts]:
+        sql = "SELECT number, summary FROM numbers LEFT JOIN entries USING (number) WHERE stamp > ?"
+        found = {}
+        for number, stored in self.connection.execute(sql, (stamp,)):
+            summary = json.decode(stored, type=EmbeddingText) if stored else None
+            found[number] = SkillTexts(number, summary, {})
         for number, source, requests in self._among("SELECT number, source, requests FROM hints WHERE number", found):
             found[number].hints[source] = json.decode(requests)
         return list(found.values())
@@ -139,7 +154,7 @@ def _identity(feed: Feed) -> str:
 class _Update:
     """One catching up, inside one transaction. Its result is the same as that of a rebuild, but for the numbers."""
 
-    def __init__(self, connection: sqlite3.Connection, state: State) -> None:
+    def __init__(self, connection: sqlite3.Connection, state: IndexState) -> None:
         self._execute = connection.execute
         self._state = state
         self._execute_many = connection.executemany
@@ -151,22 +166,23 @@ class _Update:
     def apply(self, feed: Feed) -> None:
         identity, revision = _identity(feed), feed.revision()  # read first: what lands later is caught next time
         if identity != self._state.identity or revision < self._state.revision:
-            for table in ("numbers", "cards", "hints", "postings"):
+            for table in ("numbers", "entries", "hints", "postings"):
                 self._execute(f"DELETE FROM {table}")
-            self._state = State(identity, build=os.urandom(8).hex())
+            self._state = IndexState(identity, build=os.urandom(8).hex())
         self._state = replace(self._state, stamp=self._state.stamp + 1)
 
         requests: dict[tuple[int, str], list[str]] = {}
         with progress("Indexing skills") as advance:
             for skill_id, skill in feed.changed_since(self._state.revision):
                 number = self._number(skill_id)
-                if self._put_card(number, skill) and self._state.cursor:
+                if self._put_entry(number, skill) and self._state.cursor:
                     # A removed skill keeps its hints, but they are searched only while it is there.
                     sources = self._execute("SELECT source FROM hints WHERE number = ?", (number,))
                     requests |= {(number, source): [] for (source,) in sources}
                 advance(1)
         cursor = self._state.cursor
-        for cursor, skill_id, source, request in feed.hints_since(self._state.cursor):  # noqa: B007
+        for position, skill_id, source, request in feed.hints_since(self._state.cursor):
+            cursor = position
             latest = requests.setdefault((self._number(skill_id), source), [])
             latest[:] = _latest([*latest, shorten(request)])
         for (number, source), latest in requests.items():
@@ -181,32 +197,35 @@ class _Update:
         sql = "INSERT INTO numbers VALUES (?1, ?2, ?3) ON CONFLICT (skill) DO UPDATE SET stamp = ?3 RETURNING number"
         [(number,)] = self._execute(sql, (size, skill_id, stamp))
         if number == size:
-            self._state = replace(self._state, size=size + 1, cards_stamp=stamp)
+            self._state = replace(self._state, size=size + 1, entries_stamp=stamp)
         return int(number)
 
-    def _put_card(self, number: int, skill: Skill | None) -> bool:
+    def _put_entry(self, number: int, skill: Skill | None) -> bool:
         """Whether the skill came or went."""
-        old = self._execute("SELECT digest, terms FROM cards WHERE number = ?", (number,)).fetchone()
-        document = document_for(skill) if skill else None
-        content = digest(msgspec.msgpack.encode(document))
+        old = self._execute("SELECT digest, terms FROM entries WHERE number = ?", (number,)).fetchone()
+        entry = entry_for(skill) if skill else None
+        content = digest(msgspec.msgpack.encode(entry))
         if old and old[0] == content:
             return False
-        terms = self._post(number, "", old[1] if old else "", document.impacts if document else {})
-        if document:
-            row = (number, content, terms, document.headline, json.encode(document.summary))
-            self._execute("REPLACE INTO cards VALUES (?, ?, ?, ?, ?)", row)
+        old_terms = old[1] if old else ""
+        if entry:
+            terms = self._post(number, "", old_terms, entry.impacts)
+            row = (number, content, terms, entry.headline, entry.pack, entry.needs, json.encode(entry.summary))
+            self._execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         else:
-            self._execute("DELETE FROM cards WHERE number = ?", (number,))
-        change = bool(document) - bool(old)
-        self._state = replace(self._state, skills=self._state.skills + change, cards_stamp=self._state.stamp)
+            self._post(number, "", old_terms, {})
+            self._execute("DELETE FROM entries WHERE number = ?", (number,))
+        change = bool(entry) - bool(old)
+        self._state = replace(self._state, skills=self._state.skills + change, entries_stamp=self._state.stamp)
         return change != 0
 
     def _put_hints(self, number: int, source: str, new: list[str]) -> None:
         sql = "SELECT terms, requests FROM hints WHERE number = ? AND source = ?"
         old_terms, old = self._execute(sql, (number, source)).fetchone() or ("", b"[]")
         requests = _latest([*json.decode(old), *new])
-        present = self._execute("SELECT 1 FROM cards WHERE number = ?", (number,)).fetchone()
-        terms = self._post(number, PREFIXES[source], old_terms, hint_impacts(reversed(requests)) if present else {})
+        present = self._execute("SELECT 1 FROM entries WHERE number = ?", (number,)).fetchone()
+        impacts = hint_impacts(reversed(requests)) if present else {}
+        terms = self._post(number, PREFIXES[source], old_terms, impacts)
         self._execute("REPLACE INTO hints VALUES (?, ?, ?, ?)", (number, source, terms, json.encode(requests)))
         count = self._state.hinted.get(source, 0) + bool(terms) - bool(old_terms)
         self._state = replace(self._state, hinted={**self._state.hinted, source: count})
@@ -217,9 +236,9 @@ class _Update:
         old = old_terms.split()
         for term in old:
             self._removed[prefix + term].add(number)
-        # The hottest loop of indexing, so it is left to C.
-        lists = map(self._added.__getitem__, map(prefix.__add__, impacts) if prefix else impacts)
-        deque(map(array.append, lists, [impact << 24 | number for impact in impacts.values()]), 0)
+        added = self._added
+        for term, impact in impacts.items():
+            added[prefix + term].append(impact << 24 | number)
         self._pending += len(impacts) + 10 * len(old)  # an entry of a set takes that much more room
         return " ".join(impacts)
 

@@ -1,5 +1,6 @@
 """A request as weighted terms, clause by clause."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -57,7 +58,7 @@ class Query(Record, frozen=True):
 def parse(request: str) -> Query:
     text = shorten(request)
     sentences = [sentence.strip() for sentence in _CLAUSE_END.split(text) if sentence.strip()]
-    step = max(1, -(-len(sentences) // MOST_CLAUSES))
+    step = max(1, math.ceil(len(sentences) / MOST_CLAUSES))
     joined = [" ".join(sentences[start : start + step]) for start in range(0, len(sentences), step)]
     labels: dict[str, str] = {}
     clauses = tuple(_clause(clause, labels) for clause in joined)
@@ -99,7 +100,8 @@ def _clause(clause: str, labels: dict[str, str]) -> Clause:
     weights = {term: count**REPEAT_POWER * _kind_weight(term) for term, count in Counter(typed).items()}
     weights |= dict.fromkeys(pairs(found), PAIR_WEIGHT)
     for name in (clause, *_IDENTIFIER.findall(clause)):
-        if len(term := name_term(name)) > 1:
+        term = name_term(name)
+        if len(term) > 1:
             weights[term] = NAME_WEIGHT
 
     suggested: dict[str, float] = {}

@@ -1,7 +1,6 @@
 """From the scores of a request and its clauses to one order of skills."""
 
 from collections.abc import Container, Sequence
-from operator import add
 from typing import Protocol
 
 from skilldeck.core.data import Record
@@ -46,7 +45,8 @@ def rank(scores: Sequence[Scored], limit: int, floor: float) -> list[Ranked]:
             if clause_best >= min(floor, best) / 2:
                 leaders.add(top[0])
     if scaled:
-        totals = list(map(add, totals, map(max, zip(*scaled, strict=True))))
+        best_of_clauses = map(max, zip(*scaled, strict=True))
+        totals = [total + of_clause for total, of_clause in zip(totals, best_of_clauses, strict=True)]
     order = sorted(range(len(numbers)), key=totals.__getitem__, reverse=True)[:limit]
     leaders.add(numbers[order[0]])
     return [Ranked(numbers[place], totals[place], numbers[place] in leaders) for place in order]

@@ -1,10 +1,9 @@
 """Words that stand for one another, from related.txt. They widen a request, and never enter the index."""
 
 from functools import cache, lru_cache
-from operator import add
 from pathlib import Path
 
-from skilldeck.selection.words import stem_all
+from skilldeck.selection.words import character_pairs, stem_all
 
 SAME = 0.7  # "film" asked, "movie" described
 BROADER = 1.0  # "jazz" asked, "music" described
@@ -19,11 +18,15 @@ def related(stem: str) -> dict[str, tuple[float, str]]:
     """Other terms, each with how strongly this stem or Chinese word suggests it, and the word that it is from."""
     found: dict[str, tuple[float, str]] = {}
     for heads, kinds in _groups().get(stem, ()):
-        for others, strength in ((heads, SAME), (kinds, NARROWER)) if stem in heads else ((heads, BROADER),):
-            for other in others:
-                terms = [other] if other.isascii() else list(map(add, other, other[1:]))
-                for term in terms if other != stem else ():
-                    found[term] = max(found.get(term, (0, "")), (strength / len(terms), other))
+        if stem in heads:
+            others = [(head, SAME) for head in heads if head != stem]
+            others += [(kind, NARROWER) for kind in kinds if kind != stem]
+        else:
+            others = [(head, BROADER) for head in heads]
+        for other, strength in others:
+            terms = [other] if other.isascii() else character_pairs(other)
+            for term in terms:
+                found[term] = max(found.get(term, (0, "")), (strength / len(terms), other))
     return found
 
 
@@ -31,7 +34,8 @@ def listed_words(run: str) -> list[str]:
     """The listed words in a run of Chinese characters."""
     groups = _groups()
     sizes = range(2, LONGEST_CHINESE_WORD + 1)
-    return [word for size in sizes for i in range(len(run) - size + 1) if (word := run[i : i + size]) in groups]
+    pieces = (run[start : start + size] for size in sizes for start in range(len(run) - size + 1))
+    return [piece for piece in pieces if piece in groups]
 
 
 @cache

@@ -5,8 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import chain, filterfalse, pairwise
-from operator import add
+from itertools import chain, pairwise
 
 import Stemmer
 
@@ -41,7 +40,8 @@ def parts(word: str) -> list[str]:
         return [part.lower() for part in _PART.findall(word)]
     if CJK.match(word):
         return [word]
-    return ["".join(c for c in unicodedata.normalize("NFD", word.casefold()) if not unicodedata.combining(c))]
+    decomposed = unicodedata.normalize("NFD", word.casefold())
+    return ["".join(character for character in decomposed if not unicodedata.combining(character))]
 
 
 def stem_all(lower_case: list[str]) -> list[str]:
@@ -59,13 +59,17 @@ def _remembering_words(work: Callable[[str], tuple[str, ...]]) -> Callable[[str]
 @_remembering_words
 def word_stems(word: str) -> tuple[str, ...]:
     if CJK.match(word):
-        return (*filterfalse(STOP_CHARACTERS.__contains__, word), *map(add, word, word[1:]))
+        return (*(character for character in word if character not in STOP_CHARACTERS), *character_pairs(word))
     if word.isdigit():
         return (word,)
     pieces = parts(word)
     if len(pieces) == 2:  # "YouTube" is also typed "youtube"
         pieces.append(word.lower())
     return tuple(stem_all([piece for piece in pieces if piece not in STOP_WORDS]))
+
+
+def character_pairs(run: str) -> list[str]:
+    return [first + second for first, second in pairwise(run)]
 
 
 def stems(text: str) -> list[str]:

@@ -27,7 +27,8 @@ class LocalEncoder:
         self._name = name
         self._folder = folder if folder.is_dir() else None
         # Vectors are stored under this, so other weights in the same folder must change it.
-        stamps = [(path.stat().st_size, path.stat().st_mtime) for w in _WEIGHTS if (path := folder / w).is_file()]
+        weights = [folder / file for file in _WEIGHTS]
+        stamps = [(path.stat().st_size, path.stat().st_mtime) for path in weights if path.is_file()]
         self.identity = f"{name} {stamps}"
 
     def encode(self, texts: Sequence[str]) -> Floats:

@@ -12,7 +12,7 @@ from skilldeck.selection.tools import definition_tokens
 FIND_AND_CALL_TOKENS = 170
 
 
-class Shelf(Protocol):
+class CallerSkills(Protocol):
     """The deck as one caller sees it."""
 
     @property
@@ -29,10 +29,10 @@ class Shelf(Protocol):
     def skill(self, skill_id: str, /) -> Skill: ...
 
 
-class Table:
+class HandBuilder:
     """The skills dealt so far, and the tokens that they leave."""
 
-    def __init__(self, shelf: Shelf, budget: int) -> None:
+    def __init__(self, shelf: CallerSkills, budget: int) -> None:
         self.left = budget
         self.dealt: dict[str, Dealt] = {}
         self._shelf = shelf

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.skill import Skill
 from skilldeck.selection.exclusions import without_exclusions
+from skilldeck.selection.links import links_of, pack_term
 from skilldeck.selection.words import length, name_term, pairs, parts, stems, stems_of, words
 
 SATURATION = 1.5  # BM25's k1
@@ -12,7 +13,7 @@ MOST_IMPACT = 255
 FIELD_CHARACTERS = 20_000
 
 
-class Field(Record, frozen=True):
+class FieldWeight(Record, frozen=True):
     weight: float
     # In words. A constant rather than the deck's mean, so that adding a skill changes no other skill's impacts.
     usual_length: float
@@ -20,15 +21,15 @@ class Field(Record, frozen=True):
     with_pairs: bool = True
 
 
-NAMES = Field(1.5, 1, 0)
-KEYWORDS = Field(1.5, 1, 0, with_pairs=False)
-DESCRIPTION = Field(1, 12, 0.5)
-EXAMPLES = Field(1, 20, 0.5)
-PARAMETERS = Field(0.5, 30, 0.6, with_pairs=False)
-HINTS = Field(1, 60, 0.5)
+NAMES = FieldWeight(1.5, 1, 0)
+KEYWORDS = FieldWeight(1.5, 1, 0, with_pairs=False)
+DESCRIPTION = FieldWeight(1, 12, 0.5)
+EXAMPLES = FieldWeight(1, 20, 0.5)
+PARAMETERS = FieldWeight(0.5, 30, 0.6, with_pairs=False)
+HINTS = FieldWeight(1, 60, 0.5)
 
 
-class Summary(Record, frozen=True, array_like=True):
+class EmbeddingText(Record, frozen=True, array_like=True):
     """What an embedding model reads."""
 
     names: str
@@ -36,17 +37,24 @@ class Summary(Record, frozen=True, array_like=True):
     parameters: str
 
     def text(self) -> str:
-        names, parameters = (" ".join(p for w in words(t) for p in parts(w)) for t in (self.names, self.parameters))
-        return f"{names}: {self.purpose.strip()}" + (f" ({parameters})" if parameters else "")
+        text = f"{_spelt_out(self.names)}: {self.purpose.strip()}"
+        parameters = _spelt_out(self.parameters)
+        return f"{text} ({parameters})" if parameters else text
 
 
-class Document(Record, frozen=True):
+def _spelt_out(identifiers: str) -> str:
+    return " ".join(part for word in words(identifiers) for part in parts(word))
+
+
+class IndexEntry(Record, frozen=True):
     impacts: dict[str, int]
     headline: str  # the stems of its id and name
-    summary: Summary
+    summary: EmbeddingText
+    pack: str
+    needs: str  # terms, joined by spaces
 
 
-def document_for(skill: Skill) -> Document:
+def entry_for(skill: Skill) -> IndexEntry:
     names = f"{skill.id} {skill.name}"
     keywords = " ".join((*skill.keywords, *skill.tags))
     description = without_exclusions(skill.description[:FIELD_CHARACTERS])
@@ -59,10 +67,17 @@ def document_for(skill: Skill) -> Document:
         (PARAMETERS, " ".join((*parameters, *details))),
     )
     impacts |= {name_term(name): MOST_IMPACT for name in (skill.id, skill.name) if name}
-    return Document(
+    links = links_of(skill)
+    impacts |= dict.fromkeys(links.supplies, 1)
+    if links.pack:
+        impacts[pack_term(links.pack)] = 1
+    purpose = " ".join((description, keywords, *skill.examples))
+    return IndexEntry(
         impacts,
         headline=" ".join(stems(names)),
-        summary=Summary(names, " ".join((description, keywords, *skill.examples))[:2000], " ".join(parameters)[:500]),
+        summary=EmbeddingText(names, purpose[:2000], " ".join(parameters)[:500]),
+        pack=links.pack,
+        needs=" ".join(links.needs),
     )
 
 
@@ -70,14 +85,19 @@ def hint_impacts(requests: Iterable[str]) -> dict[str, int]:
     return _impacts((HINTS, "\n".join(requests)))
 
 
-def _impacts(*fields: tuple[Field, str]) -> dict[str, int]:
+def _impacts(*fields: tuple[FieldWeight, str]) -> dict[str, int]:
     counts: dict[str, float] = {}
     for field, text in fields:
-        if found := words(text[:FIELD_CHARACTERS]):
-            terms = stems_of(found)
-            weight = field.weight / (1 + field.length_effect * (length(terms) / field.usual_length - 1))
-            for term in terms + pairs(found) if field.with_pairs else terms:
-                counts[term] = counts.get(term, 0.0) + weight
+        found = words(text[:FIELD_CHARACTERS])
+        if not found:
+            continue
+        terms = stems_of(found)
+        relative_length = length(terms) / field.usual_length
+        weight = field.weight / (1 + field.length_effect * (relative_length - 1))
+        if field.with_pairs:
+            terms += pairs(found)
+        for term in terms:
+            counts[term] = counts.get(term, 0.0) + weight
     return {term: int(MOST_IMPACT * count / (count + SATURATION)) + 1 for term, count in counts.items()}
 
 

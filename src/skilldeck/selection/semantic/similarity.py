@@ -14,7 +14,7 @@ import numpy as np
 from skilldeck.core.errors import ModelError
 from skilldeck.core.selection import SelectionOptions
 from skilldeck.selection.lanes import LANE_BYTES, Scores
-from skilldeck.selection.postings import State, Texts
+from skilldeck.selection.postings import IndexState, SkillTexts
 from skilldeck.selection.query import Query
 from skilldeck.selection.ranking import Ranked, rank
 from skilldeck.selection.semantic.bert import Floats
@@ -35,7 +35,7 @@ RETRY_SECONDS = 30
 _log = logging.getLogger(__name__)
 _OTHER_SCRIPT = re.compile(r"[^\W\x00-\u024f]{2}")
 
-TextsSince = Callable[[State], tuple[State, list[Texts]]]
+TextsSince = Callable[[IndexState], tuple[IndexState, list[SkillTexts]]]
 
 
 class _Fused:
@@ -51,17 +51,19 @@ class _Fused:
         return [int(number) for number in best[np.argsort(-values[best], kind="stable")] if values[number] > 0]
 
 
-class Likeness:
+class Similarity:
     """One request's vectors, the whole and then each clause, beside the skills' as they were at `state`."""
 
-    def __init__(self, state: State, request: Floats, plain: Floats, learned: Floats) -> None:
+    floor = FUSED_FLOOR
+
+    def __init__(self, state: IndexState, request: Floats, plain: Floats, learned: Floats) -> None:
         self._state = state
         self._request = request
         self._plain = plain
         self._learned = learned
 
-    def fits(self, state: State) -> bool:
-        return (state.build, state.cards_stamp) == (self._state.build, self._state.cards_stamp)
+    def fits(self, state: IndexState) -> bool:
+        return (state.build, state.entries_stamp) == (self._state.build, self._state.entries_stamp)
 
     def cosine(self, number: int) -> float:
         return float(self._learned[number] @ self._request[0])
@@ -80,33 +82,38 @@ class Likeness:
         return rank([_Fused(row) for row in fused * listed], limit, FUSED_FLOOR)
 
 
-class _Space:
+class _SkillVectors:
     """The skills' vectors under one model, a row for each number."""
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self.state = State()
+        self.state = IndexState()
         self.plain: Floats = np.zeros((0, 0), np.float32)
         self.learned = self.plain
 
-    def update(self, folder: Path, state: State, changed: list[Texts], learn: bool) -> None:
+    def update(self, folder: Path, state: IndexState, changed: list[SkillTexts], learn: bool) -> None:
         fresh = state.build != self.state.build
         present = [(texts, texts.summary.text()) for texts in changed if texts.summary]
         # A logged request's vector is owned by the store's identity, so that pruning the log deletes it.
         owners = {text: state.identity for texts, _ in present for text in texts.hints.get("log", ()) if learn}
         owners |= {text: "" for texts, summary in present for text in (summary, *texts.hints.get("model", ()))}
         vectors = stored_vectors(folder, self.encoder, owners, state.identity if fresh else None)
-        widths = {len(vector) for vector in vectors.values()} | (set() if fresh else {self.plain.shape[1]} - {0})
+        widths = {len(vector) for vector in vectors.values()}
+        if not fresh and self.plain.shape[1]:
+            widths.add(self.plain.shape[1])
         check_widths(widths)
         shape = state.size, max(widths, default=0)
         if fresh or shape != self.plain.shape:
-            self.plain = _grown(None if fresh else self.plain, shape)
-            self.learned = _grown(None if fresh else self.learned, shape) if learn else self.plain
+            plain, learned = (None, None) if fresh else (self.plain, self.learned)
+            self.plain = _grown(plain, shape)
+            self.learned = _grown(learned, shape) if learn else self.plain
 
-        def hints(texts: Texts, source: str) -> Floats | float:
+        def hints(texts: SkillTexts, source: str) -> Floats | float:
             requests = texts.hints.get(source, ())
+            if not requests:
+                return 0.0
             each, most = HINT_WEIGHTS[source]
-            return sum(vectors[text] for text in requests) * min(each, most / len(requests)) if requests else 0.0
+            return sum(vectors[text] for text in requests) * min(each, most / len(requests))
 
         for texts, summary in present:
             self.plain[texts.number] = unit(vectors[summary] + hints(texts, "model"))
@@ -124,19 +131,19 @@ def _grown(rows: Floats | None, shape: tuple[int, int]) -> Floats:
     return grown
 
 
-class Meaning:
+class SemanticSearch:
     def __init__(self, folder: Path, options: SelectionOptions, texts_since: TextsSince) -> None:
         self._folder = folder
         self._options = options
         self._texts_since = texts_since
         self._lock = threading.Lock()
-        self._spaces: dict[str, _Space] = {}
-        self._surveyed = State()
+        self._spaces: dict[str, _SkillVectors] = {}
+        self._surveyed = IndexState()
         self._foreign: set[int] = set()
         self._retry_at = 0.0
         self.trouble = ""  # why the last search had only keywords
 
-    def compare(self, query: Query) -> Likeness | None:
+    def compare(self, query: Query) -> Similarity | None:
         """None when there is nothing to compare with, or the endpoint fails: keywords alone beat no hand at all."""
         if time.monotonic() < self._retry_at:
             return None
@@ -153,7 +160,7 @@ class Meaning:
             self._failed(error)
             return None
         self.trouble = ""
-        return Likeness(state, request, plain, learned)
+        return Similarity(state, request, plain, learned)
 
     def refresh(self) -> None:
         try:
@@ -172,10 +179,10 @@ class Meaning:
         self.trouble = f"Skills are searched by keywords alone, since embedding failed. {error}"
         _log.warning("%s", self.trouble)
 
-    def _space(self, request: str) -> _Space:
+    def _space(self, request: str) -> _SkillVectors:
         name = self._options.semantic if isinstance(self._options.semantic, str) else self._default_model(request)
         if name not in self._spaces:
-            self._spaces[name] = _Space(self._encoder(name))
+            self._spaces[name] = _SkillVectors(self._encoder(name))
         space = self._spaces[name]
         state, changed = self._texts_since(space.state)
         if state != space.state:
