@@ -131,6 +131,23 @@ def test_an_approval_reaches_a_workflow_on_another_worker_and_temporal_sees_no_v
     assert base64.b64encode(b"binary/plain").decode() not in history
 
 
+def test_a_workflow_that_computes_for_seconds_is_not_taken_for_deadlocked(workers, temporal, cli, tmp_path):
+    long_flow = """
+        workflow:
+          id: sums
+          steps:
+            - for_each: ${range(12)}
+              concurrency: 8
+              value: ${range(100000) | select('>', 0) | sort | last}
+    """
+    workers()
+    cli("add", write(tmp_path, {"sums.yaml": long_flow}) / "sums.yaml")
+    run = cli.json("call", "sums")
+    assert run["output"] == [99999] * 12
+    history = temporal.command("workflow", "show", "-w", run["id"], "-o", "json").stdout
+    assert "EVENT_TYPE_WORKFLOW_TASK_FAILED" not in history
+
+
 def test_the_service_hands_its_runs_to_workers(workers, provider, deck):
     worker = workers()
     provider.add(Turn(calls=[("where", {}), ("refund", {"card": "4111-1111"})]), "Refunded.")

@@ -16,11 +16,12 @@ from skilldeck.core.text import clip
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope, side_by_side
 from skilldeck.engine.workflow.concurrency import in_window
+from skilldeck.engine.workflow.effort import Pace, paced
+from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
 from skilldeck.engine.workflow.expressions import as_text, expression, fill
 from skilldeck.engine.workflow.model_steps import answer_prompt, pursue_goal
 from skilldeck.engine.workflow.piping import declared_in, is_empty, piped
 from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, variables_set_by
-from skilldeck.engine.workflow.sandbox import ExpressionError, kind_in_words
 
 MOST_ITEMS = 100_000
 _SPELLINGS = {None: ("null", "~"), True: ("true", "yes"), False: ("false", "no")}
@@ -38,12 +39,14 @@ class _Handed(dict[str, Any]):
 
 
 async def run_workflow(scope: Scope, key: str, skill: Skill, plan: Plan, arguments: JsonObject) -> Outcome:
-    return await _settled(_Interpreter(scope, key, skill).run(plan, arguments))
+    with paced() as pace:
+        return await _settled(_Interpreter(scope, key, skill, pace).run(plan, arguments))
 
 
 class _Interpreter:
-    def __init__(self, scope: Scope, key: str, skill: Skill) -> None:
+    def __init__(self, scope: Scope, key: str, skill: Skill, pace: Pace) -> None:
         self._scope = scope
+        self._pace = pace
         self._key = key
         self._skill = skill
         self._schemas: dict[str, JsonObject] = {}
@@ -52,6 +55,7 @@ class _Interpreter:
         given = dict.fromkeys(self._skill.input_schema["properties"]) | arguments
         variables = {INPUT: given} | given
         last = await self._sequence(plan.steps, f"{self._key}/step", variables, arguments)
+        await self._pace.rest_if_due()
         with self._evaluating("output"):
             return last if plan.output is msgspec.UNSET else fill(plan.output, variables)
 
@@ -61,7 +65,7 @@ class _Interpreter:
         return previous
 
     async def _step(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
-        if not step.when or self._evaluate(step, step.when, variables):
+        if not step.when or await self._evaluate(step, step.when, variables):
             output = await self._guarded(step, key, variables, previous)
         else:
             then = "so `else` runs" if step.otherwise else "so it is skipped"
@@ -78,6 +82,7 @@ class _Interpreter:
         try:
             with self._evaluating(step.at):
                 for fallback in step.on_empty:
+                    await self._pace.rest_if_due()
                     if await self._is_empty(step, fallback.name, variables, previous):
                         return await self._fall_back(step, fallback, f"{key}.empty", variables, previous)
                 return await self._act(step, key, variables, previous)
@@ -95,6 +100,7 @@ class _Interpreter:
         return output
 
     async def _act(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
+        await self._pace.rest_if_due()
         match step.kind:
             case "skill":
                 skill_id, _, version = step.skill.partition("@")
@@ -186,7 +192,7 @@ class _Interpreter:
         chosen = [
             (position, item)
             for position, item in enumerate(items)
-            if not step.keep or expression(step.keep)(variables | {step.item: item})
+            if not step.keep or await self._evaluate(step, step.keep, variables | {step.item: item})
         ]
         if len(chosen) < len(items):
             skipped = f"{len(items) - len(chosen)} of {len(items)} items"
@@ -212,7 +218,8 @@ class _Interpreter:
     async def _note(self, key: str, text: str) -> None:
         await self._scope.host.perform(key, Note(text))
 
-    def _evaluate(self, step: PlanStep, text: str, variables: Variables) -> Any:
+    async def _evaluate(self, step: PlanStep, text: str, variables: Variables) -> Any:
+        await self._pace.rest_if_due()
         with self._evaluating(step.at):
             return expression(text)(variables)
 

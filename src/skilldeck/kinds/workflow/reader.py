@@ -13,9 +13,9 @@ from skilldeck.core.document import Document, join
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
+from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
 from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
-from skilldeck.engine.workflow.sandbox import ExpressionError
 from skilldeck.kinds.workflow import body
 from skilldeck.schema.normalise import normalise
 from skilldeck.sources.documents import convert

@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from skilldeck.core.data import digest, to_json
+from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import NAME, Path, follow
-from skilldeck.engine.workflow.sandbox import ExpressionError
 from skilldeck.schema.fields import trace_sources
 
 ABSENT: Any = object()
