@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -32,6 +33,18 @@ def test_dates_follow_the_clock_and_its_zone():
         (date(2025, 7, 3), 1, "US", "2025-07-07"),
         (date(2025, 6, 18), 1, "DE-BY", "2025-06-20"),
         (date(2025, 7, 3), 1, "SA", "2025-07-06"),  # the weekend there is Friday and Saturday
+        (date(2027, 3, 25), 1, "GB", "2027-03-30"),  # past Easter Monday
+        (date(2027, 3, 25), 1, "UK", "2027-03-30"),
+        (date(2027, 3, 25), 1, "GB-SCT", "2027-03-29"),
+        (date(2027, 3, 25), 1, "HK", "2027-03-30"),
+        (date(2026, 3, 6), 1, "HK", "2026-03-09"),  # an ordinary Saturday
+        (date(2026, 4, 2), 1, "CH", "2026-04-07"),
+        (date(2026, 12, 24), 1, "AU", "2026-12-29"),
+        (date(2026, 10, 9), 1, "CA", "2026-10-13"),
+        (date(2026, 11, 10), 1, "CA-ON", "2026-11-11"),
+        (date(2025, 12, 30), 1, "JP", "2026-01-05"),
+        (date(2026, 6, 18), 1, "SE", "2026-06-22"),
+        (date(2026, 2, 13), 1, "BR", "2026-02-18"),
     ],
 )
 def test_working_days_ahead(start, days, country, expected):
@@ -43,6 +56,19 @@ def test_working_days_in_a_period():
     assert (october["workdays"], october["makeup_workdays"]) == (18, ["2025-10-11"])
     assert get_working_days_between(date(2025, 6, 20), clock)["workdays"] == 5
     assert "estimate" in get_working_days_between(date(2090, 10, 31), clock, date(2090, 10, 1), "CN")["calendar"]
+
+
+@pytest.mark.parametrize(
+    ("country", "year", "words"),
+    [
+        ("RU", 2090, "of 2090 are not known"),
+        ("RU", 2023, "RU holidays$"),
+        ("CN", 2025, "CN holidays$"),
+        ("GB", 2025, "GB-ENG"),
+    ],
+)
+def test_the_calendar_says_where_it_is_not_exact(country, year, words):
+    assert re.search(words, get_working_days_between(date(year, 5, 10), clock, date(year, 5, 1), country)["calendar"])
 
 
 @pytest.mark.parametrize(
@@ -64,6 +90,12 @@ def test_an_unanswerable_period_is_refused(end, country, words):
         ("（１２８＋２）÷４＝？", "32.5"),
         ("2^100", str(2**100)),
         ("-2^2 + 3²", "5"),
+        ("2²³", "8388608"),
+        ("5 × 10⁻³ + 2¹⁰", "1024.005"),
+        ("(2²)³ + 3²x2", "82"),
+        ("10 % -3", "-2"),
+        ("10% - 3", "-2.9"),
+        ("￥5 + ¥10x2", "25"),
         ("80 * 15%", "12"),
         ("200 * (1 + 10%)", "220"),
         ("10 % 3", "1"),
@@ -96,6 +128,10 @@ def test_money_rounds_half_up_and_keeps_its_zeros():
         "200 + 10%",
         "1,5 + 2",
         "2 3",
+        "2²^3",
+        "2² ³",
+        "0x10",
+        "$5 + €3",
         "½",
         "",
         "abs",
@@ -133,7 +169,7 @@ def test_any_expression_gives_a_number_or_a_client_error(expression):
 
 
 def test_counting_keeps_types_apart():
-    assert count_items([1, 1.0, "1", True, {"a": 1, "b": 2}, {"b": 2, "a": 1}, 1]) == {
+    assert count_items([1, 1.0, "1", True, {"a": 1, "b": 2}, {"b": 2.0, "a": 1}, 1]) == {
         "total": 7,
         "distinct": 4,
         "duplicates": [{"item": 1, "count": 3}, {"item": {"a": 1, "b": 2}, "count": 2}],

@@ -15,11 +15,14 @@ _SHOWN_DIGITS = 20  # of a result that never ends
 _WORKING = Context(prec=60)
 _HINT = "Use numbers with + - * / ^ % and brackets, or sqrt, abs, round, floor, ceil, min, max and sum."
 _FULL_WIDTH = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
-_SYMBOLS = {"×": "*", "✕": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "^": "**", "²": "**2", "³": "**3"}
+_SYMBOLS = {"×": "*", "✕": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "^": "**", "￥": "¥"}
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾"
+_LOWERED = str.maketrans(_RAISED, "0123456789+-()")
+_CURRENCY = re.compile("[$¥€£]")
 _SCALES: dict[str, Fraction | int] = {"": 1, "%": Fraction(1, 100), "万": 10**4, "亿": 10**8, "万亿": 10**12}
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
-# A % is a percentage unless an operand follows it; then it is the remainder.
-_NUMBER = re.compile(r"(?<![\w.])((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(万亿|万|亿|%(?! ?[\w.(]))?")
+# A % is a percentage unless an operand follows it, as in `10 % 3` and `10 % -3`; then it is the remainder.
+_NUMBER = re.compile(r"(?<![\w.])((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(万亿|万|亿|(?!(?<= )% -[^ ])%(?! ?[\w.(]))?")
 
 
 def calculate(expression: str, decimals: int | None = None) -> str:
@@ -42,15 +45,25 @@ def calculate(expression: str, decimals: int | None = None) -> str:
     return _written(value) if decimals is None else _fixed(_rounded(value, Fraction(decimals)), decimals)
 
 
-def _with_numbers_named(expression: str) -> tuple[str, dict[str, Fraction]]:
-    """Python's parser would read numbers as floats, so each becomes a name: `_n0`, or `_p0` for a percentage."""
+def _in_plain_signs(expression: str) -> str:
     text = expression.translate(_FULL_WIDTH).translate(str.maketrans(_SYMBOLS)).lower()
-    text = " ".join(re.sub("[$¥￥€£]", "", text).split()).rstrip("=? ")
-    if re.search("[_#]", text):
+    if len(set(_CURRENCY.findall(text))) > 1:
+        raise ClientError("The amounts are in different currencies.", "Convert them to one, and leave out the signs.")
+    text = " ".join(_CURRENCY.sub("", text).split()).rstrip("=? ")
+    if re.search(r"[_#]|(?<![\d.])0x\d", text):  # 0x10 may be sixteen, or nought times ten
         raise ClientError(f"{expression!r} is not an arithmetic expression.", _HINT)
+    if re.search(rf"[{_RAISED}] ?\*\*|[{_RAISED}] [{_RAISED}]", text):
+        raise ClientError("A power of a raised number has two readings.", "Add brackets, as in (2^2)^3.")
+    text = re.sub(f"[{_RAISED}]+", lambda raised: f"**({raised[0].translate(_LOWERED)})", text)
     text = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.-])", "*", text)
     if not re.search("min|max|sum", text):  # there, a comma parts the arguments
         text = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
+    return text
+
+
+def _with_numbers_named(expression: str) -> tuple[str, dict[str, Fraction]]:
+    """Python's parser would read numbers as floats, so each becomes a name: `_n0`, or `_p0` for a percentage."""
+    text = _in_plain_signs(expression)
     numbers: dict[str, Fraction] = {}
 
     def name(found: re.Match[str]) -> str:

@@ -1,13 +1,20 @@
 """Keeps the file skills inside one folder, and away from what is hidden in it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from skilldeck.core.errors import ClientError, PermissionDenied
 from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import suggest
 
 MAX_FILE_BYTES = 20_000_000
+
+_NAMES_COMPARED = 1000
+_ENCODING_HINT = "If it is text, pass its encoding: gb18030 for Chinese Windows, cp1252 for Western, or utf-16."
 
 
 def is_private(name: str) -> bool:
@@ -42,7 +49,8 @@ def existing_file(root: Path, path: str) -> Path:
     if file.is_dir():
         raise ClientError(f"{path!r} is a folder.", "Name a file in it; list_files shows them.")
     if not file.is_file():
-        siblings = (relative(root, each) for each in file.parent.glob("*") if not is_private(each.name))
+        nearby = islice(file.parent.glob("*"), _NAMES_COMPARED)
+        siblings = (relative(root, each) for each in nearby if not is_private(each.name))
         raise ClientError(f"There is no file {path!r}.", suggest(path, siblings) or "list_files shows what there is.")
     return file
 
@@ -56,15 +64,23 @@ def refuse_large(path: str, size: int, limit: int = MAX_FILE_BYTES) -> None:
         raise ClientError(f"{path!r} is over the limit of {limit // 10**6} MB.", "Ask the user for a smaller file.")
 
 
-def text_of(file: Path, encoding: str) -> str:
+@contextmanager
+def opened_text(file: Path, encoding: str) -> Iterator[TextIO]:
+    """The file as a stream of text, past any byte order mark."""
     refuse_large(file.name, file.stat().st_size)
-    hint = "If it is text, pass its encoding: gb18030 for Chinese Windows, cp1252 for Western, or utf-16."
     try:
-        text = file.read_text(encoding=encoding)
+        stream = file.open(encoding=encoding)
     except LookupError:
-        raise ClientError(f"Unknown encoding {encoding!r}.", hint) from None
-    except UnicodeError:
-        raise ClientError(f"The encoding of {file.name!r} is not {encoding}.", hint) from None
+        raise ClientError(f"Unknown encoding {encoding!r}.", _ENCODING_HINT) from None
+    with stream:
+        try:
+            if stream.read(1) != "\ufeff":
+                stream.seek(0)
+            yield stream
+        except UnicodeError:
+            raise ClientError(f"The encoding of {file.name!r} is not {encoding}.", _ENCODING_HINT) from None
+
+
+def refuse_binary(file: Path, encoding: str, text: str) -> None:
     if "\0" in text:
-        raise ClientError(f"The encoding of {file.name!r} is not {encoding}: it holds NUL bytes.", hint)
-    return text.removeprefix("\ufeff")
+        raise ClientError(f"The encoding of {file.name!r} is not {encoding}: it holds NUL bytes.", _ENCODING_HINT)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from skilldeck.builtin.confinement import confined, existing_file, is_private, relative, text_of
+from skilldeck.builtin.confinement import confined, existing_file, is_private, opened_text, refuse_binary, relative
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError
 
@@ -46,9 +46,15 @@ def _reachable(root: Path, start: Path, recursive: bool) -> Iterator[Path]:
 
 
 def read_file(path: str, files_root: Path, offset: int = 0, encoding: str = "utf-8") -> JsonObject:
-    text = text_of(existing_file(files_root, path), encoding)
-    end = offset + MAX_CHARACTERS
-    return {"text": text[offset:end]} | ({"next_offset": end} if end < len(text) else {})
+    file = existing_file(files_root, path)
+    with opened_text(file, encoding) as stream:
+        for start in range(0, offset, MAX_CHARACTERS):  # characters differ in size, so there is no seeking to one
+            if not stream.read(min(MAX_CHARACTERS, offset - start)):
+                break
+        text = stream.read(MAX_CHARACTERS)
+        has_more = bool(stream.read(1))
+    refuse_binary(file, encoding, text)
+    return {"text": text} | ({"next_offset": offset + MAX_CHARACTERS} if has_more else {})
 
 
 def move_file(source: str, destination: str, files_root: Path) -> JsonObject:

@@ -3,12 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from skilldeck.builtin.confinement import existing_file
-from skilldeck.builtin.grids import Grid, letter_index, read_grid
+from skilldeck.builtin.csv_files import read_csv
+from skilldeck.builtin.headers import find_header_row
+from skilldeck.builtin.sheets import Area, Row, Sheet, filled_columns, is_blank, is_number, letter_index, plain
+from skilldeck.builtin.workbooks import read_workbook
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError
 from skilldeck.core.text import clip
@@ -16,7 +20,6 @@ from skilldeck.core.text import clip
 MAX_CELLS = 50_000
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|[合总總共] ?[计計]) ?:?")
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _RANGE = re.compile(r"([a-z]{0,3})([1-9]\d{0,6})?(?::([a-z]{0,3})([1-9]\d{0,6})?)?")
 
 
@@ -29,103 +32,138 @@ def read_spreadsheet(
     header_row: int | None = None,
     encoding: str = "utf-8",
 ) -> JsonObject:
-    if column not in (None, "") and cells:
+    wanted = "" if column is None else str(column)
+    if wanted and cells:
         raise ClientError("Both column and cells were given.", "Give one of them.")
-    read = read_grid(existing_file(files_root, path), sheet, encoding)
-    found: JsonObject = {"sheet": read.name, "other_sheets": read.others} if read.others else {}
+    opened = _open(existing_file(files_root, path), sheet, encoding, header_row)
+    found: JsonObject = {"sheet": opened.name, "other_sheets": opened.others} if opened.others else {}
     try:
-        found |= (
-            _range(read.grid, cells) if cells else _table(read.grid, "" if column is None else str(column), header_row)
-        )
+        found |= _range(opened, cells) if cells else _table(opened, wanted, header_row)
     except ClientError as error:
-        error.hint += f" The other sheets are: {', '.join(read.others)}." if read.others else ""
+        if opened.others:
+            error.hint += f" The other sheets are: {', '.join(opened.others)}."
         raise
-    notes = [*found.pop("notes", ()), *read.notes]
+    notes = [*found.pop("notes"), *opened.notes]
     return found | ({"notes": notes} if notes else {})
 
 
-def _table(grid: Grid, column: str, header_row: int | None) -> JsonObject:
+def _open(file: Path, sheet: str | None, encoding: str, header_row: int | None) -> Sheet:
+    if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
+        return read_workbook(file, sheet)
+    if file.suffix.lower() in (".csv", ".tsv", ".txt"):
+        return read_csv(file, encoding, header_row)
+    raise ClientError(f"{file.name!r} is not a spreadsheet.", "Give an .xlsx, .xls, .csv or .tsv file.")
+
+
+@dataclass
+class _Outline:
+    """What one pass over a sheet finds."""
+
+    header: Row = field(default_factory=list)
+    left: int = 0  # the first column that holds anything, from the headers down
+    right: int = 0  # past the last
+    height: int = 0  # of the whole sheet
+    count: int = 0  # the rows under the headers that hold anything
+    last: Row = field(default_factory=list)  # of those
+    overlong: int = 0  # the number of the first of those with more cells than the headers' row
+
+
+def _outline(sheet: Sheet, header_row: int) -> _Outline:
+    rows = sheet.rows(spread_from=header_row + 1)
+    outline = _Outline()
+    for number, row in islice(rows, header_row):
+        outline.height, outline.header = number, row
+    if outline.height < header_row:
+        raise ClientError(f"There is no row {header_row}: the sheet has {outline.height}.")
+    named = filled_columns(outline.header)
+    if named:
+        outline.left, outline.right = named[0], named[-1] + 1
+    for number, row in rows:
+        outline.height = number
+        if row.count("") == len(row):
+            continue
+        # Most rows begin in the table's first column and end within its width, and need no closer look.
+        left = outline.left
+        is_within = left < len(row) <= outline.right and (left == 0 or row[:left].count("") == left)
+        if (is_within and str(row[left]).strip()) or _widen(outline, row):
+            outline.count += 1
+            outline.last = row
+    return outline
+
+
+def _widen(outline: _Outline, row: Row) -> bool:
+    """Takes in the columns that the row fills. False if it fills none."""
+    columns = filled_columns(row)
+    if not columns:
+        return False
+    outline.left = min(outline.left, columns[0]) if outline.right else columns[0]
+    outline.right = max(outline.right, columns[-1] + 1)
+    if outline.header and not outline.overlong and columns[-1] >= len(outline.header):
+        outline.overlong = outline.height
+    return True
+
+
+def _table(sheet: Sheet, column: str, header_row: int | None) -> JsonObject:
     """The whole table, or one of its columns, without the titles, gaps and total round it."""
-    header_row = _header_row(grid) if header_row is None else header_row
-    if header_row > len(grid):
-        raise ClientError(f"There is no row {header_row}: the sheet has {len(grid)}.")
-    header = grid[header_row - 1] if header_row else []
-    body = [row for row in grid[header_row:] if _filled(row)]
-    left = min((_indent(row) for row in (header, *body) if _filled(row)), default=0)
-    right = max(map(_width, (header, *body)))
+    if header_row is None:
+        header_row = find_header_row(sheet)
+    outline = _outline(sheet, header_row)
+    left, right, count = outline.left, outline.right, outline.count
     if column:
-        left = _column_index(column, header, left, right)
+        left = _column_index(column, [plain(cell) for cell in outline.header], left, right)
         right = left + 1
-    total = body.pop() if len(body) > 1 and _TOTAL.fullmatch(_folded(body[-1][_indent(body[-1])])) else None
-    names, rows = _padded(header, left, right), _cut(body, left, right)
+    has_total = count > 1 and _TOTAL.fullmatch(_folded(outline.last[filled_columns(outline.last)[0]]))
+    if has_total:
+        count -= 1
+    below = islice(sheet.rows(spread_from=header_row + 1), header_row, None)
+    rows = _cut((row for _, row in below if row and not is_blank(row)), count, left, right)
+    names = _cells(outline.header, left, right)
     if column:
-        found = {"header": names[0]} | _bounded("values", [value for (value,) in rows], len(body))
+        found = {"header": names[0]} | _bounded("values", [value for (value,) in rows], count)
     else:
-        found = {"headers": names} | _bounded("rows", rows, len(body))
+        found = {"headers": names} | _bounded("rows", rows, count)
     if header_row > 1:
         found["header_row"] = header_row
-    if total:
-        found["total_row"] = _padded(total, left, right)
+    if has_total:
+        found["total_row"] = _cells(outline.last, left, right)
     notes = list(islice(_text_among_numbers(names, rows), 5))
-    overlong = (number for number, row in enumerate(grid, 1) if number > header_row and any(row[len(header) :]))
-    if header and (number := next(overlong, None)):
-        notes.append(f"Row {number} has more cells than there are headers, so its values may have slipped.")
+    if outline.overlong:
+        notes.append(f"Row {outline.overlong} has more cells than there are headers, so its values may have slipped.")
+    notes += _merges(sheet, Area(header_row + 1, left, outline.height, right - 1))
     return found | {"notes": notes}
 
 
-def _text_among_numbers(names: list[Any], rows: Grid) -> Iterator[str]:
+def _text_among_numbers(names: list[Any], rows: list[Row]) -> Iterator[str]:
     """Such as a row of units, or "n/a": whoever adds the column up should know."""
     for name, cells in zip(names, zip(*rows, strict=True), strict=False):
         filled = [cell for cell in cells if cell is not None]
         typed = any(not isinstance(cell, str) for cell in filled)
-        texts = [cell for cell in filled if isinstance(cell, str) and (typed or not _NUMBER.fullmatch(cell))]
+        texts = [cell for cell in filled if isinstance(cell, str) and (typed or not is_number(cell))]
         if 0 < len(texts) < len(filled) and (typed or 2 * len(texts) <= len(filled)):
             yield f"The column {name!r} holds text among its numbers, such as {clip(texts[0], 40)!r}."
 
 
-def _indent(row: list[Any]) -> int:
-    return next(index for index, cell in enumerate(row) if cell is not None)
+def _merges(sheet: Sheet, shown: Area) -> list[str]:
+    """A price that is merged over two rows may be that of each, or of both together."""
+    areas = sorted(area for area in sheet.merged if area.overlaps(shown))
+    if not areas:
+        return []
+    listed = ", ".join(map(str, areas[:5])) + (f" and {len(areas) - 5} more" if len(areas) > 5 else "")
+    return [f"Merged cells ({listed}) repeat their one value here. A sum may need to count it only once."]
 
 
-def _filled(row: list[Any]) -> int:
-    return sum(cell is not None for cell in row)
-
-
-def _width(row: list[Any]) -> int:
-    return max((index + 1 for index, cell in enumerate(row) if cell is not None), default=0)
-
-
-def _padded(row: list[Any], left: int, right: int) -> list[Any]:
-    part = row[left:right]
+def _cells(row: Row, left: int, right: int) -> Row:
+    part = [plain(cell) for cell in row[left:right]]
     return part + [None] * (right - left - len(part))
 
 
-def _cut(rows: Grid, left: int, right: int) -> Grid:
-    return [_padded(row, left, right) for row in rows[: MAX_CELLS // max(right - left, 1)]]
+def _cut(rows: Iterator[Row], count: int, left: int, right: int) -> list[Row]:
+    most = MAX_CELLS // max(right - left, 1)
+    return [_cells(row, left, right) for row in islice(rows, min(count, most))]
 
 
 def _bounded(key: str, kept: list[Any], count: int) -> JsonObject:
     return {key: kept, "count": count} | ({"truncated": True} if len(kept) < count else {})
-
-
-def _header_row(grid: Grid) -> int:
-    """The first row that is over half as full as the fullest near the top, which passes over a title."""
-    top = list(islice(((number, row) for number, row in enumerate(grid, 1) if _filled(row)), 30))
-    fullest = max((_filled(row) for _, row in top), default=0)
-    widest = max((_width(row) for _, row in top), default=0)
-    for place, (number, row) in enumerate(top):
-        if _groups_headers(row, [each for _, each in top[place + 1 : place + 3]]):
-            continue
-        has_empty_corner = _width(row) == widest and _filled(row) == fullest - 1
-        if 2 * _filled(row) > fullest or has_empty_corner:
-            return number
-    return 0
-
-
-def _groups_headers(row: list[Any], following: list[list[Any]]) -> bool:
-    """Merged cells over the real headers: a fuller row of text follows, and only then numbers."""
-    numbered = [any(_NUMBER.fullmatch(str(cell)) for cell in each) for each in following]
-    return numbered == [False, True] and _filled(following[0]) > _filled(row)
 
 
 def _folded(text: object) -> str:
@@ -149,18 +187,21 @@ def _column_index(column: str, header: list[Any], left: int, right: int) -> int:
     raise ClientError(f"There is no column {column!r}.", f"The {right - left} columns are: {clip(names, 600)}.")
 
 
-def _range(grid: Grid, cells: str) -> JsonObject:
+def _range(sheet: Sheet, cells: str) -> JsonObject:
     written = _folded(cells).replace("$", "").replace(" ", "")
     found = _RANGE.fullmatch(written)
     if not found or not all(written.split(":")):
         raise ClientError(f"{cells!r} is not a range.", "Write one such as B2:D10, B2, B:D or 2:10.")
     first_column, first_row, last_column, last_row = found.groups() if ":" in written else found.groups()[:2] * 2
-    width = max(map(_width, grid), default=0)
+    outline = _outline(sheet, header_row=0)
+    width, height = outline.right, outline.height
     left, right = letter_index(first_column or "a"), letter_index(last_column) if last_column else width - 1
-    top, bottom = int(first_row or 1), int(last_row or len(grid))
-    if left >= width or top > len(grid):
-        raise ClientError(f"{cells} lies outside the data, which has {len(grid)} rows and {width} columns.")
+    top, bottom = int(first_row or 1), int(last_row or height)
+    if left >= width or top > height:
+        raise ClientError(f"{cells} lies outside the data, which has {height} rows and {width} columns.")
     if right < left or bottom < top:
         raise ClientError(f"{cells!r} runs backwards.", "Give the top left cell first.")
-    rows = grid[top - 1 : bottom]
-    return _bounded("rows", _cut(rows, left, min(right + 1, width)), len(rows))
+    count = min(bottom, height) - top + 1
+    from_top = (row for _, row in islice(sheet.rows(spread_from=1), top - 1, None))
+    rows = _cut(from_top, count, left, min(right + 1, width))
+    return _bounded("rows", rows, count) | {"notes": _merges(sheet, Area(top, left, bottom, right))}
