@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 from support.commands import write
@@ -94,3 +95,22 @@ def test_argument_names_that_are_no_slip(shop, tmp_path):
     }
     deck.add(write(tmp_path, files) / "more")
     assert len(read_cases(runtime_of(deck), [tmp_path / "a.yaml"])) == 3
+
+
+def test_an_unquoted_number_is_read_as_its_field_would_take_it(deck, tmp_path):
+    def release(version: str, others: list[str], price: Decimal, share: float) -> None:
+        """Release."""
+
+    deck.add(release)
+    schema = runtime_of(deck).registry.get("release").input_schema
+    text = """
+        - request: Release it.
+          calls:
+            - skill: release
+              arguments: {version: 3.10, others: [{$one_of: [1.0, 1e3]}], price: 0.10000000000000000001, share: 3.10}
+    """
+    (case,) = read_cases(runtime_of(deck), [write(tmp_path, {"a.yaml": text}) / "a.yaml"])
+    right = {"version": "3.10", "others": ["1e3"], "price": "0.100000000000000000010", "share": 3.1}
+    wrong = {"version": "3.1", "others": ["1000.0"], "price": 0.1, "share": 3.11}
+    assert wrong_arguments(case.calls[0].arguments, right, schema) == []
+    assert wrong_arguments(case.calls[0].arguments, wrong, schema) == list(wrong)

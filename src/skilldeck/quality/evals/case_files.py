@@ -18,7 +18,7 @@ from skilldeck.core.text import clip, suggest
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.quality.evals.case import Case, Expected
-from skilldeck.quality.evals.matching import form_problems
+from skilldeck.quality.evals.matching import as_written, form_problems
 from skilldeck.schema.shape import Document as Schema
 from skilldeck.schema.shape import Shape
 from skilldeck.sources.documents import convert, read_text
@@ -58,7 +58,8 @@ def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
             case = _case(document)
             check_case(runtime, case, document)
             if "query" not in document.data:  # published sets have such slips, and are scored as they stand
-                _check_argument_names(runtime, case, document)
+                calls = (_checked_call(runtime, call, document, f"calls.{at}") for at, call in enumerate(case.calls))
+                case = replace(case, calls=tuple(calls))
             if case.id in places:
                 cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
                 raise document.error("", cause, "Keep one, or give each its own `id`.")
@@ -88,21 +89,24 @@ def check_case(runtime: Runtime, case: Case, document: Document) -> None:
                 raise document.error(*problem)
 
 
-def _check_argument_names(runtime: Runtime, case: Case, document: Document) -> None:
+def _checked_call(runtime: Runtime, call: Expected, document: Document, path: str) -> Expected:
     """A name that any stored version takes is fine, since a case may be written for one that is not active."""
-    for at, call in enumerate(case.calls):
-        if not call.arguments:
-            continue
-        unknown, known = list(call.arguments), dict[str, Shape]()
-        released = (entry.version for entry in reversed(runtime.registry.history(call.skill)))
-        for version in filter(None, (runtime.bindings.drafts.get(call.skill), *released)):
-            shapes = Schema(runtime.registry.get(call.skill, version).input_schema).root.variants
-            known = known or {name: field for shape in shapes for name, field in shape.properties.items()}
-            if not (unknown := [name for name in unknown if not any(shape.key(name) for shape in shapes)]):
-                break
-        for name in unknown:
-            mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
-            raise document.error(f"calls.{at}.arguments.{name}", f"{call.skill} has no parameter {name!r}.", mend)
+    if not call.arguments:
+        return call
+    unknown, known = list(call.arguments), dict[str, Shape]()
+    released = (entry.version for entry in reversed(runtime.registry.history(call.skill)))
+    roots = []
+    for version in filter(None, (runtime.bindings.drafts.get(call.skill), *released)):
+        roots.append(Schema(runtime.registry.get(call.skill, version).input_schema).root)
+        shapes = roots[-1].variants
+        known = known or {name: field for shape in shapes for name, field in shape.properties.items()}
+        unknown = [name for name in unknown if not any(shape.key(name) for shape in shapes)]
+        if not unknown:
+            break
+    for name in unknown:
+        mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
+        raise document.error(f"{path}.arguments.{name}", f"{call.skill} has no parameter {name!r}.", mend)
+    return replace(call, arguments=as_written(call.arguments, roots, document.spellings, f"{path}.arguments"))
 
 
 def write_cases(cases: Sequence[Case], path: Path) -> None:

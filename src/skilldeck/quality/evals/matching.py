@@ -1,19 +1,24 @@
-"""Whether a call's arguments are those that a case expects.
+"""Whether a call's arguments are those that a case expects, as the skill would receive them.
 
 An expected value is plain JSON, or an object of `$` keys: `$one_of`, `$contains`, `$exact` or `$any`, with
 `$optional` if it may be left out.
 """
 
-import math
+import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import suggest
 from skilldeck.schema.shape import Document, Shape
+from skilldeck.schema.strict import fingerprint
+from skilldeck.schema.values import canonical
 
 ANY = {"$any": True}
+_ANYTHING = Document({}).shape([])
+_WIDE_FORMS = re.compile("[\uff00-\uffef]+")
 _FORMS: dict[str, tuple[type, str]] = {
     "$one_of": (list, "a list"),
     "$contains": (str, "text"),
@@ -35,6 +40,28 @@ def as_expectation(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: as_expectation(item) for key, item in value.items()}
     return [as_expectation(item) for item in value] if isinstance(value, list) else value
+
+
+def as_written(value: Any, shapes: list[Shape], spellings: Mapping[str, str], path: str) -> Any:
+    """An expected value, with the text of each unquoted number that its field would take as text, such as 3.10."""
+    if isinstance(value, dict):
+        written = {}
+        for key, item in value.items():
+            inner = shapes if key == "$exact" else _fields(shapes, key)
+            if key == "$one_of" and isinstance(item, list):
+                choices = enumerate(item)
+                written[key] = [as_written(each, shapes, spellings, f"{path}.{key}.{at}") for at, each in choices]
+            else:
+                written[key] = as_written(item, inner, spellings, f"{path}.{key}")
+        return written
+    if isinstance(value, list):
+        return [as_written(item, _items(shapes, at), spellings, f"{path}.{at}") for at, item in enumerate(value)]
+    types = {name for shape in shapes for name in shape.types}
+    if type(value) not in (int, float) or path not in spellings or "string" not in types:
+        return value
+    takes_it_as_number = ("integer" if type(value) is int else "number") in types
+    was_rounded = len(spellings[path]) > 15 and Decimal(spellings[path]) != Decimal(repr(value))
+    return value if takes_it_as_number and not was_rounded else spellings[path]
 
 
 def form_problems(value: Any, path: str) -> Iterator[tuple[str, str, str]]:
@@ -73,13 +100,33 @@ def pair_off(wanted: Sequence[int], offered: int, fits: Callable[[int, int], boo
 
 def _wrong_keys(expected: JsonObject, given: JsonObject, shapes: list[Shape]) -> Iterator[str]:
     for name in expected | given:
-        fields = [field for shape in shapes for variant in shape.variants if (field := variant.key(name))]
-        wanted, value = expected.get(name), given.get(name)
-        # Defaults are filled in before a call is judged, so a default is as good as left out.
-        left_out = value is None or any(field.get("default") == value for field in fields)
+        fields = _fields(shapes, name)
+        default = next((field.get("default") for field in fields if field.has("default")), None)
+        value = given.get(name, default)
+        wanted = expected.get(name)
         may_be_left_out = name not in expected or (_is_form(wanted) and expected[name].get("$optional"))
-        if not (left_out and may_be_left_out) and not (name in expected and _matches(wanted, value, fields)):
+        # Defaults are filled in before a call is judged, so a default is as good as left out.
+        if may_be_left_out and _is_default(value, fields):
+            continue
+        if name not in expected or not _matches(wanted, value, fields):
             yield name
+
+
+def _fields(shapes: list[Shape], name: str) -> list[Shape]:
+    fields = (variant.key(name) for shape in shapes for variant in shape.variants)
+    return [field for field in fields if field]
+
+
+def _items(shapes: list[Shape], position: int) -> list[Shape]:
+    return [variant.item(position) for shape in shapes for variant in shape.variants if "array" in variant.types]
+
+
+def _is_default(value: Any, fields: list[Shape]) -> bool:
+    return any(_are_same(field.get("default"), value, field) for field in fields or [_ANYTHING])
+
+
+def _are_same(wanted: Any, value: Any, shape: Shape) -> bool:
+    return fingerprint(canonical(wanted, shape)) == fingerprint(canonical(value, shape))
 
 
 def _matches(wanted: Any, value: Any, shapes: list[Shape]) -> bool:
@@ -87,27 +134,34 @@ def _matches(wanted: Any, value: Any, shapes: list[Shape]) -> bool:
         return (
             ("$one_of" not in wanted or any(_matches(choice, value, shapes) for choice in wanted["$one_of"]))
             and ("$contains" not in wanted or (value is not None and _folded(wanted["$contains"]) in _folded(value)))
-            and ("$exact" not in wanted or wanted["$exact"] == value)
+            and ("$exact" not in wanted or _are_same(wanted["$exact"], value, _ANYTHING))
             and ("$any" not in wanted or value is not None)
         )
     if isinstance(wanted, dict):
-        return isinstance(value, dict) and not any(True for _ in _wrong_keys(wanted, value, shapes))
+        return isinstance(value, dict) and not list(_wrong_keys(wanted, value, shapes))
     if isinstance(wanted, list):
-        return (
-            isinstance(value, list)
-            and len(wanted) == len(value)
-            and all(
-                _matches(item, value[at], [variant.item(at) for shape in shapes for variant in shape.variants])
-                for at, item in enumerate(wanted)
-            )
-        )
+        return isinstance(value, list) and len(wanted) == len(value) and _items_match(wanted, value, shapes)
     if wanted is None or value is None or isinstance(value, dict | list):
         return wanted is value
-    if isinstance(wanted, float) and type(value) in (int, float):
-        return math.isclose(wanted, value)
-    if type(wanted) is int and type(value) is float:
-        return wanted == value
-    return _folded(wanted) == _folded(value)
+    return any(_scalars_match(wanted, value, shape) for shape in shapes or [_ANYTHING])
+
+
+def _items_match(wanted: list[Any], value: list[Any], shapes: list[Shape]) -> bool:
+    def fits(want: int, offer: int) -> bool:
+        return _matches(wanted[want], value[offer], _items(shapes, offer))
+
+    positions = range(len(wanted))
+    if all(fits(position, position) for position in positions):
+        return True
+    is_set = any(variant.get("uniqueItems") for shape in shapes for variant in shape.variants)
+    return is_set and len(pair_off(positions, len(value), fits)) == len(wanted)
+
+
+def _scalars_match(wanted: Any, value: Any, shape: Shape) -> bool:
+    options = [option for variant in shape.variants for option in variant.options or ()]
+    if isinstance(wanted, str) and wanted in options and value in options:  # "m" and "M" may both be there
+        return bool(wanted == value)
+    return _folded(canonical(wanted, shape)) == _folded(canonical(value, shape))
 
 
 def _is_form(value: Any) -> bool:
@@ -116,4 +170,6 @@ def _is_form(value: Any) -> bool:
 
 def _folded(value: Any) -> str:
     text = value if isinstance(value, str) else to_json(value)
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    # Not NFKC throughout, which would take 2² for 22.
+    narrow = _WIDE_FORMS.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    return "".join(unicodedata.normalize("NFC", narrow).casefold().split())
