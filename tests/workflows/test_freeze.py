@@ -120,6 +120,13 @@ def test_the_rule_by_which_items_were_picked_is_found_and_flagged(shop):
     assert shop.run(name="Cy") == 99
 
 
+def test_calls_for_the_first_few_items_become_a_slice(shop):
+    amounts = [call("get_amount", order_id=order) for order in ("D-1", "D-2")]
+    shop.freeze(shop.ask("Cy's first orders", *orders_of("Cy"), amounts))
+    assert shop.steps[2]["for_each"] == "${list_orders_result.orders[:2]}"
+    assert shop.run(name="Ada") == [{"amount": 12.5}, {"amount": 30}]
+
+
 def test_calls_that_alternate_become_one_loop(shop):
     rounds = [
         each
