@@ -297,7 +297,10 @@ def test_a_thread_that_timed_out_keeps_its_place_until_it_ends(deck):
     deck.add(narrow)
     errors = [deck.call("narrow").error for _ in range(2)]
     release.set()
-    assert [(error.kind, "did not start" in error.message) for error in errors] == [("timeout", True)] * 2
+    assert [(error.kind, "did not start" in error.message) for error in errors] == [
+        ("timeout", False),
+        ("timeout", True),
+    ]
     assert deck.call("narrow").output == 2
 
 

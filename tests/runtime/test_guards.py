@@ -125,11 +125,9 @@ def hanging(deck, done):
 
 
 def test_a_persons_word_does_not_cover_a_later_doubt(deck, hanging, done):
-    first, second = (deck.call("pay", session="s") for _ in range(2))
-    deck.approve(first.id)
-    deck.approve(second.id)
+    first = deck.approve(deck.call("pay", session="s").id)
     assert deck.resume(first.id).error.kind == "outcome_unknown"
-    assert (deck.resume(second.id).status, len(done)) == ("paused", 2)
+    assert (deck.call("pay", session="s").status, len(done)) == ("paused", 2)
 
 
 def test_a_doubt_outlives_its_pruned_run(deck, hanging, done, tmp_path):

@@ -163,6 +163,7 @@ def test_a_model_that_repeats_itself_is_told_and_then_stopped(make_deck):
 def test_polling_something_that_changes_is_not_repeating(make_deck):
     progress = iter(range(10))
 
+    @skill(effect="read")
     def poll() -> int:
         """How far the job is."""
         return next(progress)

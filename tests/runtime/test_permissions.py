@@ -56,9 +56,9 @@ def test_approval_binds_to_the_version_and_arguments(make_deck):
 
     deck.add(refunder(log, "2"))
     make_deck().approve(run.id, by="desk")
-    run = deck.resume(run.id, model=ScriptedModel(call("refund", order_id="A-1", cents=5)))
+    run = deck.resume(run.id, model=ScriptedModel(call("refund", order_id="A-1", cents=6)))
 
-    assert (log, run.status) == ([("1", "A-1", 5)], "paused")  # the same call again needs a word of its own
+    assert (log, run.status) == ([("1", "A-1", 5)], "paused")  # another amount needs a word of its own
     assert run.calls[0].notes == ["approved by desk"]
     assert (read_audit(runtime_of(deck).database)[0].action, read_audit(runtime_of(deck).database)[0].actor) == (
         "approve",
@@ -69,7 +69,7 @@ def test_approval_binds_to_the_version_and_arguments(make_deck):
 def test_a_denial_reaches_the_model_and_stands(deck):
     log = []
     run = paused_run(deck, log)
-    deck.deny(run.id, reason="too late")
+    deck.deny(run.id, reason="looks like fraud", message="too late")
     with pytest.raises(SkilldeckError, match="no call that waits"):
         deck.approve(run.id)
     model = ScriptedModel("sorry")
@@ -78,6 +78,8 @@ def test_a_denial_reaches_the_model_and_stands(deck):
 
     assert (run.status, log, run.calls[0].error.kind) == ("done", [], "denied")
     assert "too late" in model.requests[0].messages[-1].content
+    assert "fraud" not in str(model.requests)
+    assert run.calls[0].notes == ["denied: looks like fraud"]
 
 
 def test_the_model_cannot_approve(deck):

@@ -11,7 +11,7 @@ import pytest
 from support import crashing_app
 from support.servers import wait_until
 
-from skilldeck import SkilldeckError, TransientError, skill
+from skilldeck import ClientError, PermissionDenied, SkilldeckError, TransientError, skill
 from skilldeck.deck.inside import runtime_of
 from skilldeck.testing import ScriptedModel, call
 
@@ -34,15 +34,18 @@ def payments(deck):
     release.set()
 
 
-@pytest.mark.parametrize(("decision", "paid_in_the_end"), [("approve", [5, 7, 5]), ("deny", [5, 7])])
+@pytest.mark.parametrize(("decision", "paid_in_the_end"), [("approve", [5, 7]), ("deny", [5])])
 @pytest.mark.usefixtures("either_database")
-def test_after_a_time_out_the_model_goes_on_and_only_the_same_call_pauses(deck, payments, decision, paid_in_the_end):
-    model = ScriptedModel(call("pay", cents=5), call("pay", cents=7), call("pay", '{"cents": "5"}'), "over")
+def test_after_a_time_out_the_model_goes_on_and_its_next_call_of_that_skill_pauses(
+    deck, payments, decision, paid_in_the_end
+):
+    model = ScriptedModel(call("pay", cents=5), call("pay", cents=7), "over")
 
     run = deck.ask("pay", model=model)
 
     assert json.loads(model.requests[1].messages[-1].content)["error"]["kind"] == "outcome_unknown"
-    assert (run.status, run.pending[0].reason, payments) == ("paused", "outcome_unknown", [5, 7])
+    assert (run.status, run.pending[0].reason, payments) == ("paused", "outcome_unknown", [5])
+    assert (run.pending[0].arguments, run.pending[0].earlier[0].arguments) == ({"cents": 7}, {"cents": 5})
     getattr(deck, decision)(run.id)
     assert (deck.resume(run.id, model=model).status, payments) == ("done", paid_in_the_end)
 
@@ -135,7 +138,7 @@ def test_two_processes_never_drive_one_run(make_deck, tmp_path):
         holder.communicate()
 
     runtime = runtime_of(deck)
-    wait_until(lambda: not runtime.database.is_alive(runtime.runs.get(run.id).owner))
+    wait_until(lambda: not runtime.database.is_alive(runtime.store.runs.get(run.id).owner))
     assert deck.call("pay", {"cents": 1}, session="s").status == "paused"  # its twin, from a new run
     assert deck.resume(run.id, model=model).pending[0].reason == "outcome_unknown"
     deck.deny(run.id)
@@ -156,11 +159,13 @@ def wrapped(cause):
         (wrapped(wrapped(TimeoutError())), True),
         (ExceptionGroup("both", [KeyError(), ConnectionResetError()]), True),
         (subprocess.TimeoutExpired("pay", 1), True),
-        (wrapped(ConnectionRefusedError()), False),
-        (wrapped(KeyError()), False),
+        (ConnectionRefusedError(), True),  # it may have been the second of two requests
+        (KeyError(), True),
+        (ClientError(), False),
+        (PermissionDenied(), False),
     ],
 )
-def test_a_lost_connection_is_in_doubt_however_it_is_wrapped_or_the_number_spelt(deck, error, in_doubt):
+def test_a_write_that_raises_is_in_doubt_unless_it_says_that_nothing_happened(deck, error, in_doubt):
     paid = []
 
     @skill(input_schema={"amount": {"type": "number"}})

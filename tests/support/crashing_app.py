@@ -49,22 +49,22 @@ def prepare(deck, folder, after_paying=lambda: None):
 
 
 def run_and_die(folder, fatal):
-    """Die at the given boundary: before or after a statement that writes, or in the middle of a payment."""
+    """Die at the given boundary: before or after a batch of statements, or in the middle of a payment."""
     boundaries = itertools.count(1)
 
     def boundary():
         if next(boundaries) == fatal:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def execute(*arguments, real=Sqlite.execute):
+    def batch(*arguments, real=Sqlite.batch, **options):
         boundary()
-        changed = real(*arguments)
+        results = real(*arguments, **options)
         boundary()
-        return changed
+        return results
 
     deck = Deck(folder / ".skilldeck")
     model = prepare(deck, folder, boundary)
-    Sqlite.execute = execute
+    Sqlite.batch = batch
     return deck.ask("pay", session="s", model=model)
 
 

@@ -33,7 +33,9 @@ def skills(done):
 
 def approved(deck, run):
     assert run.status == "paused"
-    return deck.resume(deck.approve(run.id).id)
+    for pending in run.pending:
+        deck.approve(run.id, call=pending.key)
+    return deck.resume(run.id)
 
 
 def test_a_loop_pauses_for_each_window_and_repeats_nothing(deck, flow, skills, done):

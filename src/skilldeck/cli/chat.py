@@ -32,7 +32,9 @@ def chat(cli: Cli, drafts: tuple[str, ...], skills: tuple[str, ...], session: st
     runs = []
     for request in _requests():
         follower = Follower(cli, stream_text=True)
-        run = follower.follow(partial(driver_of(cli.deck).start, ask_spec(cli.runtime, request, ask_options), None))
+        run = follower.follow(
+            partial(driver_of(cli.deck).start, ask_spec(cli.runtime.ports, request, ask_options), None)
+        )
         follower.conclude(run)
         runs.append(run.to_dict())
     cli.result(runs, lambda: None)

@@ -8,8 +8,8 @@ from skilldeck.cli.command import Cli, command
 from skilldeck.cli.output import say
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.host.project import find_project
-from skilldeck.store.database import open_database
 from skilldeck.store.move import move_store
+from skilldeck.store.opening import open_database
 
 
 @command()

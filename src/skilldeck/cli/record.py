@@ -20,7 +20,7 @@ def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | No
     """Wherever a command takes a run, "last" means the newest, or the newest with `status`."""
     if given != "last":
         return given
-    for run in cli.runtime.runs.newest(1, user=user, status=status):
+    for run in cli.runtime.store.runs.newest(1, user=user, status=status):
         return run.spec.id
     if status:
         raise NotFound(f"No run is {status}.", "`skilldeck runs` lists them all.")

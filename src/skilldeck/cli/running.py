@@ -48,7 +48,9 @@ def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
 def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
     """Ask a model, and let it call skills. With TEXT as -, the request is read from stdin."""
     add_drafts(cli, drafts)
-    spec = ask_spec(cli.runtime, _or_stdin(" ".join(text)), cast(AskOptions, options | {"skills": skills or None}))
+    spec = ask_spec(
+        cli.runtime.ports, _or_stdin(" ".join(text)), cast(AskOptions, options | {"skills": skills or None})
+    )
     return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
 
 
@@ -60,7 +62,7 @@ def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **option
     """Call one skill or workflow, with no model in between."""
     add_drafts(cli, drafts)
     arguments = _or_stdin(arguments)
-    spec = call_spec(cli.runtime, skill, arguments, cast(RunOptions, options))
+    spec = call_spec(cli.runtime.ports, skill, arguments, cast(RunOptions, options))
     if failure := read_object(arguments).failure:
         raise SkilldeckError(f"--args is not a JSON object. {failure.message}", """Write it as '{"name": "value"}'.""")
     code = run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))

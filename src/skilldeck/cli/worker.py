@@ -24,7 +24,7 @@ def worker(cli: Cli, concurrency: int) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with await make_worker(cli.runtime, concurrency) as running:
+        async with await make_worker(cli.runtime.ports, concurrency) as running:
             say(f"Taking runs from the task queue {running.task_queue}.", err=True)
             await stop.wait()
             say("Finishing the steps in flight.", err=True)

@@ -47,6 +47,16 @@ class Prepared(Record, frozen=True):
     secrets: tuple[str, ...] = ()  # values that every view masks
     model_fields: tuple[str, ...] = ()
     refusal: Failure | None = None
+    fingerprint: str = ""  # of a write, or a call that needs approval: equal for equal calls in one conversation
+    rolled_back: bool = False  # the caller named a version that had been rolled back, and so meant it
+
+
+class Enclosing(Record, frozen=True):
+    """A preset or workflow that a call is made within. What its manifest says holds for that call too."""
+
+    skill: str
+    version: str
+    rolled_back: bool = False  # as in `Prepared`
 
 
 class Outcome(Record, frozen=True):
@@ -54,13 +64,21 @@ class Outcome(Record, frozen=True):
     failure: Failure | None = None
     notes: tuple[str, ...] = ()  # retries and waits, for the trace
     secrets: tuple[str, ...] = ()
-    in_doubt: tuple[str, ...] = ()  # not run, because these writes of the ledger are the same and may have happened
+    in_doubt: tuple[str, ...] = ()  # not run, because these writes of the ledger may have done the same
+    waits_for: str = ""  # not run, because this write of the ledger is the same and is running
+    already_made: bool = False  # not run: this is the outcome of an equal write
+
+    @property
+    def is_final(self) -> bool:
+        return not self.in_doubt and not self.waits_for
 
 
 class Decision(Record, frozen=True):
     approved: bool
     by: str = ""
-    reason: str = ""
+    reason: str = ""  # for the record
+    message: str = ""  # for the user, by way of the model
+    waits_in: str = ""  # nobody was asked, because the same call waits in this other run
 
 
 class Shown(Record, frozen=True):
@@ -108,6 +126,8 @@ class Approve(Record, frozen=True, tag="approve"):
 
     call: Prepared
     reason: PauseReason
+    doubts: tuple[str, ...] = ()  # as in `Outcome.in_doubt`
+    within: tuple[Enclosing, ...] = ()
 
 
 class Invoke(Record, frozen=True, tag="invoke"):
@@ -115,12 +135,20 @@ class Invoke(Record, frozen=True, tag="invoke"):
     call_key: str  # the same for a rerun, so that the idempotency key is too
     confirmed: tuple[str, ...] = ()  # the doubts that a person has said to run it in spite of
     hand: Hand | None = None
+    within: tuple[Enclosing, ...] = ()
+    waits_for: str = ""  # as the attempt before was told
 
 
 class Authorise(Record, frozen=True, tag="authorise"):
-    """Check again, just before the engine carries out a call itself. `Invoke` does that for any other."""
+    """All that `Invoke` does before it runs a skill, for a call that the engine carries out itself.
+
+    It gives None to go ahead, or else the outcome that stands in the call's place.
+    """
 
     call: Prepared
+    call_key: str
+    within: tuple[Enclosing, ...] = ()
+    waits_for: str = ""
 
 
 class Load(Record, frozen=True, tag="load"):
@@ -185,7 +213,7 @@ RESULT_TYPES: dict[str, Any] = {
     "model": Reply,
     "prepare": Prepared,
     "approve": Decision,
-    "authorise": Failure | None,
+    "authorise": Outcome | None,
     "invoke": Outcome,
     "load": Skill,
     "describe": JsonObject | None,
@@ -218,7 +246,7 @@ class Host(Protocol):
     @overload
     async def perform(self, key: str, effect: Approve) -> Decision: ...
     @overload
-    async def perform(self, key: str, effect: Authorise) -> Failure | None: ...
+    async def perform(self, key: str, effect: Authorise) -> Outcome | None: ...
     @overload
     async def perform(self, key: str, effect: Invoke | Conclude) -> Outcome: ...
     @overload

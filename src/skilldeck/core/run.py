@@ -13,8 +13,28 @@ from skilldeck.core.settings import Limits
 
 Status = Literal["running", "done", "paused", "failed", "limit", "cancelled"]
 
-# Raise it whenever the engine's keys or their order change: a journal replays only on the engine that wrote it.
-ENGINE_REVISION = 1
+# Raise it whenever the engine's keys or their order change, and migrate the journals of runs that can still go on.
+ENGINE_REVISION = 2
+
+
+def _scope(run_id: str, user: str | None, session: str | None) -> str:
+    return digest([user or "", session]) if session else run_id
+
+
+class RunHeading(Record, frozen=True):
+    """The part of a `RunSpec` that lists show."""
+
+    id: str
+    kind: str
+    request: str
+    user: str | None = None
+    session: str | None = None
+    model: str = ""
+    served: bool = False
+
+    @property
+    def scope(self) -> str:
+        return _scope(self.id, self.user, self.session)
 
 
 class RunSpec(Record, frozen=True):
@@ -35,17 +55,24 @@ class RunSpec(Record, frozen=True):
     tags: tuple[str, ...] = ()
     reminder: str = ""
     history: tuple[Message, ...] = ()  # earlier messages that the caller brought, in place of a session's
+    message_id: str = ""  # where several runs serve one message of the user, the same in all of them
+    served: bool = False  # a server began it, so any server goes on with it once its questions are answered
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether it is a message of a conversation, which handles one at a time."""
+        return self.kind == "ask" and self.session is not None
 
     @property
     def scope(self) -> str:
         """Names the user's session, or the run itself where it has none."""
-        return digest([self.user or "", self.session]) if self.session else self.id
+        return _scope(self.id, self.user, self.session)
 
 
 class Ending(Record, frozen=True):
     status: Status
     output: Any = None
-    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal or repeating
+    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal, repeating or interrupted
     failure: Failure | None = None
 
 
@@ -102,6 +129,13 @@ class Remark(View, frozen=True, kw_only=True):
     started: float
 
 
+class EarlierCall(View, frozen=True, kw_only=True):
+    """A write whose outcome is unknown."""
+
+    run: str
+    arguments: JsonObject
+
+
 class Pending(View, frozen=True, kw_only=True):
     """A call that waits for a person. A decision binds to exactly this version and these arguments."""
 
@@ -110,6 +144,8 @@ class Pending(View, frozen=True, kw_only=True):
     skill: str
     version: str
     arguments: JsonObject
+    earlier: list[EarlierCall]  # for "outcome_unknown": the calls that this one may repeat
+    explanation: str  # what is asked, and what each answer does
 
 
 class RunSummary(View, frozen=True, kw_only=True):

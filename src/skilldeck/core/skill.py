@@ -75,6 +75,7 @@ class Skill(Stored, frozen=True):
     timeout: float | None = None  # seconds an attempt; None takes the kind's default
     retries: int = 3
     approval: bool = False
+    repeatable: bool = False  # the same write may be made several times for one request
     isolation: Literal["thread", "process"] = "thread"
     rate_limit: str | None = None  # such as "10/minute"
     concurrency: int | None = None

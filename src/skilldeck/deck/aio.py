@@ -1,9 +1,9 @@
 """The async face of a deck. Async skills run on the caller's own event loop."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Options = TypeVar("Options", bound=RunOptions)
 
 
 class AsyncDeck:
@@ -31,18 +32,17 @@ class AsyncDeck:
         self.close = _threaded(deck.close)
 
     async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
-        return await self._driver.start(ask_spec(self._driver.runtime, request, options), options.get("model"))
+        return await self._start_asking(request, options, None)
 
     async def call(
         self, skill: str, arguments: Mapping[str, Any] | str | None = None, **options: Unpack[RunOptions]
     ) -> Run:
-        return await self._driver.start(
-            call_spec(self._driver.runtime, skill, arguments, options), options.get("model")
-        )
+        ports = self._driver.ports
+        spec = await ports.store.run(partial(call_spec, ports, skill, arguments, _read_once(options)))
+        return await self._driver.start(spec, options.get("model"))
 
     def stream(self, request: str, **options: Unpack[AskOptions]) -> AsyncGenerator[Event, None]:
-        spec = ask_spec(self._driver.runtime, request, options)
-        return events_of(partial(self._driver.start, spec, options.get("model")))
+        return events_of(partial(self._start_asking, request, options))
 
     async def resume(
         self,
@@ -56,6 +56,11 @@ class AsyncDeck:
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         return await self._driver.cancel(run_name(run_id), user=user)
+
+    async def _start_asking(self, request: str, options: AskOptions, emit: Emit | None) -> Run:
+        ports = self._driver.ports
+        spec = await ports.store.run(partial(ask_spec, ports, request, _read_once(options)))
+        return await self._driver.start(spec, options.get("model"), emit)
 
     @property
     def _driver(self) -> Driver:
@@ -75,6 +80,13 @@ async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncG
     finally:
         if task.cancel():
             await asyncio.wait([task])
+
+
+def _read_once(options: Options) -> Options:
+    """Work with the store may be begun again, and a generator of grants would then be empty."""
+    return cast(
+        Options, {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    )
 
 
 def _threaded(function: Callable[P, T]) -> Callable[P, Awaitable[T]]:

@@ -64,7 +64,7 @@ class Deck:
         runtime = Runtime(open_project(home, settings), errors or {})
         if model is not None and not isinstance(model, str):
             runtime.models.adopt(model)
-        self._parts = driver_for(runtime), Bridge()
+        self._parts = runtime, driver_for(runtime), Bridge()
         self._process = os.getpid()
         self._closed = False
         self.aio = AsyncDeck(self)
@@ -129,8 +129,8 @@ class Deck:
     def select(self, request: str, **options: Unpack[AskOptions]) -> list[Skill]:
         """The hand that `ask` would offer."""
         runtime = self._runtime
-        spec = ask_spec(runtime, request, options)
-        history = History(spec, runtime.sessions, runtime.models, None)
+        spec = ask_spec(runtime.ports, request, options)
+        history = History(spec, runtime.store, runtime.models, None)
         earlier = history.latest() if spec.session else None
         select = Select(request, spec.only, spec.tags, earlier)
         hand = runtime.offers.deal(select, spec.grants, spec.model, history.requests(earlier))
@@ -149,20 +149,30 @@ class Deck:
 
     def stream(self, request: str, **options: Unpack[AskOptions]) -> Generator[Event, None, None]:
         """`ask`, as events. The last has the type "end" and the run. Leaving early cancels the run."""
-        spec = ask_spec(self._runtime, request, options)
+        spec = ask_spec(self._driver.ports, request, options)
         return self._events_of(partial(self._driver.start, spec, options.get("model")))
 
     def approve(
         self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
     ) -> Run:
-        """Approve the waiting calls, or only the one whose `Pending.key` is `call`. Then `resume` the run."""
+        """Approve the call whose `Pending.key` is `call`. Then `resume` the run.
+
+        Without `call`, this approves all that wait, and only if the run has had no earlier question.
+        """
         return self._driver.decide(run_name(run_id), Decision(True, by, reason), call=call, user=user)
 
     def deny(
-        self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
+        self,
+        run_id: str,
+        *,
+        by: str = "",
+        reason: str = "",
+        message: str = "",
+        call: str | None = None,
+        user: str | None = None,
     ) -> Run:
-        """Like `approve`. On resuming, the model is told, with the reason."""
-        return self._driver.decide(run_name(run_id), Decision(False, by, reason), call=call, user=user)
+        """Like `approve`. The `reason` is for the record. The model is given the `message` for the user."""
+        return self._driver.decide(run_name(run_id), Decision(False, by, reason, message), call=call, user=user)
 
     def resume(
         self,
@@ -180,7 +190,7 @@ class Deck:
 
     def trace(self, run_id: str, *, user: str | None = None) -> Run:
         """A run from the journal. Here and above, `user` keeps other users' runs out of reach."""
-        return load_run(self._runtime, run_name(run_id), user and string(user, "user"))
+        return load_run(self._runtime.store, run_name(run_id), user and string(user, "user"))
 
     def runs(
         self, limit: int = 20, *, user: str | None = None, session: str | None = None, status: str | None = None
@@ -190,8 +200,8 @@ class Deck:
             mend = suggest(str(status), known) or f"They are {', '.join(known)}."
             raise SkilldeckError(f"There is no status {status!r}.", mend)
         user, session = user and string(user, "user"), session and string(session, "session")
-        stored = self._runtime.runs.newest(count(limit, "limit"), user=user, session=session, status=status)
-        return [summary_view(self._runtime, run) for run in stored]
+        stored = self._runtime.store.runs.newest(count(limit, "limit"), user=user, session=session, status=status)
+        return [summary_view(self._runtime.store, run) for run in stored]
 
     # Lifetime
 
@@ -199,10 +209,10 @@ class Deck:
         """In a forked child this does nothing, as all that the deck holds is the parent's."""
         if not self._closed and self._process == os.getpid():
             self._closed = True
-            driver, bridge = self._parts
-            bridge.run(driver.runtime.close_connections())
+            runtime, _, bridge = self._parts
+            bridge.run(runtime.close_connections())
             bridge.close()
-            driver.runtime.close_files()
+            runtime.close_files()
 
     def __enter__(self) -> Self:
         return self
@@ -218,17 +228,17 @@ class Deck:
 
     @property
     def _driver(self) -> Driver:
-        return self._open_parts()[0]
+        return self._open_parts()[1]
 
     @property
     def _runtime(self) -> Runtime:
-        return self._driver.runtime
+        return self._open_parts()[0]
 
     @property
     def _bridge(self) -> Bridge:
-        return self._open_parts()[1]
+        return self._open_parts()[2]
 
-    def _open_parts(self) -> tuple[Driver, Bridge]:
+    def _open_parts(self) -> tuple[Runtime, Driver, Bridge]:
         if self._closed:
             raise SkilldeckError("This deck is closed.", "Use it inside its `with` block, or open a new Deck.")
         if self._process != os.getpid():

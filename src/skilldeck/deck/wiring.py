@@ -17,9 +17,9 @@ def driver_for(runtime: Runtime) -> Driver:
         # Only an application that has imported OpenTelemetry can have a tracer, and the others should not pay for it.
         runtime.observer = lambda: spans() if "opentelemetry.trace" in sys.modules else None
     if settings.temporal is None:
-        return Driver(runtime)
+        return Driver(runtime.ports)
     require_extra("temporal", "temporalio", "A Temporal address")
-    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime)
+    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime.ports)
     return driver
 
 

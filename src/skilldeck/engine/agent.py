@@ -2,17 +2,18 @@
 
 from itertools import groupby
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from skilldeck.core.effects import AskModel, Conversation, Paused, Prepare, Recollection, Shorten
+from skilldeck.core.effects import AskModel, Conversation, Outcome, Paused, Prepare, Prepared, Recollection, Shorten
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.run import Ending
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import count_tokens
+from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
-from skilldeck.engine.results import failure_text, success_text
+from skilldeck.engine.results import already_made_text, failure_text, success_text
 from skilldeck.engine.scope import Scope, side_by_side
 
 _INTERRUPTED = failure_text(
@@ -29,7 +30,7 @@ _WAITING = failure_text(
 
 
 class Agent:
-    """One conversation over one hand. `key` is the prefix of its journal keys: empty, or ending in a slash."""
+    """One conversation over one hand. `key` is its place in the journal."""
 
     def __init__(
         self, scope: Scope, key: str, hand: Hand, *, earlier: Recollection | None = None, model: str | None = None
@@ -55,8 +56,10 @@ class Agent:
         self._request = self._request or message.text
         self._messages.append(message)
         while self._turns < limits.turns:
-            key = f"{self._key}turn/{self._turns}"
-            reply = await self._scope.host.perform(f"{key}/model", AskModel(self.conversation, self._hand, self._model))
+            key = keys.turn(self._key, self._turns)
+            reply = await self._scope.host.perform(
+                keys.model(key), AskModel(self.conversation, self._hand, self._model)
+            )
             if reply.failure:
                 return Ending("failed", failure=reply.failure)
             self._messages.append(reply)
@@ -77,10 +80,11 @@ class Agent:
     async def act_once(self, request: str) -> Ending:
         """One turn of a loop that runs elsewhere. The output is what its model should read of each call."""
         self._request = request
-        reply = await self._scope.host.perform("turn/0/model", AskModel(self.conversation, self._hand))
+        key = keys.turn(self._key, 0)
+        reply = await self._scope.host.perform(keys.model(key), AskModel(self.conversation, self._hand))
         self._calls = len(reply.calls)
         stop = self._reason_to_stop(reply)
-        await self._run_calls("turn/0", reply, stop.failure if stop else None)
+        await self._run_calls(key, reply, stop.failure if stop else None)
         return stop or Ending("done", list(map(asdict, self._messages)))
 
     def _reason_to_stop(self, reply: Reply) -> Ending | None:
@@ -111,7 +115,7 @@ class Agent:
             )
             self._messages[first + position] = ToolResult(call.id, call.name, _INTERRUPTED, ok=False)
             try:
-                result = await result_for_model(self._scope, f"{key}/call/{position}", request, self._request)
+                result = await result_for_model(self._scope, keys.model_call(key, position), request, self._request)
             except Paused:
                 self._messages[first + position] = ToolResult(call.id, call.name, _WAITING, ok=False)
                 raise
@@ -129,6 +133,15 @@ class Agent:
 async def result_for_model(scope: Scope, key: str, request: Prepare, users_words: str) -> ToolResult:
     """Make a model's call, and give what the model should read of it."""
     call, outcome = await call_skill(scope, key, request)
+    result = await _as_result(scope, key, request, call, outcome, users_words)
+    if outcome.already_made:
+        return replace(result, content=already_made_text(result.content))
+    return result
+
+
+async def _as_result(
+    scope: Scope, key: str, request: Prepare, call: Prepared, outcome: Outcome, users_words: str
+) -> ToolResult:
     if outcome.failure:
         return ToolResult(request.call_id, request.name, failure_text(outcome.failure), ok=False)
     text = success_text(outcome.value)
@@ -138,7 +151,7 @@ async def result_for_model(scope: Scope, key: str, request: Prepare, users_words
     too_long = not kept_whole and count_tokens(text) > scope.limits.result_tokens
     if not too_long and not call.model_fields:
         return ToolResult(request.call_id, request.name, text, lasting=kind.gives_instructions)
-    shown = await scope.host.perform(f"{key}/shorten", Shorten(call, outcome.value, users_words))
+    shown = await scope.host.perform(keys.shorten(key), Shorten(call, outcome.value, users_words))
     return ToolResult(request.call_id, request.name, shown.content, shortened=shown.reference is not None)
 
 

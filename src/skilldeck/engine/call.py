@@ -4,56 +4,91 @@ from dataclasses import replace
 from itertools import count
 
 from skilldeck.core import limits
-from skilldeck.core.data import JsonObject
-from skilldeck.core.effects import Approve, Authorise, Conclude, Decision, Invoke, Load, Outcome, Prepare, Prepared
+from skilldeck.core.effects import (
+    Approve,
+    Authorise,
+    Conclude,
+    Decision,
+    Enclosing,
+    Invoke,
+    Load,
+    Outcome,
+    Prepare,
+    Prepared,
+)
 from skilldeck.core.errors import Failure
 from skilldeck.core.selection import Hand
-from skilldeck.core.skill import Skill
+from skilldeck.engine import keys
+from skilldeck.engine.results import already_waits
 from skilldeck.engine.scope import Scope
+
+_DENIED = Failure("denied", "A person denied this call, so it did not run.", "Do not call it again. Tell the user.")
+_NOT_REPEATED = Failure(
+    "outcome_unknown",
+    "This write may already have happened, and a person chose not to repeat it.",
+    "Do not call it again. Tell the user.",
+)
 
 
 async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared, Outcome]:
     """Resolve, authorise, repair and validate; get approval; run; check the output. Every step is recorded."""
-    host = scope.host
-    call = await host.perform(f"{key}/prepare", request)
+    call = await scope.host.perform(keys.prepare(key), request)
     if call.refusal:
         return call, Outcome(failure=call.refusal)
-
-    decision = await host.perform(f"{key}/approve", Approve(call, "approval")) if call.approval else None
-    if decision and not decision.approved:
-        message = _with_reason("A person denied this call, so it did not run.", decision)
-        outcome = Outcome(failure=Failure("denied", message, "Do not call it again. Tell the user."))
-    elif not scope.kinds[call.kind].interpreted:
-        return call, await _invoke(scope, key, call, request.hand)
-    elif refusal := await host.perform(f"{key}/authorise", Authorise(call)):
-        outcome = Outcome(failure=refusal)
-    else:
-        skill = await host.perform(f"{key}/load", Load(call.skill, call.version))
-        outcome = await _carry_out(replace(scope, depth=scope.depth + 1), key, skill, call.arguments)
-    return call, await host.perform(f"{key}/conclude", Conclude(call, outcome))
+    if call.approval:
+        decision = await scope.host.perform(keys.approve(key), Approve(call, "approval", within=scope.within))
+        if not decision.approved:
+            return call, await _refuse(scope, key, call, decision, _DENIED)
+    if scope.kinds[call.kind].interpreted:
+        return call, await _interpret(scope, key, call)
+    return call, await _invoke(scope, key, call, request.hand)
 
 
 async def _invoke(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> Outcome:
-    """Run the call, asking a person first whenever the same write may already have happened."""
+    """Have the host run the call. A write may first have to wait for an equal one, or for a person."""
     confirmed: tuple[str, ...] = ()
+    waits_for = ""
     for attempt in count():
-        outcome = await scope.host.perform(f"{key}/invoke.{attempt}", Invoke(call, key, confirmed, hand))
-        if not outcome.in_doubt:
-            return outcome
-        decision = await scope.host.perform(f"{key}/approve.{attempt}", Approve(call, "outcome_unknown"))
-        if not decision.approved:
+        invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for)
+        outcome = await scope.host.perform(keys.invoke(key, attempt), invoke)
+        if outcome.is_final:
             break
-        confirmed += outcome.in_doubt
-    message = _with_reason("This write may already have happened, and a person chose not to repeat it.", decision)
-    failure = Failure("outcome_unknown", message, "Do not call it again. Tell the user.")
-    return await scope.host.perform(f"{key}/conclude", Conclude(call, Outcome(failure=failure)))
+        waits_for = outcome.waits_for
+        if outcome.in_doubt:
+            question = Approve(call, "outcome_unknown", outcome.in_doubt, scope.within)
+            decision = await scope.host.perform(keys.approve_repeat(key, attempt), question)
+            if not decision.approved:
+                return await _refuse(scope, key, call, decision, _NOT_REPEATED)
+            confirmed += outcome.in_doubt
+    return outcome
 
 
-async def _carry_out(scope: Scope, key: str, skill: Skill, arguments: JsonObject) -> Outcome:
-    if scope.depth > limits.CALL_DEPTH:
+async def _interpret(scope: Scope, key: str, call: Prepared) -> Outcome:
+    """Carry out a call here, step by recorded step, unless the host already has its outcome."""
+    waits_for = ""
+    for attempt in count():
+        outcome = await scope.host.perform(keys.authorise(key, attempt), Authorise(call, key, scope.within, waits_for))
+        if outcome is None or outcome.is_final:
+            break
+        waits_for = outcome.waits_for
+    if outcome is None:
+        outcome = await _carry_out(scope, key, call)
+    return await scope.host.perform(keys.conclude(key), Conclude(call, outcome))
+
+
+async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:
+    if len(scope.within) >= limits.CALL_DEPTH:
         return Outcome(failure=Failure("limit", f"Skills are nested more than {limits.CALL_DEPTH} deep."))
-    return await scope.kinds[skill.kind].interpret(scope, key, skill, arguments)
+    skill = await scope.host.perform(keys.load(key), Load(call.skill, call.version))
+    inner = replace(scope, within=(*scope.within, Enclosing(call.skill, call.version, call.rolled_back)))
+    return await scope.kinds[skill.kind].interpret(inner, key, skill, call.arguments)
 
 
-def _with_reason(message: str, decision: Decision) -> str:
-    return f"{message} Their reason: {decision.reason}" if decision.reason else message
+async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, usual: Failure) -> Outcome:
+    """The approver's `reason` is for the record, and only their `message` is passed on."""
+    failure = usual
+    if decision.waits_in:
+        failure = already_waits(decision.waits_in)
+    elif decision.message:
+        failure = Failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}", usual.hint)
+    return await scope.host.perform(keys.conclude(key), Conclude(call, Outcome(failure=failure)))

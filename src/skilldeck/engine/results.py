@@ -8,6 +8,7 @@ from skilldeck.core.messages import ToolResult
 
 REFERENCE_PREFIX = "result://"
 _ALREADY_GIVEN = "These instructions stand earlier in this conversation. Follow them."
+_ALREADY_MADE = "The same write was already made, so nothing ran this time. This is the result of that first call."
 
 
 def success_text(value: object) -> str:
@@ -16,6 +17,16 @@ def success_text(value: object) -> str:
 
 def failure_text(failure: Failure) -> str:
     return to_json({"ok": False, "error": {"kind": failure.kind, "message": failure.message, "hint": failure.hint}})
+
+
+def already_made_text(content: str) -> str:
+    """`content` is what a model would read of the first call."""
+    return to_json(msgspec.json.decode(content) | {"note": _ALREADY_MADE})
+
+
+def already_waits(run_id: str) -> Failure:
+    message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
+    return Failure("repeated", message, "Do not call it again. Tell the user that it waits.")
 
 
 def shortened_text(shown: JsonObject, reference: str, note: str) -> str:

@@ -2,10 +2,11 @@
 
 import asyncio
 
-from skilldeck.core.effects import Host, Paused, Prepare, Recall, Recollection, Remember, Select
+from skilldeck.core.effects import Host, Prepare, Recall, Recollection, Remember, Select
 from skilldeck.core.kind import Kinds
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.engine import keys
 from skilldeck.engine.agent import Agent
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope
@@ -17,31 +18,29 @@ async def run(host: Host, spec: RunSpec, kinds: Kinds) -> Ending:
     if spec.kind == "ask":
         return await _ask(scope, spec)
     if spec.kind == "reply":  # its hand and its reply are in the journal from the start
-        hand = await host.perform("select", Select(spec.request, spec.only, spec.tags))
-        return await Agent(scope, "", hand, earlier=Recollection()).act_once(spec.request)
-    _, outcome = await call_skill(scope, "call", Prepare(spec.request, spec.arguments, spec.version))
-    return Ending("failed", failure=outcome.failure) if outcome.failure else Ending("done", outcome.value)
-
-
-def is_own_turn(key: str) -> bool:
-    """Whether a step is a reply in the run's own conversation, and not within a skill that it called."""
-    return key.startswith("turn/") and key.count("/") == 2
+        hand = await host.perform(keys.SELECT, Select(spec.request, spec.only, spec.tags))
+        return await Agent(scope, keys.TOP, hand, earlier=Recollection()).act_once(spec.request)
+    _, outcome = await call_skill(scope, keys.DIRECT_CALL, Prepare(spec.request, spec.arguments, spec.version))
+    if outcome.failure:
+        return Ending("failed", failure=outcome.failure)
+    return Ending("done", outcome.value)
 
 
 async def _ask(scope: Scope, spec: RunSpec) -> Ending:
     host = scope.host
-    earlier = await host.perform("recall", Recall()) if spec.session or spec.history else None
-    hand = await host.perform("select", Select(spec.request, spec.only, spec.tags, earlier))
-    agent = Agent(scope, "", hand, earlier=earlier)
+    earlier = await host.perform(keys.RECALL, Recall()) if spec.session or spec.history else None
+    hand = await host.perform(keys.SELECT, Select(spec.request, spec.only, spec.tags, earlier))
+    agent = Agent(scope, keys.TOP, hand, earlier=earlier)
 
     async def remember() -> None:
-        if spec.session and len(agent.conversation.messages) > 1:
-            await host.perform("remember", Remember(agent.conversation, tuple(dealt.skill for dealt in hand.skills)))
+        if spec.session:
+            await host.perform(keys.REMEMBER, Remember(agent.conversation, tuple(dealt.skill for dealt in hand.skills)))
 
     try:
         ending = await agent.answer(UserMessage(spec.request))
-    except (asyncio.CancelledError, Paused):
+    except (asyncio.CancelledError, Exception):
         await remember()  # what was done before the stop was still done, and the next request must know
         raise
-    await remember()
+    if len(agent.conversation.messages) > 1:  # a request that no model could be reached for will be sent again
+        await remember()
     return ending

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar, cast
 
-from skilldeck.core.effects import Host, Paused
+from skilldeck.core.effects import Enclosing, Host, Paused
 from skilldeck.core.kind import Kinds
 from skilldeck.core.settings import Limits
 
@@ -18,7 +18,7 @@ class Scope:
     limits: Limits
     kinds: Kinds
     reminder: str = ""
-    depth: int = 0
+    within: tuple[Enclosing, ...] = ()  # the presets and workflows that this is inside, the outermost first
 
 
 async def side_by_side(work: Sequence[Awaitable[T]]) -> list[T]:

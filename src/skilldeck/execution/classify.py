@@ -6,20 +6,16 @@ import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from skilldeck.core.data import Record
 from skilldeck.core.errors import ClientError, Failure, FailureKind, PermissionDenied, SkillSignal, TransientError
 from skilldeck.core.text import clip
-from skilldeck.execution.threads import Exited
 
 # By class name, so that no library has to be imported to recognise its exceptions.
-_NEVER_SENT = (
-    *("ConnectionRefusedError", "gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout", "ClientConnectorError"),
-    *("SerializationFailure", "DeadlockDetected", "LockNotAvailable"),
-)
 _KINDS: dict[str, FailureKind] = {
-    **dict.fromkeys(_NEVER_SENT, "transient"),
+    **dict.fromkeys(("gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout", "ClientConnectorError"), "transient"),
+    **dict.fromkeys(("SerializationFailure", "DeadlockDetected", "LockNotAvailable"), "transient"),
     **dict.fromkeys(("TimeoutError", "Timeout", "ConnectionError", "APIConnectionError", "URLError"), "transient"),
     **dict.fromkeys(("TimeoutException", "NetworkError", "RemoteProtocolError", "ProtocolError"), "transient"),
     **dict.fromkeys(("ClientConnectionError", "ChunkedEncodingError", "IncompleteRead", "SSLEOFError"), "transient"),
@@ -40,10 +36,12 @@ _WORDING: dict[FailureKind, tuple[str, str]] = {
 }
 
 
+Happened = Literal["yes", "no", "maybe"]
+
+
 class Fault(Record, frozen=True):
     failure: Failure
-    nothing_happened: bool = False  # the skill's own word, which makes even a write safe to retry
-    outcome_unknown: bool = False  # it was cut off: a write may or may not have taken effect
+    happened: Happened = "maybe"  # whether a write took effect; only the skill's own word makes that "no"
     retry_after: float | None = None
 
 
@@ -69,18 +67,21 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
         kinds = {classify(member, custom).failure.kind for member in error.exceptions}
         kind = kinds.pop() if len(kinds) == 1 else "internal"
     wording, hint = _WORDING[kind]
-    if chosen in ("client", "permission"):
-        message = _text(error) or f"{wording}."  # the application has vouched for these
+    is_signal = chosen in ("client", "permission")  # the application has vouched for these
+    if is_signal:
+        message = _text(error) or f"{wording}."
     else:
         message = f"{wording}." if kind == "internal" else f"{wording} ({_outline(error, status)})."
-    unknown = _was_cut_off(error, kind)
-    if kind == "internal":  # clients wrap a lost connection in an exception of their own
-        unknown = any(_was_cut_off(cause, _usual_kind(cause)) for cause in _with_causes(error))
     if not chosen and (name := _unstored_file(error)):
         kind, message = "internal", f"The skill opened {_text(name)}, which is not stored with its version."
         hint = f"{_WORDING[kind][1]} Its author must list the file in `files`, and add the skill again."
     failure = Failure(kind, message, hint, _traceback(error))
-    return Fault(failure, outcome_unknown=unknown, retry_after=_retry_after(error))
+    return Fault(failure, "no" if is_signal else "maybe", _retry_after(error))
+
+
+def rejection(message: str, happened: Happened) -> Fault:
+    """As a `ClientError`, from something that cannot always promise that nothing happened."""
+    return Fault(_signal(ClientError(message)).failure, happened)
 
 
 def kind_of_status(status: int) -> FailureKind:
@@ -98,7 +99,7 @@ def _signal(error: SkillSignal) -> Fault:
     kind: FailureKind = next((kind for cls, kind in kinds.items() if isinstance(error, cls)), "internal")
     wording, hint = _WORDING[kind]
     failure = Failure(kind, _text(error) or f"{wording}.", _text(error.hint) or hint)
-    return Fault(failure, isinstance(error, TransientError), retry_after=_seconds(getattr(error, "retry_after", None)))
+    return Fault(failure, "maybe" if kind == "internal" else "no", _seconds(getattr(error, "retry_after", None)))
 
 
 def _unstored_file(error: BaseException) -> str | None:
@@ -112,19 +113,6 @@ def _traceback(error: BaseException) -> str:
     while start and _PLUMBING.match(str(start.tb_frame.f_globals.get("__name__"))):
         start = start.tb_next
     return _clean("".join(traceback.format_exception(type(error), error, start or error.__traceback__))[-8000:])
-
-
-def _with_causes(error: BaseException) -> list[BaseException]:
-    found = [error]
-    for each in found:
-        behind = (each.__cause__, each.__context__, *(each.exceptions if isinstance(each, BaseExceptionGroup) else ()))
-        found += [cause for cause in behind if cause is not None and not any(cause is seen for seen in found)]
-    return found
-
-
-def _was_cut_off(error: BaseException, kind: FailureKind) -> bool:
-    never_sent = _http_status(error) in (408, 425, 429, 503) or any(name in _NEVER_SENT for name in _names(error))
-    return (kind == "transient" and not (never_sent or _sqlite_code(error))) or isinstance(error, Exited)
 
 
 def _names(error: BaseException) -> list[str]:

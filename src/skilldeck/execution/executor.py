@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -18,16 +18,17 @@ from skilldeck.core.masking import credentials_mask
 from skilldeck.core.runner import Attempt
 from skilldeck.core.skill import Context, Skill
 from skilldeck.execution.backoff import delay_before_retry
-from skilldeck.execution.classify import Classified, Fault, classify
+from skilldeck.execution.classify import Classified, Fault, Happened, classify
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.runners import Runners
-from skilldeck.execution.threads import begin_work, tamed
+from skilldeck.execution.threads import begin_work, tamed, watching
 from skilldeck.execution.throttle import Throttle
 
 LOAD_SECONDS = 120.0
 _CLEAN_UP_SECONDS = 0.5
 _UNKNOWN_HINT = "It may or may not have taken effect. Do not repeat it: check its effect, or tell the user."
+_MADE_HINT = "Do not call it again. Tell the user that it was done."
 
 
 @dataclass(slots=True)
@@ -37,6 +38,7 @@ class _Progress:
     began: bool = False
     returned: bool = False
     abandoned: bool = False
+    at_work: set[object] = field(default_factory=set)  # what it began and has not ended, even after its time-out
 
 
 class Executor:
@@ -53,43 +55,66 @@ class Executor:
         self._error_kinds = error_kinds
         self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
 
-    async def run(self, skill: Skill, arguments: JsonObject, context: Context) -> tuple[Outcome, bool]:
-        """The outcome, and whether it is known what happened. Raises only when cancelled."""
+    def needs_approval(self, skill: Skill) -> bool:
+        """Whether this machine calls for a person's word where the definition does not."""
+        return not KINDS[skill.kind].interpreted and self._runners.of(skill).needs_approval(skill)
+
+    async def run(
+        self, skill: Skill, arguments: JsonObject, context: Context, before_retry: Callable[[], Awaitable[object]]
+    ) -> tuple[Outcome, Happened]:
+        """The outcome, and whether a write took effect. Raises only when cancelled, or what `before_retry` raises."""
         notes: list[str] = []
         injected: dict[str, Any] = {}
-        failures = 0
+        attempt = 1
         while True:
             progress = _Progress()
             try:
-                runner = self._runners.of(skill)
-                attempt = await _within(LOAD_SECONDS, runner.load(skill), "Loading the skill")
-                timeout = skill.timeout or KINDS[skill.kind].default_timeout
-                limited = skill.rate_limit or skill.concurrency
-                async with self._throttles[skill.id].admit(skill, timeout, notes) if limited else nullcontext():
-                    work = self._attempt(skill, attempt, arguments, context, injected, progress)
-                    value = await _within(timeout, work, "The skill")
+                value = await self._load_and_attempt(skill, arguments, context, injected, progress, notes)
             except Exception as error:
                 fault = classify(error, self._error_kinds)
             else:
                 outcome = self._contracts.of(skill).check_result(value)
                 mask = credentials_mask(injected)
-                return replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure), notes=(*notes,)), True
+                failure = mask(outcome.failure)
+                if failure and skill.effect == "write":
+                    failure = _of_a_write(failure, "yes")
+                return replace(outcome, value=mask(outcome.value), failure=failure, notes=tuple(notes)), "yes"
             finally:
                 progress.abandoned = True
 
             failure = credentials_mask(_with_entries(injected), environment=True)(fault.failure)
-            unsafe = skill.effect == "write" and progress.began and (progress.returned or not fault.nothing_happened)
-            if unsafe and (fault.outcome_unknown or progress.returned):
-                kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
-                message = f"{failure.message} Its outcome is unknown."
-                return Outcome(failure=Failure(kind, message, _UNKNOWN_HINT, failure.detail), notes=(*notes,)), False
-            failures += 1
-            retryable = failure.kind in ("transient", "timeout") and not unsafe
-            delay = delay_before_retry(failures, skill.retries, fault.retry_after) if retryable else None
+            happened = _happened(fault, progress)
+            if skill.effect == "write" and happened != "no":
+                return Outcome(failure=_of_a_write(failure, happened), notes=tuple(notes)), happened
+            is_passing = failure.kind in ("transient", "timeout")
+            delay = delay_before_retry(attempt, skill.retries, fault.retry_after) if is_passing else None
             if delay is None:
-                return Outcome(failure=failure, notes=(*notes,)), True
-            notes.append(f"attempt {failures} failed, retried after {delay:.2f} s: {failure.message}")
+                return Outcome(failure=failure, notes=tuple(notes)), happened
             await asyncio.sleep(delay)
+            if progress.began and progress.at_work:  # another beside it would load a service that is slow already
+                notes.append(f"not retried, as attempt {attempt} is still running")
+                return Outcome(failure=failure, notes=tuple(notes)), happened
+            notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {failure.message}")
+            await before_retry()
+            attempt += 1
+
+    async def _load_and_attempt(
+        self,
+        skill: Skill,
+        arguments: JsonObject,
+        context: Context,
+        injected: dict[str, Any],
+        progress: _Progress,
+        notes: list[str],
+    ) -> Any:
+        attempt = await _within(LOAD_SECONDS, self._runners.of(skill).load(skill), "Loading the skill")
+        timeout = skill.timeout or KINDS[skill.kind].default_timeout
+        limited = skill.rate_limit or skill.concurrency
+        admitted = self._throttles[skill.id].admit(skill, timeout, notes, progress.at_work)
+        async with admitted if limited else nullcontext():
+            with watching(progress.at_work):
+                work = self._attempt(skill, attempt, arguments, context, injected, progress)
+                return await _within(timeout, work, "The skill")
 
     async def _attempt(
         self,
@@ -112,6 +137,22 @@ class Executor:
             value = await attempt(own_copy, context)
             progress.returned = True
             return value
+
+
+def _happened(fault: Fault, progress: _Progress) -> Happened:
+    if not progress.began:
+        return "no"
+    if progress.returned:  # and then a dependency failed in its clean-up, which may have been the commit
+        return "maybe"
+    return fault.happened
+
+
+def _of_a_write(failure: Failure, happened: Happened) -> Failure:
+    """Worded so that no model takes it for an invitation to try again."""
+    if happened == "yes":
+        return replace(failure, message=f"The write has taken effect. {failure.message}", hint=_MADE_HINT)
+    kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
+    return Failure(kind, f"{failure.message} Its outcome is unknown.", _UNKNOWN_HINT, failure.detail)
 
 
 def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
@@ -139,7 +180,7 @@ async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) 
             await asyncio.wait([task], timeout=_CLEAN_UP_SECONDS)
     if not done:
         failure = Failure("timeout", f"{subject} did not finish within {seconds:g} s.", "Tell the user, or try later.")
-        raise Classified(Fault(failure, outcome_unknown=True))
+        raise Classified(Fault(failure))
     if task.cancelled():
         raise tamed(asyncio.CancelledError())  # the skill's own doing: nobody here cancelled it
     return task.result()

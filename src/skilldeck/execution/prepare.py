@@ -26,6 +26,8 @@ from skilldeck.registry.catalog import Catalog, Choice
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import secret_values, trace_sources
 from skilldeck.schema.names import match_name
+from skilldeck.schema.values import by_value
+from skilldeck.store.ledger import fingerprint
 from skilldeck.store.sessions import Sessions
 
 _KEPT_OF_REFUSED = 20_000
@@ -58,6 +60,17 @@ def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure 
     if obstacle := catalog.obstacle(skill):
         return Failure("unavailable", f"{skill.id} cannot run: {obstacle}.")
     return None
+
+
+def is_rolled_back(skill: Skill, catalog: Catalog) -> bool:
+    if KINDS[skill.kind].internal or _active(skill, catalog).version == skill.version:
+        return False
+    history = catalog.registry.history(skill.id)
+    return any(entry.version == skill.version and entry.state == "rolled_back" for entry in history)
+
+
+def asks_for_approval(skill: Skill, catalog: Catalog) -> bool:
+    return skill.approval or _active(skill, catalog).approval
 
 
 def _active(skill: Skill, catalog: Catalog) -> Skill:
@@ -109,7 +122,7 @@ class Preparer:
                 raise Refused(_unknown(request.name, offered, hand))
             request = replace(request, repairs=(*request.repairs, f"read the name {request.name!r} as {name!r}"))
         if name in dealt:
-            return request, Choice(catalog.version(name, dealt[name]))
+            return request, _as_dealt(name, dealt[name], caller)
         if name != CALL.id:
             return request, Choice(RUNTIME_SKILLS[name])
         wrapper = self._contracts.of(CALL).arguments.check(request.arguments, cut_off=request.cut_off)
@@ -146,14 +159,19 @@ class Preparer:
             skill = kind.as_called(skill, checked.arguments)
             if refusal := authorise(skill, caller.spec.grants, caller.catalog):
                 raise Refused(refusal)
-        approval = skill.approval or _active(skill, caller.catalog).approval
+        approval = asks_for_approval(skill, caller.catalog)
+        if has_runner and self._runners.of(skill).needs_approval(skill):
+            approval = True
+        equal_calls = ""
+        if approval or skill.effect == "write":
+            equal_calls = fingerprint(caller.spec.scope, skill.id, by_value(skill.input_schema, checked.arguments))
         drifted = self._drift.warnings(skill)
         return Prepared(
             skill.id,
             skill.version,
             skill.kind,
             skill.effect,
-            approval=approval or (has_runner and self._runners.of(skill).needs_approval(skill)),
+            approval=approval,
             call_id=request.call_id,
             arguments=checked.arguments,
             repairs=(*repairs, *checked.repairs),
@@ -163,6 +181,8 @@ class Preparer:
             private_warnings=drifted,
             secrets=secret_values(skill.input_schema, checked.arguments) if contract.takes_secrets else (),
             model_fields=skill.model_fields,
+            fingerprint=equal_calls,
+            rolled_back=is_rolled_back(skill, caller.catalog),
         )
 
     def _with_stored_results(
@@ -213,6 +233,15 @@ class Preparer:
 
 def unknown_reference(reference: str) -> Failure:
     return Failure("client", f"There is no stored result {clip(reference, 80)!r}.", "Copy the reference exactly.")
+
+
+def _as_dealt(name: str, version: str, caller: Caller) -> Choice:
+    """The version that the model was told of, unless that has been rolled back since."""
+    skill = caller.catalog.version(name, version)
+    if not is_rolled_back(skill, caller.catalog):
+        return Choice(skill)
+    current = caller.catalog.choose(name, caller.spec.model).skill
+    return Choice(current, f"version {version} was rolled back, so {current.version} runs")
 
 
 def _beyond_the_hand(name: str, hand: Hand, offered: list[str], caller: Caller) -> Choice:

@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 from skilldeck.core.errors import Failure
 from skilldeck.core.skill import Skill, parse_rate
 from skilldeck.execution.classify import Classified, Fault
-from skilldeck.execution.threads import watching
 
 _POLL_SECONDS = 0.005
 
@@ -23,8 +22,11 @@ class Throttle:
         self._overdue: list[set[object]] = []  # for each attempt that was given up on, its work that goes on
 
     @asynccontextmanager
-    async def admit(self, skill: Skill, patience: float, notes: list[str]) -> AsyncIterator[None]:
-        """Wait for a turn. Where the rate limit would mean a longer wait than `patience`, refuse at once."""
+    async def admit(self, skill: Skill, patience: float, notes: list[str], at_work: set[object]) -> AsyncIterator[None]:
+        """Wait for a turn. Where the rate limit would mean a longer wait than `patience`, refuse at once.
+
+        The place stays taken for as long as anything is `at_work`.
+        """
         if skill.rate_limit and (wait := self._book(skill.rate_limit, patience)) > 0:
             notes.append(f"waited {wait:.2f} s for the rate limit of {skill.rate_limit}")
             await asyncio.sleep(wait)
@@ -36,10 +38,8 @@ class Throttle:
                 message = "The skill did not start, as earlier attempts that were given up on fill its `concurrency`."
                 raise Classified(Fault(Failure("timeout", message, "Tell the user, or try later.")))
             await asyncio.sleep(_POLL_SECONDS)  # an asyncio semaphore would belong to one loop
-        at_work: set[object] = set()
         try:
-            with watching(at_work):
-                yield
+            yield
         finally:
             with self._lock:
                 self._running -= 1

@@ -2,30 +2,35 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from skilldeck.core.effects import Decision, Paused
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.kind_table import KINDS
+from skilldeck.core.masking import Mask
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
+from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
-from skilldeck.engine.run import is_own_turn
 from skilldeck.engine.run import run as run_engine
+from skilldeck.host import recovery
 from skilldeck.host.events import LiveEvents
-from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
+from skilldeck.host.questions import record_decision
 from skilldeck.host.specs import model_name, names
-from skilldeck.host.views import load_run, run_view, total_usage
-from skilldeck.store.runs import CANCELLED, Step, StoredRun
+from skilldeck.host.views import build_run, load_run, run_view, total_usage
+from skilldeck.store.database import StoreError
+from skilldeck.store.journal import CANCELLED, Journal, RunLost
+from skilldeck.store.runs import Step, StoredRun
+from skilldeck.store.signals import owner_topic, run_topic, stop_topic
 
 Emit = Callable[[Event], None]
 
-_CANCEL_POLL_SECONDS = 0.5
 _LEARNED_CHARACTERS = 1000
 _log = logging.getLogger("skilldeck")
 
@@ -33,12 +38,16 @@ _log = logging.getLogger("skilldeck")
 class Driver:
     """Runs execute in this process."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, ports: Ports) -> None:
+        self.ports = ports
+        self._store = ports.store
 
-    async def start(self, spec: RunSpec, model: str | Model | None = None, emit: Emit | None = None) -> Run:
+    async def start(
+        self, spec: RunSpec, model: str | Model | None = None, emit: Emit | None = None, steps: Sequence[Step] = ()
+    ) -> Run:
+        """`steps` are those that were taken elsewhere, such as the reply that another loop got from its model."""
         opened = await self._ready(spec, model)
-        return await self._drive(self.runtime.runs.create(spec, self._owner()), [], opened, emit)
+        return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps), opened, emit)
 
     async def resume(
         self,
@@ -50,146 +59,206 @@ class Driver:
         model: str | Model | None = None,
     ) -> Run:
         """Replay the journal and go on from its end. A run with nothing left to do comes back as it is."""
-        runs = self.runtime.runs
-        run = runs.get(run_id, user)
+        run = await self._store.run(partial(self._resumable, run_id, user))
         if run.status in ("done", "limit"):
-            return load_run(self.runtime, run_id)
-        if run.status == "cancelled" and user is not None and runs.cancel_requested(run_id, by_operator=True):
-            raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
-        if run.spec.engine != ENGINE_REVISION:
-            cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
-            raise Conflict(cause, "Resume it with the skilldeck release that began it.")
+            return await self.load(run_id)
         spec = replace(
             run.spec,
             grants=run.spec.grants if grants is None else names(grants, "grants"),
-            model=model_name(self.runtime, model) if model else run.spec.model,
+            model=model_name(self.ports, model) if model else run.spec.model,
         )
-        self._require_bindings(run)
         opened = await self._ready(spec, model)
-        failed = run.status == "failed"
-        run = self._claim(run, spec)
-        steps = runs.steps(run_id)
-        if failed and steps and is_own_turn(steps[-1].key) and steps[-1].result.failure:
-            runs.set_aside(run_id, steps[-1].key)  # the model's outage may be over
-            steps = runs.steps(run_id)
-        return await self._drive(run, steps, opened, emit)
+        try:
+            journal = await self._take_over(run, spec)
+        except Conflict:
+            if not run.spec.served:
+                raise
+            return await self.ending(run_id)  # a server has heard of the decision, and got there first
+        if run.status == "failed":
+            await _try_the_model_again(journal)
+        return await self._drive(journal, opened, emit)
 
     def decide(self, run_id: str, decision: Decision, *, call: str | None = None, user: str | None = None) -> Run:
-        """Record a person's word on the waiting call with key `call`, or on all that wait."""
-        runtime = self.runtime
-        run = runtime.runs.get(run_id, user)
-        waiting = runtime.approvals.waiting(run_id) if run.status == "paused" else {}
-        chosen = {key: question for key, question in waiting.items() if call in (None, key)}
-        if not chosen:
-            mend = f"These wait: {', '.join(waiting)}." if waiting else f"It is {run.status}."
-            if run.status in ("paused", "running") and not waiting:
-                mend = f"Go on with `skilldeck resume {run_id}`."
-            raise Conflict(f"Run {run_id} has no {'such ' if call else ''}call that waits for a decision.", mend)
-        with runtime.database.transaction(durable=True):
-            for key, question in chosen.items():
-                runtime.approvals.decide(run_id, key, question, decision)
-        return load_run(runtime, run_id)
+        """Record a person's word on the waiting call with key `call`. It waits for the store."""
+        record_decision(self._store, run_id, decision, call, user)
+        return load_run(self._store, run_id)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         """A run that is being driven, by any process, begins no further write, and stops within a second."""
-        runs = self.runtime.runs
-        runs.request_cancel(runs.get(run_id, user).spec.id, by_operator=user is None)
-        run = runs.get(run_id)  # it may have paused just before it was asked
-        if run.status in ("running", "paused"):
-            with suppress(Conflict):
-                runs.finish(runs.claim(run, run.spec, self._owner()), CANCELLED, total_usage(runs.steps(run_id)))
-        return load_run(self.runtime, run_id)
+        runs = self._store.runs
+        await self._store.run(lambda: runs.request_cancel(runs.get(run_id, user).spec.id, by_operator=user is None))
+        await recovery.close(self.ports, run_id, CANCELLED, ("running", "paused"))
+        return await self.load(run_id)
+
+    async def load(self, run_id: str, user: str | None = None) -> Run:
+        return await self._store.run(partial(load_run, self._store, run_id, user))
+
+    async def ending(self, run_id: str) -> Run:
+        """Wait until no process drives the run, and give it as it then stands."""
+        store = self._store
+        while True:
+            run = await store.run(partial(store.runs.get, run_id))
+            with store.signals.watching(run_topic(run_id), owner_topic(run.owner or "")) as news:
+                if not await store.run(lambda: store.runs.is_driven(store.runs.get(run_id).owner)):
+                    return await self.load(run_id)
+                await news.wait()
 
     def let_go(self) -> None:
         """This process is stopping. Runs that execute elsewhere go on when their watchers here are cancelled."""
 
-    def _owner(self) -> str | None:
-        return self.runtime.database.owner()
+    def _owner(self) -> str:
+        return self._store.database.owner()
 
-    def _claim(self, run: StoredRun, spec: RunSpec) -> StoredRun:
-        return self.runtime.runs.claim(run, spec, self._owner())
+    async def _take_over(self, run: StoredRun, spec: RunSpec) -> Journal:
+        return await Journal.take_over(self._store, run, spec, self._owner())
 
     async def _ready(self, spec: RunSpec, model: str | Model | None) -> Model | None:
         """Whatever is wrong with the model's set-up is misuse, and a download is not on the run's clock."""
         if spec.kind != "ask":
             return None if isinstance(model, str) else model
-        opened = self.runtime.models.open(model or spec.model)
+        opened = self.ports.models.open(model or spec.model)
         await opened.load()
         return opened
 
+    def _resumable(self, run_id: str, user: str | None) -> StoredRun:
+        runs = self._store.runs
+        run = runs.get(run_id, user)
+        if run.status in ("done", "limit"):
+            return run
+        if run.status == "cancelled" and user is not None and runs.cancelled_by_operator(run_id):
+            raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
+        if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
+            cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
+            raise Conflict(cause, "Resume it with the skilldeck release that began it.")
+        self._require_bindings(run)
+        return run
+
     def _require_bindings(self, run: StoredRun) -> None:
         """Leave the run as it is for a process that can go on with it."""
-        catalog = self.runtime.catalogs.current()
-        steps = self.runtime.runs.steps(run.spec.id)
-        for call in run_view(self.runtime, run._replace(status="running"), steps).calls:
-            unfinished = call.status == "running" and not KINDS[call.kind].internal
-            if unfinished and (problem := catalog.missing_binding(catalog.version(call.skill, call.version))):
+        catalog = self.ports.catalogs.current()
+        steps = self._store.runs.steps(run.spec.id)
+        for call in run_view(self._store, run._replace(status="running"), steps).calls:
+            if call.status != "running" or KINDS[call.kind].internal:
+                continue
+            if problem := catalog.missing_binding(catalog.version(call.skill, call.version)):
                 cause = f"Run {run.spec.id} cannot go on here: it is about to call {call.skill}, but {problem}."
                 raise SkilldeckError(cause, "Resume it where that skill is bound. Nothing was changed.")
 
-    async def _drive(self, run: StoredRun, steps: Sequence[Step], model: Model | None, emit: Emit | None) -> Run:
-        runtime, spec = self.runtime, run.spec
-        journal = Journal(runtime, spec, steps, _announcer(runtime, spec, steps, emit) if emit else None)
+    async def _drive(self, journal: Journal, model: Model | None, emit: Emit | None) -> Run:
         if emit:
-            emit(Event(type="start", run_id=spec.id))
-        observer = runtime.observer()
-        with observer(spec, "", None) if observer else nullcontext(None) as report:
-            ending = CANCELLED
+            _announce(journal, emit)
+        observer = self.ports.observer()
+        with observer(journal.spec, "", None, journal.secrets) if observer else nullcontext(None) as report:
             try:
-                ending = await self._execute(spec, LocalHost(runtime, spec, journal, model, emit))
-            except Exception as error:
-                ending = broken_by(error)
-                raise
-            finally:
-                run = runtime.runs.finish(run, ending, total_usage(journal.steps.values()))
-                _log.info("run %s ended as %s", spec.id, run.status)
-            view = run_view(runtime, run, list(journal.steps.values()))
+                stored = await self._to_its_end(journal, LocalHost(self.ports, journal, model, emit))
+                view = await self._view(stored, journal)
+            except RunLost:
+                _log.warning("run %s was taken over by another process", journal.spec.id)
+                return await self.ending(journal.spec.id)
             if report:
                 report(view)
-        learn_from(runtime, view)
+        await learn_from(self.ports, view)
         return view
 
-    async def _execute(self, spec: RunSpec, host: LocalHost) -> Ending:
-        loop = asyncio.get_running_loop()
-        asked_to_stop = False
-        watcher: asyncio.TimerHandle
-
-        def watch() -> None:
-            nonlocal asked_to_stop, watcher
-            watcher = loop.call_later(_CANCEL_POLL_SECONDS, watch)
-            with suppress(SkilldeckError):
-                if not asked_to_stop and self.runtime.runs.cancel_requested(spec.id) and not deadline.expired():
-                    asked_to_stop = True
-                    deadline.reschedule(loop.time())
-
-        watcher = loop.call_later(_CANCEL_POLL_SECONDS, watch)
+    async def _to_its_end(self, journal: Journal, host: LocalHost) -> StoredRun:
+        """However it ends, the claim is given up."""
         try:
-            async with asyncio.timeout(spec.limits.seconds) as deadline:
-                return await run_engine(host, spec, KINDS)
+            ending = await self._execute(journal, host)
+        except RunLost:
+            raise
+        except StoreError:
+            journal.abandon(total_usage(journal.steps.values()))
+            raise
+        except BaseException as error:
+            with suppress(RunLost, StoreError):
+                await _finish(journal, broken_by(error) if isinstance(error, Exception) else CANCELLED)
+            raise
+        return await _finish(journal, ending)
+
+    async def _execute(self, journal: Journal, host: LocalHost) -> Ending:
+        seconds = journal.spec.limits.seconds
+        try:
+            async with asyncio.timeout(None) as deadline:
+                with self._stopping_when_told(journal, deadline):
+                    await recovery.wait_for_turn(self.ports, journal)  # the wait is not on the run's clock
+                    if not journal.must_stop:
+                        deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+                    return await run_engine(host, journal.spec, KINDS)
         except Paused:
             return Ending("paused")
         except TimeoutError:
-            return CANCELLED if asked_to_stop else over_limit("time", spec.limits.seconds, "seconds")
+            return CANCELLED if journal.must_stop else over_limit("time", seconds, "seconds")
+
+    @contextmanager
+    def _stopping_when_told(self, journal: Journal, deadline: asyncio.Timeout) -> Iterator[None]:
+        loop = asyncio.get_running_loop()
+        looks: set[asyncio.Task[None]] = set()
+
+        def stop() -> None:
+            if not deadline.expired():
+                deadline.reschedule(loop.time())
+
+        def look() -> None:
+            task = loop.create_task(journal.look_again())
+            looks.add(task)
+            task.add_done_callback(looks.discard)
+
+        journal.on_stop = stop
+        if journal.must_stop:
+            stop()
+        try:
+            with self._store.signals.calling(look, stop_topic(journal.spec.id)):
+                yield
         finally:
-            watcher.cancel()
+            journal.on_stop = lambda: None
+
+    async def _view(self, run: StoredRun, journal: Journal) -> Run:
+        questions = []
+        if run.status == "paused":
+            questions = await self._store.run(partial(self._store.approvals.of_run, run.spec.id))
+        return build_run(run, list(journal.steps.values()), questions, Mask(journal.secrets))
 
 
 def broken_by(error: BaseException) -> Ending:
     return Ending("failed", failure=Failure("internal", "The runtime failed.", "Resume the run.", ascii(error)))
 
 
-def learn_from(runtime: Runtime, run: Run) -> None:
+async def learn_from(ports: Ports, run: Run) -> None:
     """With learning on, a request that was answered helps to find the skills that answered it."""
-    if runtime.settings.selection.learn and run.kind != "call" and run.status == "done":
-        for skill_id in {call.skill for call in run.calls if call.ok and call.id and not KINDS[call.kind].internal}:
-            runtime.registry.add_hints(skill_id, "log", [run.request[:_LEARNED_CHARACTERS]])
+    if not ports.settings.selection.learn or run.kind == "call" or run.status != "done":
+        return
+    registry = (await ports.consult(ports.catalogs.current)).registry
+    for skill_id in {call.skill for call in run.calls if call.ok and call.id and not KINDS[call.kind].internal}:
+        await ports.store.run(partial(registry.add_hints, skill_id, "log", [run.request[:_LEARNED_CHARACTERS]]))
 
 
-def _announcer(runtime: Runtime, spec: RunSpec, known: Sequence[Step], emit: Emit) -> Callable[[Step], None]:
-    events = LiveEvents(runtime, spec, known)
+async def _finish(journal: Journal, ending: Ending) -> StoredRun:
+    run = await journal.finish(ending, total_usage(journal.steps.values()))
+    _log.info("run %s ended as %s", run.spec.id, run.status)
+    return run
+
+
+async def _try_the_model_again(journal: Journal) -> None:
+    """The outage that ended the run may be over, whether it met the run's own model or a prompt within a workflow."""
+    steps = journal.steps
+    unanswered = [
+        step.key
+        for step in steps.values()
+        if step.key == keys.model(keys.parent(step.key))
+        and step.result.failure
+        and not keys.failure_was_handled(step.key, steps)
+    ]
+    if unanswered:
+        concluded = {keys.conclude(call) for key in unanswered for call in keys.ancestors(key)}
+        await journal.try_again(unanswered, sorted(concluded & steps.keys()))
+
+
+def _announce(journal: Journal, emit: Emit) -> None:
+    events = LiveEvents(journal.spec.id, journal.secrets, journal.steps.values())
 
     def announce(step: Step) -> None:
         for event in events.of(step):
             emit(event)
 
-    return announce
+    journal.on_saved = announce
+    emit(Event(type="start", run_id=journal.spec.id))

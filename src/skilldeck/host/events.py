@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from skilldeck.core.masking import Mask
 from skilldeck.core.run import Event, RunSpec
-from skilldeck.engine.run import is_own_turn
-from skilldeck.host.runtime import Runtime
-from skilldeck.host.views import CALL_STEPS, call_key, call_view, hand_view
+from skilldeck.engine import keys
+from skilldeck.host.views import CALL_STEPS, call_view, hand_view
 from skilldeck.store.runs import Step
+from skilldeck.store.store import Store
 
 _OUT_OF_ORDER = 100  # steps that workers record at once may become visible in another order
 
@@ -15,23 +15,25 @@ _OUT_OF_ORDER = 100  # steps that workers record at once may become visible in a
 class LiveEvents:
     """Turns steps into events as they are recorded."""
 
-    def __init__(self, runtime: Runtime, spec: RunSpec, known: Iterable[Step] = ()) -> None:
-        self._runtime = runtime
-        self._spec = spec
-        self._mask = Mask(runtime.sessions.secrets(spec))
+    def __init__(self, run_id: str, secrets: Sequence[str], known: Iterable[Step] = ()) -> None:
+        """`secrets` may grow while the run goes on."""
+        self._run_id = run_id
+        self._secrets = secrets
+        self._masked = 0
+        self._mask = Mask(())
         self._open_calls: dict[str, list[Step]] = {}
         for step in known:
             self.of(step)
 
     def of(self, step: Step) -> list[Event]:
-        run_id = self._spec.id
-        if step.key == "select":
+        run_id = self._run_id
+        if self._masked != len(self._secrets):
+            self._masked, self._mask = len(self._secrets), Mask(self._secrets)
+        if step.key == keys.SELECT:
             return [Event(type="hand", run_id=run_id, hand=hand_view(step.result, self._mask))]
-        key = call_key(step.key)
+        key = keys.parent(step.key)
         if step.kind != "prepare" and (step.kind not in CALL_STEPS or key not in self._open_calls):
             return []
-        if getattr(step.result, "secrets", ()):
-            self._mask = Mask(self._runtime.sessions.secrets(self._spec))
         steps = self._open_calls.setdefault(key, [])
         steps.append(step)
         call = call_view(steps, self._mask, "running")
@@ -45,20 +47,25 @@ class LiveEvents:
 class Replay:
     """Follows the journal of a run that is driven elsewhere. Text comes whole, as deltas are not journalled."""
 
-    def __init__(self, runtime: Runtime, spec: RunSpec, known: Sequence[Step] = ()) -> None:
-        self._runtime = runtime
+    def __init__(self, store: Store, spec: RunSpec, known: Sequence[Step] = ()) -> None:
+        self._store = store
         self._spec = spec
-        self._live = LiveEvents(runtime, spec, known)
+        self._secrets: list[str] = []
+        self._live = LiveEvents(spec.id, self._secrets, known)
         self._seen = {step.key for step in known}
 
     def news(self) -> list[Event]:
-        run_id, events = self._spec.id, []
-        latest = self._runtime.runs.steps(run_id, max(len(self._seen) - _OUT_OF_ORDER, 0))
+        """It reads the store."""
+        latest = self._store.runs.steps(self._spec.id, max(len(self._seen) - _OUT_OF_ORDER, 0))
         steps = [step for step in latest if step.key not in self._seen]
+        if not steps:
+            return []
+        self._secrets[:] = self._store.sessions.secrets(self._spec)
         self._seen.update(step.key for step in steps)
-        mask = Mask(self._runtime.sessions.secrets(self._spec) if steps else ())
+        mask = Mask(self._secrets)
+        events = []
         for step in steps:
-            if is_own_turn(step.key) and step.result.text:
-                events.append(Event(type="text", run_id=run_id, text=mask(step.result.text)))
+            if keys.is_own_turn(step.key) and step.result.text:
+                events.append(Event(type="text", run_id=self._spec.id, text=mask(step.result.text)))
             events += self._live.of(step)
         return events

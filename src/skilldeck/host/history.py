@@ -10,7 +10,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.engine.results import said_once
 from skilldeck.host.asking import Models
-from skilldeck.store.sessions import Sessions
+from skilldeck.store.store import Store
 
 _SUMMARY_PROMPT = (
     "Summarise this conversation in under {words} words, in its own language. "
@@ -19,25 +19,27 @@ _SUMMARY_PROMPT = (
 
 
 class History:
-    """Of one run."""
+    """Of one run. Only `recall` may be awaited on a loop; the other methods may read the store."""
 
-    def __init__(self, spec: RunSpec, sessions: Sessions, models: Models, light_model: str | None) -> None:
+    def __init__(self, spec: RunSpec, store: Store, models: Models, light_model: str | None) -> None:
         self._spec = spec
-        self._sessions = sessions
+        self._store = store
         self._models = models
         self._light_model = light_model
         self._loaded: dict[int, Remember] | None = None
 
     def latest(self) -> Recollection:
-        latest = self._sessions.last(self._spec)
-        if latest is None:
+        recent = self._store.sessions.recent(self._spec) if self._spec.session else {}
+        last = max(recent, default=0)
+        if not last:
+            self._loaded = {}
             return Recollection()
-        last, exchange = latest
-        before = exchange.conversation.earlier or Recollection()
-        return Recollection(before.first, last, before.summary, before.instructions, exchange.hand)
+        before = recent[last].conversation.earlier or Recollection()
+        self._loaded = {seq: exchange for seq, exchange in recent.items() if seq >= before.first}
+        return Recollection(before.first, last, before.summary, before.instructions, recent[last].hand)
 
     async def recall(self) -> Recollection:
-        earlier = self.latest()
+        earlier = await self._store.run(self.latest)
         sizes = {seq: sum(map(_tokens, each.conversation.messages)) for seq, each in self._exchanges(earlier).items()}
         return (
             await self._compact(earlier, sizes) if sum(sizes.values()) > self._spec.limits.history_tokens else earlier
@@ -58,7 +60,7 @@ class History:
 
     def _exchanges(self, earlier: Recollection) -> dict[int, Remember]:
         if self._loaded is None:
-            self._loaded = self._sessions.between(self._spec, earlier.first, earlier.last)
+            self._loaded = self._store.sessions.between(self._spec, earlier.first, earlier.last)
         return self._loaded
 
     def _recalled(self, earlier: Recollection | None) -> list[Message]:

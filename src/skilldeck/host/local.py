@@ -5,21 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
+from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import (
     Approve,
     AskModel,
     Authorise,
     Conclude,
-    Decision,
     Describe,
     Effect,
     Invoke,
     Load,
     Note,
-    Outcome,
-    Paused,
     Prepare,
     Prepared,
     Recall,
@@ -31,18 +27,18 @@ from skilldeck.core.effects import (
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
-from skilldeck.core.run import Event, RunSpec
+from skilldeck.core.run import Event
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
-from skilldeck.engine.run import is_own_turn
+from skilldeck.engine import keys
 from skilldeck.execution.apparent import apparent_values
-from skilldeck.execution.prepare import Caller, authorise
+from skilldeck.execution.prepare import Caller
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
-from skilldeck.host.invoking import invoke
-from skilldeck.host.journal import Journal
+from skilldeck.host.invoking import Calls
+from skilldeck.host.ports import Ports
 from skilldeck.host.results import run_own_skill, shorten
-from skilldeck.host.runtime import Runtime
+from skilldeck.store.journal import Journal
 from skilldeck.store.runs import Step
 
 T = TypeVar("T")
@@ -50,30 +46,27 @@ T = TypeVar("T")
 
 class LocalHost:
     def __init__(
-        self,
-        runtime: Runtime,
-        spec: RunSpec,
-        journal: Journal,
-        model: Model | None = None,
-        emit: Callable[[Event], None] | None = None,
+        self, ports: Ports, journal: Journal, model: Model | None = None, emit: Callable[[Event], None] | None = None
     ) -> None:
-        self._runtime = runtime
-        self._spec = spec
+        self._ports = ports
         self._journal = journal
-        self._model = model or spec.model
+        self._spec = journal.spec
+        self._model = model or self._spec.model
         self._emit = emit
-        self._history = History(spec, runtime.sessions, runtime.models, runtime.settings.light_model)
+        self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
+        self._calls = Calls(ports, journal)
 
     async def perform(self, key: str, effect: Effect) -> Any:
         if isinstance(effect, Load):
-            return self._skill(effect.skill, effect.version)
+            return await self._ports.consult(partial(self._skill, effect.skill, effect.version))
         if isinstance(effect, Remember):
-            return self._runtime.sessions.append(self._spec, effect)
-        if recorded := self._journal.get(key):
+            return self._journal.remember(effect)
+        if recorded := self._journal.steps.get(key):
             return recorded.result
-        if observer := self._runtime.observer():
-            with observer(self._spec, key, effect) as report:
-                report(result := await self._perform_and_record(key, effect))
+        if observer := self._ports.observer():
+            with observer(self._spec, key, effect, self._journal.secrets) as report:
+                result = await self._perform_and_record(key, effect)
+                report(result)
                 return result
         return await self._perform_and_record(key, effect)
 
@@ -83,99 +76,94 @@ class LocalHost:
         def record(result: object) -> None:
             self._journal.record(Step(key, kind_of(effect), result, started, time.time() - started))
 
-        if isinstance(effect, Invoke):
-            return await self._invoke(key, effect, record)
-        record(result := await self._act(key, effect))
+        if isinstance(effect, Invoke) and not KINDS[effect.call.kind].internal:
+            return await self._calls.invoke(key, effect, record)
+        result = await self._act(key, effect)
+        record(result)
         return result
 
     async def _act(self, key: str, effect: Effect) -> object:
-        runtime, spec = self._runtime, self._spec
         match effect:
             case Recall():
                 return await self._history.recall()
             case Select():
-                earlier = self._history.requests(effect.earlier)
-                return await self._searching(partial(runtime.offers.deal, effect, spec.grants, spec.model, earlier))
+                return await self._searching(partial(self._deal, effect))
             case AskModel():
                 return await self._ask_model(key, effect)
             case Prepare():
-                return self._prepare(effect)
+                return await self._ports.consult(partial(self._prepare, effect))
             case Approve():
-                return self._decision(key, effect)
-            case Authorise(call=call):
-                return authorise(self._skill(call.skill, call.version), spec.grants, runtime.catalogs.current())
+                return await self._calls.approve(key, effect)
+            case Authorise():
+                return await self._calls.authorise(effect)
+            case Invoke():
+                await self._journal.save_if_needed()
+                return await self._searching(partial(run_own_skill, self._ports, self._spec, effect))
             case Describe():
-                found = runtime.catalogs.current().find(effect.reference)
-                return found.input_schema if found else None
+                return await self._ports.consult(partial(self._input_schema, effect.reference))
             case Conclude():
-                return self._conclude(effect)
+                return await self._calls.conclude(key, effect)
             case Shorten():
-                return await shorten(runtime, spec, effect)
+                return await shorten(self._ports, self._journal, effect)
             case Note():
                 return effect.text
         raise AssertionError(effect)
 
+    def _deal(self, effect: Select) -> Hand:
+        earlier = self._history.requests(effect.earlier)
+        return self._ports.offers.deal(effect, self._spec.grants, self._spec.model, earlier)
+
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
-        messages = self._history.messages(effect.conversation)
-        request = ModelRequest("", messages, answer_schema=effect.answer_schema)
-        if effect.hand:
-            shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
-            offer = self._runtime.offers.offer(effect.hand, reads_results=shortened)
-            earlier = effect.conversation.earlier
-            prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
-            request = ModelRequest(offer.system, messages, offer.tools, prefix)
+        await self._journal.save_if_needed()
+        request = await self._ports.consult(partial(self._model_request, effect))
         listeners = {}
-        if (emit := self._emit) and is_own_turn(key):
+        emit = self._emit
+        if emit and keys.is_own_turn(key):
             listeners = {
                 "on_text": lambda text: emit(Event(type="text", run_id=self._spec.id, text=text)),
                 "on_retry": lambda text: emit(Event(type="reset", run_id=self._spec.id, text=text)),
             }
-        reply = await self._runtime.models.ask(
-            effect.model or self._model, request, timeout=effect.timeout, **listeners
-        )
+        reply = await self._ports.models.ask(effect.model or self._model, request, timeout=effect.timeout, **listeners)
         if reply.feedback and effect.hand:
-            self._keep_secrets(reply.text, effect.hand)
+            self._journal.keep_secrets(await self._ports.consult(partial(self._secrets_in, reply.text, effect.hand)))
         return reply
 
-    def _keep_secrets(self, broken_call: str, hand: Hand) -> None:
+    def _model_request(self, effect: AskModel) -> ModelRequest:
+        messages = self._history.messages(effect.conversation)
+        if effect.hand is None:
+            return ModelRequest("", messages, answer_schema=effect.answer_schema)
+        shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
+        offer = self._ports.offers.offer(effect.hand, reads_results=shortened)
+        earlier = effect.conversation.earlier
+        prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
+        return ModelRequest(offer.system, messages, offer.tools, prefix)
+
+    def _secrets_in(self, broken_call: str, hand: Hand) -> list[str]:
         """A call written as text that cannot be read is never prepared, but may hold a secret all the same."""
         named = {each.skill: self._skill(each.skill, each.version) for each in hand.skills if each.skill in broken_call}
-        if any(self._runtime.contracts.of(skill).takes_secrets for skill in named.values()):
-            values = tuple(value for value in apparent_values(broken_call) if value not in named)
-            self._runtime.sessions.keep_secrets(self._spec, values)
+        if not any(self._ports.contracts.of(skill).takes_secrets for skill in named.values()):
+            return []
+        return [value for value in apparent_values(broken_call) if value not in named]
 
     def _prepare(self, request: Prepare) -> Prepared:
-        runtime, spec = self._runtime, self._spec
+        ports, spec = self._ports, self._spec
         caller = Caller(
             spec,
-            runtime.catalogs.current(),
+            ports.catalogs.current(),
             self._history.messages(request.conversation) if request.conversation else (),
-            lambda hand: runtime.offers.shelf(spec.grants, spec.model, hand.only, hand.tags).usable,
+            lambda hand: ports.offers.shelf(spec.grants, spec.model, hand.only, hand.tags).usable,
         )
-        return runtime.preparer.prepare(request, caller)
+        return ports.preparer.prepare(request, caller)
 
-    def _decision(self, key: str, question: Approve) -> Decision:
-        decision = self._runtime.approvals.ask(self._spec.id, key, question)
-        if decision is None:
-            raise Paused
-        return decision
-
-    async def _invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
-        runtime, spec, call = self._runtime, self._spec, effect.call
-        if KINDS[call.kind].internal:
-            record(outcome := await self._searching(partial(run_own_skill, runtime, spec, effect)))
-            return outcome
-        return await invoke(runtime, spec, key, effect, record)
-
-    def _conclude(self, effect: Conclude) -> Outcome:
-        if effect.outcome.failure:
-            return effect.outcome
-        contract = self._runtime.contracts.of(self._skill(effect.call.skill, effect.call.version))
-        return replace(contract.check_result(effect.outcome.value), notes=effect.outcome.notes)
+    def _input_schema(self, reference: str) -> JsonObject | None:
+        found = self._ports.catalogs.current().find(reference)
+        return found.input_schema if found else None
 
     async def _searching(self, work: Callable[[], T]) -> T:
         """A keyword search is quicker than a change of thread. One with embeddings must not hold up the loop."""
-        return await in_thread(work) if self._runtime.settings.selection.semantic else work()
+        if self._ports.settings.selection.semantic:
+            return await in_thread(partial(self._ports.store.revisions.as_noted, work))
+        return await self._ports.consult(work)
 
     def _skill(self, skill_id: str, version: str) -> Skill:
-        return self._runtime.catalogs.current().version(skill_id, version)
+        return self._ports.catalogs.current().version(skill_id, version)

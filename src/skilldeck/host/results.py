@@ -11,8 +11,10 @@ from skilldeck.execution.long_results import only_fields, page_of, preview
 from skilldeck.execution.prepare import unknown_reference
 from skilldeck.execution.runtime_skills import FIND, READ
 from skilldeck.host.offers import guides_of
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
 from skilldeck.selection.tools import tool_for
+from skilldeck.store.journal import Journal
+from skilldeck.store.sessions import keep_result
 
 _FOUND = 5
 _SUMMARISED_CHARACTERS = 24_000
@@ -22,21 +24,22 @@ _SUMMARY_PROMPT = (
 )
 
 
-async def shorten(runtime: Runtime, spec: RunSpec, effect: Shorten) -> Shown:
-    call, limits = effect.call, spec.limits
+async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
+    call, limits = effect.call, journal.spec.limits
     value = only_fields(effect.value, call.model_fields) if call.model_fields else effect.value
     tokens = count_tokens(success_text(value))
     if tokens <= limits.result_tokens:
         return Shown(success_text(value), f"only the fields {', '.join(call.model_fields)}")
-    reference = runtime.sessions.keep_result(spec, value)
+    reference, keeping = keep_result(journal.spec, value)
+    journal.add(keeping)
     shown: JsonObject = {"preview": preview(value, limits.preview_tokens * 3 // 4)}
     how, usage = "a preview", Usage()
-    if light_model := runtime.settings.light_model:
+    if light_model := ports.settings.light_model:
         data = clip(to_json(value), _SUMMARISED_CHARACTERS)
         prompt = _SUMMARY_PROMPT.format(
             skill=call.skill, words=limits.preview_tokens // 2, request=effect.request, data=data
         )
-        reply = await runtime.models.complete(light_model, prompt)
+        reply = await ports.models.complete(light_model, prompt)
         summary, usage = reply.text.strip(), reply.usage
         if summary and count_tokens(summary) <= 2 * limits.preview_tokens:
             shown = {"summary" if data == to_json(value) else "summary_of_the_start": summary}
@@ -48,20 +51,20 @@ async def shorten(runtime: Runtime, spec: RunSpec, effect: Shorten) -> Shown:
     return Shown(content, f"shortened from about {tokens} tokens to {count_tokens(content)}: {how}", reference, usage)
 
 
-def run_own_skill(runtime: Runtime, spec: RunSpec, effect: Invoke) -> Outcome:
+def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke) -> Outcome:
     arguments = effect.call.arguments
     if effect.call.skill == FIND.id:
-        return Outcome(find_skills(runtime, spec, effect.hand or Hand(), arguments["query"]))
+        return Outcome(find_skills(ports, spec, effect.hand or Hand(), arguments["query"]))
     try:
-        value = runtime.sessions.result(spec.user, arguments["reference"])
+        value = ports.store.sessions.result(spec.user, arguments["reference"])
     except KeyError:
         return Outcome(failure=unknown_reference(arguments["reference"]))
     return Outcome(page_of(value, arguments["page"], arguments.get("search"), spec.limits.result_tokens * 3 // 4))
 
 
-def find_skills(runtime: Runtime, spec: RunSpec, hand: Hand, query: str) -> JsonObject:
-    shelf = runtime.offers.shelf(spec.grants, spec.model, hand.only, hand.tags)
-    skills = [shelf.skill(match.skill) for match in runtime.index.search(query, _FOUND, shelf.usable)]
+def find_skills(ports: Ports, spec: RunSpec, hand: Hand, query: str) -> JsonObject:
+    shelf = ports.offers.shelf(spec.grants, spec.model, hand.only, hand.tags)
+    skills = [shelf.skill(match.skill) for match in ports.index.search(query, _FOUND, shelf.usable)]
     found = [
         {"skill": tool.name, "description": f"{tool.description} {tool.returns}".strip(), "parameters": tool.parameters}
         for tool in map(tool_for, skills)

@@ -1,13 +1,9 @@
 """The parts of a deck, wired together. Everything above the public `Deck` reaches them through this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
 
-from skilldeck.core.effects import Effect
 from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.model import Model
-from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Definition
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
@@ -18,6 +14,7 @@ from skilldeck.execution.runners import Runners
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.asking import Models
 from skilldeck.host.offers import Offers
+from skilldeck.host.ports import Observer, Ports
 from skilldeck.host.project import Project
 from skilldeck.host.providing import HOW_TO_PROVIDE, provide_from_settings
 from skilldeck.host.resources import resources_for
@@ -26,15 +23,8 @@ from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
-from skilldeck.store.approvals import Approvals
-from skilldeck.store.database import open_database
-from skilldeck.store.runs import Runs
-from skilldeck.store.sessions import Sessions
-from skilldeck.store.writes import Writes
-
-# Wraps each effect that is really performed, or with no effect a whole stretch of a run. It yields a function that
-# is given the result.
-Observer = Callable[[RunSpec, str, Effect | None], AbstractContextManager[Callable[[Any], None]]]
+from skilldeck.store.opening import open_database
+from skilldeck.store.store import Store
 
 _INDEX_AT_ONCE = 1000
 
@@ -44,10 +34,9 @@ class Runtime:
         self.project = project
         self.settings = settings = project.settings
         self.database = database = open_database(project.home, settings.database)
-        self.runs, self.sessions = Runs(database), Sessions(database)
-        self.approvals, self.writes = Approvals(database), Writes(database)
+        self.store = Store(database)
 
-        self.registry = Registry(database)
+        self.registry = Registry(database, self.store.revisions)
         self.dependencies = Dependencies()
         self.bindings = Bindings(settings.bindings, self.dependencies, HOW_TO_PROVIDE)
         self.catalogs = Catalogs(self.registry, self.bindings)
@@ -55,7 +44,7 @@ class Runtime:
 
         resources = resources_for(project, self.registry, self.bindings, error_kinds)
         self.runners, self.contracts, drift = Runners(resources), Contracts(), Drift(self.registry.is_rolled_back)
-        self.preparer = Preparer(self.contracts, self.runners, self.sessions, drift)
+        self.preparer = Preparer(self.contracts, self.runners, self.store.sessions, drift)
         self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
         self.offers = Offers(self.catalogs, self.index, drift, settings)
         self.models = Models(settings)
@@ -65,6 +54,21 @@ class Runtime:
         if settings.system_prompt is not None:
             prompt = system_prompt(settings.system_prompt)
             self.bindings.configured[prompt.id] = Changes(self.registry).keep(prompt)
+
+    @property
+    def ports(self) -> Ports:
+        return Ports(
+            self.settings,
+            self.store,
+            self.models,
+            self.catalogs,
+            self.offers,
+            self.index,
+            self.contracts,
+            self.preparer,
+            self.executor,
+            self.observer,
+        )
 
     def add(self, definitions: Sequence[Definition], *, actor: str = "", draft: bool = False) -> list[Added]:
         """Register definitions, and bind their function objects in this process."""

@@ -1,4 +1,4 @@
-"""Checking what a caller asks for, and making a run's spec of it."""
+"""Checking what a caller asks for, and making a run's spec of it. Naming a skill means reading the store."""
 
 import os
 import time
@@ -14,7 +14,7 @@ from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import suggest
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
 
 DEFAULT_REMINDER = "Answer the user concisely from these results, or make the next call if one is still needed."
 
@@ -32,7 +32,7 @@ class AskOptions(RunOptions, total=False):
     tags: Iterable[str]  # deal only from skills with one of these
 
 
-def ask_spec(runtime: Runtime, request: str, options: AskOptions) -> RunSpec:
+def ask_spec(ports: Ports, request: str, options: AskOptions) -> RunSpec:
     _refuse_unknown(options, AskOptions.__annotations__)
     size = len(string(request, "request").encode())
     if not request.strip() or size > limits.REQUEST_BYTES:
@@ -40,23 +40,24 @@ def ask_spec(runtime: Runtime, request: str, options: AskOptions) -> RunSpec:
         raise SkilldeckError(cause if request.strip() else "The request is empty.", "Say what you want to ask.")
     skills = options.get("skills")
     only = None if skills is None else names(skills, "skills")
-    catalog = runtime.catalogs.current()
-    for skill_id in only or ():
-        catalog.choose(skill_id)
-    return _spec(runtime, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
+    if only:
+        catalog = ports.catalogs.current()
+        for skill_id in only:
+            catalog.choose(skill_id)
+    return _spec(ports, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
 
 
-def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
+def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
     """`skill` is "id" or "id@version". Raises `NotFound` for one that is not registered."""
     _refuse_unknown(options, RunOptions.__annotations__, ' Arguments go in a dict: call("id", {"name": value}).')
-    catalog = runtime.catalogs.current()
+    catalog = ports.catalogs.current()
     skill_id, _, version = (skill, "", "") if catalog.exists(skill_name(skill)) else skill.partition("@")
     catalog.choose(skill_id)
     if version:
         catalog.version(skill_id, version)
     if isinstance(arguments, str):
         return _spec(
-            runtime, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
+            ports, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
         )
     try:
         plain = msgspec.json.decode(msgspec.json.encode(to_plain(dict(arguments or {}))))
@@ -64,7 +65,7 @@ def call_spec(runtime: Runtime, skill: str, arguments: Mapping[str, Any] | str |
         raise SkilldeckError(
             f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."
         ) from error
-    return _spec(runtime, "call", skill_id, options, arguments=plain, version=version or None)
+    return _spec(ports, "call", skill_id, options, arguments=plain, version=version or None)
 
 
 def names(given: Iterable[str], option: str) -> tuple[str, ...]:
@@ -83,8 +84,8 @@ def identifier(value: str, what: str) -> str:
     return value
 
 
-def model_name(runtime: Runtime, model: str | Model | None) -> str:
-    return runtime.settings.model if model is None else name_of(model)
+def model_name(ports: Ports, model: str | Model | None) -> str:
+    return ports.settings.model if model is None else name_of(model)
 
 
 def name_of(model: str | Model) -> str:
@@ -118,8 +119,8 @@ def string(given: str, what: str, mend: str = "") -> str:
     return given
 
 
-def _spec(runtime: Runtime, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
-    settings, user, session = runtime.settings, options.get("user"), options.get("session")
+def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
+    settings, user, session = ports.settings, options.get("user"), options.get("session")
     return RunSpec(
         f"{time.time_ns() // 1000:013x}{os.urandom(4).hex()}",
         kind,
@@ -129,7 +130,7 @@ def _spec(runtime: Runtime, kind: Literal["ask", "call"], request: str, options:
         user=None if user is None else identifier(user, "user"),
         session=None if session is None else identifier(session, "session"),
         grants=names(options.get("grants", ()), "grants"),
-        model=model_name(runtime, options.get("model")),
+        model=model_name(ports, options.get("model")),
         reminder=DEFAULT_REMINDER if settings.reminder is True else settings.reminder or "",
         **rest,
     )

@@ -2,48 +2,63 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 
-from skilldeck.core.effects import Outcome, Prepared
+from skilldeck.core.effects import Decision, Outcome, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
-from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
+from skilldeck.core.run import Call, EarlierCall, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
-from skilldeck.host.runtime import Runtime
-from skilldeck.store.runs import Step, StoredRun
+from skilldeck.engine import keys
+from skilldeck.store.approvals import Question
+from skilldeck.store.runs import ListedRun, Step, StoredRun
+from skilldeck.store.store import Store
 
 CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
 _STOPPED = Failure("cancelled", "The run stopped before this call finished.")
 _STOPPED_WRITE = Failure("outcome_unknown", "The run stopped before this write finished. Its outcome is unknown.")
+_EXPLANATIONS = {
+    "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
+    "outcome_unknown": (
+        "An earlier call of this skill may or may not have taken effect. Find out, then approve to run this call, "
+        "or deny it if that would do the same thing twice. To avoid this question, the skill's author can set "
+        "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
+        "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
+    ),
+}
 
 
-def load_run(runtime: Runtime, run_id: str, user: str | None = None) -> Run:
-    return run_view(runtime, runtime.runs.get(run_id, user), runtime.runs.steps(run_id))
+def load_run(store: Store, run_id: str, user: str | None = None) -> Run:
+    return run_view(store, store.runs.get(run_id, user), store.runs.steps(run_id))
 
 
-def summary_view(runtime: Runtime, run: StoredRun) -> RunSummary:
-    return RunSummary(**_summary(run, Mask(runtime.sessions.secrets(run.spec)), run.usage))
+def summary_view(store: Store, run: ListedRun) -> RunSummary:
+    return RunSummary(**_summary(run, Mask(store.sessions.secrets(run.spec)), run.usage))
 
 
-def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked: bool = True) -> Run:
+def run_view(store: Store, run: StoredRun, steps: Sequence[Step], *, masked: bool = True) -> Run:
     """`masked=False` is for code that must compare real values, and never for anything that is shown."""
-    mask = Mask(runtime.sessions.secrets(run.spec) if masked else ())
+    mask = Mask(store.sessions.secrets(run.spec) if masked else ())
+    questions = store.approvals.of_run(run.spec.id) if run.status == "paused" else []
+    return build_run(run, steps, questions, mask)
+
+
+def pending_view(store: Store, run: ListedRun) -> list[Pending]:
+    return _pending(store.approvals.of_run(run.spec.id), Mask(store.sessions.secrets(run.spec)))
+
+
+def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Question], mask: Mask) -> Run:
+    """From what has been read already."""
     ending = run.ending or Ending(run.status)
-    waiting = runtime.approvals.waiting(run.spec.id) if run.status == "paused" else {}
-    pending = [
-        Pending(key=key, reason=q.reason, skill=q.call.skill, version=q.call.version, arguments=mask(q.call.arguments))
-        for key, q in waiting.items()
-    ]
     by_call: defaultdict[str, list[Step]] = defaultdict(list)
     for step in steps:
         if step.kind in CALL_STEPS:
-            by_call[call_key(step.key)].append(step)
-    hand: Hand | None = next((step.result for step in steps if step.key == "select"), None)
+            by_call[keys.parent(step.key)].append(step)
+    hand: Hand | None = next((step.result for step in steps if step.key == keys.SELECT), None)
     warned = [step.result for step in steps if step.kind in ("select", "prepare") and step.result.warnings]
     return Run(
         **_summary(run, mask, total_usage(steps)),
@@ -51,9 +66,9 @@ def run_view(runtime: Runtime, run: StoredRun, steps: Sequence[Step], *, masked:
         masked_output=mask(ending.output, every_key=True) if mask else msgspec.UNSET,
         stop_reason=ending.stop_reason,
         error=mask(ending.failure),
-        calls=[call_view(by_call[key], mask, run.status) for key in _in_call_order(by_call)],
+        calls=[call_view(by_call[key], mask, run.status) for key in keys.in_call_order(by_call)],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
-        pending=pending,
+        pending=_pending(questions, mask),
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
@@ -72,16 +87,12 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     assert isinstance(call, Prepared)
     final = next((step for step in reversed(steps) if _ends_call(step)), None)
     outcome: Outcome = final.result if final else Outcome(failure=call.refusal)
-    status: Any = "refused" if call.refusal else "failed" if outcome.failure else "done"
-    if final is None and not call.refusal:
+    status: Any = "failed" if outcome.failure else "done"
+    if call.refusal:
+        status = "refused"
+    elif final is None:
         status = {"running": "running", "paused": "waiting"}.get(run_status, "failed")
-        in_doubt = steps[-1].kind == "invoke"
-        # A workflow's steps speak for it.
-        writes_itself = call.effect == "write" and not KINDS[call.kind].interpreted
-        started_write = writes_itself and status == "failed" and (len(steps) > 1 or not call.approval)
-        outcome = Outcome(
-            failure=_STOPPED_WRITE if in_doubt or started_write else _STOPPED if status == "failed" else None
-        )
+        outcome = Outcome(failure=_why_unfinished(steps, stopped=status == "failed"))
     started = final.started if final and final.kind == "invoke" else first.started
     return Call(
         skill=call.skill,
@@ -92,7 +103,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         result=mask(outcome.value, every_key=True),
         error=mask(outcome.failure),
         status=status,
-        key=call_key(first.key),
+        key=keys.parent(first.key),
         id=call.call_id,
         kind=call.kind,
         effect=call.effect,
@@ -105,42 +116,65 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     )
 
 
-def call_key(step_key: str) -> str:
-    return step_key.rpartition("/")[0]
-
-
-def _in_call_order(keys: Iterable[str]) -> list[str]:
-    """Parallel calls are recorded in any order. Those of one reply go by their number, and others as they came."""
-    came: dict[tuple[object, str], int] = {}
-
-    def place(key: str) -> tuple[int, ...]:
-        path: tuple[int, ...] = ()
-        for before, part in pairwise(["", *key.split("/")]):
-            name, number = ("", int(part)) if before == "call" and part.isdecimal() else (part, 0)
-            path += (came.setdefault((path, name), len(came)), number)
-        return path
-
-    return sorted(keys, key=place)
+def _why_unfinished(steps: Sequence[Step], *, stopped: bool) -> Failure | None:
+    call, latest = steps[0].result, steps[-1]
+    if latest.kind == "invoke" and latest.result.in_doubt:
+        return _STOPPED_WRITE
+    if not stopped:
+        return None
+    writes_itself = call.effect == "write" and not KINDS[call.kind].interpreted  # a workflow's steps speak for it
+    may_have_begun = len(steps) > 1 or not call.approval
+    return _STOPPED_WRITE if writes_itself and may_have_begun else _STOPPED
 
 
 def _ends_call(step: Step) -> bool:
-    return isinstance(step.result, Outcome) and not step.result.in_doubt
+    return isinstance(step.result, Outcome) and step.result.is_final
 
 
 def _call_notes(step: Step) -> Sequence[str]:
     result = step.result
     if step.kind == "approve":
-        by, reason = f" by {result.by}" if result.by else "", f": {result.reason}" if result.reason else ""
-        return [f"{'approved' if result.approved else 'denied'}{by}{reason}"]
+        return [_decision_note(result)]
+    if step.kind == "invoke" and result.waits_for:
+        return ["waited for the same write, which was running"]
     if step.kind == "invoke" and result.in_doubt:
         return ["outcome unknown: the same write may already have happened, so a person must decide"]
     return [result.note] if step.kind == "shorten" else list(result.notes)
 
 
+def _decision_note(decision: Decision) -> str:
+    if decision.waits_in:
+        return f"not put to a person: the same call waits in run {decision.waits_in}"
+    note = "approved" if decision.approved else "denied"
+    if decision.by:
+        note += f" by {decision.by}"
+    if decision.reason:
+        note += f": {decision.reason}"
+    return note
+
+
+def _pending(questions: Sequence[Question], mask: Mask) -> list[Pending]:
+    return [
+        Pending(
+            key=question.key,
+            reason=question.reason,
+            skill=question.call.skill,
+            version=question.call.version,
+            arguments=mask(question.call.arguments),
+            earlier=[EarlierCall(run=each.run, arguments=mask(each.arguments)) for each in question.earlier],
+            explanation=_EXPLANATIONS[question.reason],
+        )
+        for question in questions
+        if question.decision is None
+    ]
+
+
 def _notes(step: Step) -> Sequence[str]:
-    if step.kind == "select" and step.key != "select":
+    if step.kind == "select" and step.key != keys.SELECT:
         return ["hand: " + ", ".join(f"{dealt.skill} {dealt.version}" for dealt in step.result.skills)]
-    return [step.result] if step.kind == "note" else step.result.notes if step.kind == "recall" else ()
+    if step.kind == "note":
+        return [step.result]
+    return step.result.notes if step.kind == "recall" else ()
 
 
 def hand_view(hand: Hand, mask: Mask) -> Hand:
@@ -158,7 +192,7 @@ def hand_view(hand: Hand, mask: Mask) -> Hand:
 def _turn_view(step: Step, mask: Mask) -> Turn:
     reply: Reply = step.result
     return Turn(
-        key=call_key(step.key),
+        key=keys.parent(step.key),
         model=reply.model,
         text=mask(reply.text if reply.raw_text is None else reply.raw_text),
         reasoning=mask(reply.reasoning),
@@ -172,7 +206,7 @@ def _turn_view(step: Step, mask: Mask) -> Turn:
     )
 
 
-def _summary(run: StoredRun, mask: Mask, usage: Usage) -> dict[str, Any]:
+def _summary(run: StoredRun | ListedRun, mask: Mask, usage: Usage) -> dict[str, Any]:
     spec = run.spec
     return {
         "id": spec.id,

@@ -1,6 +1,6 @@
 """Spans by OpenTelemetry's GenAI conventions. Those are still in development, so all their strings are here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolResult, Usage
 from skilldeck.core.run import Run, RunSpec
+from skilldeck.engine import keys
 from skilldeck.execution.apparent import all_values
 from skilldeck.host.runtime import Runtime
 
@@ -31,7 +32,7 @@ class SpanObserver:
         self._with_content = runtime.settings.otel.content
 
     @contextmanager
-    def __call__(self, spec: RunSpec, key: str, effect: Effect | None) -> Iterator[Report]:
+    def __call__(self, spec: RunSpec, key: str, effect: Effect | None, secrets: Sequence[str]) -> Iterator[Report]:
         if effect is None:
             with self._run_span(spec) as span:
                 yield lambda run: self._end_run(span, run)
@@ -39,12 +40,12 @@ class SpanObserver:
             model = effect.model or spec.model
             name = model.partition(":")[2] or model
             with self._span(spec, "chat", name, {"request.model": name} | _provider(model), SpanKind.CLIENT) as span:
-                yield lambda reply: self._end_chat(span, spec, effect, reply)
+                yield lambda reply: self._end_chat(span, secrets, effect, reply)
         elif isinstance(effect, Invoke | Conclude) and not _is_the_run(effect.call, key):
             with self._call_span(spec, effect.call) as span:
-                yield lambda outcome: self._end_call(span, spec, effect.call, outcome)
+                yield lambda outcome: self._end_call(span, secrets, effect.call, outcome)
         elif isinstance(effect, Prepare):
-            yield lambda call: self._note_refusal(spec, call)
+            yield lambda call: self._note_refusal(spec, secrets, call)
         else:
             yield lambda result: None
 
@@ -84,7 +85,7 @@ class SpanObserver:
         span.set_attribute("skilldeck.run.status", run.status)
         _note_failure(span, run.error)
 
-    def _end_chat(self, span: Span, spec: RunSpec, effect: AskModel, reply: Reply) -> None:
+    def _end_chat(self, span: Span, secrets: Sequence[str], effect: AskModel, reply: Reply) -> None:
         _note_failure(span, reply.failure)
         if reply.failure:
             return
@@ -95,19 +96,19 @@ class SpanObserver:
                 "input.messages": [_message(message) for message in effect.conversation.messages],
                 "output.messages": [_message(reply) | {"finish_reason": finish}],
             }
-            self._add_content(span, spec, content, self._secrets_in(reply, effect))
+            self._add_content(span, [*secrets, *self._secrets_in(reply, effect)], content)
 
-    def _end_call(self, span: Span, spec: RunSpec, call: Prepared, outcome: Outcome) -> None:
+    def _end_call(self, span: Span, secrets: Sequence[str], call: Prepared, outcome: Outcome) -> None:
         span.set_attribute("skilldeck.skill.version", call.version)
         _note_failure(span, Failure("outcome_unknown", "") if outcome.in_doubt else outcome.failure)
         if self._with_content:
-            result = {} if outcome.failure or outcome.in_doubt else {"tool.call.result": outcome.value}
-            self._add_content(span, spec, {"tool.call.arguments": call.arguments} | result)
+            result = {} if outcome.failure or not outcome.is_final else {"tool.call.result": outcome.value}
+            self._add_content(span, secrets, {"tool.call.arguments": call.arguments} | result)
 
-    def _note_refusal(self, spec: RunSpec, call: Prepared) -> None:
+    def _note_refusal(self, spec: RunSpec, secrets: Sequence[str], call: Prepared) -> None:
         if call.refusal:
             with self._call_span(spec, call) as span:
-                self._end_call(span, spec, call, Outcome(failure=call.refusal))
+                self._end_call(span, secrets, call, Outcome(failure=call.refusal))
 
     def _secrets_in(self, reply: Reply, effect: AskModel) -> list[str]:
         """A reply's span ends before its calls are prepared, which is when their secrets become known."""
@@ -116,15 +117,15 @@ class SpanObserver:
         at_risk = (effect.hand and effect.hand.more) or any(self._runtime.contracts.of(s).takes_secrets for s in skills)
         return [text for call in reply.calls for text in all_values(call.arguments)] if at_risk else []
 
-    def _add_content(self, span: Span, spec: RunSpec, content: JsonObject, secrets: list[str] | None = None) -> None:
-        mask = Mask([*self._runtime.sessions.secrets(spec), *(secrets or ())])
+    def _add_content(self, span: Span, secrets: Sequence[str], content: JsonObject) -> None:
+        mask = Mask(secrets)
         for name, value in content.items():
             span.set_attribute(f"gen_ai.{name}", to_json(mask(value, every_key=name == "tool.call.result")))
 
 
 def _is_the_run(call: Prepared, key: str) -> bool:
     """A workflow that is called directly has the run's span, and needs no other."""
-    return KINDS[call.kind].has_steps and key == "call/conclude"
+    return KINDS[call.kind].has_steps and key == keys.conclude(keys.DIRECT_CALL)
 
 
 def _provider(model: str) -> JsonObject:

@@ -21,6 +21,7 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, runtime_of
+from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, said_once
 from skilldeck.host.offers import guides_of
 from skilldeck.host.specs import AskOptions, ask_spec
@@ -30,6 +31,7 @@ from skilldeck.store.uncollected import Uncollected
 
 _REQUEST_CHARACTERS = 20_000
 _KEPT_HANDS = 1024
+_REPLY = keys.model(keys.turn(keys.TOP, 0))
 _STOPPED_HINT = "Unless it was refused, the call may or may not have taken effect. Tell the user."
 _log = logging.getLogger("skilldeck")
 
@@ -56,7 +58,7 @@ class Relay:
         self.deck = deck
         self._fixed_tools = fixed_tools
         self._runtime = runtime_of(deck)
-        spec = ask_spec(self._runtime, "…", options)  # bad options are refused now, and iterators read once
+        spec = ask_spec(self._runtime.ports, "…", options)  # bad options are refused now, and iterators read once
         self._options: AskOptions = options | {"grants": spec.grants, "skills": spec.only, "tags": spec.tags}
         self._caller = spec
         self._uncollected = Uncollected(self._runtime.database)
@@ -89,11 +91,17 @@ class Relay:
         """Raises `ApprovalNeeded`. Given the same reply again, it goes on with the same run."""
         calls = [(call.id, call.name, call.arguments) for call in reply.calls]
         fingerprint = digest(["reply", self._caller.user, self._caller.session, _said(seen)[-1], calls])
-        run_id = self._uncollected.find(fingerprint) or self._begin(reply, seen, hand)
+        run_id = self._uncollected.find(fingerprint)
         try:
-            results = await self.resume(run_id)
+            if run_id:
+                results = await self.resume(run_id)
+            else:
+                spec = self._spec(seen)
+                run_id, now = spec.id, time.time()
+                steps = [Step(keys.SELECT, "select", hand, now, 0), Step(_REPLY, "model", reply, now, 0)]
+                results = _results_of(await driver_of(self.deck).start(spec, self._options.get("model"), None, steps))
         except (ApprovalNeeded, asyncio.CancelledError):
-            self._uncollected.keep(fingerprint, run_id)
+            self._uncollected.keep(fingerprint, run_id or "")
             raise
         self._uncollected.forget(fingerprint, run_id)
         given = {message.content for message in seen if isinstance(message, ToolResult)}
@@ -115,38 +123,36 @@ class Relay:
         run = run or await driver_of(self.deck).resume(
             run_id, user=caller.user or "", grants=caller.grants, model=model
         )
-        for warning in run.warnings:
-            _log.info("%s", warning)
-        if run.status == "paused":
-            raise ApprovalNeeded(run)
-        if run.status == "done":
-            return msgspec.convert(run.output, list[ToolResult])
-        error = run.error or Failure("cancelled", "The run was stopped.")
-        text = failure_text(replace(error, hint=_STOPPED_HINT))
-        return [ToolResult(call["id"], call["name"], text, ok=False) for call in run.turns[0].calls]
+        return _results_of(run)
 
     def _is_cancelled(self, run_id: str) -> bool:
         """Resuming would undo a person's cancellation."""
-        return self._runtime.runs.get(run_id).status == "cancelled"
+        return self._runtime.store.runs.get(run_id).status == "cancelled"
 
-    def _begin(self, reply: Reply, seen: Sequence[Message], hand: Hand) -> str:
+    def _spec(self, seen: Sequence[Message]) -> RunSpec:
         said = _said(seen)
-        spec = ask_spec(self._runtime, said[-1], self._options)
+        spec = ask_spec(self._runtime.ports, said[-1], self._options)
         # A write whose outcome is unknown is remembered by session, and must be from one reply to the next.
         session = spec.session or f"loop-{digest(said[0])[:12]}"
-        spec = replace(spec, kind="reply", session=session, history=_latest(seen, spec))
-        runs, now = self._runtime.runs, time.time()
-        with self._runtime.database.transaction():
-            runs.create(spec, None)
-            runs.record(spec.id, Step("select", "select", hand, now, 0))
-            runs.record(spec.id, Step("turn/0/model", "model", reply, now, 0))
-        return spec.id
+        return replace(spec, kind="reply", session=session, history=_latest(seen, spec))
 
     def _dealing(self, hand: Hand, seen: Sequence[Message]) -> Dealing:
         reads = self._fixed_tools or any(isinstance(message, ToolResult) and message.shortened for message in seen)
         catalog = self._runtime.catalogs.current()
         rules = guides_of(catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
         return Dealing(hand, self._runtime.offers.offer(hand, reads_results=reads).tools, "\n\n".join(rules))
+
+
+def _results_of(run: Run) -> list[ToolResult]:
+    for warning in run.warnings:
+        _log.info("%s", warning)
+    if run.status == "paused":
+        raise ApprovalNeeded(run)
+    if run.status == "done":
+        return msgspec.convert(run.output, list[ToolResult])
+    error = run.error or Failure("cancelled", "The run was stopped.")
+    text = failure_text(replace(error, hint=_STOPPED_HINT))
+    return [ToolResult(call["id"], call["name"], text, ok=False) for call in run.turns[0].calls]
 
 
 def _said(seen: Sequence[Message]) -> list[str]:

@@ -67,7 +67,7 @@ async def run_samples(
             moment = now.replace(tzinfo=zone) if zone and not now.tzinfo else now.astimezone(zone)
             runtime.dependencies.provide("clock", lambda: moment)
         added = runtime.add([*_called_by(tested, definitions, registry), *tested])
-        driver, catalog = Driver(runtime), runtime.catalogs.current()
+        driver, catalog = Driver(runtime.ports), runtime.catalogs.current()
         with progress("Running samples", sum(len(each.skill.samples) for each in tested)) as advance:
             for entry in added[len(added) - len(tested) :]:
                 skill = catalog.version(entry.id, entry.version)
@@ -113,7 +113,7 @@ def _called_by(
 
 
 async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOptions) -> tuple[Verdict, str]:
-    runtime = driver.runtime
+    runtime = driver.ports
     involved = [skill, *filter(None, runtime.catalogs.current().called_by(skill).values())]
     if options.read_only and skill.effect != "read":
         return "skipped", f"Its effect is {skill.effect}."

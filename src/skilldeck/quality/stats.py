@@ -84,16 +84,17 @@ def skill_stats(
     runtime: Runtime, *, user: str | None = None, skill: str | None = None, since: float = 0, limit: int = WINDOW_RUNS
 ) -> Stats:
     """Over the newest `limit` runs that started after `since`, so the cost does not grow with the record."""
-    recent = [run for run in runtime.runs.newest(limit + 1, user=user) if run.started >= since]
+    recent = [run for run in runtime.store.runs.newest(limit + 1, user=user) if run.started >= since]
     tallies: defaultdict[tuple[str, str], _Tally] = defaultdict(_Tally)
     starts: list[float] = []
 
     def counted() -> Iterator[Run]:
         """One at a time, as results may be large."""
         room = max(limit, WINDOW_RUNS) * STEPS_PER_RUN
-        for stored in recent[:limit]:
-            steps = runtime.runs.steps(stored.spec.id)
-            run = run_view(runtime, stored, steps)
+        for listed in recent[:limit]:
+            stored = runtime.store.runs.get(listed.spec.id)
+            steps = runtime.store.runs.steps(stored.spec.id)
+            run = run_view(runtime.store, stored, steps)
             starts.append(run.started)
             for dealt in (dealt for step in steps if step.kind == "select" for dealt in step.result.skills):
                 tallies[dealt.skill, dealt.version].offered += 1

@@ -13,6 +13,7 @@ from skilldeck.registry.card import Card
 from skilldeck.registry.timeouts import with_stored_timeout
 from skilldeck.store.database import Database
 from skilldeck.store.registry import RegistryTables, SkillStatus, VersionState
+from skilldeck.store.revisions import Revisions
 
 _IDS_WORTH_COMPARING = 5000
 
@@ -27,7 +28,8 @@ class Version(View, frozen=True, kw_only=True):
 
 
 class Registry:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, revisions: Revisions) -> None:
+        self._revisions = revisions
         self.database = database
         self.tables = RegistryTables(database)
 
@@ -88,7 +90,7 @@ class Registry:
         return self.tables.verdicts(model)
 
     def skills_revision(self) -> int:
-        return self.tables.skills_revision()
+        return self._revisions.current().skills
 
     def cards_since(self, revision: int) -> Iterator[tuple[str, Card | None]]:
         """None for a skill that is disabled or removed."""
@@ -98,10 +100,10 @@ class Registry:
     # What the search index follows.
 
     def identity(self) -> str:
-        return self.tables.identity()
+        return self._revisions.current().identity
 
     def revision(self) -> int:
-        return self.tables.revision()
+        return self._revisions.current().searchable
 
     def changed_since(self, revision: int) -> Iterator[tuple[str, Skill | None]]:
         for skill_id, data in self.tables.changed_since(revision):

@@ -18,7 +18,6 @@ from skilldeck.serve.flight import KEEP_ALIVE_SECONDS, Flight
 from skilldeck.serve.metrics import Metrics
 from skilldeck.serve.refusals import Refusal, stopping
 from skilldeck.store.idempotency import forget_key, run_for_key
-from skilldeck.store.runs import is_driven
 
 _POLL_SECONDS = 0.25
 _WIND_DOWN_SECONDS = 5
@@ -28,7 +27,8 @@ _log = logging.getLogger("skilldeck.serve")
 class Runner:
     def __init__(self, driver: Driver, metrics: Metrics) -> None:
         self._driver = driver
-        self._runtime = driver.runtime
+        self._store = driver.ports.store
+        self._options = driver.ports.settings.server
         self._metrics = metrics
         self._flights: dict[str, Flight] = {}
         self._chores: set[asyncio.Task[object]] = set()
@@ -38,7 +38,7 @@ class Runner:
 
     async def start(self, spec: RunSpec, key: str | None = None) -> tuple[str, Flight | None]:
         """Begin a run, and give its id. With an idempotency key, that may be the id of an earlier run."""
-        database, user, run_id = self._runtime.database, spec.user or "", spec.id
+        database, user, run_id = self._store.database, spec.user or "", spec.id
         self._require_room()
         if key:
             asked = (spec.kind, spec.request, spec.arguments, spec.version, spec.session, spec.model)
@@ -58,7 +58,7 @@ class Runner:
 
     async def resume(self, run_id: str, grants: Iterable[str] | None = None, user: str | None = None) -> Flight:
         """Under the run's own user, and its own grants unless others are given."""
-        if (flight := self._flights.get(run_id)) and self._runtime.runs.get(run_id).status != "running":
+        if (flight := self._flights.get(run_id)) and self._store.runs.get(run_id).status != "running":
             await asyncio.wait([flight.task], timeout=_WIND_DOWN_SECONDS)  # a worker's pause reaches its watcher late
         if (flight := self._flights.get(run_id)) and not flight.task.done():
             raise Conflict(f"Run {run_id} is running.", "Wait for it, or cancel it.")
@@ -110,7 +110,7 @@ class Runner:
     async def drain(self) -> None:
         """Take no new runs, and let those in flight end. Late ones are cancelled, and can be resumed."""
         if not self.stopping:
-            self._deadline = time.monotonic() + self._runtime.settings.server.drain_seconds
+            self._deadline = time.monotonic() + self._options.drain_seconds
             for callback in self.when_stopping:
                 callback()
         while (self._flights or self._attended) and time.monotonic() < (self._deadline or 0):
@@ -130,7 +130,7 @@ class Runner:
         return self._deadline is not None
 
     def _require_room(self) -> None:
-        most = self._runtime.settings.server.max_runs
+        most = self._options.max_runs
         if self.stopping:
             raise stopping()
         if len(self._flights) + self._attended >= most:
@@ -149,23 +149,23 @@ class Runner:
         return flight
 
     def _replay(self, run_id: str) -> Replay:
-        return Replay(self._runtime, self._runtime.runs.get(run_id).spec)
+        return Replay(self._store, self._store.runs.get(run_id).spec)
 
     def _as_it_stands(self, run_id: str, flight: Flight | None) -> Run:
         if flight and flight.task.done():
             with suppress(Exception, asyncio.CancelledError):  # then the journal says how it ended
                 return flight.task.result()
-        return load_run(self._runtime, run_id)
+        return load_run(self._store, run_id)
 
     async def _from_journal(self, run_id: str) -> AsyncGenerator[Event | None, None]:
-        runs, replay = self._runtime.runs, self._replay(run_id)
+        runs, replay = self._store.runs, self._replay(run_id)
         yield Event(type="start", run_id=run_id)
         pinged = time.monotonic()
         while True:
             run = runs.get(run_id)
             for event in replay.news():
                 yield event
-            if not is_driven(self._runtime.database, run.owner) or (self.stopping and run_id not in self._flights):
+            if not self._store.runs.is_driven(run.owner) or (self.stopping and run_id not in self._flights):
                 return
             if time.monotonic() - pinged > KEEP_ALIVE_SECONDS:
                 pinged = time.monotonic()

@@ -35,6 +35,7 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     permissions: tuple[str, ...] = ()
     timeout: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
     approval: bool = False
+    repeatable: bool = False
     pinned: bool = False
     hidden: bool = False
     models: tuple[str, ...] = ()

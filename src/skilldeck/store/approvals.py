@@ -1,48 +1,120 @@
-"""Calls that wait for a person, and what the person said."""
+"""The questions that runs have put to a person, and what the person said."""
 
 import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from skilldeck.core.data import to_json
-from skilldeck.core.effects import Approve, Decision, Prepared
+from skilldeck.core.effects import Approve, Decision, PauseReason, Prepared
 from skilldeck.core.errors import Conflict
-from skilldeck.store.audit import audit
-from skilldeck.store.database import Database
+from skilldeck.core.run import EarlierCall
+from skilldeck.store.audit import audit_entry
+from skilldeck.store.database import Database, Row, Statement, Unmet, insert
+from skilldeck.store.signals import DECIDED
+
+_SELECT = """
+    SELECT approvals.run, approvals.key, reason, prepared, earlier, decision, request, origin, runs.status,
+        EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)
+    FROM approvals JOIN runs ON runs.id = approvals.run
+"""
+_PAUSED = "status = 'paused' AND status <> 'done'"  # the second condition selects the partial index
+
+
+class Question(NamedTuple):
+    run: str
+    key: str
+    reason: PauseReason
+    call: Prepared
+    earlier: list[EarlierCall]
+    decision: Decision | None
+    request: str  # as in the ledger
+    origin: str
+    run_status: str
+    acted_on: bool  # its run has gone on from the decision
 
 
 class Approvals:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def ask(self, run_id: str, key: str, question: Approve) -> Decision | None:
-        """The decision on exactly this call, or None while it waits."""
-        self._database.execute(
-            "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, NULL) ON CONFLICT DO NOTHING",
-            (run_id, key, question.reason, time.time(), to_json(question.call)),
-        )
-        [(decision,)] = self._database.query("SELECT decision FROM approvals WHERE run = ? AND key = ?", (run_id, key))
-        return msgspec.json.decode(decision, type=Decision) if decision else None
-
-    def waiting(self, run_id: str) -> dict[str, Approve]:
-        rows = self._database.query(
-            "SELECT key, reason, prepared FROM approvals WHERE run = ? AND decision IS NULL ORDER BY asked", (run_id,)
-        )
-        return {key: Approve(msgspec.json.decode(call, type=Prepared), reason) for key, reason, call in rows}
+    def of_run(self, run_id: str) -> list[Question]:
+        """Decided or not, oldest first."""
+        return questions_in(self._database.query(f"{_SELECT} WHERE approvals.run = ? ORDER BY asked", (run_id,)))
 
     def count_waiting(self) -> int:
-        sql = (  # the second condition selects the partial index
-            "SELECT COUNT(*) FROM runs JOIN approvals ON approvals.run = runs.id"
-            " WHERE status = 'paused' AND status <> 'done' AND decision IS NULL"
+        sql = (
+            f"SELECT COUNT(*) FROM runs JOIN approvals ON approvals.run = runs.id WHERE {_PAUSED} AND decision IS NULL"
         )
         return int(self._database.query(sql)[0][0])
 
-    def decide(self, run_id: str, key: str, question: Approve, decision: Decision) -> None:
-        with self._database.transaction(durable=True):
-            if not self._database.execute(
-                "UPDATE approvals SET decision = ? WHERE run = ? AND key = ? AND decision IS NULL",
-                (to_json(decision), run_id, key),
-            ):
-                raise Conflict("Someone else has just decided this call.", f"See `skilldeck trace {run_id}`.")
-            detail = f"{question.call.skill} {question.call.version} at {key}"
-            audit(self._database, decision.by, "approve" if decision.approved else "deny", run_id, detail)
+    def answered_runs(self) -> list[str]:
+        """The paused runs that wait for nobody any more."""
+        waits = "SELECT 1 FROM approvals WHERE approvals.run = runs.id AND decision IS NULL"
+        sql = f"SELECT id FROM runs WHERE {_PAUSED} AND NOT EXISTS ({waits}) ORDER BY id"
+        return [run_id for (run_id,) in self._database.query(sql)]
+
+    def decide(self, questions: Sequence[Question], decision: Decision) -> None:
+        """All or none."""
+        statements = []
+        action = "approve" if decision.approved else "deny"
+        for question in questions:
+            place = (question.run, question.key)
+            is_open = "SELECT 1 FROM approvals WHERE run = ? AND key = ? AND decision IS NULL"
+            detail = f"{question.call.skill} {question.call.version} at {question.key}"
+            statements += [
+                Statement(is_open, place, required=True),
+                Statement("UPDATE approvals SET decision = ? WHERE run = ? AND key = ?", (to_json(decision), *place)),
+                audit_entry(decision.by, action, question.run, detail),
+            ]
+        run_id = questions[0].run
+        try:
+            self._database.batch(statements, lock=run_id, durable=True, announce=[DECIDED])
+        except Unmet:
+            raise Conflict("Someone else has just decided this call.", f"See `skilldeck trace {run_id}`.") from None
+
+
+def look_up(run_id: str, key: str, fingerprint: str) -> list[Statement]:
+    """The question at this key, and then all the questions about equal calls."""
+    return [
+        Statement(f"{_SELECT} WHERE approvals.run = ? AND approvals.key = ?", (run_id, key)),
+        Statement(f"{_SELECT} WHERE fingerprint = ? ORDER BY asked", (fingerprint,)),
+    ]
+
+
+def ask(run_id: str, key: str, question: Approve, particulars: Mapping[str, str], equal: int) -> list[Statement]:
+    """The batch is `Unmet` unless there still are just `equal` questions about equal calls.
+
+    `particulars` are the `request`, `origin` and `earlier` of a `Question`.
+    """
+    fingerprint = question.call.fingerprint
+    row = {
+        "run": run_id,
+        "key": key,
+        "reason": question.reason,
+        "asked": time.time(),
+        "prepared": to_json(question.call),
+        "fingerprint": fingerprint,
+        **particulars,
+    }
+    unchanged = "SELECT 1 WHERE (SELECT COUNT(*) FROM approvals WHERE fingerprint = ?) = ?"
+    return [Statement(unchanged, (fingerprint, equal), required=True), insert("approvals", row)]
+
+
+def questions_in(rows: Sequence[Row]) -> list[Question]:
+    return [
+        Question(
+            run,
+            key,
+            reason,
+            msgspec.json.decode(prepared, type=Prepared),
+            msgspec.json.decode(earlier, type=list[EarlierCall]),
+            msgspec.json.decode(decision, type=Decision) if decision else None,
+            request,
+            origin,
+            run_status,
+            bool(acted_on),
+        )
+        for run, key, reason, prepared, earlier, decision, request, origin, run_status, acted_on in rows
+    ]

@@ -3,7 +3,7 @@
 import time
 
 from skilldeck.core.run import View
-from skilldeck.store.database import Database
+from skilldeck.store.database import Database, Statement, insert
 
 
 class AuditRecord(View, frozen=True, kw_only=True):
@@ -17,10 +17,12 @@ class AuditRecord(View, frozen=True, kw_only=True):
 
 def audit(database: Database, actor: str, action: str, subject: str, detail: str = "") -> None:
     """Call it inside the transaction that makes the change."""
-    database.execute(
-        "INSERT INTO audit (at, actor, action, subject, detail) VALUES (?, ?, ?, ?, ?)",
-        (time.time(), actor, action, subject, detail),
-    )
+    entry = audit_entry(actor, action, subject, detail)
+    database.execute(entry.sql, entry.parameters)
+
+
+def audit_entry(actor: str, action: str, subject: str, detail: str = "") -> Statement:
+    return insert("audit", {"at": time.time(), "actor": actor, "action": action, "subject": subject, "detail": detail})
 
 
 def read_audit(database: Database, limit: int = 100, before: int = 2**62) -> list[AuditRecord]:

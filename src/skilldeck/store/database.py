@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from skilldeck.core.errors import SkilldeckError, require_extra
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.store.signals import Signals
 
 T = TypeVar("T")
@@ -90,26 +89,3 @@ def insert(table: str, row: Mapping[str, object], on_conflict: str = "") -> Stat
     if on_conflict:
         sql += f" ON CONFLICT {on_conflict}"
     return Statement(sql, tuple(row.values()))
-
-
-def open_database(home: Path, url: str | None) -> Database:
-    """The home's own SQLite file, or the PostgreSQL database at `url`, brought up to the current format."""
-    from skilldeck.store.format import migrate
-
-    database: Database
-    if url:
-        for module in ("psycopg", "psycopg_pool"):
-            require_extra("postgres", module, "A PostgreSQL database")
-        from skilldeck.store.postgres import Postgres
-
-        database = Postgres(url)
-    else:
-        from skilldeck.store.sqlite import Sqlite
-
-        database = Sqlite(home)
-    try:
-        migrate(database)
-    except BaseException:
-        database.close()
-        raise
-    return database

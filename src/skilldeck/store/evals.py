@@ -35,7 +35,8 @@ class Cases:
 
     def put(self, case_id: str, state: str, user: str | None, question: str, data: str) -> None:
         self._database.execute(
-            "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
+            "INSERT INTO cases (id, state, user_id, question, changed, data) VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET"
             " state = excluded.state, question = excluded.question, changed = excluded.changed, data = excluded.data",
             (case_id, state, user or "", question, time.time(), data),
         )
@@ -74,7 +75,7 @@ class Evals:
                 return latest.id
             eval_id = f"{time.time_ns() // 1000:013x}{os.urandom(2).hex()}"
             row = (eval_id, fingerprint, owner, time.time(), data)
-            database.execute("INSERT INTO evals VALUES (?, ?, ?, ?, NULL, ?)", row)
+            database.execute("INSERT INTO evals (id, fingerprint, owner, started, data) VALUES (?, ?, ?, ?, ?)", row)
         return eval_id
 
     def is_running(self, stored: StoredEval) -> bool:
@@ -85,7 +86,8 @@ class Evals:
 
     def finish(self, eval_id: str, data: str, scores: Iterable[StoredScore]) -> None:
         with self._database.transaction():
-            self._database.execute_many("INSERT INTO eval_scores VALUES (?, ?, ?, ?, ?, ?, ?)", scores)
+            sql = f"INSERT INTO eval_scores ({', '.join(StoredScore._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+            self._database.execute_many(sql, scores)
             self._database.execute(
                 "UPDATE evals SET owner = NULL, finished = ?, data = ? WHERE id = ?", (time.time(), data, eval_id)
             )
@@ -102,7 +104,7 @@ class Evals:
 
     def record(self, eval_id: str, model: str, position: int, data: str) -> None:
         self._database.execute(
-            "INSERT INTO eval_trials VALUES (?, ?, ?, ?)"
+            "INSERT INTO eval_trials (eval, model, position, data) VALUES (?, ?, ?, ?)"
             " ON CONFLICT (eval, model, position) DO UPDATE SET data = excluded.data",
             (eval_id, model, position, data),
         )

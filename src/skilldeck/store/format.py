@@ -18,7 +18,6 @@ FORMAT = 2
 _FORMATS = Path(__file__).parent / "formats"
 _COMMENTS_AHEAD = re.compile(r"\A(\s*--.*\n)*\s*")
 _NEW_TABLE = re.compile(r"CREATE TABLE (\w+)")
-_DROPPED_TABLE = re.compile(r"DROP TABLE (\w+)")
 
 
 def migrate(database: Database) -> None:
@@ -47,9 +46,7 @@ def table_names() -> list[str]:
         for statement in _statements(number):
             if created := _NEW_TABLE.match(statement):
                 names.append(created[1])
-            elif dropped := _DROPPED_TABLE.match(statement):
-                names.remove(dropped[1])
-    return names
+    return list(dict.fromkeys(names))  # a later format may make a table afresh
 
 
 def _stored_format(database: Database) -> int:

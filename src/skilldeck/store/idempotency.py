@@ -27,7 +27,8 @@ def run_for_key(database: Database, user: str, key: str, request: str, new_run: 
             if owner != me and database.is_alive(owner):
                 raise Conflict("The first request with this Idempotency-Key is still starting.", "Send it again.")
             forget_key(database, user, key)
-        database.execute("INSERT INTO idempotency VALUES (?, ?, ?, ?, ?, ?)", (user, key, request, new_run, me, now))
+        sql = "INSERT INTO idempotency (user_id, key, request, run, owner, created) VALUES (?, ?, ?, ?, ?, ?)"
+        database.execute(sql, (user, key, request, new_run, me, now))
     return new_run
 
 

@@ -2,9 +2,10 @@
 
 from skilldeck.core.errors import Conflict
 from skilldeck.core.progress import progress
+from skilldeck.store.claims import claims_by_owner
 from skilldeck.store.database import Database, placeholders
 from skilldeck.store.format import table_names
-from skilldeck.store.runs import is_driven
+from skilldeck.store.runs import Runs
 
 _BATCH = 500
 _CONTINUE_NUMBERING = """
@@ -16,9 +17,7 @@ _CONTINUE_NUMBERING = """
 def move_store(source: Database, target: Database) -> dict[str, int]:
     """All or nothing, and the source stays as it is. Returns the number of rows in each table."""
     with source.transaction(), target.transaction(durable=True, exclusive=True):
-        if any(
-            is_driven(source, owner) for (owner,) in source.query("SELECT owner FROM runs WHERE status = 'running'")
-        ):
+        if any(map(Runs(source).is_driven, claims_by_owner(source))):
             raise Conflict("A run is in progress in this home.", "Stop what uses the home, then move it.")
         # The built-in pack is all that a look at an empty database leaves in it.
         if target.query("SELECT 1 FROM runs LIMIT 1") or target.query("SELECT 1 FROM audit WHERE actor <> 'skilldeck'"):
@@ -27,12 +26,14 @@ def move_store(source: Database, target: Database) -> dict[str, int]:
         with progress("Moving", sum(counts.values())) as advance:
             for table, count in counts.items():
                 target.execute(f"DELETE FROM {table}")
+                columns = [name for (name,) in source.query("SELECT name FROM pragma_table_info(?)", (table,))]
+                listed = ", ".join(columns)
                 after = 0
                 while rows := source.query(
-                    f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", (after, _BATCH)
+                    f"SELECT rowid, {listed} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", (after, _BATCH)
                 ):
                     target.execute_many(
-                        f"INSERT INTO {table} VALUES ({placeholders(rows[0][1:])})", [row[1:] for row in rows]
+                        f"INSERT INTO {table} ({listed}) VALUES ({placeholders(columns)})", [row[1:] for row in rows]
                     )
                     after = rows[-1][0]
                     advance(len(rows))

@@ -12,7 +12,7 @@ import psycopg
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from skilldeck.store.background import Threads
-from skilldeck.store.database import Row, Statement, Unmet
+from skilldeck.store.database import Row, Statement, StoreError, Unmet
 from skilldeck.store.postgres_link import CHANNEL, LOCKS, Link, living, problem, read_address
 from skilldeck.store.signals import Signals
 
@@ -55,7 +55,7 @@ class Postgres:
         job = self._workers.submit(work)
         try:
             return await asyncio.wrap_future(job)
-        except BaseException:
+        except (asyncio.CancelledError, StoreError):
             if if_abandoned:
                 job.add_done_callback(lambda _: self.eventually(if_abandoned))
             raise

@@ -159,15 +159,6 @@ class RegistryTables:
 
     # Revisions, by which other processes notice a change.
 
-    def identity(self) -> str:
-        return str(self._database.query("SELECT identity FROM meta")[0][0])
-
-    def revision(self) -> int:
-        return int(self._database.query("SELECT revision FROM meta")[0][0])
-
-    def skills_revision(self) -> int:
-        return int(self._database.query("SELECT skills_revision FROM meta")[0][0])
-
     def raise_skills_revision(self) -> int:
         self._database.execute("UPDATE meta SET revision = revision + 1, skills_revision = revision + 1")
-        return self.revision()
+        return int(self._database.query("SELECT revision FROM meta")[0][0])

@@ -26,7 +26,7 @@ def prune(database: Database, home: Path, before: float) -> int:
             for table in _BY_RUN:
                 database.execute(f"DELETE FROM {table} WHERE {orphaned}", ids)
             # A write in doubt must still stop its twin. Its row holds only a digest.
-            database.execute(f"DELETE FROM writes WHERE state = 'settled' AND {orphaned}", ids)
+            database.execute(f"DELETE FROM writes WHERE state NOT IN ('started', 'unknown') AND {orphaned}", ids)
         after = ids[-1]
     with database.transaction(exclusive=True):
         # A session's secrets stay while any of it does, since a later answer may repeat one.

@@ -7,41 +7,24 @@ import msgspec
 
 from skilldeck.core.data import digest, to_json
 from skilldeck.core.effects import Remember
-from skilldeck.core.run import RunSpec
+from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.engine.results import REFERENCE_PREFIX
-from skilldeck.store.database import Database
+from skilldeck.store.database import Database, Row, Statement, insert
 
 
 class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def append(self, spec: RunSpec, exchange: Remember) -> None:
-        self._database.execute(
-            "INSERT INTO exchanges (scope, run, data) VALUES (?, ?, ?)"
-            " ON CONFLICT (run) DO UPDATE SET data = excluded.data",
-            (spec.scope, spec.id, to_json(exchange)),
-        )
-
-    def last(self, spec: RunSpec) -> tuple[int, Remember] | None:
-        sql = "SELECT seq, data FROM exchanges WHERE scope = ? ORDER BY seq DESC LIMIT 1"
-        rows = self._database.query(sql, (spec.scope,))
-        return (rows[0][0], msgspec.json.decode(rows[0][1], type=Remember)) if rows else None
+    def recent(self, spec: RunSpec) -> dict[int, Remember]:
+        """The exchanges by their numbers, oldest first. Those that a summary stands for may be left out."""
+        first = "SELECT first_recalled FROM exchanges WHERE scope = ? ORDER BY seq DESC LIMIT 1"
+        sql = f"SELECT seq, data FROM exchanges WHERE scope = ? AND seq >= ({first}) ORDER BY seq"
+        return _exchanges(self._database.query(sql, (spec.scope, spec.scope)))
 
     def between(self, spec: RunSpec, first: int, last: int) -> dict[int, Remember]:
         sql = "SELECT seq, data FROM exchanges WHERE scope = ? AND seq BETWEEN ? AND ? ORDER BY seq"
-        rows = self._database.query(sql, (spec.scope, first, last))
-        return {seq: msgspec.json.decode(data, type=Remember) for seq, data in rows}
-
-    def keep_result(self, spec: RunSpec, value: object) -> str:
-        # Named by content, so that a model that repeats a call is seen to get the same result.
-        data = to_json(value)
-        reference = REFERENCE_PREFIX + digest([spec.user or "", data])[:16]
-        self._database.execute(
-            "INSERT INTO results VALUES (?, ?, ?, ?) ON CONFLICT (reference) DO UPDATE SET run = excluded.run",
-            (reference, spec.user or "", spec.id, data),
-        )
-        return reference
+        return _exchanges(self._database.query(sql, (spec.scope, first, last)))
 
     def result(self, user: str | None, reference: str) -> Any:
         """Raises KeyError for a reference that is not this user's."""
@@ -51,13 +34,41 @@ class Sessions:
             raise KeyError(reference)
         return msgspec.json.decode(rows[0][0])
 
-    def keep_secrets(self, spec: RunSpec, values: Iterable[str]) -> None:
-        self._database.execute_many(
-            "INSERT INTO secrets VALUES (?, ?, ?, ?) ON CONFLICT (scope, digest) DO UPDATE SET run = excluded.run",
-            [(spec.scope, digest(value), spec.id, to_json(value)) for value in values],
-        )
+    def secrets(self, spec: RunSpec | RunHeading) -> list[str]:
+        statement = read_secrets(spec)
+        return secrets_in(self._database.query(statement.sql, statement.parameters))
 
-    def secrets(self, spec: RunSpec) -> list[str]:
-        """Those of the whole session: a password typed in one message may be used, or echoed, in another."""
-        rows = self._database.query("SELECT data FROM secrets WHERE scope = ?", (spec.scope,))
-        return [msgspec.json.decode(data) for (data,) in rows]
+
+def append(spec: RunSpec, exchange: Remember) -> Statement:
+    """A run that goes on after a pause keeps its place."""
+    earlier = exchange.conversation.earlier
+    first = earlier.first if earlier else 0
+    row = {"scope": spec.scope, "run": spec.id, "first_recalled": first, "data": to_json(exchange)}
+    return insert("exchanges", row, "(run) DO UPDATE SET data = excluded.data")
+
+
+def keep_result(spec: RunSpec, value: object) -> tuple[str, Statement]:
+    """The reference, and the statement that stores the value under it."""
+    # Named by content, so that a model that repeats a call is seen to get the same result.
+    data = to_json(value)
+    reference = REFERENCE_PREFIX + digest([spec.user or "", data])[:16]
+    row = {"reference": reference, "user_id": spec.user or "", "run": spec.id, "data": data}
+    return reference, insert("results", row, "(reference) DO UPDATE SET run = excluded.run")
+
+
+def keep_secrets(spec: RunSpec, values: Iterable[str]) -> list[Statement]:
+    rows = [{"scope": spec.scope, "digest": digest(value), "run": spec.id, "data": to_json(value)} for value in values]
+    return [insert("secrets", row, "(scope, digest) DO UPDATE SET run = excluded.run") for row in rows]
+
+
+def read_secrets(spec: RunSpec | RunHeading) -> Statement:
+    """Those of the whole session: a password typed in one message may be used, or echoed, in another."""
+    return Statement("SELECT data FROM secrets WHERE scope = ?", (spec.scope,))
+
+
+def secrets_in(rows: Iterable[Row]) -> list[str]:
+    return [msgspec.json.decode(data) for (data,) in rows]
+
+
+def _exchanges(rows: Iterable[Row]) -> dict[int, Remember]:
+    return {seq: msgspec.json.decode(data, type=Remember) for seq, data in rows}

@@ -68,7 +68,14 @@ class Sqlite:
         _opened.add(self)
 
     async def run(self, work: Callable[[], T], *, if_abandoned: Callable[[], object] | None = None) -> T:
-        # Work that is given up on here has changed nothing, so `if_abandoned` has nothing to undo.
+        try:
+            return await self._in_place(work)
+        except (asyncio.CancelledError, StoreError):
+            if if_abandoned:
+                self.eventually(if_abandoned)
+            raise
+
+    async def _in_place(self, work: Callable[[], T]) -> T:
         pauses = self._pauses()
         while True:
             self._thread.may_wait = False

@@ -3,18 +3,18 @@
 import time
 
 from skilldeck.core.settings import Withdrawal
-from skilldeck.store.database import Database
+from skilldeck.store.database import Database, Statement, insert
 
 
-def note_outcome(database: Database, skill_id: str, *, failed: bool) -> None:
-    if failed:
-        database.execute(
-            "INSERT INTO failure_streaks VALUES (?, 1, ?) ON CONFLICT (skill)"
-            " DO UPDATE SET failures = failure_streaks.failures + 1, last_failure = excluded.last_failure",
-            (skill_id, time.time()),
-        )
-    else:
-        database.execute("DELETE FROM failure_streaks WHERE skill = ?", (skill_id,))
+def note_outcome(skill_id: str, *, failed: bool) -> Statement:
+    if not failed:
+        return Statement("DELETE FROM failure_streaks WHERE skill = ?", (skill_id,))
+    return insert(
+        "failure_streaks",
+        {"skill": skill_id, "failures": 1, "last_failure": time.time()},
+        "(skill) DO UPDATE SET failures = failure_streaks.failures + 1, last_failure = excluded.last_failure"
+        " WHERE failure_streaks.last_failure <> excluded.last_failure",  # it may be sent twice
+    )
 
 
 def withdrawn(database: Database, policy: Withdrawal) -> frozenset[str]:

@@ -9,7 +9,8 @@ class Uncollected:
 
     def keep(self, fingerprint: str, run_id: str) -> None:
         self._database.execute(
-            "INSERT INTO uncollected VALUES (?, ?) ON CONFLICT (fingerprint) DO UPDATE SET run = excluded.run",
+            "INSERT INTO uncollected (fingerprint, run) VALUES (?, ?)"
+            " ON CONFLICT (fingerprint) DO UPDATE SET run = excluded.run",
             (fingerprint, run_id),
         )
 

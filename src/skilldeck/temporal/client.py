@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 from temporalio.api.common.v1 import Payload
@@ -11,9 +12,10 @@ from temporalio.converter import DataConverter, PayloadCodec
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.settings import TemporalOptions
+from skilldeck.host.ports import Ports
 from skilldeck.host.project import SETTINGS_NAME
-from skilldeck.host.runtime import Runtime
 from skilldeck.store.database import Database
+from skilldeck.store.payloads import Payloads
 
 _BYTES, _REFERENCE = b"binary/plain", b"skilldeck/reference"
 
@@ -29,48 +31,46 @@ def unpack(packed: bytes) -> tuple[str, bytes]:
     return run_id.decode(), content
 
 
-def forget_passing_values(database: Database, run_id: str) -> None:
-    """Each holds the conversation so far, so keeping them would make the store grow with its square."""
-    database.execute("DELETE FROM payloads WHERE run = ? AND lasting = 0", (run_id,))
-
-
 class _ByReference(PayloadCodec):
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._payloads = Payloads(database)
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [self._store(payload) if payload.metadata["encoding"] == _BYTES else payload for payload in payloads]
+        return [await self._database.run(partial(self._store, payload)) for payload in payloads]
 
     async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [self._fetch(payload) if payload.metadata["encoding"] == _REFERENCE else payload for payload in payloads]
+        return [await self._database.run(partial(self._fetch, payload)) for payload in payloads]
 
     def _store(self, payload: Payload) -> Payload:
+        if payload.metadata["encoding"] != _BYTES:
+            return payload
         run_id, lasting, _ = payload.data.split(b" ", 2)
-        row = (run_id.decode(), digest(payload.data), int(lasting), payload.data)
-        self._database.execute("INSERT INTO payloads VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", row)
-        return Payload(metadata={"encoding": _REFERENCE}, data=f"{row[0]} {row[1]}".encode())
+        name = digest(payload.data)
+        self._payloads.keep(run_id.decode(), name, payload.data, lasting=lasting == b"1")
+        return Payload(metadata={"encoding": _REFERENCE}, data=f"{run_id.decode()} {name}".encode())
 
     def _fetch(self, payload: Payload) -> Payload:
-        sql = "SELECT content FROM payloads WHERE run = ? AND digest = ?"
-        [(content,)] = self._database.query(sql, payload.data.decode().split())
-        return Payload(metadata={"encoding": _BYTES}, data=bytes(content))
+        if payload.metadata["encoding"] != _REFERENCE:
+            return payload
+        return Payload(metadata={"encoding": _BYTES}, data=self._payloads.get(*payload.data.decode().split()))
 
 
-def options_of(runtime: Runtime) -> TemporalOptions:
-    if runtime.settings.temporal is None:
-        mend = 'Add a [temporal] table with `address = "127.0.0.1:7233"`.'
-        raise SkilldeckError("No Temporal address is set.", mend, file=runtime.project.root / SETTINGS_NAME)
-    return runtime.settings.temporal
+def options_of(ports: Ports) -> TemporalOptions:
+    if ports.settings.temporal is None:
+        mend = f'Add a [temporal] table with `address = "127.0.0.1:7233"` to {SETTINGS_NAME}.'
+        raise SkilldeckError("No Temporal address is set.", mend)
+    return ports.settings.temporal
 
 
-async def connect(runtime: Runtime) -> Client:
-    options = options_of(runtime)
+async def connect(ports: Ports) -> Client:
+    options = options_of(ports)
     try:
         return await Client.connect(
             options.address,
             namespace=options.namespace,
             api_key=os.environ.get("TEMPORAL_API_KEY"),
-            data_converter=DataConverter(payload_codec=_ByReference(runtime.database)),
+            data_converter=DataConverter(payload_codec=_ByReference(ports.store.database)),
         )
     except (RuntimeError, ValueError) as error:
         mend = "Start it, or correct `address` under [temporal] in skilldeck.toml."

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from temporalio.client import Client
 from temporalio.service import RPCError
@@ -13,12 +13,12 @@ from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSpec
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.events import Replay
-from skilldeck.host.runtime import Runtime
-from skilldeck.host.views import load_run
+from skilldeck.host.ports import Ports
+from skilldeck.store.journal import Journal
 from skilldeck.store.runs import TEMPORAL_OWNER, Step, StoredRun
+from skilldeck.store.signals import run_topic
 from skilldeck.temporal.client import connect, options_of
 
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.02, 0.5
 _CANCEL_SECONDS = 5
 _REQUESTS_AT_ONCE = 4
 
@@ -30,13 +30,13 @@ def _turns(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
 
 
 class TemporalDriver(Driver):
-    def __init__(self, runtime: Runtime) -> None:
-        super().__init__(runtime)
+    def __init__(self, ports: Ports) -> None:
+        super().__init__(ports)
         self._client: Client | None = None
         self._letting_go = False
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
-        before = self.runtime.runs.get(run_id, user)
+        before = await self._store.run(partial(self._store.runs.get, run_id, user))
         run = await super().cancel(run_id, user=user)
         if before.status == "paused" or before.owner == TEMPORAL_OWNER:
             await self._signal(run_id, "cancel" if run.status == "running" else "wake")
@@ -48,9 +48,11 @@ class TemporalDriver(Driver):
     def _owner(self) -> str:
         return TEMPORAL_OWNER
 
-    def _claim(self, run: StoredRun, spec: RunSpec) -> StoredRun:
+    async def _take_over(self, run: StoredRun, spec: RunSpec) -> Journal:
         """Resuming a run that Temporal has only watches it, and starts its workflow if that never got there."""
-        return run if run.owner == TEMPORAL_OWNER else super()._claim(run, spec)
+        if run.owner == TEMPORAL_OWNER:
+            return Journal(self._store, run, await self._store.run(partial(self._store.runs.steps, spec.id)))
+        return await super()._take_over(run, spec)
 
     def _require_bindings(self, run: StoredRun) -> None:
         """What is bound here says nothing of the workers."""
@@ -60,11 +62,11 @@ class TemporalDriver(Driver):
             raise SkilldeckError("A model object cannot be sent to a worker.", 'Name the model as "provider:model".')
         await self._connected()
 
-    async def _drive(self, run: StoredRun, steps: Sequence[Step], model: Model | None, emit: Emit | None) -> Run:
-        run_id = run.spec.id
+    async def _drive(self, journal: Journal, model: Model | None, emit: Emit | None) -> Run:
+        run, run_id = journal.run, journal.spec.id
         try:
             await self._signal(run_id, "wake")
-            await self._watch(run.spec, steps, emit)
+            await self._watch(run.spec, list(journal.steps.values()), emit)
         except asyncio.CancelledError:
             if self._letting_go:
                 raise
@@ -72,30 +74,32 @@ class TemporalDriver(Driver):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._watch(run.spec, (), None), _CANCEL_SECONDS)
             raise
-        return load_run(self.runtime, run_id)
+        return await self.load(run_id)
 
     async def _watch(self, spec: RunSpec, known: Sequence[Step], emit: Emit | None) -> None:
-        replay = Replay(self.runtime, spec, known)
+        replay = Replay(self._store, spec, known)
         if emit:
             emit(Event(type="start", run_id=spec.id))
-        delay, running = _FIRST_POLL_SECONDS, True
-        while running:
-            await asyncio.sleep(delay)
-            delay = min(delay * 1.3, _LONGEST_POLL_SECONDS)
-            running = self.runtime.runs.get(spec.id).status == "running"
-            if emit:
-                for event in replay.news():
-                    emit(event)
+        with self._store.signals.watching(run_topic(spec.id)) as news:
+            while True:
+                news.clear()
+                run = await self._store.run(partial(self._store.runs.get, spec.id))
+                if emit:
+                    for event in await self._store.run(replay.news):
+                        emit(event)
+                if run.status != "running":
+                    return
+                await news.wait()
 
     async def _connected(self) -> Client:
         if self._client is None:
             async with _turns(asyncio.get_running_loop()):
-                self._client = self._client or await connect(self.runtime)
+                self._client = self._client or await connect(self.ports)
         return self._client
 
     async def _signal(self, run_id: str, signal: str) -> None:
         """Starts the workflow if it is not running. A new one finds all that was done in the journal."""
-        options, client = options_of(self.runtime), await self._connected()
+        options, client = options_of(self.ports), await self._connected()
         try:
             async with _turns(asyncio.get_running_loop()):
                 await client.start_workflow(

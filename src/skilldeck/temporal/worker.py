@@ -5,6 +5,7 @@ import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
 
 import msgspec
 from temporalio import activity
@@ -14,38 +15,46 @@ from temporalio.worker import Worker
 from skilldeck.core.effects import Effect, Paused
 from skilldeck.core.run import Ending
 from skilldeck.host.driver import learn_from
-from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
+from skilldeck.host.recovery import wait_for_turn
 from skilldeck.host.views import run_view, total_usage
 from skilldeck.store.database import StoreError
+from skilldeck.store.journal import Journal
+from skilldeck.store.payloads import forget_passing
 from skilldeck.store.runs import TEMPORAL_OWNER
-from skilldeck.temporal.client import connect, forget_passing_values, options_of, pack, unpack
+from skilldeck.temporal.client import connect, options_of, pack, unpack
 from skilldeck.temporal.workflow import RunWorkflow
 
 _DRAIN = timedelta(seconds=30)
 
 
 class Activities:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, ports: Ports) -> None:
+        self._ports = ports
+        self._store = ports.store
+        self._beat_seconds = options_of(ports).heartbeat_seconds / 4
 
     @activity.defn
     async def begin(self, run_id: str) -> bytes:
-        run = self._runtime.runs.get(run_id)
-        ours = run.status != "running" or run.owner == TEMPORAL_OWNER
-        return pack(run_id, (run.status if ours else "elsewhere", run.spec))
+        run = await self._store.run(partial(self._store.runs.get, run_id))
+        if run.status == "running" and run.owner != TEMPORAL_OWNER:
+            return pack(run_id, ("elsewhere", run.spec))
+        if run.status == "running" and run.spec.takes_turns:
+            journal = Journal(self._store, run)
+            async with _heartbeats(self._beat_seconds):
+                await journal.look_ahead()
+                await wait_for_turn(self._ports, journal)
+        return pack(run_id, (run.status, run.spec))
 
     @activity.defn
     async def perform(self, request: bytes) -> bytes | None:
         """None while an approval waits."""
-        runtime = self._runtime
         run_id, content = unpack(request)
         key, effect = msgspec.json.decode(content, type=tuple[str, Effect])
-        spec = runtime.runs.get(run_id).spec
         try:
-            async with _heartbeats(options_of(runtime).heartbeat_seconds / 4):
-                result = await LocalHost(runtime, spec, Journal(runtime, spec)).perform(key, effect)
+            async with _heartbeats(self._beat_seconds):
+                result = await self._perform(run_id, key, effect)
         except Paused:
             return None
         except StoreError:
@@ -53,27 +62,36 @@ class Activities:
         except Exception as error:
             raise ApplicationError(f"{type(error).__name__} at {key}", non_retryable=True) from error
         # Should a worker that was given up for dead have recorded the step first, its record stands.
-        recorded = runtime.runs.step(run_id, key)
+        recorded = await self._store.run(partial(self._store.runs.step, run_id, key))
         return pack(run_id, recorded.result if recorded else result)
 
     @activity.defn
     async def finish(self, packed: bytes) -> None:
-        runtime = self._runtime
+        store = self._store
         run_id, content = unpack(packed)
-        run, steps = runtime.runs.get(run_id), runtime.runs.steps(run_id)
-        forget_passing_values(runtime.database, run_id)
+        run, steps = await store.run(lambda: (store.runs.get(run_id), store.runs.steps(run_id)))
         if run.owner == TEMPORAL_OWNER:
-            run = runtime.runs.finish(run, msgspec.json.decode(content, type=Ending), total_usage(steps))
-            learn_from(runtime, run_view(runtime, run, steps))
+            ending = msgspec.json.decode(content, type=Ending)
+            run = await Journal(store, run).finish(ending, total_usage(steps), forget_passing(run_id))
+            await learn_from(self._ports, await store.run(partial(run_view, store, run, steps)))
+
+    async def _perform(self, run_id: str, key: str, effect: Effect) -> object:
+        store = self._store
+        run, step = await store.run(lambda: (store.runs.get(run_id), store.runs.step(run_id, key)))
+        journal = Journal(store, run, [step] if step else ())
+        await journal.look_again()
+        result = await LocalHost(self._ports, journal).perform(key, effect)
+        await journal.save_exchange()
+        return result
 
 
-async def make_worker(runtime: Runtime, concurrency: int) -> Worker:
+async def make_worker(ports: Ports, concurrency: int) -> Worker:
     # Now, since Temporal takes a workflow that stalls on an import for deadlocked.
     for module in ("prompt", "workflow"):
         importlib.import_module(f"skilldeck.engine.{module}")
-    activities, options = Activities(runtime), options_of(runtime)
+    activities, options = Activities(ports), options_of(ports)
     return Worker(
-        await connect(runtime),
+        await connect(ports),
         task_queue=options.task_queue,
         workflows=[RunWorkflow],
         activities=[activities.begin, activities.perform, activities.finish],

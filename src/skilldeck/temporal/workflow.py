@@ -16,7 +16,7 @@ from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.driver import broken_by
-from skilldeck.store.runs import CANCELLED
+from skilldeck.store.journal import CANCELLED
 from skilldeck.temporal.client import pack, unpack
 
 _RETRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))

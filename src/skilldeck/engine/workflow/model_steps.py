@@ -25,7 +25,7 @@ async def pursue_goal(scope: Scope, key: str, step: PlanStep, goal: str) -> Outc
     if not hand.skills and not hand.more:  # the model could only make its answer up
         message = f"None of its skills ({', '.join(step.skills)}) can be offered."
         return Outcome(failure=Failure("unavailable", message, " ".join(hand.warnings)))
-    agent = Agent(scope, f"{key}/", hand, model=step.model)
+    agent = Agent(scope, key, hand, model=step.model)
     message_to_model = UserMessage(goal + format_instruction(step.output_schema))
     notes: list[str] = []
     for _ in range(1 + _CORRECTIONS):

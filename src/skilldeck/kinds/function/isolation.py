@@ -60,7 +60,7 @@ async def call_in_process(
                 kill(child, signal.SIGKILL)
         _, status = os.waitpid(child, 0)
     if len(line) == most:
-        raise Classified(Fault(over_the_limit("it")))
+        raise Classified(Fault(over_the_limit("it"), "yes"))
     if not line.endswith(b"\n"):
         raise Exited(f"its process gave no whole result (exit code {os.waitstatus_to_exitcode(status)})")
     value, fault = msgspec.json.decode(line, type=_Report)

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.core.errors import ClientError, Failure, PermissionDenied
 from skilldeck.core.runner import Attempt, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.text import clip, suggest
+from skilldeck.execution.classify import Classified, Fault, Happened, rejection
 from skilldeck.execution.threads import in_thread
 from skilldeck.kinds.guide import scripts
 from skilldeck.kinds.guide.body import body_of
@@ -67,13 +68,17 @@ class ScriptRunner(Runner):
         if program is None:
             raise ClientError(f"{name} needs {programs[name]}, which is not installed here.", "Tell the user.")
         stdin = arguments.get("stdin") or ""
-        finished = await scripts.run_script(program, folder, name, args, stdin, self._workplace(context))
+        workplace = self._workplace(context)
+        finished = await scripts.run_script(program, folder, name, args, stdin, workplace)
+        # A script that failed may have done half its work, unless its sandbox left it nothing to change.
+        happened: Happened = "maybe" if workplace or self.needs_approval(skill) else "no"
         if finished.overflowed:
             message = f"{name} was stopped for printing over {scripts.OUTPUT_BYTES:,} bytes."
-            raise ClientError(f"{message} It began: {finished.stdout[:500]}", "Ask it for less.")
+            failure = Failure("client", f"{message} It began: {finished.stdout[:500]}", "Ask it for less.")
+            raise Classified(Fault(failure, happened))
         if finished.code:
             printed = "\n".join(filter(None, (finished.stdout[-600:].strip(), finished.stderr[-1200:].strip())))
-            raise ClientError(f"{name} ended with exit code {finished.code}. {printed}")
+            raise Classified(rejection(f"{name} ended with exit code {finished.code}. {printed}", happened))
         return {"stdout": finished.stdout} | ({"stderr": finished.stderr} if finished.stderr else {})
 
     def _workplace(self, context: Context) -> Path | None:

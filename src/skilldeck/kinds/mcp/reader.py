@@ -58,6 +58,7 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
                 tags=("mcp", name),
                 permissions=launch.policy.permissions,
                 approval=launch.policy.approval,
+                repeatable=launch.policy.repeatable,
                 timeout=launch.policy.timeout,
                 origin=Origin(str(path)),
             )

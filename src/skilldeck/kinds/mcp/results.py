@@ -46,8 +46,9 @@ def _part(block: types.ContentBlock, home: Path) -> Any:
 def _kept(data: str, mime_type: str, home: Path) -> dict[str, Any]:
     if len(data) * 3 // 4 > limits.RESULT_BYTES:
         message = f"The tool ran, but its {mime_type} content is over the limit of {limits.RESULT_BYTES:,} bytes."
-        raise Classified(Fault(Failure("limit", message, "Ask for less at a time.")))
+        raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
     try:
         return keep_media(home, base64.b64decode(data), mime_type)
     except ValueError:
-        raise Classified(Fault(Failure("invalid_output", "The tool ran, but sent data that is not base64."))) from None
+        failure = Failure("invalid_output", "The tool ran, but sent data that is not base64.")
+        raise Classified(Fault(failure, "yes")) from None

@@ -13,7 +13,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError, Failure, FailureKind, SkilldeckError, TransientError, require_extra
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
-from skilldeck.execution.classify import Classified, Fault
+from skilldeck.execution.classify import Classified, Fault, rejection
 from skilldeck.kinds.mcp.body import body_of
 from skilldeck.kinds.mcp.config import launch_of, read_entries
 from skilldeck.kinds.mcp.reader import described_by, is_unchanged
@@ -117,19 +117,18 @@ class McpRunner(Runner):
             raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
         except ConnectionClosedError:
             message = f"The MCP server {launch.name!r} went away during the call."
-            raise Classified(
-                Fault(Failure("transient", message, _TELL, connection.stderr()), outcome_unknown=True)
-            ) from None
+            raise Classified(Fault(Failure("transient", message, _TELL, connection.stderr()))) from None
         except Exception as error:
             said = launch.wide_mask(str(error))
             if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                 raise ClientError(said) from None
             failure = Failure("internal", f"The MCP server {launch.name!r} failed.", _TELL, said[:8000])
-            raise Classified(Fault(failure, outcome_unknown=True)) from None
+            raise Classified(Fault(failure)) from None
         finally:
             await self._release(connection)
         if result.is_error:
-            raise ClientError(launch.wide_mask(error_text(result)))
+            # Servers report a crash halfway like this too, so it is no promise that nothing happened.
+            raise Classified(rejection(launch.wide_mask(error_text(result)), "maybe"))
         return launch.mask(value_of(result, self.resources.home, has_schema=skill.output_schema is not None))
 
     async def _release(self, connection: "Connection") -> None:

@@ -45,6 +45,7 @@ class _Policy(Record, frozen=True, forbid_unknown_fields=True):
     effect: SideEffect | None = None
     permissions: tuple[str, ...] = ()
     approval: bool = False
+    repeatable: bool = False
     timeout: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
 
 
@@ -202,6 +203,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         effect=policy.effect or _EFFECTS[operation.method],
         permissions=policy.permissions,
         approval=policy.approval,
+        repeatable=policy.repeatable,
         timeout=policy.timeout,
     )
     return skill, endpoint

@@ -27,7 +27,6 @@ from skilldeck.kinds.openapi.request import build_request, credentials_for
 from skilldeck.kinds.remote import Background
 
 _ERROR_BYTES = 100_000
-_TURNED_AWAY = (408, 425, 429)  # the service says that it did not act
 
 
 class OpenApiRunner(Runner):
@@ -61,12 +60,12 @@ class OpenApiRunner(Runner):
         except httpx2.HTTPError as error:
             message = f"The connection to the service broke ({type(error).__name__})."
             failure = Failure("transient", message, "Tell the user to try again later.", mask(str(error)))
-            raise Classified(Fault(failure, outcome_unknown=True)) from None
+            raise Classified(Fault(failure)) from None
         if not response.is_success:
             raise Classified(_fault(response, mask(_text(response, content or b"")), endpoint, bool(credentials)))
         if content is None:
             message = f"The request succeeded, but its response is over the limit of {limits.RESULT_BYTES:,} bytes."
-            raise Classified(Fault(Failure("limit", message, "Ask for less at a time.")))
+            raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
         return mask(self._value(response, content))
 
     def _value(self, response: httpx2.Response, content: bytes) -> Any:
@@ -107,4 +106,5 @@ def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticat
         failure = replace(failure, hint=f"Do not call it again. Tell the user to {mend} {' or '.join(ways)}.")
     # A write that is answered with "see other" has usually happened, whatever became of the next request.
     acted = any(each.status_code in (302, 303) for each in (*response.history, response))
-    return Fault(failure, status in _TURNED_AWAY and not acted, fault.outcome_unknown or acted, fault.retry_after)
+    turned_away = 400 <= status < 500 or status in (501, 503)  # the service says that it did not act
+    return Fault(failure, "no" if turned_away and not acted else "maybe", fault.retry_after)

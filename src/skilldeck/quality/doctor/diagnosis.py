@@ -50,7 +50,7 @@ class Diagnosis(View, frozen=True, kw_only=True):
 
 def diagnose(runtime: Runtime, run_id: str, *, expected: str | None = None, user: str | None = None) -> Diagnosis:
     """`expected` is the skill that should have been called. Without it, search says which fits the request."""
-    run = load_run(runtime, run_id, user)
+    run = load_run(runtime.store, run_id, user)
     if expected:
         runtime.catalogs.current().choose(expected)
     causes = [

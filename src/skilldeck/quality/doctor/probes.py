@@ -94,8 +94,8 @@ class _Probe:
 
     async def ask(self, request: str, *skills: str) -> Run:
         self._events.clear()
-        spec = ask_spec(self._runtime, request, {"model": self._model, "skills": skills, "limits": _LIMITS})
-        return await Driver(self._runtime).start(spec, None, self._events.append)
+        spec = ask_spec(self._runtime.ports, request, {"model": self._model, "skills": skills, "limits": _LIMITS})
+        return await Driver(self._runtime.ports).start(spec, None, self._events.append)
 
     def streaming(self) -> Check:
         if (pieces := sum(event.type == "text" for event in self._events)) > 1:

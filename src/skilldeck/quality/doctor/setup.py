@@ -13,7 +13,6 @@ from skilldeck.kinds.function.entry import Entry
 from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
 from skilldeck.sources.code import Bundle
-from skilldeck.store.runs import is_driven
 
 _LISTED = 5
 _RUNS = 100
@@ -88,8 +87,8 @@ def _settings_problems(runtime: Runtime) -> Iterator[str]:
 
 
 def _stuck_runs(runtime: Runtime) -> Iterator[str]:
-    for run in runtime.runs.newest(_RUNS, status="running"):
-        if not is_driven(runtime.database, run.owner):
+    for run in runtime.store.runs.newest(_RUNS, status="running"):
+        if not runtime.store.runs.is_driven(run.owner):
             yield f"{run.spec.id} was interrupted: `skilldeck resume {run.spec.id}`."
-    for run in runtime.runs.newest(_RUNS, status="paused"):
+    for run in runtime.store.runs.newest(_RUNS, status="paused"):
         yield f"{run.spec.id} is paused: `skilldeck trace {run.spec.id}` shows what it waits for."

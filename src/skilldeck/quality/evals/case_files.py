@@ -78,7 +78,7 @@ def check_case(runtime: Runtime, case: Case, document: Document) -> None:
     named |= {f"offered.{at}": skill for at, skill in enumerate(case.offered or ())}
     path = "request"
     try:
-        ask_spec(runtime, case.request, AskOptions(tags=case.tags, grants=case.grants))
+        ask_spec(runtime.ports, case.request, AskOptions(tags=case.tags, grants=case.grants))
         for path in named:
             runtime.registry.history(named[path])
     except SkilldeckError as error:

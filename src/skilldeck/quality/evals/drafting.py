@@ -63,7 +63,7 @@ def mark_run(
 
     A good or corrected run is confirmed, unless `confirm` is off because the word is not a reviewer's.
     """
-    run = runtime.runs.get(run_id, user)
+    run = runtime.store.runs.get(run_id, user)
     if run.spec.kind != "ask":
         raise SkilldeckError(f"Run {run_id} is a direct call, in which no model chose anything.", "Mark an `ask`.")
     if run.status == "running":
@@ -81,8 +81,9 @@ def mark_run(
 def draft_cases(runtime: Runtime, *, limit: int = 100, user: str | None = None) -> list[StoredCase]:
     """Unreviewed drafts of the last `limit` finished runs. A request that has a case already is passed over."""
     store, drafts = Cases(runtime.database), []
-    for run in runtime.runs.newest(limit, user=user, status="done"):
-        if run.spec.kind == "ask" and store.get(run.spec.id) is None:
+    for listed in runtime.store.runs.newest(limit, user=user, status="done"):
+        if listed.spec.kind == "ask" and store.get(listed.spec.id) is None:
+            run = runtime.store.runs.get(listed.spec.id)
             case, _ = _case_of(runtime, run, None)
             if not store.knows(case.id, case.question):
                 drafts.append(_put(runtime, _stored(run, case, "draft", None, "", "")))
@@ -125,17 +126,17 @@ def _put(runtime: Runtime, stored: StoredCase) -> StoredCase:
 
 
 def _case_of(runtime: Runtime, run: StoredRun, corrected: Sequence[Expected] | None) -> tuple[Case, Mask]:
-    spec, steps = run.spec, runtime.runs.steps(run.spec.id)
+    spec, steps = run.spec, runtime.store.runs.steps(run.spec.id)
     earlier: Recollection | None = next((step.result for step in steps if step.key == "recall"), None)
-    messages = History(spec, runtime.sessions, runtime.models, None).messages(Conversation((), earlier))
+    messages = History(spec, runtime.store, runtime.models, None).messages(Conversation((), earlier))
     made = [
         _as_expected(call)
-        for call in run_view(runtime, run, steps).calls
+        for call in run_view(runtime.store, run, steps).calls
         if _MODELS_OWN_CALL.fullmatch(call.key) and call.status != "refused" and not KINDS[call.kind].internal
     ]
     calls = made if corrected is None else [_with_recorded_result(call, made) for call in corrected]
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)
-    secrets = runtime.sessions.secrets(spec)
+    secrets = runtime.store.sessions.secrets(spec)
     if corrected is not None:
         check_case(runtime, case, Document(None))
         secrets += [secret for call in corrected for secret in _checked_secrets(runtime, call)]

@@ -5,14 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import digest
-from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
-from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.prepare import Preparer
@@ -22,9 +18,9 @@ from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
-from skilldeck.store.database import Database
+from skilldeck.store.opening import open_database
 from skilldeck.store.registry import SkillStatus
-from skilldeck.store.sessions import Sessions
+from skilldeck.store.store import Store
 
 
 @contextmanager
@@ -33,7 +29,7 @@ def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtim
     skills = {skill.id: replace(skill, models=()) for skill in supposed}
     box = copy.copy(runtime)
     box.settings = replace(runtime.settings, withdraw=None)
-    box.registry = _Supposed(runtime.database, skills)
+    box.registry = _Supposed(runtime.store, skills)
     configured = {each: version for each, version in runtime.bindings.configured.items() if each not in skills}
     box.bindings = Bindings(_Everything(), _Everything(), configured=configured)
     box.catalogs = Catalogs(box.registry, box.bindings)
@@ -45,16 +41,11 @@ def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtim
             box.index = stack.enter_context(
                 closing(Index(folder, box.registry, box.settings.selection, home=box.project.home))
             )
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
+        box.store = Store(stack.enter_context(closing(open_database(scratch, None))))
+        box.preparer = Preparer(box.contracts, box.runners, box.store.sessions, Drift())
         box.offers = Offers(box.catalogs, box.index, Drift(), box.settings)
         yield box
-
-
-def for_one_case(box: Runtime) -> Runtime:
-    """The sandbox with a place of its own, in memory, for long results."""
-    own = copy.copy(box)
-    own.sessions = _KeptResults()
-    own.preparer = Preparer(box.contracts, box.runners, own.sessions, Drift())
-    return own
 
 
 class _Everything(dict[str, str]):
@@ -63,8 +54,8 @@ class _Everything(dict[str, str]):
 
 
 class _Supposed(Registry):
-    def __init__(self, database: Database, skills: Mapping[str, Skill]) -> None:
-        super().__init__(database)
+    def __init__(self, store: Store, skills: Mapping[str, Skill]) -> None:
+        super().__init__(store.database, store.revisions)
         self._skills = skills
 
     def status_of(self, skill_id: str) -> SkillStatus | None:
@@ -86,16 +77,3 @@ class _Supposed(Registry):
     def changed_since(self, revision: int) -> Iterator[tuple[str, Skill | None]]:
         yield from (change for change in super().changed_since(revision) if change[0] not in self._skills)
         yield from (change for change in self._skills.items() if change[0] != SYSTEM_PROMPT_ID)
-
-
-class _KeptResults(Sessions):
-    def __init__(self) -> None:
-        self._results: dict[str, Any] = {}
-
-    def keep_result(self, spec: RunSpec, value: object) -> str:
-        reference = REFERENCE_PREFIX + digest(value)[:16]
-        self._results[reference] = value
-        return reference
-
-    def result(self, user: str | None, reference: str) -> Any:
-        return self._results[reference]

@@ -16,23 +16,21 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage, UserMessage
 from skilldeck.core.model import Model, ModelRequest
-from skilldeck.core.run import RunSpec, View
+from skilldeck.core.run import View
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip
 from skilldeck.engine.results import failure_text, success_text
 from skilldeck.engine.run import run as run_engine
 from skilldeck.execution.threads import in_thread
-from skilldeck.host.journal import Journal
 from skilldeck.host.local import LocalHost
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.host.views import total_usage
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import wrong_arguments
-from skilldeck.quality.evals.sandbox import for_one_case
 from skilldeck.quality.evals.scoring import Attempt, Comparison, Marks
 from skilldeck.schema.fields import secret_values, trace_sources
-from skilldeck.store.runs import Step
+from skilldeck.store.journal import Journal
 
 _SPARE_TURNS = 4  # beyond one for each expected call: to search, to mend a refused call, and to answer
 _STAND_IN_RESULT = "done"
@@ -80,12 +78,13 @@ def first_hand(box: Runtime, case: Case, model: str) -> Hand:
 async def run_trial(box: Runtime, case: Case, model: Model, order: int = 0) -> Trial:
     """`box` is a sandbox."""
     options = AskOptions(model=model, grants=case.grants, limits={"turns": len(case.calls) + _SPARE_TURNS})
-    spec = replace(ask_spec(box, case.request, options), history=tuple(_messages(case)))
+    spec = replace(ask_spec(box.ports, case.request, options), history=tuple(_messages(case)))
     hand = await in_thread(partial(first_hand, box, case, model.name))  # a search may need a model of its own
     if order:
         shuffled = random.Random(f"{case.id}/{order}").sample(hand.skills, len(hand.skills))
         hand = replace(hand, skills=tuple(shuffled))
-    host = _CaseHost(box, spec, case, hand, _WithSystem(model, case.system) if case.system else model)
+    journal = await Journal.begin(box.store, spec, box.store.database.owner())
+    host = _CaseHost(box, journal, case, hand, _WithSystem(model, case.system) if case.system else model)
     started = time.perf_counter()
     try:
         ending = await run_engine(host, spec, KINDS)
@@ -96,11 +95,6 @@ async def run_trial(box: Runtime, case: Case, model: Model, order: int = 0) -> T
 
 class _Decided(Exception):
     """The case is won or lost, so the model need not be paid for another turn."""
-
-
-class _Unwritten(Journal):
-    def record(self, step: Step) -> None:
-        self.steps[step.key] = step
 
 
 class _WithSystem:
@@ -115,9 +109,8 @@ class _WithSystem:
 class _CaseHost(LocalHost):
     """Selection, the model, repair and validation are real. The case answers for the skills."""
 
-    def __init__(self, box: Runtime, spec: RunSpec, case: Case, hand: Hand, model: Model) -> None:
-        runtime = for_one_case(box)
-        super().__init__(runtime, spec, _Unwritten(runtime, spec, []), model)
+    def __init__(self, box: Runtime, journal: Journal, case: Case, hand: Hand, model: Model) -> None:
+        super().__init__(box.ports, journal, model)
         self._case, self._hand = case, hand
         self._unanswered = list(case.calls)
         self._attempts: list[Attempt] = []
@@ -207,8 +200,8 @@ class _CaseHost(LocalHost):
         )
 
     def _skill_marks(self, skills: Sequence[str]) -> Iterator[SkillMarks]:
-        catalog, required = self._runtime.catalogs.current(), self._case.required
-        usable = self._runtime.offers.shelf(self._spec.grants, self._spec.model).usable
+        catalog, required = self._ports.catalogs.current(), self._case.required
+        usable = self._ports.offers.shelf(self._spec.grants, self._spec.model).usable
         for skill in filter(catalog.exists, skills):
             marks = self._compare(skill).marks(_ids(self._hand), stumbled=skill in self._stumbled, gave_up=False)
             if skill in required or not marks.passed:
@@ -218,14 +211,14 @@ class _CaseHost(LocalHost):
                 )
 
     def _expected_secrets(self) -> Iterator[str]:
-        catalog = self._runtime.catalogs.current()
+        catalog = self._ports.catalogs.current()
         for call in (*self._case.calls, *(call for said in self._case.history for call in said.calls)):
             if skill := catalog.find(call.skill):
                 found = secret_values(skill.input_schema, call.arguments or {})
                 yield from (secret for secret in found if secret != "true")  # which is that of `$any`
 
     def _not_dealt(self) -> Iterator[str]:
-        box, spec = self._runtime, self._spec
+        box, spec = self._ports, self._spec
         catalog, dropped = box.catalogs.current(), {each.skill: each.why for each in self._hand.dropped}
         for skill_id in self._case.required:
             if skill_id not in _ids(self._hand):

@@ -44,10 +44,10 @@ async def freeze(
     user: str | None = None,
 ) -> Frozen:
     """Registers nothing and runs nothing. `answer` ends the workflow with a prompt step that words the result."""
-    stored = [runtime.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
-    runs = [run_view(runtime, run, runtime.runs.steps(run.spec.id), masked=False) for run in stored]
+    stored = [runtime.store.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
+    runs = [run_view(runtime.store, run, runtime.store.runs.steps(run.spec.id), masked=False) for run in stored]
     _require_good(runs)
-    mask = Mask(secret for run in stored for secret in runtime.sessions.secrets(run.spec))
+    mask = Mask(secret for run in stored for secret in runtime.store.sessions.secrets(run.spec))
     catalog = runtime.catalogs.current()
 
     def skill_of(call: Call) -> Skill:

@@ -10,7 +10,7 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import Pending, View
 from skilldeck.deck.inside import driver_of
-from skilldeck.host.views import run_view
+from skilldeck.host.views import pending_view
 from skilldeck.serve.api.routing import Body, Caller, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
@@ -28,10 +28,11 @@ class Waiting(Pending, frozen=True, kw_only=True):
 
 
 class DecisionRequest(Body, frozen=True, kw_only=True):
-    """`call` is the `key` of the waiting call. The model reads the `reason` for a denial."""
+    """`call` is the `key` of the waiting call. `reason` is for the record; a denial's `message` is for the user."""
 
     call: Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
     reason: Remark = ""
+    message: Remark = ""
 
 
 class Decided(View, frozen=True, kw_only=True):
@@ -53,12 +54,14 @@ def list_approvals(
 ) -> list[Waiting]:
     """The waiting calls of the newest paused runs."""
     runtime, found = service.runtime, list[Waiting]()
-    while len(found) < limit and (runs := runtime.runs.newest(limit - len(found), status="paused", before=before)):
+    while len(found) < limit and (
+        runs := runtime.store.runs.newest(limit - len(found), status="paused", before=before)
+    ):
         before = runs[-1].spec.id
         found += [
             Waiting(**msgspec.structs.asdict(pending), run=run.spec.id, user=run.spec.user, started=run.started)
             for run in runs
-            for pending in run_view(runtime, run, ()).pending
+            for pending in pending_view(runtime.store, run)
         ]
     return found
 
@@ -76,7 +79,7 @@ async def deny(service: TheService, token: Caller, run_id: str, body: DecisionRe
 
 
 async def _decide(service: Service, token: Token, run_id: str, body: DecisionRequest, *, approved: bool) -> Decided:
-    decision = Decision(approved, token.user, body.reason)
+    decision = Decision(approved, token.user, body.reason, body.message)
     run = await asyncio.to_thread(driver_of(service.deck).decide, run_id, decision, call=body.call)
     note = "Other calls of the run still wait." if run.pending else ""
     if not note:

@@ -81,7 +81,7 @@ async def chat(
     request, history = _conversation(body)
     options = options_for(service, token, body.model if body.model in service.models else None)
     only = () if body.tool_choice == "none" else None
-    spec = ask_spec(service.runtime, request, AskOptions(**options, skills=only, tags=()))
+    spec = ask_spec(service.runtime.ports, request, AskOptions(**options, skills=only, tags=()))
     run_id, flight = await service.runner.start(replace(spec, history=history), idempotency_key)
     head = {"id": f"chatcmpl-{run_id}", "created": int(time.time()), "model": spec.model}
     headers = {"Location": f"/v1/runs/{run_id}"}

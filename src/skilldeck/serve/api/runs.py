@@ -61,7 +61,7 @@ async def ask(
 ) -> Run | Response:
     """Have the model answer, calling skills as it needs. A failing skill or model is a run's status, not an error."""
     options = options_for(service, token, body.model, body.session)
-    spec = ask_spec(service.runtime, body.request, {**options, "skills": body.skills, "tags": body.tags})
+    spec = ask_spec(service.runtime.ports, body.request, {**options, "skills": body.skills, "tags": body.tags})
     return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
 
 
@@ -71,7 +71,9 @@ async def call_skill(
 ) -> Run | Response:
     """Call one skill or workflow, with no model in between."""
     reference = f"{skill_id}@{body.version}" if body.version else skill_id
-    spec = call_spec(service.runtime, reference, body.arguments, options_for(service, token, body.model, body.session))
+    spec = call_spec(
+        service.runtime.ports, reference, body.arguments, options_for(service, token, body.model, body.session)
+    )
     if spec.version and token.reach is not None:
         _require_released(service, spec.request, spec.version)
     return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
@@ -90,20 +92,22 @@ def list_runs(
     """Your runs, newest first. An administrator gets everyone's."""
     if token.reach and user not in (None, token.user):
         return []
-    runs = service.runtime.runs.newest(limit, user=token.reach or user, session=session, status=status, before=before)
-    return [summary_view(service.runtime, run) for run in runs]
+    runs = service.runtime.store.runs.newest(
+        limit, user=token.reach or user, session=session, status=status, before=before
+    )
+    return [summary_view(service.runtime.store, run) for run in runs]
 
 
 @route("GET", "/runs/{run_id}")
 def get_run(service: TheService, token: Caller, run_id: str) -> Run:
     """A run with every step on record."""
-    return run_for(token, load_run(service.runtime, run_id, token.reach))
+    return run_for(token, load_run(service.runtime.store, run_id, token.reach))
 
 
 @route("GET", "/runs/{run_id}/events")
 async def follow_run(service: TheService, token: Caller, run_id: str) -> Run | Response:
     """The run's events from its start, as server-sent events, until it ends or pauses."""
-    spec = service.runtime.runs.get(run_id, token.reach).spec
+    spec = service.runtime.store.runs.get(run_id, token.reach).spec
     # Live text is not masked, so it is only for the run's own user.
     flight = service.runner.flight(run_id) if spec.user == token.user else None
     return await _deliver(service, token, Delivery(stream=True), run_id, flight)
@@ -118,7 +122,7 @@ async def cancel_run(service: TheService, token: Caller, run_id: str) -> Run:
 @route("POST", "/runs/{run_id}/resume", "call", "admin", also=_BEGUN)
 async def resume_run(service: TheService, token: Caller, run_id: str, body: Delivery) -> Run | Response:
     """Go on with an interrupted run. Your own goes on under this token's grants, and another's under those it had."""
-    spec = service.runtime.runs.get(run_id, token.reach).spec
+    spec = service.runtime.store.runs.get(run_id, token.reach).spec
     is_own = spec.user == token.user
     flight = await service.runner.resume(run_id, token.grants if is_own else None, token.reach)
     return await _deliver(service, token, body, run_id, flight if is_own else None)
@@ -156,5 +160,5 @@ async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, f
     headers = {"Location": f"/v1/runs/{run_id}"}
     if how.stream:
         return event_stream(frames(), headers)
-    run = await service.runner.ending(run_id, flight) if how.wait else load_run(service.runtime, run_id)
+    run = await service.runner.ending(run_id, flight) if how.wait else load_run(service.runtime.store, run_id)
     return json_response(run_for(token, run), 200 if how.wait else 202, headers)

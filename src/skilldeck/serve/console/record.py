@@ -15,7 +15,6 @@ from skilldeck.serve.api import approvals, runs
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console.rendering import page
 from skilldeck.serve.console.timeline import timeline_of
-from skilldeck.store.runs import is_driven
 
 router = APIRouter()
 
@@ -43,8 +42,8 @@ def run_list(
 ) -> Response:
     filters = {"status": status, "user": user.strip() if token.is_admin else "", "session": session.strip()}
     given = {name: value or None for name, value in (filters | {"before": before}).items()}
-    stored = service.runtime.runs.newest(_PAGE + 1, **given | {"user": token.reach or given["user"]})
-    found = [summary_view(service.runtime, run) for run in stored[:_PAGE]]
+    stored = service.runtime.store.runs.newest(_PAGE + 1, **given | {"user": token.reach or given["user"]})
+    found = [summary_view(service.runtime.store, run) for run in stored[:_PAGE]]
     older = found[-1].id if len(stored) > _PAGE else ""
     return page(request, "runs", runs=found, filters=filters, statuses=get_args(Status), before=before, older=older)
 
@@ -52,11 +51,11 @@ def run_list(
 @router.get("/runs/{run_id}")
 def trace(request: Request, service: TheService, token: Caller, run_id: str) -> Response:
     run, runtime = runs.get_run(service, token, run_id), service.runtime
-    stored = runtime.runs.get(run_id)
+    stored = runtime.store.runs.get(run_id)
     case: StoredCase | None = None
     with suppress(NotFound):
         case = get_case(runtime, run_id)
-    abandoned = run.status == "running" and not is_driven(runtime.database, stored.owner)
+    abandoned = run.status == "running" and not runtime.store.runs.is_driven(stored.owner)
     resumable = abandoned or run.status == "cancelled" or (run.status == "paused" and not run.pending)
     resumable |= run.status == "failed" and run.error is not None and run.error.kind == "model"
     expected = [{"skill": call.skill, "arguments": call.arguments} for call in case.case.calls] if case else _made(run)

@@ -102,7 +102,7 @@ class ToolCall:
     def _named_run(self, run_id: str) -> Run:
         """The state is the client's to forge, so it counts only for this caller's own run of this very call."""
         with suppress(NotFound):
-            spec = runtime_of(self._deck).runs.get(run_id if run_id.isalnum() else "").spec
+            spec = runtime_of(self._deck).store.runs.get(run_id if run_id.isalnum() else "").spec
             if spec.session == SESSION and digest([spec.user, spec.request, spec.arguments]) == self._fingerprint:
                 return self._deck.trace(run_id)
         raise MCPError(types.INVALID_PARAMS, "The request state does not belong to this call.")
@@ -139,7 +139,7 @@ class ToolCall:
         return decision is not None
 
     async def _go_on(self, run: Run) -> Run:
-        if runtime_of(self._deck).runs.get(run.id).status in _UNFINISHED:
+        if runtime_of(self._deck).store.runs.get(run.id).status in _UNFINISHED:
             self._uncollected.keep(self._fingerprint, run.id)  # it may be running elsewhere, or this answer get lost
             self._report(run := await self._deck.aio.resume(run.id, grants=self._caller.grants))
             return run

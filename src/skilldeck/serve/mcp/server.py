@@ -99,7 +99,7 @@ class DeckServer(Server[None]):
     def _find(self, caller: Caller, query: str) -> JsonObject:
         limits, model = self._runtime.settings.limits, self._shelf(caller).model
         spec = RunSpec("", "call", FIND.id, ENGINE_REVISION, limits, grants=caller.grants, model=model)
-        return find_skills(self._runtime, spec, Hand(only=caller.only, tags=caller.tags), query)
+        return find_skills(self._runtime.ports, spec, Hand(only=caller.only, tags=caller.tags), query)
 
     def _resolve(self, name: str, caller: Caller) -> Skill | None:
         shelf = self._shelf(caller)

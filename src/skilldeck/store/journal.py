@@ -1,0 +1,240 @@
+"""Writing one run's journal, for as long as this process holds the claim on it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from skilldeck.core.data import to_json
+from skilldeck.core.effects import Outcome, Prepared, Remember
+from skilldeck.core.errors import Conflict, Failure
+from skilldeck.core.messages import Usage
+from skilldeck.core.run import Ending, RunSpec
+from skilldeck.store import claims, revisions, sessions
+from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
+from skilldeck.store.runs import TEMPORAL_OWNER, Step, StoredRun
+from skilldeck.store.signals import run_topic, stop_topic
+from skilldeck.store.store import Store
+
+CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
+INTERRUPTED = Ending(
+    "failed", None, "interrupted", Failure("cancelled", "The process that drove this run stopped.", "Resume the run.")
+)
+
+
+class RunLost(Exception):
+    """Another process has taken the run over, so this one must stop."""
+
+
+class Journal:
+    """Steps gather in memory, and `save` sends them together. Save before anything is done in the outside world."""
+
+    def __init__(self, store: Store, run: StoredRun, steps: Iterable[Step] = ()) -> None:
+        self.store = store
+        self.run = run
+        self.steps = {step.key: step for step in steps}
+        self.secrets: list[str] = []  # of the whole session
+        self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
+        self.must_stop = False  # it is to be cancelled, or has been lost
+        self.on_stop: Callable[[], None] = lambda: None
+        self.on_saved: Callable[[Step], None] = lambda step: None
+        self._unsaved: list[Statement] = []
+        self._unsaved_steps: list[Step] = []
+        self._exchange: list[Statement] = []
+        self._saving = asyncio.Lock()
+
+    @classmethod
+    async def begin(cls, store: Store, spec: RunSpec, owner: str, steps: Sequence[Step] = ()) -> "Journal":
+        """Put a new run on record, with any steps that were taken elsewhere."""
+        run = StoredRun(spec, "running", owner, time.time(), 0, Usage(), claim=claims.new_claim())
+        journal = cls(store, run, steps)
+        await journal._claim([*claims.create(run), *(_insertion(spec.id, step) for step in steps)])
+        return journal
+
+    @classmethod
+    async def take_over(cls, store: Store, run: StoredRun, spec: RunSpec, owner: str) -> "Journal":
+        """Take a run as it was just read. Of several processes that try at once, one succeeds."""
+        taken = run._replace(spec=spec, status="running", owner=owner, ending=None, claim=claims.new_claim())
+        journal = cls(store, taken)
+        conflict = Conflict(f"Run {spec.id} is being run by another process.", "Wait for it, or cancel it.")
+        if await store.run(partial(store.runs.is_driven, run.owner)):
+            raise conflict
+        try:
+            await journal._claim(claims.take_over(run, taken), announce=[stop_topic(spec.id)] if run.claim else ())
+        except Unmet:
+            raise conflict from None
+        await journal._read_steps()
+        return journal
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.run.spec
+
+    def record(self, step: Step) -> None:
+        if isinstance(step.result, Prepared | Outcome):
+            self.keep_secrets(step.result.secrets)
+        self.steps[step.key] = step
+        self._unsaved.append(_insertion(self.spec.id, step))
+        self._unsaved_steps.append(step)
+
+    def add(self, *statements: Statement) -> None:
+        """To go with the next save. Each must be safe to repeat."""
+        self._unsaved += statements
+
+    def keep_secrets(self, values: Sequence[str]) -> None:
+        self.secrets += values
+        self.add(*sessions.keep_secrets(self.spec, values))
+
+    def remember(self, exchange: Remember) -> None:
+        """The run's part of its session's history. It is written when the run stops, whatever else is lost."""
+        self._exchange = [sessions.append(self.spec, exchange)]
+
+    async def save(self, *statements: Statement, durable: bool = False, announce: bool = False) -> list[list[Row]]:
+        """Send all that has gathered, then `statements`, and give the results of those. Raises `RunLost` or `Unmet`.
+
+        With `announce`, others who wait for this run look again.
+        """
+        is_followed = self.spec.served or self.run.owner == TEMPORAL_OWNER
+        async with self._saving:
+            gathered, steps = list(self._unsaved), list(self._unsaved_steps)
+            batch = [claims.still_held(self.run), *gathered, *statements, _news(self.spec.id)]
+            topics = [run_topic(self.spec.id)] if announce or (is_followed and steps) else []
+            try:
+                results = await self.store.run(partial(self._send, batch, durable, topics))
+            except Unmet:
+                await self._confirm_claim()
+                raise
+            del self._unsaved[: len(gathered)], self._unsaved_steps[: len(steps)]
+        for step in steps:
+            self.on_saved(step)
+        self._hear(results[-1])
+        return results[1 + len(gathered) : -1]
+
+    async def save_if_needed(self) -> None:
+        if self._unsaved:
+            await self.save()
+
+    async def save_exchange(self) -> None:
+        """For a host whose journal does not last until the run stops."""
+        await self.save(*self._exchange)
+
+    async def look_again(self) -> None:
+        """Find out whether the run must stop, with no write and so no wait for a lock."""
+        with suppress(RunLost, StoreError):
+            await self._confirm_claim()
+            self._hear(await self._query(_news(self.spec.id)))
+
+    async def look_ahead(self) -> None:
+        await self.look_again()
+        rows = await self._query(claims.ahead_of(self.spec))
+        self.ahead = claims.Ahead(*rows[0]) if rows else None
+
+    async def try_again(self, failed: Sequence[str], concluded: Sequence[str]) -> None:
+        """Let a replay perform steps afresh. The `failed` stay in the trace, and the `concluded` go."""
+        run_id = self.spec.id
+        set_aside = "UPDATE steps SET key = key || '.' || seq WHERE run = ? AND key = ?"
+        self.add(*(Statement(set_aside, (run_id, key)) for key in failed))
+        self.add(*(Statement("DELETE FROM steps WHERE run = ? AND key = ?", (run_id, key)) for key in concluded))
+        with self._abandoned_on_failure():
+            await self.save()
+        await self._read_steps()
+
+    async def finish(self, ending: Ending, usage: Usage, *also: Statement) -> StoredRun:
+        """Give up the claim. Raises `RunLost`, or `StoreError` and then keeps trying in the background.
+
+        A run that would pause is cancelled instead, if that has been asked for. `also` are sent at most once.
+        """
+        ended = self._ended(ending, usage)
+        batch = [claims.still_held(self.run), *self._unsaved, *self._exchange, *also, *claims.release(ended)]
+        work = partial(self._send, batch, False, [run_topic(self.spec.id)])
+        try:
+            await self.store.database.run(work, if_abandoned=partial(self._give_up, usage))
+        except Unmet:
+            await self._confirm_claim()
+            return await self.finish(CANCELLED, usage, *also)
+        for step in self._unsaved_steps:
+            self.on_saved(step)
+        return ended
+
+    def abandon(self, usage: Usage) -> None:
+        """After the store has failed. A write whose outcome could not be saved is then in doubt."""
+        self.store.database.eventually(partial(self._give_up, usage))
+
+    def _give_up(self, usage: Usage) -> None:
+        batch = [claims.still_held(self.run), *self._exchange, *claims.release(self._ended(INTERRUPTED, usage))]
+        with suppress(Unmet):  # it has ended, or was never claimed
+            self._send(batch, False, [run_topic(self.spec.id)])
+
+    def _ended(self, ending: Ending, usage: Usage) -> StoredRun:
+        duration = time.time() - self.run.started
+        return StoredRun(self.spec, ending.status, None, self.run.started, duration, usage, ending)
+
+    async def _claim(self, statements: list[Statement], announce: Sequence[str] = ()) -> None:
+        spec = self.spec
+        batch = [*statements, sessions.read_secrets(spec), _news(spec.id)]
+        if spec.takes_turns:
+            batch.append(claims.ahead_of(spec))
+        work = partial(self._send, batch, False, announce)
+        results = await self.store.database.run(work, if_abandoned=partial(self._give_up, Usage()))
+        secrets, news, *queue = results[len(statements) :]
+        self.secrets = sessions.secrets_in(secrets)
+        self._hear(news)
+        if queue and queue[0]:
+            self.ahead = claims.Ahead(*queue[0][0])
+
+    async def _read_steps(self) -> None:
+        with self._abandoned_on_failure():
+            steps = await self.store.run(partial(self.store.runs.steps, self.spec.id))
+        self.steps = {step.key: step for step in steps}
+
+    @contextmanager
+    def _abandoned_on_failure(self) -> Iterator[None]:
+        """For work between making the claim and driving the run."""
+        try:
+            yield
+        except BaseException:
+            self.abandon(self.run.usage)
+            raise
+
+    async def _confirm_claim(self) -> None:
+        if not await self._query(claims.still_held(self.run)):
+            self._stop()
+            raise RunLost
+
+    async def _query(self, statement: Statement) -> list[Row]:
+        return await self.store.run(partial(self.store.database.query, statement.sql, statement.parameters))
+
+    def _send(self, batch: list[Statement], durable: bool, topics: Sequence[str]) -> list[list[Row]]:
+        # One lock for the conversation orders its claims, its take-overs and its ledger.
+        return self.store.database.batch(batch, lock=self.spec.scope, durable=durable, announce=topics)
+
+    def _hear(self, news: list[Row]) -> None:
+        [(cancel_requested, *seen)] = news
+        self.store.revisions.note(revisions.Revision(*seen))
+        if cancel_requested:
+            self._stop()
+
+    def _stop(self) -> None:
+        self.must_stop = True
+        self.on_stop()
+
+
+def _news(run_id: str) -> Statement:
+    """What every answer of the store brings along, so that nothing has to be asked by itself."""
+    return Statement(
+        f"SELECT (SELECT cancel_requested FROM runs WHERE id = ?), {revisions.COLUMNS} FROM meta", (run_id,)
+    )
+
+
+def _insertion(run_id: str, step: Step) -> Statement:
+    """The first record of a key stands."""
+    row = {
+        "run": run_id,
+        "key": step.key,
+        "kind": step.kind,
+        "data": to_json(step.result),
+        "started": step.started,
+        "duration": step.duration,
+    }
+    return insert("steps", row, "DO NOTHING")
