@@ -24,6 +24,7 @@ from skilldeck.core.skill import Context
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.contracts import over_the_limit
 from skilldeck.execution.threads import Exited, in_thread
+from skilldeck.kinds.function.forking import leave_parent
 from skilldeck.kinds.function.signature import Signature
 
 _Report = tuple[Any, Fault | None]
@@ -39,11 +40,12 @@ async def call_in_process(
     if not hasattr(os, "fork"):
         raise OSError("`isolation: process` needs a system that can fork, such as Linux or macOS")
     reader, writer = os.pipe()
+    parent = os.getpid()
     _flush_streams()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # a child that inherits a held lock and hangs is killed like any other
     if child == 0:
-        _be_the_child(writer, timeout, lambda: _report(signature, arguments, context, error_kinds))
+        _be_the_child(parent, writer, timeout, lambda: _report(signature, arguments, context, error_kinds))
     os.close(writer)
 
     most = 2 * limits.RESULT_BYTES
@@ -69,11 +71,12 @@ async def call_in_process(
     return value
 
 
-def _be_the_child(writer: int, timeout: float, work: Callable[[], _Report]) -> NoReturn:
+def _be_the_child(parent: int, writer: int, timeout: float, work: Callable[[], _Report]) -> NoReturn:
     try:
         os.setsid()
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(math.ceil(timeout) + 1)  # should the parent be killed first
+        signal.alarm(math.ceil(timeout) + 1)  # should the parent die while no thread of ours can run
+        leave_parent(parent)
         report = msgspec.json.encode(work())
         _flush_streams()
         with os.fdopen(writer, "wb") as pipe:
