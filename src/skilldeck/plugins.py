@@ -1,6 +1,6 @@
 """What a plugin needs to add a model, a source or a kind of skill. `Skill` and the errors are in `skilldeck`."""
 
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import ModelError
 from skilldeck.core.kind import Flaw, Kind
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage, UserMessage
@@ -15,7 +15,6 @@ from skilldeck.sources.fields import CallFields, build_skill
 __all__ = [
     "CallFields",
     "Definition",
-    "Document",
     "Flaw",
     "Kind",
     "Model",
@@ -26,6 +25,7 @@ __all__ = [
     "Reading",
     "Reply",
     "Runner",
+    "SourceDocument",
     "Stored",
     "ToolCall",
     "ToolResult",

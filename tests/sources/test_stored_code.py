@@ -6,7 +6,15 @@ import pytest
 from skilldeck.core.skill import Context
 from skilldeck.kinds.function.signature import Signature
 from skilldeck.sources import read_source
-from skilldeck.sources.loader import load_function
+from skilldeck.sources.loader import Imports
+
+IN_USE = []
+
+
+def load_function(root, entry, namespace):
+    IN_USE.append(imports := Imports(root, namespace))
+    return imports.function(entry)
+
 
 MANIFEST = "skill:\n  id: probe\n  description: Probes.\n  input_schema: {}\n"
 

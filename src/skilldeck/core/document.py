@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class SourceDocument:
     """Paths are dotted, such as "steps.0.input"; "" is the document itself."""
 
     data: Any
@@ -26,12 +26,12 @@ class Document:
     def error(self, path: str, cause: str, mend: str = "") -> SkilldeckError:
         return SkilldeckError(cause, mend, file=self.file, line=self.origin.line(path))
 
-    def child(self, key: str | int) -> "Document":
+    def child(self, key: str | int) -> "SourceDocument":
         """The part under one key or index, with paths that start from there."""
         lines = _under(self.lines, str(key))
         if line := self.origin.line(str(key)):
             lines[""] = line
-        return Document(self.data[key], self.file, lines, _under(self.spellings, str(key)))
+        return SourceDocument(self.data[key], self.file, lines, _under(self.spellings, str(key)))
 
 
 def _under(by_path: Mapping[str, T], key: str) -> dict[str, T]:

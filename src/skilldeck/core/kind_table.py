@@ -1,5 +1,6 @@
 """The kinds of skill by name: the folders of `skilldeck.kinds`, and the entry points of the group of that name."""
 
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
@@ -51,6 +52,8 @@ class KindTable:
 
     @cached_property
     def _plugins(self) -> list[Kind[Any]]:
+        if not _may_have_plugins():
+            return []
         from importlib.metadata import entry_points
 
         taken = {each.name for kind in self.built_in() for each in (kind, *kind.variants)}
@@ -68,6 +71,16 @@ class KindTable:
             taken.add(kind.name)
             kinds.append(kind)
         return kinds
+
+
+def _may_have_plugins() -> bool:
+    """Any folder with a README asks for the plugins, and this look costs a fraction of `importlib.metadata`."""
+    for place in (Path(entry) for entry in sys.path):
+        if place.is_file():  # an archive
+            return True
+        if any(_GROUP.encode() in listing.read_bytes() for listing in place.glob("*-info/entry_points.txt")):
+            return True
+    return False
 
 
 class _NotInstalled(Kind[Any]):

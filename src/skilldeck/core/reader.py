@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Reading
 
 
@@ -37,7 +37,7 @@ class Reader:
         """All that it takes under `skill:`."""
         return ()
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         """`document` is what stands under the manifest's top key."""
         raise NotImplementedError
 

@@ -24,6 +24,7 @@ class Resources:
     unpack: Callable[[Skill], Path]  # gives a folder that holds the version's stored files
     bound_function: Callable[[Skill], Callable[..., Any] | None]  # the function object that this process added
     bound_entries: Mapping[str, str]  # the `[bindings]` of the settings, by skill id
+    is_registered: Callable[[str], bool]  # false once a skill is removed, when what is cached for it can go
     propose: Callable[[Skill, str], str]  # stores a version for review in an actor's name, and gives its number
 
 

@@ -100,6 +100,7 @@ class Definition:
     contents: Mapping[str, bytes] = field(default_factory=dict)  # by digest, for each of `skill.files`
     function: Callable[..., Any] | None = None
     review: bool = False  # a change from outside the team: stored, but not active until a person says so
+    as_stored: bool = False  # a version from another deck, which takes none of today's defaults
 
 
 @dataclass(slots=True)

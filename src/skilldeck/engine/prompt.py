@@ -8,6 +8,7 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import AskModel, Conversation, Outcome
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, UserMessage
+from skilldeck.engine import keys
 from skilldeck.engine.scope import Scope
 from skilldeck.schema.describe import for_model
 from skilldeck.schema.output import OutputChecker
@@ -46,7 +47,7 @@ async def ask_for_answer(scope: Scope, key: str, prompt: str, asking: Asking) ->
             notes.append(f"asked again for the format: {failure.message}")
             messages.append(format_correction(failure))
         ask = AskModel(Conversation(tuple(messages)), None, asking.model, asking.timeout, wanted)
-        reply = await scope.host.perform(f"{key}/turn/{attempt}/model", ask)
+        reply = await scope.host.perform(keys.model(keys.turn(key, attempt)), ask)
         if reply.failure or reply.finish == "length":
             return Outcome(failure=reply.failure or _CUT_OFF, notes=tuple(notes))
         if reply.finish == "refusal":

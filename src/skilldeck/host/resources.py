@@ -21,6 +21,10 @@ def resources_for(
         [added] = Changes(registry, actor).add([Definition(skill, review=True)])
         return added.version
 
+    def is_registered(skill_id: str) -> bool:
+        status = registry.status_of(skill_id)
+        return skill_id in bindings.drafts or bool(status and status.active_version)
+
     files_root = project.settings.files_root
     return Resources(
         home=project.home,
@@ -31,5 +35,6 @@ def resources_for(
         unpack=partial(unpack, project.home, registry.file),
         bound_function=bindings.function,
         bound_entries=bindings.entries,
+        is_registered=is_registered,
         propose=propose,
     )

@@ -135,7 +135,7 @@ class Changes:
         return {row.version: row for row in self._tables.versions(skill_id)}
 
     def _add(self, definition: Definition, draft: bool) -> Added:
-        skill = with_timeout_to_store(definition.skill)
+        skill = definition.skill if definition.as_stored else with_timeout_to_store(definition.skill)
         KINDS[skill.kind].body(skill)  # refuses one that could never run
         content = skill.content_digest()
         status = self._registry.status_of(skill.id) or SkillStatus(None, enabled=True, rolled_back=False)

@@ -44,11 +44,15 @@ class Registry:
         """A version, by default the active one."""
         if version is None:
             version = self.active_version(skill_id)
+        return with_stored_timeout(self.as_stored(skill_id, version))
+
+    def as_stored(self, skill_id: str, version: str) -> Skill:
+        """With the very content that its digest is of."""
         data = self.tables.data(skill_id, version)
         if data is None:
             known = ", ".join(entry.version for entry in self.history(skill_id))
             raise NotFound(f"{skill_id} has no version {version}.", f"Its versions are {known}.")
-        return _decode(data)
+        return from_stored_json(data, Skill)
 
     def active_version(self, skill_id: str) -> str:
         status = self.status_of(skill_id)

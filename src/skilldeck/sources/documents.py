@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect as types
 
-from skilldeck.core.document import Document, join
+from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip, suggest
 
@@ -54,7 +54,7 @@ def read_head(path: Path, size: int) -> bytes:
         return file.read(size).lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
 
 
-def convert(document: Document, struct: type[T]) -> T:
+def convert(document: SourceDocument, struct: type[T]) -> T:
     """The document's data as `struct`, or a `SkilldeckError` with the file, the line and a suggestion.
 
     Unknown keys are refused. Where a field wants text, `1.10` stays as it was written; where it wants a list of
@@ -67,7 +67,7 @@ def convert(document: Document, struct: type[T]) -> T:
 _type_info: Callable[[Any], types.Type] = cache(types.type_info)
 
 
-def _fit(document: Document, value: Any, wanted: types.Type, path: str) -> Any:
+def _fit(document: SourceDocument, value: Any, wanted: types.Type, path: str) -> Any:
     if isinstance(wanted, types.Metadata):
         wanted = wanted.type
     if isinstance(wanted, types.UnionType):
@@ -97,7 +97,7 @@ def _fit(document: Document, value: Any, wanted: types.Type, path: str) -> Any:
     return value
 
 
-def _fit_struct(document: Document, given: dict[str, Any], wanted: types.StructType, path: str) -> Any:
+def _fit_struct(document: SourceDocument, given: dict[str, Any], wanted: types.StructType, path: str) -> Any:
     fields = {each.encode_name: each for each in wanted.fields}
     within = f" in `{path}`" if path else ""
     fitted = {}
@@ -115,7 +115,7 @@ def _fit_struct(document: Document, given: dict[str, Any], wanted: types.StructT
     return _checked(document, fitted, wanted.cls, path)
 
 
-def _checked(document: Document, value: Any, struct: type[T], path: str) -> T:
+def _checked(document: SourceDocument, value: Any, struct: type[T], path: str) -> T:
     try:
         return msgspec.convert(value, struct, strict=False)
     except msgspec.ValidationError as error:

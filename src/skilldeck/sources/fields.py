@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from msgspec import Meta
 
 from skilldeck.core.data import JsonObject, Record
-from skilldeck.core.document import Document, join
+from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill, parse_rate
 from skilldeck.core.text import clip
@@ -51,7 +51,7 @@ class CallFields(CommonFields, frozen=True, kw_only=True):
     concurrency: Annotated[int, Meta(ge=1)] | None = None
 
 
-def build_skill(document: Document, fields: CommonFields, **particular: Any) -> Skill:
+def build_skill(document: SourceDocument, fields: CommonFields, **particular: Any) -> Skill:
     """The skill that `fields`, converted from `document`, declare. `particular` gives `kind`, `body` and the like."""
     values = {name: getattr(fields, name) for name in fields.__struct_fields__ if name in _SKILL_FIELDS}
     values.update({name: _words(values[name]) for name in _WORD_LISTS if values.get(name)})
@@ -95,7 +95,7 @@ def id_problem(skill_id: str) -> tuple[str, str] | None:
     return None
 
 
-def _check_rate(document: Document, rate: str) -> None:
+def _check_rate(document: SourceDocument, rate: str) -> None:
     try:
         parse_rate(rate)
     except ValueError:
@@ -103,14 +103,14 @@ def _check_rate(document: Document, rate: str) -> None:
         raise document.error("rate_limit", f"The rate limit {clip(rate, 60)!r} is not understood.", mend) from None
 
 
-def check_version(document: Document, version: str) -> None:
+def check_version(document: SourceDocument, version: str) -> None:
     if version and not _VERSION.fullmatch(version):
         mend = "Write one such as 1.2.0, or leave it out to have it numbered."
         raise document.error("version", f"{clip(version, 60)!r} cannot be a version.", mend)
 
 
 @contextmanager
-def schema_errors(document: Document, key: str) -> Iterator[None]:
+def schema_errors(document: SourceDocument, key: str) -> Iterator[None]:
     """Gives a problem in the schema under `key` its file and line."""
     try:
         yield
@@ -120,7 +120,7 @@ def schema_errors(document: Document, key: str) -> Iterator[None]:
 
 
 @contextmanager
-def errors_at(document: Document, path: str) -> Iterator[None]:
+def errors_at(document: SourceDocument, path: str) -> Iterator[None]:
     """Gives an error that names no file the place of `path`."""
     try:
         yield

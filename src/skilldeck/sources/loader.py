@@ -1,7 +1,8 @@
 """Imports a skill's own files under a private package, so that several versions can be live in one process.
 
 Each such module gets its own `__import__`, which sends `import helpers` to the sibling in the same package.
-Nothing is added to `sys.path`, and no name in `sys.modules` can clash.
+Nothing is added to `sys.path`, and no name in `sys.modules` can clash. A package's modules are unloaded when nothing
+uses it any more.
 """
 
 import builtins
@@ -9,6 +10,7 @@ import importlib
 import importlib.util
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -21,7 +23,10 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 
 _roots: dict[str, Path] = {}  # by the name of the private package
-_installing = threading.Lock()
+_packages: "weakref.WeakValueDictionary[str, _Package]" = weakref.WeakValueDictionary()
+_changing = threading.RLock()  # reentrant, since the collector may unload a package at any moment
+_lately_read: dict[tuple[Path, str], "Imports"] = {}
+_KEPT_AFTER_READING = 8
 
 
 def split_entry(entry: str) -> tuple[str, str]:
@@ -34,40 +39,89 @@ def split_entry(entry: str) -> tuple[str, str]:
     return place.replace("\\", "/"), name
 
 
-def load_function(root: Path, entry: str, namespace: str) -> Callable[..., Any]:
-    """The function that `entry` names. Errors of the imported code pass through as they are."""
-    place, name = split_entry(entry)
-    module = load_module(root, place, namespace) if place.endswith(".py") else importlib.import_module(place)
-    try:
-        function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
-    except AttributeError:
-        raise SkilldeckError(f"{place} has no function {name!r}.", suggest(name, vars(module))) from None
-    if not callable(function):
-        raise SkilldeckError(f"{entry} is not a function.", "Name a function in the entry.")
-    return function
+class Imports:
+    """Imports from one folder. Those with the same namespace share their modules, which live as long as any of them."""
+
+    def __init__(self, root: Path, namespace: str) -> None:
+        self._root = root.absolute()
+        self.namespace = namespace
+        self._held: set[_Package] = set()
+
+    def function(self, entry: str) -> Callable[..., Any]:
+        """Errors of the imported code pass through as they are."""
+        place, name = split_entry(entry)
+        module = self.module(place) if place.endswith(".py") else importlib.import_module(place)
+        try:
+            function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
+        except AttributeError:
+            raise SkilldeckError(f"{place} has no function {name!r}.", suggest(name, vars(module))) from None
+        if not callable(function):
+            raise SkilldeckError(f"{entry} is not a function.", "Name a function in the entry.")
+        return function
+
+    def module(self, file: str) -> ModuleType:
+        root, relative = self._root, PurePosixPath(file)
+        path = root / file
+        if not path.is_file():
+            raise SkilldeckError(f"There is no file {path}.", "Check the entry.")
+        if ".." in relative.parts or relative.is_absolute():
+            root, relative = path.resolve().parent, PurePosixPath(path.name)
+        package = _package_for(root, self.namespace)
+        self._held.add(package)
+        parts = relative.with_suffix("").parts
+        if parts[-1] == "__init__" and len(parts) > 1:
+            parts = parts[:-1]
+        return importlib.import_module(".".join([package.name, *(part.replace(".", _DOT) for part in parts)]))
+
+
+def imports_for_reading(root: Path, file: str, files: Mapping[str, str]) -> Imports:
+    """To learn a schema from. The last few are kept, since neighbouring manifests often share their code."""
+    imports = Imports(root, f"read {digest(files)}")
+    with _changing:
+        earlier = _lately_read.pop((root, file), None)
+        if earlier and earlier.namespace == imports.namespace:
+            imports = earlier
+        _lately_read[root, file] = imports
+        if len(_lately_read) > _KEPT_AFTER_READING:
+            del _lately_read[next(iter(_lately_read))]
+    return imports
 
 
 def load_from_project(project: Path, entry: str) -> Callable[..., Any]:
-    """A function that skilldeck.toml names. It is the project's own, so it is read where it lies."""
-    return load_function(project, entry, digest(str(project)))
+    """A function that skilldeck.toml names. It is the project's own, so it is read where it lies, and stays."""
+    return _project_imports(project).function(entry)
 
 
-def load_module(root: Path, file: str, namespace: str) -> ModuleType:
-    """Import `file`, a path within `root`, once for each namespace."""
-    path = root.absolute() / file
-    if not path.is_file():
-        raise SkilldeckError(f"There is no file {path}.", "Check the entry.")
-    relative = PurePosixPath(file)
-    if ".." in relative.parts or relative.is_absolute():
-        root, relative = path.resolve().parent, PurePosixPath(path.name)
-    package = f"_skilldeck_{digest([namespace, str(root.absolute())])[:16]}"
-    with _installing:
-        _roots[package] = root.absolute()
+@cache
+def _project_imports(project: Path) -> Imports:
+    return Imports(project, digest(str(project)))
+
+
+class _Package:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def _package_for(root: Path, namespace: str) -> _Package:
+    name = f"_skilldeck_{digest([namespace, str(root)])[:16]}"
+    with _changing:
         if _FINDER not in sys.meta_path:
             sys.meta_path.insert(0, _FINDER)
-    parts = relative.with_suffix("").parts
-    parts = parts[:-1] if parts[-1] == "__init__" and len(parts) > 1 else parts
-    return importlib.import_module(".".join([package, *(part.replace(".", _DOT) for part in parts)]))
+        _roots[name] = root
+        package = _packages.get(name)
+        if package is None:
+            package = _packages[name] = _Package(name)
+            weakref.finalize(package, _unload, name).atexit = False
+        return package
+
+
+def _unload(package: str) -> None:
+    with _changing:
+        if package in _packages:  # another thread has just taken it up again
+            return
+        for name in list(sys.modules):
+            if name.partition(".")[0] == package:
+                sys.modules.pop(name, None)
 
 
 def local_folder(root: Path, importer: Path, name: str) -> Path | None:

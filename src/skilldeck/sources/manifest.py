@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.kind import Kind
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import DEFAULT_KIND, Reading
@@ -19,7 +19,7 @@ def top_keys() -> Iterator[str]:
     yield from (kind.reader.top_key for kind in KINDS if kind.reader.top_key)
 
 
-def read_manifest(document: Document) -> Reading:
+def read_manifest(document: SourceDocument) -> Reading:
     key = top_key(document)
     if key == PACK_KEY:
         raise document.error(key, "A pack is declared in a file named pack.yaml.", "Rename the file.")
@@ -28,7 +28,7 @@ def read_manifest(document: Document) -> Reading:
     return _kind_under(key).reader.read_manifest(document.child(key))
 
 
-def top_key(document: Document) -> str:
+def top_key(document: SourceDocument) -> str:
     """The one key of a manifest file, which has keys of its own under it."""
     begin = "Begin it with `skill:` or `workflow:`, and indent the rest."
     if document.data is None:
@@ -52,7 +52,7 @@ def _kind_under(key: str) -> Kind[Any]:
     return next(kind for kind in KINDS if kind.reader.top_key == key)
 
 
-def _read_skill(document: Document) -> Reading:
+def _read_skill(document: SourceDocument) -> Reading:
     """`document` is what stands under `skill`."""
     kind = _kind_of(document)
     own = kind.reader.manifest_keys()
@@ -66,7 +66,7 @@ def _read_skill(document: Document) -> Reading:
     return kind.reader.read_manifest(document)
 
 
-def _kind_of(document: Document) -> Kind[Any]:
+def _kind_of(document: SourceDocument) -> Kind[Any]:
     usual = KINDS[DEFAULT_KIND]
     if document.data.keys() <= set(usual.reader.manifest_keys()):
         return usual
@@ -74,7 +74,7 @@ def _kind_of(document: Document) -> Kind[Any]:
     return next(named, usual)
 
 
-def _check_stray_key(document: Document, key: str, kind: Kind[Any]) -> None:
+def _check_stray_key(document: SourceDocument, key: str, kind: Kind[Any]) -> None:
     """Another kind's key would be silently ignored, so it may stand only if it is left empty."""
     owners = [other for other in KINDS if key in other.reader.manifest_keys()]
     if not owners:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skilldeck.core import limits
-from skilldeck.core.document import Document, join
+from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.settings import Settings
 from skilldeck.sources.documents import convert, read_text
@@ -45,10 +45,10 @@ def read_settings(path: Path | None, overrides: Mapping[str, Any]) -> Settings:
         settings = _converted(document)
         if not overrides:
             return settings
-    return _converted(Document(_merged(written, overrides)))
+    return _converted(SourceDocument(_merged(written, overrides)))
 
 
-def _refuse_strayed_keys(document: Document) -> None:
+def _refuse_strayed_keys(document: SourceDocument) -> None:
     """A line added at the end of the file falls into its last table."""
     for path in document.lines:
         table, _, key = path.rpartition(".")
@@ -56,7 +56,7 @@ def _refuse_strayed_keys(document: Document) -> None:
             raise document.error(path, f"`{key}` stands in [{table}].", "Move it above the first [table].")
 
 
-def _refuse_common_slips(document: Document) -> None:
+def _refuse_common_slips(document: SourceDocument) -> None:
     for key, mend in _MODEL_KEYS.items():
         if key in document.data:
             raise document.error(key, f"`{key}` is a setting of one model.", mend)
@@ -74,7 +74,7 @@ def _entries(table: object) -> Iterable[tuple[str, Any]]:
     return table.items() if isinstance(table, dict) else ()
 
 
-def _converted(document: Document) -> Settings:
+def _converted(document: SourceDocument) -> Settings:
     _refuse_common_slips(document)
     settings = convert(document, Settings)
     for name, source in settings.dependencies.items():
@@ -105,11 +105,11 @@ def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
-def _read_toml(path: Path) -> Document:
+def _read_toml(path: Path) -> SourceDocument:
     text = read_text(path, limits.MANIFEST_BYTES)
     source = text.split("\n")
     try:
-        return Document(tomllib.loads(text), str(path), _key_lines(source))
+        return SourceDocument(tomllib.loads(text), str(path), _key_lines(source))
     except RecursionError:
         raise SkilldeckError("The file is nested too deeply.", "Simplify it.", file=path) from None
     except ValueError as error:

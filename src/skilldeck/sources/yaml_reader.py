@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from skilldeck.core import limits
-from skilldeck.core.document import Document, join
+from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip
 from skilldeck.sources.documents import read_text
@@ -37,11 +37,11 @@ _HINTS = (
 )
 
 
-def read_yaml(path: Path) -> Document:
+def read_yaml(path: Path) -> SourceDocument:
     return parse_yaml(read_text(path, limits.MANIFEST_BYTES), str(path))
 
 
-def parse_yaml(text: str, file: str = "", *, first_line: int = 1, large: bool = False) -> Document:
+def parse_yaml(text: str, file: str = "", *, first_line: int = 1, large: bool = False) -> SourceDocument:
     """`first_line` is where the text starts in its file. `large` gives an API description wider limits."""
     builder = _Builder(YAML(typ="safe", pure=True).parse(text), file, first_line, large)
     try:
@@ -85,7 +85,7 @@ class _Builder:
     def error(self, at: int, cause: str, mend: str) -> SkilldeckError:
         return SkilldeckError(cause, mend, file=self.file, line=at + self.first_line)
 
-    def document(self) -> Document:
+    def document(self) -> SourceDocument:
         data = None
         for event in self.stream:
             if isinstance(event, events.NodeEvent):
@@ -95,7 +95,7 @@ class _Builder:
                         event.start_mark.line, "A second YAML document starts here.", "Give it its own file."
                     )
                 data = data if value is None else value
-        return Document(data, self.file, self.lines, self.spellings)
+        return SourceDocument(data, self.file, self.lines, self.spellings)
 
     def count(self, event: Any, nodes: int, depth: int) -> None:
         self.nodes += nodes

@@ -13,6 +13,7 @@ from skilldeck.core.effects import Describe, Note, Outcome, Prepare
 from skilldeck.core.errors import Failure
 from skilldeck.core.skill import Skill, no_parameters
 from skilldeck.core.text import clip
+from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope, side_by_side
 from skilldeck.engine.workflow.concurrency import in_window
@@ -54,14 +55,14 @@ class _Interpreter:
     async def run(self, plan: Plan, arguments: JsonObject) -> Any:
         given = dict.fromkeys(self._skill.input_schema["properties"]) | arguments
         variables = {INPUT: given} | given
-        last = await self._sequence(plan.steps, f"{self._key}/step", variables, arguments)
+        last = await self._sequence(plan.steps, keys.workflow_steps(self._key), variables, arguments)
         await self._pace.rest_if_due()
         with self._evaluating("output"):
             return last if plan.output is msgspec.UNSET else fill(plan.output, variables)
 
     async def _sequence(self, steps: Sequence[PlanStep], key: str, variables: Variables, previous: Any) -> Any:
         for position, step in enumerate(steps):
-            previous = await self._step(step, f"{key}/{position}", variables, previous)
+            previous = await self._step(step, keys.workflow_step(key, position), variables, previous)
         return previous
 
     async def _step(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
@@ -69,10 +70,10 @@ class _Interpreter:
             output = await self._guarded(step, key, variables, previous)
         else:
             then = "so `else` runs" if step.otherwise else "so it is skipped"
-            await self._note(f"{key}.when", f"{_label(step)}: `{step.when}` is false, {then}")
+            await self._note(keys.aspect(key, "when"), f"{_label(step)}: `{step.when}` is false, {then}")
             if not step.otherwise:
                 return previous
-            output = await self._sequence(step.otherwise, f"{key}.else", variables, previous)
+            output = await self._sequence(step.otherwise, keys.aspect(key, "else"), variables, previous)
         if step.output_var:
             variables[step.output_var] = output
         return output
@@ -84,18 +85,18 @@ class _Interpreter:
                 for fallback in step.on_empty:
                     await self._pace.rest_if_due()
                     if await self._is_empty(step, fallback.name, variables, previous):
-                        return await self._fall_back(step, fallback, f"{key}.empty", variables, previous)
+                        return await self._fall_back(step, fallback, keys.aspect(key, "empty"), variables, previous)
                 return await self._act(step, key, variables, previous)
         except _Failed as failed:
             if step.on_error is None:
                 raise
             failure = failed.failure
         then = "`on_error` runs" if step.on_error else "the workflow goes on"
-        await self._note(f"{key}.failed", f"{failure.message} So {then}.")
+        await self._note(keys.aspect(key, "failed"), f"{failure.message} So {then}.")
         if not step.on_error:
             return None
         inner = variables | {ERROR: {"kind": failure.kind, "message": failure.message, "hint": failure.hint}}
-        output = await self._sequence(step.on_error, f"{key}.error", inner, previous)
+        output = await self._sequence(step.on_error, keys.aspect(key, "error"), inner, previous)
         _hand_up(step.on_error, inner, variables)
         return output
 
@@ -112,7 +113,7 @@ class _Interpreter:
                 carry_out = answer_prompt if step.kind == "prompt" else pursue_goal
                 outcome = await carry_out(self._scope, key, step, as_text(fill(step.value, variables)))
                 if outcome.notes:
-                    await self._note(f"{key}.notes", f"{_label(step)}: {'; '.join(outcome.notes)}")
+                    await self._note(keys.aspect(key, "notes"), f"{_label(step)}: {'; '.join(outcome.notes)}")
                 return self._value_of(step, outcome)
             case "steps":
                 return await self._sequence(step.steps, key, variables, previous)
@@ -162,18 +163,18 @@ class _Interpreter:
         said = f"{_label(step)}: it is {clip(name, 80)!r}"
         for position, case in enumerate(step.branches):
             if case.name == name or _spells(case.name, value):
-                await self._note(f"{key}.route", f"{said}, so that case runs")
-                return await self._sequence(case.steps, f"{key}.case.{position}", variables, previous)
+                await self._note(keys.aspect(key, "route"), f"{said}, so that case runs")
+                return await self._sequence(case.steps, keys.member(key, "case", position), variables, previous)
         if not step.steps:
             raise ExpressionError(f"No case fits {clip(name, 80)!r}.", "Add one, or a `default`.")
-        await self._note(f"{key}.route", f"{said}, so the default runs")
-        return await self._sequence(step.steps, f"{key}.default", variables, previous)
+        await self._note(keys.aspect(key, "route"), f"{said}, so the default runs")
+        return await self._sequence(step.steps, keys.aspect(key, "default"), variables, previous)
 
     async def _parallel(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         own = [dict(variables) for _ in step.branches]
         outcomes = await side_by_side(
             [
-                _settled(self._sequence(branch.steps, f"{key}.branch.{position}", own[position], previous))
+                _settled(self._sequence(branch.steps, keys.member(key, "branch", position), own[position], previous))
                 for position, branch in enumerate(step.branches)
             ]
         )
@@ -196,11 +197,13 @@ class _Interpreter:
         ]
         if len(chosen) < len(items):
             skipped = f"{len(items) - len(chosen)} of {len(items)} items"
-            await self._note(f"{key}.keep", f"{_label(step)}: `{step.keep}` is false for {skipped}, which are skipped")
+            await self._note(
+                keys.aspect(key, "keep"), f"{_label(step)}: `{step.keep}` is false for {skipped}, which are skipped"
+            )
 
         async def run(position: int, item: Any) -> Outcome:
             inner = variables | {step.item: item}
-            outcome = await _settled(self._sequence(step.steps, f"{key}.item.{position}", inner, item))
+            outcome = await _settled(self._sequence(step.steps, keys.member(key, "item", position), inner, item))
             if failure := outcome.failure:
                 message = f"Item {position + 1} of {len(items)}: {failure.message}"
                 return Outcome(failure=msgspec.structs.replace(failure, message=message))
@@ -210,7 +213,7 @@ class _Interpreter:
 
     async def _schema(self, reference: str) -> JsonObject:
         if reference not in self._schemas:
-            key = f"{self._key}/describe.{self._skill.uses.index(reference)}"
+            key = keys.describe(self._key, self._skill.uses.index(reference))
             # A skill that has gone is refused when it is called, and so on record.
             self._schemas[reference] = await self._scope.host.perform(key, Describe(reference)) or no_parameters()
         return self._schemas[reference]

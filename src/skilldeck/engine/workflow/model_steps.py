@@ -3,6 +3,7 @@
 from skilldeck.core.effects import Outcome, Select
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import UserMessage
+from skilldeck.engine import keys
 from skilldeck.engine.agent import Agent
 from skilldeck.engine.prompt import Asking, ask_for_answer, format_correction, format_instruction
 from skilldeck.engine.scope import Scope
@@ -21,7 +22,7 @@ async def answer_prompt(scope: Scope, key: str, step: PlanStep, prompt: str) -> 
 
 
 async def pursue_goal(scope: Scope, key: str, step: PlanStep, goal: str) -> Outcome:
-    hand = await scope.host.perform(f"{key}/select", Select(goal, only=step.skills))
+    hand = await scope.host.perform(keys.select(key), Select(goal, only=step.skills))
     if not hand.skills and not hand.more:  # the model could only make its answer up
         message = f"None of its skills ({', '.join(step.skills)}) can be offered."
         return Outcome(failure=Failure("unavailable", message, " ".join(hand.warnings)))

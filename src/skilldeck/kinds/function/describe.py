@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from skilldeck.core.data import JsonObject, digest
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
@@ -51,7 +51,7 @@ def describe_function(
     named = _named(function)
     code = getattr(inner, "__code__", None)
     options = {"id": name or named.__name__} | getattr(inner, MARK, {}) | getattr(function, MARK, {})
-    document = Document(options, code.co_filename, {"": code.co_firstlineno}) if code else Document(options)
+    document = SourceDocument(options, code.co_filename, {"": code.co_firstlineno}) if code else SourceDocument(options)
     fields = convert(document, _Options)
     if fields.id == "<lambda>":
         raise document.error("", "A lambda has no name to be called by.", 'Use def, or skill(function, id="…").')
@@ -92,7 +92,7 @@ def _named(function: Any) -> Any:
     return _named(function.func) if isinstance(function, partial) else type(function)
 
 
-def _flagged(document: Document, schema: JsonObject, fields: _Options) -> JsonObject:
+def _flagged(document: SourceDocument, schema: JsonObject, fields: _Options) -> JsonObject:
     properties = dict(schema.get("properties", {}))
     for flag, names in (("secret", fields.secret), ("grounded", fields.grounded)):
         for name in names:

@@ -20,7 +20,8 @@ _SECTION = re.compile(r"^(\w[\w ]*: *$|-{3,}|:\w|@param)", re.MULTILINE)
 _GOOGLE_SECTION = re.compile(
     r"^(Args|Arguments|Parameters|Params|Returns|Raises|Exceptions|Yields|Examples?): *(\n( .*)?$)*", re.MULTILINE
 )
-_WRAPPED_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
+# Compiled only when it is needed, since that takes longer than importing most modules.
+_WRAPPED_CHINESE = "(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])"
 
 
 class Docstring(NamedTuple):
@@ -56,4 +57,7 @@ def read_docstring(text: str | None) -> Docstring:
 
 def _unwrapped(text: str) -> str:
     """Joins lines that were broken only for width; paragraphs and lists keep theirs."""
-    return re.sub(r"(?<!\n)\n(?![\s*-]|\d+[.)])", " ", _WRAPPED_CHINESE.sub("", text.strip()))
+    text = text.strip()
+    if "\n" in text and not text.isascii():
+        text = re.sub(_WRAPPED_CHINESE, "", text)
+    return re.sub(r"(?<!\n)\n(?![\s*-]|\d+[.)])", " ", text)

@@ -4,14 +4,14 @@ import ast
 from collections.abc import Sequence
 from pathlib import Path
 
-from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
 from skilldeck.sources.code import Bundle, importing, module_origin, parse_python, source_digest, top_level_names
-from skilldeck.sources.loader import load_function, split_entry
+from skilldeck.sources.loader import imports_for_reading, split_entry
 
 
 class Entry:
@@ -46,8 +46,9 @@ class Entry:
         ):
             return {}
         entry = self.body.entry
+        imports = imports_for_reading(self._bundle.root, split_entry(entry)[0], self._bundle.files)
         with importing(entry, self._bundle.root):
-            function = load_function(self._bundle.root, entry, f"read {digest(self._bundle.files)}")
+            function = imports.function(entry)
         described, _ = describe_function(function, "entry", dependencies)
         return {"input_schema": described.input_schema, "output_schema": described.output_schema}
 

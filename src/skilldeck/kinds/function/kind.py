@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.kind import CodeAtHand, Flaw, Implementation, Kind
 from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
@@ -24,7 +24,7 @@ class FunctionReader(Reader):
 
         return FunctionManifest.__struct_fields__
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         from skilldeck.kinds.function.manifest import read_manifest
 
         return Reading([read_manifest(document)])

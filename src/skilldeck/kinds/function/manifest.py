@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.kinds.function.describe import FunctionFields
@@ -19,7 +19,7 @@ class FunctionManifest(FunctionFields, frozen=True, kw_only=True):
     entry: str | None = None
 
 
-def read_manifest(document: Document) -> Definition:
+def read_manifest(document: SourceDocument) -> Definition:
     manifest = convert(document, FunctionManifest)
     bundle = Bundle(Path(document.file).parent)
     declared = build_skill(document, manifest)

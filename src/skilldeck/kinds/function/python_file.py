@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from skilldeck.core.data import digest
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Definition, Reading
 from skilldeck.core.stored import stored_data
@@ -16,18 +15,19 @@ from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.sources.code import Bundle, importing, parse_python
 from skilldeck.sources.fields import errors_at
-from skilldeck.sources.loader import load_module
+from skilldeck.sources.loader import imports_for_reading
 
 
 def read_python(path: Path) -> Reading:
     """The file's `@skill` functions; if there are none, its public functions that have a docstring."""
-    place = Document(None, str(path))
+    place = SourceDocument(None, str(path))
     path = path.resolve()
     code = Bundle(path.parent)
     with errors_at(place, ""):
         code.add_code(path)
+        imports = imports_for_reading(code.root, path.name, code.files)
         with importing(path.name, code.root):
-            module = load_module(code.root, path.name, f"read {digest(code.files)}")
+            module = imports.module(path.name)
     own = {
         name: value
         for name, value in vars(module).items()
@@ -50,7 +50,7 @@ def read_python(path: Path) -> Reading:
         seen.add(id(function))
         described, patterns = describe_function(function, name)
         bundle = Bundle(code.root) if patterns else code
-        with errors_at(Document(None, described.origin.file, described.origin.lines), ""):
+        with errors_at(SourceDocument(None, described.origin.file, described.origin.lines), ""):
             bundle.add_code(path)
             for pattern in patterns:
                 bundle.add_matching(pattern)

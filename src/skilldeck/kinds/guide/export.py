@@ -22,7 +22,6 @@ from skilldeck.kinds.guide.exported import Exported, GuideFacts, files_folder
 from skilldeck.kinds.guide.reader import MANIFEST_FILE, NAME_LENGTH, standard_name
 from skilldeck.registry.card import card_of
 from skilldeck.registry.catalog import Catalog
-from skilldeck.registry.timeouts import with_timeout_to_store
 from skilldeck.schema.fields import secret_values
 
 Files = dict[str, bytes]
@@ -129,7 +128,8 @@ def _skill_folder(
 ) -> Files:
     folder = Path(files_folder(skill))
     files = {(folder / file).as_posix(): catalog.registry.file(content) for file, content in skill.files.items()}
-    exported = Exported(1, with_timeout_to_store(replace(skill, origin=Origin())), pinned=pinned, includes=includes)
+    stored = catalog.registry.as_stored(skill.id, skill.version)
+    exported = Exported(1, replace(stored, origin=Origin()), pinned=pinned, includes=includes)
     if not is_guide(skill):
         text = export_text.of_skill(catalog.version(skill.id, skill.version), name, usage)
         return files | {"SKILL.md": text.encode()} | _manifest(exported)

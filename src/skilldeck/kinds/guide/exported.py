@@ -9,14 +9,13 @@ from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Origin, Pack, Reading, Skill
 from skilldeck.core.stored import Stored, from_stored_json
 from skilldeck.kinds.guide.body import is_guide
 from skilldeck.kinds.guide.reader import MANIFEST_FILE, read_guide
-from skilldeck.registry.timeouts import with_stored_timeout
 from skilldeck.schema.normalise import normalise_full
 from skilldeck.sources.code import Bundle
 from skilldeck.sources.documents import read_text
@@ -57,7 +56,7 @@ def read_exported(folder: Path, *, included: bool = False) -> Reading:
         exported = from_stored_json(read_text(path, limits.STORED_FILE_BYTES), Exported)
     except (msgspec.DecodeError, RecursionError) as error:
         raise SkilldeckError(f"This is not an exported manifest: {error}.", _AGAIN, file=path) from None
-    document = Document(None, str(path))
+    document = SourceDocument(None, str(path))
     reading = Reading()
     with errors_at(document, ""):
         for name in () if included else exported.includes:
@@ -73,8 +72,7 @@ def read_exported(folder: Path, *, included: bool = False) -> Reading:
             guide.definitions = [dataclasses.replace(definition, skill=skill)]
             reading.extend(guide)
         elif exported.skill:
-            skill = with_stored_timeout(exported.skill)
-            reading.definitions.append(_definition(skill, folder, document, pinned=exported.pinned))
+            reading.definitions.append(_definition(exported.skill, folder, document, pinned=exported.pinned))
         for each in reading.definitions:
             if problem := id_problem(each.skill.id):
                 raise SkilldeckError(*problem)
@@ -86,7 +84,7 @@ def files_folder(skill: Skill) -> str:
     return "" if is_guide(skill) else CODE_FOLDER
 
 
-def _definition(skill: Skill, folder: Path, document: Document, *, pinned: bool) -> Definition:
+def _definition(skill: Skill, folder: Path, document: SourceDocument, *, pinned: bool) -> Definition:
     KINDS[skill.kind].body(skill)  # refuses one that is not whole
     check_version(document, skill.version)
     with schema_errors(document, "input_schema"):
@@ -101,4 +99,4 @@ def _definition(skill: Skill, folder: Path, document: Document, *, pinned: bool)
     # Edited code is a new version, and the registry numbers it.
     version = skill.version if bundle.files == skill.files else ""
     skill = replace(skill, version=version, input_schema=inputs, files=bundle.files, origin=Origin(document.file))
-    return Definition(skill, bundle.contents, review=pinned)
+    return Definition(skill, bundle.contents, review=pinned, as_stored=True)

@@ -43,7 +43,7 @@ class FileRunner(Runner):
 
     async def _read(self, skill: Skill, arguments: JsonObject, context: Context) -> str:
         name = _among(skill.files, arguments["file"], f"{skill.id} has no file")
-        content = self.resources.stored_file(skill.files[name])
+        content = await in_thread(partial(self.resources.stored_file, skill.files[name]))
         try:
             return content.decode("utf-8-sig")
         except UnicodeDecodeError:

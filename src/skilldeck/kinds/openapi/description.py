@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.text import clip
@@ -75,10 +75,10 @@ class Description:
         return data
 
 
-def _parse(text: str, file: str) -> Document:
+def _parse(text: str, file: str) -> SourceDocument:
     if re.match(r'\s*\{\s*"', text):
         try:
-            return Document(next(json_values(text, Path(file)))[1], file)
+            return SourceDocument(next(json_values(text, Path(file)))[1], file)
         except SkilldeckError as error:
             raise SkilldeckError(error.cause, error.mend, file=file, line=error.line) from None
     if re.match(r"\s*<", text):

@@ -14,7 +14,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, Record, digest
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
@@ -139,7 +139,7 @@ def _operations(description: Description, prefix: str, warnings: list[str]) -> I
                 )
 
 
-def _chosen(found: list[_Operation], tags: set[str], names: set[str], document: Document) -> list[_Operation]:
+def _chosen(found: list[_Operation], tags: set[str], names: set[str], document: SourceDocument) -> list[_Operation]:
     known_tags = {tag for operation in found for tag in operation.tags}
     known_names = {name for operation in found for name in operation.names}
     for what, asked, known in (("tag", tags, known_tags), ("operation", names, known_names)):
@@ -184,7 +184,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         operation.method.upper(), server, path, inputs.parameters, inputs.payload, ways, idempotency, accept
     )
 
-    policy = convert(Document((root.get(_POLICY_KEY) or {}) | (own.get(_POLICY_KEY) or {})), _Policy)
+    policy = convert(SourceDocument((root.get(_POLICY_KEY) or {}) | (own.get(_POLICY_KEY) or {})), _Policy)
     summary, details = (
         str(own.get(key) or operation.item.get(key) or "").strip() for key in ("summary", "description")
     )

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind, Lookup
@@ -24,7 +24,7 @@ class PresetReader(Reader):
 
         return PresetManifest.__struct_fields__
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         from skilldeck.kinds.preset.manifest import read_manifest
 
         return Reading([read_manifest(document)])

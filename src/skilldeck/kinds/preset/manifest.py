@@ -1,7 +1,7 @@
 """The manifest of a preset."""
 
 from skilldeck.core.data import JsonObject, Record
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.kinds.preset.body import NAME, PresetBody
@@ -18,7 +18,7 @@ class PresetManifest(CallFields, frozen=True, kw_only=True):
     preset: Preset
 
 
-def read_manifest(document: Document) -> Definition:
+def read_manifest(document: SourceDocument) -> Definition:
     manifest = convert(document, PresetManifest)
     target = manifest.preset.skill
     for key in ("input_schema", "output_schema", "effect"):

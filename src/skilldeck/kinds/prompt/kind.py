@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.effects import Outcome
 from skilldeck.core.kind import Kind
 from skilldeck.core.reader import Reader
@@ -20,7 +20,7 @@ class PromptReader(Reader):
 
         return PromptManifest.__struct_fields__
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         from skilldeck.kinds.prompt.manifest import read_manifest
 
         return Reading([read_manifest(document)])

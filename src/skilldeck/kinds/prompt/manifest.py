@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
@@ -22,7 +22,7 @@ class PromptManifest(CallFields, frozen=True, kw_only=True):
     regenerations: Annotated[int, Meta(ge=0, le=10)] | None = None
 
 
-def read_manifest(document: Document) -> Definition:
+def read_manifest(document: SourceDocument) -> Definition:
     manifest = convert(document, PromptManifest)
     if document.data.get("effect") and manifest.effect != "read":
         raise document.error("effect", "A prompt skill changes nothing, so its effect is `read`.", "Remove `effect`.")
@@ -36,7 +36,7 @@ def read_manifest(document: Document) -> Definition:
     return Definition(skill)
 
 
-def _check_template(document: Document, template: str, skill: Skill) -> None:
+def _check_template(document: SourceDocument, template: str, skill: Skill) -> None:
     import minijinja
 
     environment = minijinja.Environment()

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from skilldeck.core.data import Record
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.kind import Kind
 from skilldeck.core.reader import Reader
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Reading, Skill
@@ -23,7 +23,7 @@ class SystemPromptReader(Reader):
     top_key = "system_prompt"
     first_key = "text"
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         from skilldeck.sources.documents import convert
         from skilldeck.sources.fields import check_version
 

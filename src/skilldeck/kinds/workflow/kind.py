@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind, Lookup
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class WorkflowReader(Reader):
     top_key = "workflow"
 
-    def read_manifest(self, document: Document) -> Reading:
+    def read_manifest(self, document: SourceDocument) -> Reading:
         from skilldeck.kinds.workflow.reader import read_workflow
 
         warnings: list[str] = []

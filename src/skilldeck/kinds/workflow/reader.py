@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, Record
-from skilldeck.core.document import Document, join
+from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
@@ -75,7 +75,7 @@ class _Written(Record, frozen=True, forbid_unknown_fields=True):
     output_var: str = ""
 
 
-def read_workflow(document: Document, warn: Callable[[str], None] = lambda _: None) -> Definition:
+def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda _: None) -> Definition:
     """`document` is what stands under `workflow`."""
     workflow = convert(document, Workflow)
     if workflow.timeout:
@@ -106,7 +106,7 @@ def read_workflow(document: Document, warn: Callable[[str], None] = lambda _: No
 class _Reader:
     """`known` holds the variables that a step may read, and gains those that it sets."""
 
-    def __init__(self, document: Document, warn: Callable[[str], None]) -> None:
+    def __init__(self, document: SourceDocument, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._error = document.error
         self._document = document
@@ -156,7 +156,7 @@ class _Reader:
     def _convert(self, data: Any, at: str) -> _Written:
         if not isinstance(data, dict):
             raise self._error(at, f"`{at}` is not a step.", "Write `- skill: ID`.")
-        # Only this step's own keys: `Document.child` would go through the whole file for each step.
+        # Only this step's own keys: `SourceDocument.child` would go through the whole file for each step.
         paths = {path[len(at) + 1 :]: path for path in self._children.get(at, ())} | {"": at}
         lines = {key: self._document.lines[path] for key, path in paths.items() if path in self._document.lines}
         spellings = {key: spelt for key, path in paths.items() if (spelt := self._document.spellings.get(path))}
@@ -167,7 +167,7 @@ class _Reader:
                 mend = "Write `on_empty_NAME`, with the name of an input or variable."
                 raise self._error(join(at, key), f"Unknown key {clip(key, 60)!r}.", mend)
         own = {key: value for key, value in data.items() if not key.startswith(_ON_EMPTY)}
-        written = convert(Document(own, self._document.file, lines, spellings), _Written)
+        written = convert(SourceDocument(own, self._document.file, lines, spellings), _Written)
         actions = [key for key in _ACTIONS if key in data]
         if len(actions) > 1:
             mend = "Keep one, or begin a new step with `- `."

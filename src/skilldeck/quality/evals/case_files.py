@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, to_json
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip, suggest
 from skilldeck.host.runtime import Runtime
@@ -70,7 +70,7 @@ def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
     return cases
 
 
-def check_case(runtime: Runtime, case: Case, document: Document) -> None:
+def check_case(runtime: Runtime, case: Case, document: SourceDocument) -> None:
     """A skill that is disabled or awaits review is fine here: it is a failure to measure, not a slip of the pen."""
     if len(case.calls) > _MOST_CALLS:
         raise document.error("calls", f"A case may expect at most {_MOST_CALLS} calls.", "Split it.")
@@ -89,7 +89,7 @@ def check_case(runtime: Runtime, case: Case, document: Document) -> None:
                 raise document.error(*problem)
 
 
-def _checked_call(runtime: Runtime, call: Expected, document: Document, path: str) -> Expected:
+def _checked_call(runtime: Runtime, call: Expected, document: SourceDocument, path: str) -> Expected:
     """A name that any stored version takes is fine, since a case may be written for one that is not active."""
     if not call.arguments:
         return call
@@ -136,10 +136,10 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _documents(file: Path) -> Iterator[Document]:
+def _documents(file: Path) -> Iterator[SourceDocument]:
     if file.suffix.lower() in _JSON:
         for line, value in json_values(read_text(file, limits.DEFINITION_LIST_BYTES), file):
-            yield Document(value, str(file), {"": line})
+            yield SourceDocument(value, str(file), {"": line})
         return
     if file.suffix.lower() not in _YAML:
         raise SkilldeckError("This is not a case file or folder.", "Give a .yaml or .jsonl file.", file=file)
@@ -150,11 +150,11 @@ def _documents(file: Path) -> Iterator[Document]:
         raise document.error("", "This is not a list of cases.", _SHAPE)
     lines, spellings = _by_item(document.lines), _by_item(document.spellings)
     for at, value in enumerate(document.data or ()):
-        yield Document(value, document.file, lines[str(at)], spellings[str(at)])
+        yield SourceDocument(value, document.file, lines[str(at)], spellings[str(at)])
 
 
 def _by_item(by_path: Mapping[str, T]) -> defaultdict[str, dict[str, T]]:
-    """In one pass, where `Document.child` would take one for each case."""
+    """In one pass, where `SourceDocument.child` would take one for each case."""
     items: defaultdict[str, dict[str, T]] = defaultdict(dict)
     for path, value in by_path.items():
         item, _, rest = path.partition(".")
@@ -162,7 +162,7 @@ def _by_item(by_path: Mapping[str, T]) -> defaultdict[str, dict[str, T]]:
     return items
 
 
-def _case(document: Document) -> Case:
+def _case(document: SourceDocument) -> Case:
     if not isinstance(document.data, dict):
         raise document.error("", "This is not a case.", _SHAPE)
     if _depth(document.data) > limits.NESTING:
@@ -189,7 +189,7 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _from_berkeley(document: Document) -> Case:
+def _from_berkeley(document: SourceDocument) -> Case:
     row = convert(document, _BerkeleyRow)
     if row.calls is not None:
         calls = [Expected(call.name, _acceptable(call.arguments)) for call in row.calls]

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.document import Document
+from skilldeck.core.document import SourceDocument
 from skilldeck.core.effects import Conversation, Recollection
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.kind_table import KINDS
@@ -138,7 +138,7 @@ def _case_of(runtime: Runtime, run: StoredRun, corrected: Sequence[Expected] | N
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)
     secrets = runtime.store.sessions.secrets(spec)
     if corrected is not None:
-        check_case(runtime, case, Document(None))
+        check_case(runtime, case, SourceDocument(None))
         secrets += [secret for call in corrected for secret in _checked_secrets(runtime, call)]
     mask = Mask(secrets)
     history = tuple(
