@@ -71,6 +71,7 @@ DATA = {
         ("${[{'a': 1, 'b': 2}, {'a': 1, 'b': 1}] | sort(attribute='a,b') | map(attribute='b')}", [1, 2]),
         ("${['b', 'A', 'a'] | unique | sort}", ["A", "b"]),
         ("${[2, null, 1] | min}", 1),
+        ("${['a', 'B'] | max}", "B"),
         ("${range(5) | select('odd') | chain([5]) | batch(2, 0)}", [[1, 3], [5, 0]]),
         ("${range(5) | slice(3, 9)}", [[0, 1], [2, 3], [4, 9]]),
         ("${ {'b': 1, 'a': 2} | dictsort | zip('xy')}", [[["a", 2], "x"], [["b", 1], "y"]]),

@@ -94,7 +94,7 @@ def _dictsort(budget: Budget, value: Any, case_sensitive: bool = False, by: str 
 
 
 def _extreme(choose: Callable[..., int]) -> Callable[..., Any]:
-    def extreme(budget: Budget, value: Any, case_sensitive: bool = True, attribute: Any = None) -> Any:
+    def extreme(budget: Budget, value: Any, case_sensitive: bool = False, attribute: Any = None) -> Any:
         items = items_of(budget, value)
         column = _column(budget, items, attribute)
         if not items:
