@@ -100,7 +100,8 @@ class Catalog:
         if obstacle := self.obstacle(skill):
             return obstacle
         for reference, used in self.called_by(skill).items():
-            if obstacle := self.obstacle(used) if used else "it is not registered":
+            obstacle = self.obstacle(used) if used else "it is not registered"
+            if obstacle:
                 return f"it calls {reference}, and {obstacle}"
         return "it is marked hidden" if card_of(skill).hidden else None
 

@@ -114,7 +114,8 @@ def _read_toml(path: Path) -> SourceDocument:
         raise SkilldeckError("The file is nested too deeply.", "Simplify it.", file=path) from None
     except ValueError as error:
         problem, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(source)
+        found = re.match(r"line (\d+)", place)
+        line = int(found[1]) if found else len(source)
         mend = next((mend for pattern, mend in _HINTS if re.search(pattern, source[line - 1][:500])), "")
         raise SkilldeckError(f"Not valid TOML: {problem}.", mend, file=path, line=line) from None
 

@@ -157,9 +157,7 @@ class _Interpreter:
         value = expression(step.expression)(variables)
         if isinstance(value, dict | list):
             raise ExpressionError(f"`{step.expression}` is {kind_in_words(value)}.", "Route on one of its fields.")
-        name = (
-            "null" if value is None else as_text(int(value) if isinstance(value, float) and value % 1 == 0 else value)
-        )
+        name = _case_name(value)
         said = f"{_label(step)}: it is {clip(name, 80)!r}"
         for position, case in enumerate(step.branches):
             if case.name == name or _spells(case.name, value):
@@ -262,6 +260,13 @@ def _values(outcomes: Sequence[Outcome]) -> list[Any]:
 
 def _hand_up(steps: Sequence[PlanStep], inner: Variables, outer: Variables) -> None:
     outer.update({name: inner[name] for name in sorted(variables_set_by(steps)) if name in inner})
+
+
+def _case_name(value: Any) -> str:
+    if value is None:
+        return "null"
+    is_whole = isinstance(value, float) and value % 1 == 0
+    return as_text(int(value) if is_whole else value)
 
 
 def _spells(name: str, value: Any) -> bool:

@@ -75,7 +75,9 @@ def _end_of(lines: list[str]) -> tuple[int, bool]:
             heading = at if line else heading
         elif gap is not None and (rule is None or (heading is not None and not line.startswith("- "))):
             return gap, False
-    return (len(lines) if gap is None else gap, False) if rule is None else (rule, True)
+    if rule is not None:
+        return rule, True
+    return len(lines) if gap is None else gap, False
 
 
 def _entries(lines: list[str]) -> dict[str, tuple[int, str]]:

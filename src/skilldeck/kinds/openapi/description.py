@@ -71,7 +71,10 @@ class Description:
             if isinstance(node, dict) and isinstance(node.get("$ref"), str) and "://" not in node["$ref"]:
                 other, _, fragment = node["$ref"].partition("#")
                 node["$ref"] = f"{file.parent / other if other else file}#{fragment}"
-            waiting += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+            if isinstance(node, dict):
+                waiting += node.values()
+            elif isinstance(node, list):
+                waiting += node
         return data
 
 

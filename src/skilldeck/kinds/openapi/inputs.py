@@ -73,9 +73,8 @@ def inputs_of(declared: Iterable[Declared], written_body: Any, description: Desc
         properties[argument] = _described(media.schema, each.description)
         if each.required or each.place == "path":
             required.append(argument)
-        style = (
-            "json" if is_json(media_type) else each.style or ("simple" if each.place in ("path", "header") else "form")
-        )
+        usual_style = "simple" if each.place in ("path", "header") else "form"
+        style = "json" if is_json(media_type) else each.style or usual_style
         explode = style == "form" if each.explode is None else each.explode
         parameters.append(Parameter(argument, each.name, each.place, style, explode))
 

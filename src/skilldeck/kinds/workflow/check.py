@@ -121,7 +121,9 @@ class _Checker:
         for steps in (*(branch.steps for branch in step.branches), step.steps):
             self._sequence(steps, inner := dict(before), previous)
             shapes |= {name: inner[name] if step.kind == "parallel" else None for name in variables_set_by(steps)}
-        return None if step.kind == "route" else _shape({"type": "object" if step.named else "array"})
+        if step.kind == "route":
+            return None
+        return _shape({"type": "object" if step.named else "array"})
 
     def _loop(self, step: PlanStep, items: Shape | None, shapes: Shapes) -> Shape | None:
         self._value(step.value, f"{step.at}.for_each", shapes)
@@ -232,9 +234,9 @@ class _Checker:
                 self._expression(each, place, shapes)
         if isinstance(value, dict):
             return _shape({"type": "object", "properties": {key: {} for key in value}, "additionalProperties": False})
-        return (
-            _shape({"type": "string" if isinstance(value, str) else "array"}) if isinstance(value, str | list) else None
-        )
+        if isinstance(value, list):
+            return _shape({"type": "array"})
+        return _shape({"type": "string"}) if isinstance(value, str) else None
 
     def _expression(self, used: Expression, at: str, shapes: Shapes) -> Shape | None:
         ends = [self._follow(path, at, shapes) for path in used.required_paths]

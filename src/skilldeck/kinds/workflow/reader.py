@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Container, Iterable
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta, field
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.data import JsonObject
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
@@ -17,62 +16,18 @@ from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
 from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
 from skilldeck.kinds.workflow import body
+from skilldeck.kinds.workflow.written import ACTIONS, ON_EMPTY, WrittenStep, WrittenSteps
 from skilldeck.schema.normalise import normalise
 from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import CommonFields, build_skill, id_problem, schema_errors
 from skilldeck.sources.yaml_reader import WIDE_COLON_MEND
 
-_ON_EMPTY = "on_empty_"
-_ACTIONS = ("skill", "value", "prompt", "goal", "steps", "route", "parallel")
-# Keys that would be silently ignored on any other step.
-_ONLY_WITH = {
-    "input": ("skill",),
-    "version": ("skill",),
-    "cases": ("route",),
-    "default": ("route",),
-    "skills": ("goal",),
-    "model": ("prompt", "goal"),
-    "output_schema": ("prompt", "goal"),
-    "as": ("for_each",),
-    "concurrency": ("for_each",),
-    "else": ("when",),
-}
-_MISTAKEN_KEYS = {
-    **dict.fromkeys(("args", "arguments", "params", "with"), "Did you mean 'input'?"),
-    "approval": "Put `approval: true` on the skill that the step calls, or beside the workflow's `id`.",
-}
 _ANY_OBJECT = {"type": "object", "properties": {}, "additionalProperties": True}
 
 
 class Workflow(CommonFields, frozen=True, kw_only=True):
     steps: list[Any]
     output: Any = msgspec.UNSET
-
-
-class _Written(Record, frozen=True, forbid_unknown_fields=True):
-    """A step as the file spells it, less its `on_empty_…` keys."""
-
-    skill: str = ""
-    version: str = ""
-    input: JsonObject | None = None
-    value: Any = None
-    prompt: str = ""
-    goal: str = ""
-    skills: tuple[str, ...] = ()
-    model: str | None = None
-    output_schema: Any = None
-    steps: Any = None
-    route: str = ""
-    cases: JsonObject = {}
-    default: Any = None
-    parallel: Any = None
-    for_each: Any = None
-    item: str = field(default="item", name="as")
-    concurrency: Annotated[int, Meta(ge=1, le=256)] = 1
-    when: str = ""
-    otherwise: Any = field(default=None, name="else")
-    on_error: Any = None
-    output_var: str = ""
 
 
 def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda _: None) -> Definition:
@@ -110,9 +65,7 @@ class _Reader:
         self._warn = warn
         self._error = document.error
         self._document = document
-        self._children: dict[str, list[str]] = {}
-        for path in document.lines:
-            self._children.setdefault(path.rpartition(".")[0], []).append(path)
+        self._written = WrittenSteps(document)
 
     def sequence(self, written: Any, at: str, known: set[str]) -> tuple[PlanStep, ...]:
         """A list of steps, or one step."""
@@ -123,10 +76,10 @@ class _Reader:
         return tuple(self._step(each, join(at, position), known) for position, each in enumerate(written))
 
     def _step(self, data: Any, at: str, known: set[str]) -> PlanStep:
-        if isinstance(data, str) and data.partition("：")[0].strip() in _ACTIONS and "：" in data:
+        if isinstance(data, str) and data.partition("：")[0].strip() in ACTIONS and "：" in data:
             raise self._error(at, "This reads as text, not as a key.", WIDE_COLON_MEND)
         data = {"skill": data} if isinstance(data, str) else data
-        written = self._convert(data, at)
+        written = self._written.convert(data, at)
         item = self._name(written.item, join(at, "as")) if "for_each" in data else ""
         per_item = bool(item and written.when and item in self._expression(written.when, join(at, "when"), None))
         if written.when:
@@ -135,7 +88,7 @@ class _Reader:
             mend = "Put the step, with its `when` and `else`, under `steps`."
             raise self._error(join(at, "else"), "A `when` that chooses items has no `else`.", mend)
 
-        empties = [key.removeprefix(_ON_EMPTY) for key in data if key.startswith(_ON_EMPTY)]
+        empties = [key.removeprefix(ON_EMPTY) for key in data if key.startswith(ON_EMPTY)]
         before = set(known)
         if item:
             each = [name for name in empties if name == item or name not in known or name in (written.input or ())]
@@ -153,37 +106,8 @@ class _Reader:
         known |= variables_set_by([step])
         return step
 
-    def _convert(self, data: Any, at: str) -> _Written:
-        if not isinstance(data, dict):
-            raise self._error(at, f"`{at}` is not a step.", "Write `- skill: ID`.")
-        # Only this step's own keys: `SourceDocument.child` would go through the whole file for each step.
-        paths = {path[len(at) + 1 :]: path for path in self._children.get(at, ())} | {"": at}
-        lines = {key: self._document.lines[path] for key, path in paths.items() if path in self._document.lines}
-        spellings = {key: spelt for key, path in paths.items() if (spelt := self._document.spellings.get(path))}
-        for key in data:
-            if key in _MISTAKEN_KEYS:
-                raise self._error(join(at, key), f"Unknown key {key!r}.", _MISTAKEN_KEYS[key])
-            if re.fullmatch(r"on.?empty_?", key) or (re.match(r"on.?emp", key) and not key.startswith(_ON_EMPTY)):
-                mend = "Write `on_empty_NAME`, with the name of an input or variable."
-                raise self._error(join(at, key), f"Unknown key {clip(key, 60)!r}.", mend)
-        own = {key: value for key, value in data.items() if not key.startswith(_ON_EMPTY)}
-        written = convert(SourceDocument(own, self._document.file, lines, spellings), _Written)
-        actions = [key for key in _ACTIONS if key in data]
-        if len(actions) > 1:
-            mend = "Keep one, or begin a new step with `- `."
-            raise self._error(join(at, actions[1]), f"A step cannot have both `{actions[0]}` and `{actions[1]}`.", mend)
-        if not actions:
-            raise self._error(at, "This step does nothing.", f"Give it one of: {', '.join(_ACTIONS)}.")
-        for key, needed in _ONLY_WITH.items():
-            if key in data and not any(other in data for other in needed):
-                raise self._error(join(at, key), f"`{key}` goes with `{'` or `'.join(needed)}`.", "Move or remove it.")
-        for key in ("skill", "prompt", "goal", "route", "when"):
-            if key in data and not getattr(written, key).strip():
-                raise self._error(join(at, key), f"`{key}` is empty.", "Give it a value.")
-        return written
-
     def _with_fallbacks(
-        self, data: JsonObject, written: _Written, empties: list[str], at: str, known: set[str]
+        self, data: JsonObject, written: WrittenStep, empties: list[str], at: str, known: set[str]
     ) -> PlanStep:
         step = self._action(data, written, at, set(known))
         on_error: tuple[PlanStep, ...] | None = None
@@ -196,15 +120,15 @@ class _Reader:
     def _fallbacks(self, data: JsonObject, step: PlanStep, names: list[str], known: set[str]) -> tuple[Branch, ...]:
         fallbacks = []
         for name in names:
-            at, testable = join(step.at, _ON_EMPTY + name), {*known, *(step.input or ())}
+            at, testable = join(step.at, ON_EMPTY + name), {*known, *(step.input or ())}
             # What a step with no `input` takes is known only once its skill is.
             if name not in testable and not (step.kind == "skill" and step.input is None):
                 cause = f"{name!r} is neither an input of this step nor a variable."
                 raise self._error(at, cause, suggest(name, testable) or f"There are: {', '.join(sorted(testable))}.")
-            fallbacks.append(Branch(name, self.sequence(data[_ON_EMPTY + name], at, set(known))))
+            fallbacks.append(Branch(name, self.sequence(data[ON_EMPTY + name], at, set(known))))
         return tuple(fallbacks)
 
-    def _action(self, data: JsonObject, written: _Written, at: str, known: set[str]) -> PlanStep:
+    def _action(self, data: JsonObject, written: WrittenStep, at: str, known: set[str]) -> PlanStep:
         if written.skill:
             self.check_value(written.input, join(at, "input"), known)
             return PlanStep("skill", at, self._reference(written, at), written.input)
@@ -226,7 +150,7 @@ class _Reader:
         default = self.sequence(written.default, join(at, "default"), known) if "default" in data else ()
         return PlanStep("route", at, expression=written.route, branches=cases, steps=default)
 
-    def _reference(self, written: _Written, at: str) -> str:
+    def _reference(self, written: WrittenStep, at: str) -> str:
         skill_id, _, version = written.skill.strip().partition("@")
         if "${" in skill_id:
             raise self._error(join(at, "skill"), "A step's skill cannot be computed.", "Choose it with `route`.")
@@ -236,7 +160,7 @@ class _Reader:
             raise self._error(join(at, "version"), "The version is given twice.", "Keep one.")
         return f"{skill_id}@{version or written.version}".removesuffix("@")
 
-    def _model_step(self, written: _Written, at: str, known: set[str]) -> PlanStep:
+    def _model_step(self, written: WrittenStep, at: str, known: set[str]) -> PlanStep:
         kind: Any = "goal" if written.goal else "prompt"
         text = written.goal or written.prompt
         self.check_value(text, join(at, kind), known)
@@ -260,7 +184,8 @@ class _Reader:
         branches = self._branches(written.items() if isinstance(written, dict) else enumerate(written), within, known)
         taken: set[str] = set()
         for branch in branches:
-            if twice := sorted(taken & (names := variables_set_by(branch.steps))):
+            names = variables_set_by(branch.steps)
+            if twice := sorted(taken & names):
                 raise self._error(join(within, branch.name), f"Two branches set {twice[0]!r}.", "Rename one.")
             taken |= names
         return PlanStep("parallel", at, branches=branches, named=named)
@@ -268,7 +193,7 @@ class _Reader:
     def _branches(self, written: Iterable[tuple[Any, Any]], at: str, known: set[str]) -> tuple[Branch, ...]:
         return tuple(Branch(str(name), self.sequence(steps, join(at, name), set(known))) for name, steps in written)
 
-    def _loop(self, written: _Written, body: PlanStep, at: str, known: set[str], keep: str) -> PlanStep:
+    def _loop(self, written: WrittenStep, body: PlanStep, at: str, known: set[str], keep: str) -> PlanStep:
         items, place = written.for_each, join(at, "for_each")
         loop = PlanStep("for_each", at, steps=(body,), item=written.item, keep=keep, concurrency=written.concurrency)
         if isinstance(items, list):
