@@ -100,6 +100,7 @@ class Call(View, frozen=True, kw_only=True):
     raw_arguments: str | None
     sources: dict[str, str]
     notes: list[str]
+    model_fields: list[str]  # the fields of `result` that a model may see; empty means all
     shown: str | None  # what the model read, where that was not the whole result
     started: float
     duration: float

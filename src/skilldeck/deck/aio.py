@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run
 from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.public import public_event
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec, run_name
 
 if TYPE_CHECKING:
@@ -68,15 +69,15 @@ class AsyncDeck:
 
 
 async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncGenerator[Event, None]:
-    """A run's events, the last being "end". Leaving early cancels the run."""
+    """A run's events as a browser may see them, the last being "end". Leaving early cancels the run."""
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
     task = asyncio.ensure_future(drive(queue.put_nowait))
     task.add_done_callback(lambda _: queue.put_nowait(None))
     try:
         while event := await queue.get():
-            yield event
+            yield public_event(event)
         run = task.result()
-        yield Event(type="end", run_id=run.id, run=run)
+        yield public_event(Event(type="end", run_id=run.id, run=run))
     finally:
         if task.cancel():
             await asyncio.wait([task])

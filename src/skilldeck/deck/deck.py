@@ -4,6 +4,7 @@ import logging
 import os
 import queue
 from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack, get_args
@@ -21,6 +22,7 @@ from skilldeck.execution.dependencies import Factory
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.history import History
 from skilldeck.host.project import open_project
+from skilldeck.host.public import public_event
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
@@ -148,9 +150,12 @@ class Deck:
         return self._bridge.run(self.aio.call(skill, arguments, **options))
 
     def stream(self, request: str, **options: Unpack[AskOptions]) -> Generator[Event, None, None]:
-        """`ask`, as events. The last has the type "end" and the run. Leaving early cancels the run."""
+        """`ask`, as events. The last has the type "end" and the run. Leaving early cancels the run.
+
+        Events hold only what the model may see, so they can be sent on to a browser. `trace` has the rest.
+        """
         spec = ask_spec(self._driver.ports, request, options)
-        return self._events_of(partial(self._driver.start, spec, options.get("model")))
+        return _public(self._events_of(partial(self._driver.start, spec, options.get("model"))))
 
     def approve(
         self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
@@ -256,6 +261,11 @@ class Deck:
             yield Event(type="end", run_id=run.id, run=run)
         finally:
             job.stop()
+
+
+def _public(events: Generator[Event, None, None]) -> Generator[Event, None, None]:
+    with closing(events):
+        yield from map(public_event, events)
 
 
 def read_sources(sources: Iterable[Source], options: Mapping[str, Any]) -> Reading:

@@ -110,6 +110,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         raw_arguments=mask(call.raw_arguments),
         sources=call.sources,
         notes=mask([note for step in steps for note in _call_notes(step)]),
+        model_fields=list(call.model_fields),
         shown=next((mask(step.result.content) for step in steps if step.kind == "shorten"), None),
         started=first.started,
         duration=final.started + final.duration - started if final else 0,

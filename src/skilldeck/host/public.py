@@ -1,0 +1,91 @@
+"""A run as its model may see it, which is also all that a browser or a caller who is no administrator may see.
+
+Left out are tracebacks, a provider's errors, this machine's files, notes for the record such as an approver's reason,
+fields outside `model_fields`, and whatever passes between the steps of a workflow or preset.
+"""
+
+from typing import Any
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from skilldeck.core.errors import Failure
+from skilldeck.core.run import Call, Event, Run, Turn
+from skilldeck.core.selection import Hand
+from skilldeck.engine import keys
+from skilldeck.execution.long_results import only_fields
+
+_NO_ANSWER = Failure("model", "The model gave no answer.", "The run's trace has the cause.")
+_ASKED_AGAIN = "The reply broke off, and is being asked for again."
+
+
+def public_event(event: Event) -> Event:
+    if event.run:
+        return replace(event, run=public_run(event.run))
+    if event.call:
+        return replace(event, call=public_call(event.call))
+    if event.hand:
+        return replace(event, hand=_public_hand(event.hand))
+    if event.type == "reset":
+        return replace(event, text=_ASKED_AGAIN)
+    return event
+
+
+def public_run(run: Run) -> Run:
+    """`pending` stays whole, since whoever answers must see the very call that would run."""
+    fields = next((call.model_fields for call in run.calls if call.key == keys.DIRECT_CALL), [])
+    is_providers_error = run.error is not None and run.error.kind == "model" and run.stop_reason is None
+    return replace(
+        run,
+        output=_only(run.output, fields),
+        masked_output=UNSET if run.masked_output is UNSET else _only(run.masked_output, fields),
+        error=_NO_ANSWER if is_providers_error else _without_detail(run.error),
+        calls=[public_call(call) for call in run.calls],
+        turns=[_public_turn(turn) for turn in run.turns],
+        hand=_public_hand(run.hand) if run.hand else None,
+        notes=[],
+        warnings=_public_warnings(run),
+        private_warnings=(),
+    )
+
+
+def public_call(call: Call) -> Call:
+    if call.key == keys.DIRECT_CALL or keys.is_own_call(call.key):
+        # A failed call may hold the result that was refused.
+        result = _only(call.result, call.model_fields) if call.ok else None
+        return replace(call, result=result, error=_without_detail(call.error), notes=[])
+    # Any step may have been handed what a hidden one returned, so of a step only its progress is shown.
+    return replace(
+        call,
+        arguments={},
+        raw_arguments=None,
+        repairs=[],
+        sources={},
+        result=None,
+        shown=None,
+        error=Failure(call.error.kind, "This step failed.") if call.error else None,
+        notes=[],
+    )
+
+
+def _public_turn(turn: Turn) -> Turn:
+    turn = replace(turn, notes=[], error=_NO_ANSWER if turn.error else None)
+    if keys.is_own_turn(keys.model(turn.key)):
+        return turn
+    return replace(turn, text="", reasoning="", calls=[])
+
+
+def _public_hand(hand: Hand) -> Hand:
+    return replace(hand, warnings=tuple(_public_warnings(hand)), private_warnings=())
+
+
+def _public_warnings(holder: Run | Hand) -> list[str]:
+    return [warning for warning in holder.warnings if warning not in holder.private_warnings]
+
+
+def _without_detail(failure: Failure | None) -> Failure | None:
+    return replace(failure, detail="") if failure else None
+
+
+def _only(value: Any, fields: list[str]) -> Any:
+    return only_fields(value, fields) if fields else value
