@@ -14,7 +14,7 @@ from support.provider_protocols import Chat
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.model import ModelOptions, ModelRequest
-from skilldeck.models import open_model
+from skilldeck.models.opening import open_model
 
 HELLO = ModelRequest("", (UserMessage("Hello"),))
 

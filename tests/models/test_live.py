@@ -15,7 +15,7 @@ from support.llama_server import llama_server, write_gguf_with_tool_template
 from skilldeck import ClientError, Deck
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
-from skilldeck.models import open_model
+from skilldeck.models.opening import open_model
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]  # the first may download 3.4 GB
 

@@ -9,7 +9,7 @@ from support.mock_provider import Turn
 
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
-from skilldeck.models import open_model
+from skilldeck.models.opening import open_model
 
 gguf, numpy = pytest.importorskip("gguf"), pytest.importorskip("numpy")
 pytest.importorskip("xllamacpp")

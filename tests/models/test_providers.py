@@ -12,7 +12,8 @@ from support.mock_provider import Raw, Turn, error
 from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, Tool
-from skilldeck.models import access, anthropic, chat, open_model
+from skilldeck.models import access, anthropic, chat
+from skilldeck.models.opening import open_model
 from skilldeck.models.providers import PROVIDERS
 from skilldeck.models.schemas import is_strict
 
@@ -75,7 +76,7 @@ def test_a_plug_in_adds_a_provider(tmp_path, monkeypatch):
 
 
 def test_importing_loads_no_adapter():
-    code = "import sys, skilldeck.models; print({'httpx2', 'xllamacpp', 'numpy'} & sys.modules.keys())"
+    code = "import sys, skilldeck.models.opening; print({'httpx2', 'xllamacpp', 'numpy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

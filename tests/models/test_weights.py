@@ -18,8 +18,8 @@ from huggingface_hub import constants, hf_api
 from skilldeck.core import progress
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import ModelOptions
-from skilldeck.models import open_model
 from skilldeck.models.local import weights
+from skilldeck.models.opening import open_model
 
 ROWS = np.repeat(np.arange(32, dtype=np.float32), 32).reshape(32, 32)
 

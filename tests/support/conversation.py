@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.messages import Reply, ToolResult, UserMessage
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
-from skilldeck.models import open_model
+from skilldeck.models.opening import open_model
 from skilldeck.schema.reply import read_reply
 
 WEATHER = Tool(

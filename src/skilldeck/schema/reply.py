@@ -35,6 +35,17 @@ def read_reply(
     return replace(reply, calls=tuple(_with_unique_ids(calls, taken_ids)))
 
 
+def is_no_answer(reply: Reply, *, may_show_calls: bool) -> bool:
+    """Whether a reply that has been read, and that ended cleanly, holds nothing but reasoning or calls' markup."""
+    if reply.calls or reply.feedback or reply.failure or reply.finish != "stop":
+        return False
+    text = reply.text.strip()
+    if may_show_calls or not text.startswith(("<", "[T")):
+        return not text
+    blocks = read_prose(text).blocks
+    return bool(blocks) and (blocks[0].start, blocks[-1].end) == (0, len(text))
+
+
 def _read_text(reply: Reply, tools: Mapping[str, Tool], messages: Sequence[Message], *, recover: bool) -> Reply:
     written = reply.text
     prose = read_prose(written)
