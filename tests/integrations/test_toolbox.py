@@ -79,7 +79,7 @@ def test_a_call_that_needs_approval_waits_and_then_runs_once(shop, refunds):
 @pytest.mark.parametrize(
     ("decide", "told", "ran"),
     [
-        (lambda deck, run: deck.deny(run, reason="too late"), "too late", []),
+        (lambda deck, run: deck.deny(run, message="too late"), "too late", []),
         (lambda deck, run: deck.cancel(run), "cancelled", []),
         (lambda deck, run: deck.resume(deck.approve(run).id), "refunded", ["A-17"]),
     ],

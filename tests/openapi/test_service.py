@@ -130,7 +130,7 @@ def test_a_credential_may_come_from_a_chosen_variable(deck, service, monkeypatch
         ("get_answer", 501, "internal", 1, False),
         ("get_answer", 502, "transient", 4, False),
         ("post_answer", 429, "transient", 4, False),
-        ("post_answer", 503, "transient", 1, False),
+        ("post_answer", 503, "transient", 1, True),
         ("post_answer", 500, "transient", 1, True),
         ("post_answer", 504, "transient", 1, True),
     ],

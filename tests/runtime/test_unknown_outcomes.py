@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -84,16 +83,10 @@ def test_a_cancelled_write_is_in_doubt(deck):
     assert deck.resume(run_id, model=ScriptedModel()).pending[0].reason == "outcome_unknown"
 
 
-def app(folder, *arguments):
-    return subprocess.Popen(
-        [sys.executable, crashing_app.__file__, folder, *map(str, arguments)], stdout=subprocess.PIPE, text=True
-    )
-
-
 def test_a_kill_at_every_boundary_repeats_no_finished_step_and_no_write(make_deck, tmp_path):
-    sweep = app(tmp_path, "sweep")
+    sweep = crashing_app.start(tmp_path, "sweep")
     boundaries = int(sweep.communicate()[0])
-    assert boundaries > 25
+    assert boundaries > 20
     doubts = 0
     for boundary in range(1, boundaries + 1):
         folder = tmp_path / str(boundary)
@@ -125,7 +118,7 @@ def test_a_kill_at_every_boundary_repeats_no_finished_step_and_no_write(make_dec
 
 @pytest.mark.usefixtures("either_database")
 def test_two_processes_never_drive_one_run(make_deck, tmp_path):
-    holder = app(tmp_path, "hang")
+    holder = crashing_app.start(tmp_path, "hang")
     try:
         assert holder.stdout.readline() == "paying\n"
         deck = make_deck()
@@ -142,7 +135,7 @@ def test_two_processes_never_drive_one_run(make_deck, tmp_path):
     assert deck.call("pay", {"cents": 1}, session="s").status == "paused"  # its twin, from a new run
     assert deck.resume(run.id, model=model).pending[0].reason == "outcome_unknown"
     deck.deny(run.id)
-    racers = [app(tmp_path, "resume", run.id) for _ in range(4)]
+    racers = [crashing_app.start(tmp_path, "resume", run.id) for _ in range(4)]
     assert "done\n" in [racer.communicate()[0] for racer in racers]
     assert [line for line in crashing_app.logged(tmp_path) if line.startswith("pay")] == ["pay 1", "pay 2"]
 

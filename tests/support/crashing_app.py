@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -13,6 +14,10 @@ from skilldeck.store.sqlite import Sqlite
 from skilldeck.testing import ScriptedModel, call
 
 TURNS = ([call("look", what="a"), call("look", what="b"), call("pay", cents=1)], call("pay", cents=2), "all paid")
+
+
+def start(folder, *arguments):
+    return subprocess.Popen([sys.executable, __file__, folder, *arguments], stdout=subprocess.PIPE, text=True)
 
 
 def logged(folder):

@@ -15,6 +15,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def unprivileged_user():
+    """For a server that refuses to run as root."""
+    return "nobody" if os.geteuid() == 0 else None
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -32,7 +42,7 @@ class PostgresServer:
 
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="skilldeck-postgres-"))
-        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        self._user = unprivileged_user()
         if self._user:
             shutil.chown(self._folder, self._user)
         self._port, self._databases = free_port(), 0

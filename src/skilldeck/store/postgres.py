@@ -1,6 +1,7 @@
 """PostgreSQL: one store for processes on many machines. An event loop's work is done on threads, over a pool."""
 
 import asyncio
+import logging
 import threading
 import time
 import zlib
@@ -19,11 +20,15 @@ from skilldeck.store.signals import Signals
 T = TypeVar("T")
 Connection = psycopg.Connection[Row]
 
-_CONNECTIONS = 12
+_CONNECTIONS = 16
 _RECONNECT_SECONDS = 60
 _POOL_WAIT_SECONDS = 0.5
+_CLOSE_SECONDS = 1  # for the threads of the pool, one of which may be trying to connect
 _BATCH_LOCKS = LOCKS + 1
 _DURABLE = "SET LOCAL synchronous_commit = on"
+
+# The pool warns at every try to reconnect. `Link` says once that the server is away.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class _ThreadState(threading.local):
@@ -126,7 +131,7 @@ class Postgres:
     def close(self) -> None:
         self._workers.close()
         self._background.close()
-        self._pool.close(timeout=0)
+        self._pool.close(_CLOSE_SECONDS)
         self._link.close()
 
     def _connected(self, work: Callable[[Connection], T]) -> T:

@@ -1,5 +1,6 @@
 """Reaching a PostgreSQL server, and the one connection that shows this process to be alive and hears signals."""
 
+import logging
 import re
 import secrets
 import socket
@@ -42,6 +43,7 @@ _ALIVE = f"""
 _LOOK_SECONDS = 0.5
 _RECONNECT_SECONDS = 0.1
 _ECHO_SECONDS = 2
+_log = logging.getLogger("skilldeck")
 
 
 def read_address(url: str) -> dict[str, Any]:
@@ -130,6 +132,8 @@ class Link:
                     self._signals.deliver_all()
                 self._hear()
             except psycopg.Error as error:
+                if self.lost is None and not self._closed.is_set():
+                    _log.warning("%s Runs wait for it.", problem(error).cause)
                 self.lost = error
                 self._disconnect()
                 self._closed.wait(_RECONNECT_SECONDS)

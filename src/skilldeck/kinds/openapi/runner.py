@@ -106,5 +106,5 @@ def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticat
         failure = replace(failure, hint=f"Do not call it again. Tell the user to {mend} {' or '.join(ways)}.")
     # A write that is answered with "see other" has usually happened, whatever became of the next request.
     acted = any(each.status_code in (302, 303) for each in (*response.history, response))
-    turned_away = 400 <= status < 500 or status in (501, 503)  # the service says that it did not act
+    turned_away = 400 <= status < 500  # the service says that it did not act
     return Fault(failure, "no" if turned_away and not acted else "maybe", fault.retry_after)
