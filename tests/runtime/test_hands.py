@@ -6,7 +6,8 @@ from skilldeck import skill
 from skilldeck.host.offers import DEFAULT_SYSTEM_PROMPT
 from skilldeck.testing import ScriptedModel, call
 
-TOPICS = "weather invoice parcel recipe flight hotel stock poem chess garden museum tide taxi ferry"
+TOPICS = """weather invoice parcel recipe flight hotel stock poem chess garden museum tide taxi ferry
+    anchor bakery candle dentist elbow fabric glacier harp igloo"""
 
 
 def add_topics(deck):

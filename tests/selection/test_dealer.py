@@ -2,11 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from skilldeck.core.messages import UserMessage
 from skilldeck.core.selection import SelectionOptions
 from skilldeck.core.skill import Pack, Skill
 from skilldeck.execution.runtime_skills import CALL, FIND
 from skilldeck.selection.builder import FIND_AND_CALL_TOKENS
-from skilldeck.selection.dealer import deal
+from skilldeck.selection.dealer import Dealer
 from skilldeck.selection.tools import definition_tokens
 
 CROWD = [Skill(f"filler_{n}", f"Does chore{'x' * n}.") for n in range(40)]
@@ -17,14 +18,8 @@ def dealt(feed, index):
     def dealt(request, *, earlier=(), previous=(), only=None, locked=(), pins=(), **options):
         usable = frozenset(only or feed.skills).difference(locked)
         shelf = SimpleNamespace(usable=usable, pinned=pins, locked=dict(locked), skill=feed.skills.__getitem__)
-        return deal(
-            request,
-            earlier_requests=earlier,
-            previous=previous,
-            shelf=shelf,
-            index=index,
-            options=SelectionOptions(**options),
-        )
+        messages = [UserMessage(text) for text in (*earlier, request)]
+        return Dealer(index, SelectionOptions(**{"size": 7} | options)).deal(messages, shelf, previous)
 
     return dealt
 
@@ -46,7 +41,7 @@ def test_a_few_skills_are_all_offered_without_the_index(dealt, feed, tmp_path):
 
 def test_more_skills_are_ranked(dealt):
     hand = dealt("What is the weather in Paris?")
-    assert (ids(hand)[0], len(hand.skills), hand.more) == ("get_weather", 8, True)
+    assert (ids(hand)[0], len(hand.skills), hand.more) == ("get_weather", 7, True)
     assert "weather" in hand.skills[0].why
     assert len(dealt("weather", size=5).skills) == 5
 

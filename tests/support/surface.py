@@ -21,7 +21,11 @@ MANIFEST_SCHEMA = Path(__file__).parents[2] / "docs/manifest.schema.json"
 UNPINNED = {
     "Skill": ("body", "files", "content_digest", "origin"),
     "Run": ("masked_output", "private_warnings"),
-    "Hand": ("only", "tags", "prompt_version", "private_warnings"),
+    "Hand": (
+        *("only", "tags", "prompt_version", "private_warnings"),
+        *("introduction", "may_grow", "last_called", "listed", "joined_by"),
+    ),
+    "UserMessage": ("introduces",),
     "Reading": ("extend",),
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
     "Reader": ("read_url", "settle"),

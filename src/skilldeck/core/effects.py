@@ -101,6 +101,13 @@ class Select(Record, frozen=True, tag="select"):
     earlier: Recollection | None = None
 
 
+class Grow(Record, frozen=True, tag="grow"):
+    """Find the skills that should join a hand, now that the results of a turn are in."""
+
+    hand: Hand
+    conversation: Conversation
+
+
 class AskModel(Record, frozen=True, tag="model"):
     conversation: Conversation
     hand: Hand | None = None  # None: no tools and no system prompt
@@ -193,6 +200,7 @@ class Remember(Record, frozen=True, tag="remember"):
 Effect = (
     Recall
     | Select
+    | Grow
     | AskModel
     | Prepare
     | Approve
@@ -210,6 +218,7 @@ Effect = (
 RESULT_TYPES: dict[str, Any] = {
     "recall": Recollection,
     "select": Hand,
+    "grow": Hand,  # only what joins
     "model": Reply,
     "prepare": Prepared,
     "approve": Decision,
@@ -238,7 +247,7 @@ class Host(Protocol):
     @overload
     async def perform(self, key: str, effect: Recall) -> Recollection: ...
     @overload
-    async def perform(self, key: str, effect: Select) -> Hand: ...
+    async def perform(self, key: str, effect: Select | Grow) -> Hand: ...
     @overload
     async def perform(self, key: str, effect: AskModel) -> Reply: ...
     @overload

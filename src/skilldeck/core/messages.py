@@ -38,6 +38,7 @@ class ToolCall(Record, frozen=True):
 class UserMessage(Record, frozen=True, tag="user"):
     text: str
     from_runtime: bool = False  # a reminder, feedback or summary: not the user's own words
+    introduces: dict[str, str] = {}  # the skills whose definitions it holds, with their versions
 
 
 class Reply(Record, frozen=True, tag="assistant"):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack, get_args
 
-from skilldeck.core.effects import Decision, Select
+from skilldeck.core.effects import Conversation, Decision, Select
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSummary, Status
@@ -135,7 +135,7 @@ class Deck:
         history = History(spec, runtime.store, runtime.models, None)
         earlier = history.latest() if spec.session else None
         select = Select(request, spec.only, spec.tags, earlier)
-        hand = runtime.offers.deal(select, spec.grants, spec.model, history.requests(earlier))
+        hand = runtime.offers.deal(select, spec.grants, spec.model, history.messages(Conversation((), earlier)))
         catalog = runtime.catalogs.current()
         return [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills]
 

@@ -4,7 +4,17 @@ from itertools import groupby
 
 from msgspec.structs import asdict, replace
 
-from skilldeck.core.effects import AskModel, Conversation, Outcome, Paused, Prepare, Prepared, Recollection, Shorten
+from skilldeck.core.effects import (
+    AskModel,
+    Conversation,
+    Grow,
+    Outcome,
+    Paused,
+    Prepare,
+    Prepared,
+    Recollection,
+    Shorten,
+)
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.run import Ending
@@ -40,8 +50,7 @@ class Agent:
         self._hand = hand
         self._earlier = earlier
         self._model = model
-        self._reads = {dealt.skill for dealt in hand.skills if dealt.effect == "read"}
-        self._messages: list[Message] = []
+        self._messages: list[Message] = [hand.introduction] if hand.introduction else []
         self._repeats = Repeats()
         self._turns = self._calls = self._tokens = 0
         self._request = ""
@@ -73,6 +82,8 @@ class Agent:
             await self._run_calls(key, reply, stop.failure if stop else None)
             if stop:
                 return stop
+            if reply.calls and self._hand.may_grow:
+                await self._grow(key)
             if follow_up := reply.feedback or self._scope.reminder:
                 self._messages.append(UserMessage(follow_up, from_runtime=True))
         return over_limit("turns", limits.turns)
@@ -86,6 +97,13 @@ class Agent:
         stop = self._reason_to_stop(reply)
         await self._run_calls(key, reply, stop.failure if stop else None)
         return stop or Ending("done", list(map(asdict, self._messages)))
+
+    async def _grow(self, turn_key: str) -> None:
+        """The tools stay as they are, so that a provider's cache holds. Further definitions come in a message."""
+        additions = await self._scope.host.perform(keys.grow(turn_key), Grow(self._hand, self.conversation))
+        self._hand = self._hand.joined_by(additions)
+        if additions.introduction:
+            self._messages.append(additions.introduction)
 
     def _reason_to_stop(self, reply: Reply) -> Ending | None:
         limits = self._scope.limits
@@ -121,7 +139,8 @@ class Agent:
                 raise
             self._messages[first + position] = results[position] = result
 
-        for is_read, group in groupby(enumerate(reply.calls), lambda numbered: numbered[1].name in self._reads):
+        reads = {dealt.skill for dealt in self._hand.skills if dealt.effect == "read"}
+        for is_read, group in groupby(enumerate(reply.calls), lambda numbered: numbered[1].name in reads):
             if is_read:
                 await side_by_side([run(*numbered) for numbered in group])
             else:

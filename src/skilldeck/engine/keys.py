@@ -18,6 +18,7 @@ DIRECT_CALL = "call"  # the one call of a run that has no model
 Aspect = Literal["when", "else", "empty", "failed", "error", "notes", "route", "default", "keep"]
 
 _OWN_TURN = re.compile(r"turn/\d+/model(\.\d+)?")  # the suffix marks a reply that was set aside
+_OWN_GROWTH = re.compile(r"turn/\d+/grow")
 _OWN_CALL = re.compile(r"turn/\d+/call/\d+")
 _LAST_MODEL_CALL = re.compile(r"(?P<conversation>(.*/)?)turn/\d+/call/\d+")
 
@@ -35,6 +36,10 @@ def turn(conversation: str, number: int) -> str:
 
 def model(turn_key: str) -> str:
     return f"{turn_key}/model"
+
+
+def grow(turn_key: str) -> str:
+    return f"{turn_key}/grow"
 
 
 def model_call(turn_key: str, position: int) -> str:
@@ -120,6 +125,11 @@ def ancestors(key: str) -> Iterator[str]:
 def is_own_turn(key: str) -> bool:
     """Whether a step is a reply in the run's own conversation, and not within a skill that it called."""
     return _OWN_TURN.fullmatch(key) is not None
+
+
+def is_own_growth(key: str) -> bool:
+    """Whether a step adds to the hand of the run's own conversation."""
+    return _OWN_GROWTH.fullmatch(key) is not None
 
 
 def is_own_call(call: str) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 
 from skilldeck.core.effects import Host, Prepare, Recall, Recollection, Remember, Select
 from skilldeck.core.kind import Kinds
-from skilldeck.core.messages import UserMessage
+from skilldeck.core.messages import Reply, UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine import keys
 from skilldeck.engine.agent import Agent
@@ -34,13 +34,14 @@ async def _ask(scope: Scope, spec: RunSpec) -> Ending:
 
     async def remember() -> None:
         if spec.session:
-            await host.perform(keys.REMEMBER, Remember(agent.conversation, tuple(dealt.skill for dealt in hand.skills)))
+            await host.perform(keys.REMEMBER, Remember(agent.conversation, hand.listed))
 
     try:
         ending = await agent.answer(UserMessage(spec.request))
     except (asyncio.CancelledError, Exception):
         await remember()  # what was done before the stop was still done, and the next request must know
         raise
-    if len(agent.conversation.messages) > 1:  # a request that no model could be reached for will be sent again
+    # A request that no model could be reached for will be sent again.
+    if any(isinstance(message, Reply) for message in agent.conversation.messages):
         await remember()
     return ending

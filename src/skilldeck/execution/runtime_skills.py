@@ -1,9 +1,10 @@
 """The three skills that the runtime itself offers: find and call for a big deck, and reading a long result."""
 
+from skilldeck.core.selection import CALL_SKILL, FIND_SKILLS
 from skilldeck.core.skill import Skill
 
 FIND = Skill(
-    "find_skills",
+    FIND_SKILLS,
     "Search for more skills. Use when none of the listed ones fits the request, then run one with call_skill.",
     version="1",
     kind="runtime",
@@ -15,14 +16,14 @@ FIND = Skill(
     },
 )
 CALL = Skill(
-    "call_skill",
-    "Run a skill that find_skills returned.",
+    CALL_SKILL,
+    "Run a skill that is not among these tools.",
     version="1",
     kind="runtime",
     input_schema={
         "type": "object",
         "properties": {
-            "skill": {"type": "string", "description": "Its name, as find_skills gave it."},
+            "skill": {"type": "string", "description": "Its name, as it was given."},
             "arguments": {"type": "object", "additionalProperties": True, "default": {}},
         },
         "required": ["skill"],

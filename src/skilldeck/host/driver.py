@@ -24,7 +24,7 @@ from skilldeck.host.ports import Ports
 from skilldeck.host.questions import record_decision
 from skilldeck.host.specs import model_name, names
 from skilldeck.host.views import build_run, load_run, run_view, total_usage
-from skilldeck.store.database import StoreError
+from skilldeck.store.database import Statement, StoreError
 from skilldeck.store.journal import CANCELLED, Journal, RunLost
 from skilldeck.store.runs import Step, StoredRun
 from skilldeck.store.signals import owner_topic, run_topic, stop_topic
@@ -173,7 +173,7 @@ class Driver:
             with suppress(RunLost, StoreError):
                 await _finish(journal, broken_by(error) if isinstance(error, Exception) else CANCELLED)
             raise
-        return await _finish(journal, ending)
+        return await _finish(journal, ending, *self.ports.offers.habits.learn(journal.spec, ending, journal.steps))
 
     async def _execute(self, journal: Journal, host: LocalHost) -> Ending:
         seconds = journal.spec.limits.seconds
@@ -232,8 +232,8 @@ async def learn_from(ports: Ports, run: Run) -> None:
         await ports.store.run(partial(registry.add_hints, skill_id, "log", [run.request[:_LEARNED_CHARACTERS]]))
 
 
-async def _finish(journal: Journal, ending: Ending) -> StoredRun:
-    run = await journal.finish(ending, total_usage(journal.steps.values()))
+async def _finish(journal: Journal, ending: Ending, *also: Statement) -> StoredRun:
+    run = await journal.finish(ending, total_usage(journal.steps.values()), *also)
     _log.info("run %s ended as %s", run.spec.id, run.status)
     return run
 

@@ -45,10 +45,6 @@ class History:
             await self._compact(earlier, sizes) if sum(sizes.values()) > self._spec.limits.history_tokens else earlier
         )
 
-    def requests(self, earlier: Recollection | None) -> list[str]:
-        """What the user has asked so far, oldest first."""
-        return [m.text for m in self._recalled(earlier) if isinstance(m, UserMessage) and not m.from_runtime]
-
     def messages(self, conversation: Conversation) -> tuple[Message, ...]:
         earlier = conversation.earlier or Recollection()
         opening = [f"Summary of the conversation so far:\n{earlier.summary}"] if earlier.summary else []

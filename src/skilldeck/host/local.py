@@ -11,8 +11,10 @@ from skilldeck.core.effects import (
     AskModel,
     Authorise,
     Conclude,
+    Conversation,
     Describe,
     Effect,
+    Grow,
     Invoke,
     Load,
     Note,
@@ -88,6 +90,8 @@ class LocalHost:
                 return await self._history.recall()
             case Select():
                 return await self._searching(partial(self._deal, effect))
+            case Grow():
+                return await self._searching(partial(self._grow, effect))
             case AskModel():
                 return await self._ask_model(key, effect)
             case Prepare():
@@ -110,8 +114,12 @@ class LocalHost:
         raise AssertionError(effect)
 
     def _deal(self, effect: Select) -> Hand:
-        earlier = self._history.requests(effect.earlier)
+        earlier = self._history.messages(Conversation((), effect.earlier))
         return self._ports.offers.deal(effect, self._spec.grants, self._spec.model, earlier)
+
+    def _grow(self, effect: Grow) -> Hand:
+        messages = self._history.messages(effect.conversation)
+        return self._ports.offers.grow(effect.hand, messages, self._spec.grants, self._spec.model)
 
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
         await self._journal.save_if_needed()

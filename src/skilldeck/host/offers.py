@@ -6,27 +6,31 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import digest
+from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.effects import Select
+from skilldeck.core.messages import Message, UserMessage
 from skilldeck.core.model import Tool
 from skilldeck.core.selection import Dropped, Hand
 from skilldeck.core.settings import Settings
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.runtime_skills import CALL, FIND, READ
+from skilldeck.host.habits import StoredHabits
 from skilldeck.kinds.system_prompt.kind import text_of
 from skilldeck.registry.catalog import Catalog, Catalogs
 from skilldeck.registry.shelf import CallerShelf, ShelfFilter, shelf_for
-from skilldeck.selection.dealer import deal
+from skilldeck.selection.dealer import Dealer
+from skilldeck.selection.definitions import found_skills
 from skilldeck.selection.index import Index
-from skilldeck.selection.tools import tool_for
+from skilldeck.selection.tools import guides_of, tool_for
 from skilldeck.store.streaks import withdrawn
 
 DEFAULT_SYSTEM_PROMPT = (
     "You are a helpful assistant. Answer briefly, in the user's language. "
     "Never make up a fact or a result: if you could not find something out, say so."
 )
+_FOUND = 5
 
 
 class Offer(NamedTuple):
@@ -36,7 +40,11 @@ class Offer(NamedTuple):
 
 
 class Offers:
-    def __init__(self, catalogs: Catalogs, index: Index, drift: Drift, settings: Settings) -> None:
+    def __init__(
+        self, catalogs: Catalogs, index: Index, drift: Drift, settings: Settings, habits: StoredHabits
+    ) -> None:
+        self.habits = habits
+        self._dealer = Dealer(index, settings.selection, habits.current)
         self._catalogs = catalogs
         self._index = index
         self._drift = drift
@@ -52,29 +60,22 @@ class Offers:
         resting = withdrawn(catalog.registry.database, policy) if policy else frozenset()
         return shelves(ShelfFilter(frozenset(grants), model, only, tags, resting))
 
-    def deal(self, select: Select, grants: Iterable[str], model: str, earlier_requests: Sequence[str] = ()) -> Hand:
+    def deal(self, select: Select, grants: Iterable[str], model: str, earlier: Sequence[Message] = ()) -> Hand:
+        """The hand for a request that follows the `earlier` messages."""
         shelf = self.shelf(grants, model, select.only, select.tags)
         catalog = shelf.catalog
-        hand = deal(
-            select.request,
-            earlier_requests=earlier_requests,
-            previous=select.earlier.hand if select.earlier else (),
-            shelf=shelf,
-            index=self._index,
-            options=self._settings.selection,
-        )
-        choices = [catalog.choose(dealt.skill, model) for dealt in hand.skills]
+        messages = (*earlier, UserMessage(select.request))
+        if select.earlier and select.earlier.last:
+            hand = self._dealer.deal(messages, shelf, select.earlier.hand, budget=self._budget(model))
+        else:
+            hand = self._dealer.deal_without_session(messages, shelf, budget=self._budget(model))
+        hand = self._with_notes(hand, shelf)
         prompt = catalog.choose(SYSTEM_PROMPT_ID, model) if catalog.enabled(SYSTEM_PROMPT_ID) else None
         resting = [
             Dropped(skill_id, "withdrawn for a while, as it keeps failing") for skill_id in sorted(shelf.withdrawn)
         ]
-        drifted = tuple(warning for choice in choices for warning in self._drift.warnings(choice.skill))
         return replace(
             hand,
-            skills=tuple(
-                replace(dealt, why=f"{dealt.why}; {choice.note}") if choice.note else dealt
-                for dealt, choice in zip(hand.skills, choices, strict=True)
-            ),
             dropped=(*hand.dropped, *resting),
             only=select.only,
             tags=select.tags,
@@ -84,15 +85,43 @@ class Offers:
                 *([f"The system prompt: {prompt.note}."] if prompt and prompt.note else ()),
                 *_named_but_unusable(select.only or (), shelf),
                 *_unknown_tags(select.tags, catalog),
-                *drifted,
             ),
-            private_warnings=drifted,
         )
 
+    def grow(
+        self, hand: Hand, messages: Sequence[Message], grants: Iterable[str], model: str, *, may_introduce: bool = True
+    ) -> Hand:
+        """The skills that join a hand in the middle of a run."""
+        shelf = self.shelf(grants, model, hand.only, hand.tags)
+        additions = self._dealer.grow(messages, shelf, hand, may_introduce=may_introduce, budget=self._budget(model))
+        return self._with_notes(additions, shelf)
+
+    def find(self, query: str, hand: Hand, grants: Iterable[str], model: str) -> JsonObject:
+        """The answer of find_skills."""
+        shelf = self.shelf(grants, model, hand.only, hand.tags)
+        found = (shelf.skill(match.skill) for match in self._index.search(query, _FOUND, shelf.usable))
+        held = (shelf.catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
+        return found_skills(found, held, self._budget(model))
+
     def offer(self, hand: Hand, *, reads_results: bool = False) -> Offer:
-        """The same object, and so the same bytes on the wire, for as long as the hand stays the same."""
-        versions = tuple((dealt.skill, dealt.version) for dealt in hand.skills)
+        """The same object, and so the same bytes on the wire, for as long as the hand's tools stay the same."""
+        versions = tuple((dealt.skill, dealt.version) for dealt in hand.skills if not dealt.in_messages)
         return self._caches()[2](versions, hand.prompt_version, hand.more, reads_results)
+
+    def _budget(self, model: str) -> int:
+        return self._settings.selection.budget
+
+    def _with_notes(self, hand: Hand, shelf: CallerShelf) -> Hand:
+        """Says where a version is not the active one, or differs from its files."""
+        choices = [shelf.catalog.choose(dealt.skill, shelf.model) for dealt in hand.skills]
+        drifted = tuple(warning for choice in choices for warning in self._drift.warnings(choice.skill))
+        if not drifted and not any(choice.note for choice in choices):
+            return hand
+        skills = tuple(
+            replace(dealt, why=f"{dealt.why}; {choice.note}") if choice.note else dealt
+            for dealt, choice in zip(hand.skills, choices, strict=True)
+        )
+        return replace(hand, skills=skills, warnings=(*hand.warnings, *drifted), private_warnings=drifted)
 
     def _caches(self) -> tuple[Catalog, Callable[[ShelfFilter], CallerShelf], Callable[..., Offer]]:
         catalog, latest = self._catalogs.current(), self._latest
@@ -100,10 +129,6 @@ class Offers:
             shelves, offers = lru_cache(32)(partial(shelf_for, catalog)), lru_cache(256)(partial(_offer, catalog))
             latest = self._latest = catalog, shelves, offers
         return latest
-
-
-def guides_of(skills: Iterable[Skill]) -> list[str]:
-    return list(dict.fromkeys(skill.pack.guide for skill in skills if skill.pack and skill.pack.guide))
 
 
 def _offer(

@@ -10,13 +10,10 @@ from skilldeck.engine.results import shortened_text, success_text
 from skilldeck.execution.long_results import only_fields, page_of, preview
 from skilldeck.execution.prepare import unknown_reference
 from skilldeck.execution.runtime_skills import FIND, READ
-from skilldeck.host.offers import guides_of
 from skilldeck.host.ports import Ports
-from skilldeck.selection.tools import tool_for
 from skilldeck.store.journal import Journal
 from skilldeck.store.sessions import keep_result
 
-_FOUND = 5
 _SUMMARISED_CHARACTERS = 24_000
 _SUMMARY_PROMPT = (
     "A tool named {skill} returned the data below. Summarise it in under {words} words for this request, "
@@ -54,21 +51,9 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
 def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke) -> Outcome:
     arguments = effect.call.arguments
     if effect.call.skill == FIND.id:
-        return Outcome(find_skills(ports, spec, effect.hand or Hand(), arguments["query"]))
+        return Outcome(ports.offers.find(arguments["query"], effect.hand or Hand(), spec.grants, spec.model))
     try:
         value = ports.store.sessions.result(spec.user, arguments["reference"])
     except KeyError:
         return Outcome(failure=unknown_reference(arguments["reference"]))
     return Outcome(page_of(value, arguments["page"], arguments.get("search"), spec.limits.result_tokens * 3 // 4))
-
-
-def find_skills(ports: Ports, spec: RunSpec, hand: Hand, query: str) -> JsonObject:
-    shelf = ports.offers.shelf(spec.grants, spec.model, hand.only, hand.tags)
-    skills = [shelf.skill(match.skill) for match in ports.index.search(query, _FOUND, shelf.usable)]
-    found = [
-        {"skill": tool.name, "description": f"{tool.description} {tool.returns}".strip(), "parameters": tool.parameters}
-        for tool in map(tool_for, skills)
-    ]
-    known = guides_of(shelf.catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
-    rules = [guide for guide in guides_of(skills) if guide not in known]
-    return {"skills": found} | ({"rules": rules} if rules else {})

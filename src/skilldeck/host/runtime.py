@@ -13,6 +13,7 @@ from skilldeck.execution.prepare import Preparer
 from skilldeck.execution.runners import Runners
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.asking import Models
+from skilldeck.host.habits import StoredHabits
 from skilldeck.host.offers import Offers
 from skilldeck.host.ports import Observer, Ports
 from skilldeck.host.project import Project
@@ -46,7 +47,8 @@ class Runtime:
         self.runners, self.contracts, drift = Runners(resources), Contracts(), Drift(self.registry.is_rolled_back)
         self.preparer = Preparer(self.contracts, self.runners, self.store.sessions, drift)
         self.executor = Executor(self.runners, self.contracts, self.dependencies, error_kinds)
-        self.offers = Offers(self.catalogs, self.index, drift, settings)
+        habits = StoredHabits(database, enabled=settings.selection.habits)
+        self.offers = Offers(self.catalogs, self.index, drift, settings, habits)
         self.models = Models(settings)
         self.observer: Callable[[], Observer | None] = lambda: None
 

@@ -58,8 +58,8 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
     for step in steps:
         if step.kind in CALL_STEPS:
             by_call[keys.parent(step.key)].append(step)
-    hand: Hand | None = next((step.result for step in steps if step.key == keys.SELECT), None)
-    warned = [step.result for step in steps if step.kind in ("select", "prepare") and step.result.warnings]
+    hand = _whole_hand(steps)
+    warned = [step.result for step in steps if step.kind in ("select", "grow", "prepare") and step.result.warnings]
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
@@ -173,9 +173,24 @@ def _pending(questions: Sequence[Question], mask: Mask) -> list[Pending]:
 def _notes(step: Step) -> Sequence[str]:
     if step.kind == "select" and step.key != keys.SELECT:
         return ["hand: " + ", ".join(f"{dealt.skill} {dealt.version}" for dealt in step.result.skills)]
+    if step.kind == "grow":
+        return [f"{dealt.skill} {dealt.version} joined the hand: {dealt.why}" for dealt in step.result.skills]
     if step.kind == "note":
         return [step.result]
     return step.result.notes if step.kind == "recall" else ()
+
+
+def _whole_hand(steps: Sequence[Step]) -> Hand | None:
+    """As it was dealt, with the skills that joined it later."""
+    hand: Hand | None = None
+    for step in steps:
+        if step.key == keys.SELECT:
+            hand = step.result
+        elif hand and step.kind == "grow" and keys.is_own_growth(step.key):
+            hand = hand.joined_by(step.result)
+    if hand and hand.introduction:
+        return msgspec.structs.replace(hand, introduction=None)
+    return hand
 
 
 def hand_view(hand: Hand, mask: Mask) -> Hand:

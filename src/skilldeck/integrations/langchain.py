@@ -8,7 +8,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.types import interrupt
 
-from skilldeck.core.messages import Message, ToolCall, ToolResult, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.deck.inside import run_sync
 from skilldeck.engine.results import result_seen
 from skilldeck.integrations.relay import ApprovalNeeded
@@ -124,10 +124,13 @@ def _tool_message(request: ToolCallRequest, result: ToolResult) -> ToolMessage:
 
 
 def _seen(messages: Sequence[BaseMessage]) -> list[Message]:
-    return [
-        result_seen(str(message.text), ok=message.status == "success")
-        if isinstance(message, ToolMessage)
-        else UserMessage(str(message.text))
-        for message in messages
-        if isinstance(message, HumanMessage | ToolMessage)
-    ]
+    seen: list[Message] = []
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            seen.append(result_seen(str(message.text), ok=message.status == "success"))
+        elif isinstance(message, HumanMessage):
+            seen.append(UserMessage(str(message.text)))
+        elif isinstance(message, AIMessage):
+            calls = (ToolCall(call["id"] or "", call["name"], json_text(call["args"])) for call in message.tool_calls)
+            seen.append(Reply(str(message.text), tuple(calls)))
+    return seen

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic_ai import ApprovalRequired, RunContext
-from pydantic_ai.messages import ModelResponse, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import ModelMessage, ModelResponse, ToolReturnPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
-from skilldeck.core.messages import Message, ToolCall, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
 from skilldeck.engine.results import result_seen
 from skilldeck.integrations.relay import ApprovalNeeded
 from skilldeck.integrations.shapes import text_of
@@ -80,15 +80,18 @@ class SkillToolset(AbstractToolset[Any]):
 
 
 def _seen(ctx: RunContext[Any]) -> list[Message]:
-    seen = [message for each in ctx.messages for message in _messages_in(each.parts)]
+    seen = [message for each in ctx.messages for message in _messages_in(each)]
     said = [message.text for message in seen if isinstance(message, UserMessage)]
     # Before the first request, the prompt is not among the messages yet.
     prompt = text_of(ctx.prompt)
     return [*seen, UserMessage(prompt)] if prompt and said[-1:] != [prompt] else seen
 
 
-def _messages_in(parts: Any) -> Iterator[Message]:
-    for part in parts:
+def _messages_in(message: ModelMessage) -> Iterator[Message]:
+    if isinstance(message, ModelResponse):
+        calls = (ToolCall(call.tool_call_id, call.tool_name, text_of(call.args)) for call in message.tool_calls)
+        yield Reply(message.text or "", tuple(calls))
+    for part in message.parts:
         if isinstance(part, UserPromptPart):
             yield UserMessage(text_of(part.content))
         elif isinstance(part, ToolReturnPart):

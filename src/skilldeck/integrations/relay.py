@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
-from threading import Lock
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -23,9 +22,13 @@ from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, runtime_of
 from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, said_once
-from skilldeck.host.offers import guides_of
 from skilldeck.host.specs import AskOptions, ask_spec
+from skilldeck.models.names import skill_ids
+from skilldeck.registry.shelf import CallerShelf
 from skilldeck.schema.reply import read_reply
+from skilldeck.selection.conversation import cues_in, last_called
+from skilldeck.selection.latest import Latest
+from skilldeck.selection.tools import guides_of
 from skilldeck.store.runs import Step
 from skilldeck.store.uncollected import Uncollected
 
@@ -62,24 +65,26 @@ class Relay:
         self._options: AskOptions = options | {"grants": spec.grants, "skills": spec.only, "tags": spec.tags}
         self._caller = spec
         self._uncollected = Uncollected(self._runtime.database)
-        self._offered: OrderedDict[str, Hand] = OrderedDict()
-        self._lock = Lock()
+        self._offered: Latest[Hand] = Latest(_KEPT_HANDS)
 
     @property
     def recovers_calls(self) -> bool:
         return self._runtime.settings.model_options(self._caller.model).recover_calls
 
     def deal(self, seen: Sequence[Message]) -> Dealing:
-        *earlier, request = said = _said(seen)
-        caller = self._caller
-        hand = self._runtime.offers.deal(
-            Select(request, caller.only, caller.tags), caller.grants, caller.model, earlier
-        )
-        with self._lock:
-            self._offered[key := digest(said)] = hand
-            self._offered.move_to_end(key)
-            if len(self._offered) > _KEPT_HANDS:
-                self._offered.popitem(last=False)
+        """Dealt at each message of the user. Until the next, the hand stays, and may grow."""
+        caller, offers = self._caller, self._runtime.offers
+        shelf = offers.shelf(caller.grants, caller.model, caller.only, caller.tags)
+        messages = _with_skill_ids(seen, shelf.usable)
+        cues, said = cues_in(messages), _said(seen)
+        hand = self._offered.get(digest(said)) if cues.under_way else None
+        if hand is None or not _is_current(hand, shelf):
+            select = Select(said[-1], caller.only, caller.tags)
+            hand = offers.deal(select, caller.grants, caller.model, _before_the_request(messages))
+        if cues.under_way and hand.may_grow and not self._fixed_tools:
+            hand = hand.joined_by(offers.grow(hand, messages, caller.grants, caller.model, may_introduce=False))
+        hand = replace(hand, last_called=last_called(cues, shelf.usable))
+        self._offered.put(digest(said), hand)
         return self._dealing(hand, seen)
 
     def offered(self, seen: Sequence[Message]) -> Dealing:
@@ -153,6 +158,35 @@ def _results_of(run: Run) -> list[ToolResult]:
     error = run.error or Failure("cancelled", "The run was stopped.")
     text = failure_text(replace(error, hint=_STOPPED_HINT))
     return [ToolResult(call["id"], call["name"], text, ok=False) for call in run.turns[0].calls]
+
+
+def _is_current(hand: Hand, shelf: CallerShelf) -> bool:
+    return all(
+        dealt.skill in shelf.usable and shelf.skill(dealt.skill).version == dealt.version for dealt in hand.skills
+    )
+
+
+def _before_the_request(seen: Sequence[Message]) -> Sequence[Message]:
+    requests = [place for place, each in enumerate(seen) if isinstance(each, UserMessage) and not each.from_runtime]
+    return seen[: max(requests, default=0)]
+
+
+def _with_skill_ids(seen: Sequence[Message], usable: frozenset[str]) -> list[Message]:
+    """Another loop knows a skill by the name that a provider allows, which may not be its id."""
+    messages: list[Message] = []
+    for message in seen:
+        if isinstance(message, Reply) and not usable.issuperset(call.name for call in message.calls):
+            ids = _ids_by_wire_name(usable)
+            calls = tuple(replace(call, name=ids.get(call.name, call.name)) for call in message.calls)
+            messages.append(replace(message, calls=calls))
+        else:
+            messages.append(message)
+    return messages
+
+
+@lru_cache(maxsize=4)
+def _ids_by_wire_name(usable: frozenset[str]) -> dict[str, str]:
+    return skill_ids(usable)
 
 
 def _said(seen: Sequence[Message]) -> list[str]:

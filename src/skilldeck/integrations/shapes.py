@@ -33,7 +33,7 @@ def plain(value: Any) -> Any:
 
 
 def read_conversation(conversation: Conversation) -> list[Message]:
-    """The user's words, the results and the ids of the calls, in any of the three shapes."""
+    """What the user and the assistant said, the calls and their results, in any of the three shapes."""
     if isinstance(conversation, str):
         return [UserMessage(conversation)]
     try:
@@ -50,10 +50,18 @@ def _messages_in(item: JsonObject) -> Iterator[Message]:
         if block.get("type") in ("tool_result", "function_call_output") or block.get("role") == "tool":
             yield result_seen(text_of(block.get("output", block.get("content"))), ok=not block.get("is_error"))
     calls = [block for block in (item, *blocks) if block.get("type") in ("tool_use", "function_call")]
-    if calls := calls + (item.get("tool_calls") or []):
-        yield Reply(calls=tuple(ToolCall(call.get("call_id") or call.get("id") or "", "", "") for call in calls))
+    calls += item.get("tool_calls") or []
+    if calls or role == "assistant":
+        yield Reply(text_of(content) if role == "assistant" else "", tuple(map(_call_in, calls)))
     if role == "user" and (text := text_of(content)):
         yield UserMessage(text, from_runtime=text.startswith(FEEDBACK))
+
+
+def _call_in(item: JsonObject) -> ToolCall:
+    named = item.get("function") or item
+    arguments = named.get("arguments", named.get("input"))
+    text = arguments if isinstance(arguments, str) else to_json(arguments)
+    return ToolCall(item.get("call_id") or item.get("id") or "", named.get("name") or "", text)
 
 
 def text_of(content: Any) -> str:

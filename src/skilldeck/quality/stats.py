@@ -96,7 +96,7 @@ def skill_stats(
             steps = runtime.store.runs.steps(stored.spec.id)
             run = run_view(runtime.store, stored, steps)
             starts.append(run.started)
-            for dealt in (dealt for step in steps if step.kind == "select" for dealt in step.result.skills):
+            for dealt in (dealt for step in steps if step.kind in ("select", "grow") for dealt in step.result.skills):
                 tallies[dealt.skill, dealt.version].offered += 1
             for call in run.calls:
                 if call.status not in ("running", "waiting"):

@@ -1,6 +1,6 @@
-"""A caller's skills, and those of them dealt so far."""
+"""Putting skills into a hand while they fit its budget."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Protocol
 
 from skilldeck.core.kind_table import strongest_effect
@@ -32,32 +32,30 @@ class CallerSkills(Protocol):
 class HandBuilder:
     """The skills dealt so far, and the tokens that they leave."""
 
-    def __init__(self, shelf: CallerSkills, budget: int) -> None:
+    def __init__(self, skills: CallerSkills, budget: int) -> None:
         self.left = budget
         self.dealt: dict[str, Dealt] = {}
-        self._shelf = shelf
+        self._skills = skills
         self._guides: set[str] = set()
 
     def cost(self, skill_id: str) -> int:
-        skill = self._shelf.skill(skill_id)
-        guide = skill.pack.guide if skill.pack and skill.pack.id not in self._guides else ""
-        return definition_tokens(skill) + count_tokens(guide)
+        return definition_tokens(self._skills.skill(skill_id)) + count_tokens(self.new_guide(skill_id))
 
-    def add(self, skill_id: str, why: str) -> bool:
+    def new_guide(self, skill_id: str) -> str:
+        """The guide of its pack, unless another skill has brought that."""
+        pack = self._skills.skill(skill_id).pack
+        return pack.guide if pack and pack.id not in self._guides else ""
+
+    def add(self, skill_id: str, why: str, *, in_messages: bool = False) -> bool:
+        """False if it does not fit."""
         if skill_id in self.dealt:
             return True
         cost = self.cost(skill_id)
         if cost > self.left:
             return False
-        skill = self._shelf.skill(skill_id)
+        skill = self._skills.skill(skill_id)
         self.left -= cost
-        self.dealt[skill_id] = Dealt(skill.id, skill.version, strongest_effect(skill), why)
+        self.dealt[skill_id] = Dealt(skill.id, skill.version, strongest_effect(skill), why, in_messages)
         if skill.pack:
             self._guides.add(skill.pack.id)
         return True
-
-    def add_all(self, skills: Iterable[tuple[str, str]]) -> bool:
-        return all(self.add(skill_id, why) for skill_id, why in skills)
-
-    def cards(self) -> tuple[Dealt, ...]:
-        return tuple(self.dealt.values())

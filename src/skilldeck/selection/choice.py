@@ -1,154 +1,183 @@
-"""Choosing a hand from more skills than it can hold."""
+"""Choosing a hand from more skills than it can hold: keeping the last one, adding to it, or dealing afresh.
 
-import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import chain, islice, zip_longest
+Changing the list of tools makes a provider read the whole conversation again at the full price. A definition that
+arrives in a message costs only itself, but stays in the history, so only a part of a hand may arrive that way.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from skilldeck.core.selection import Dropped, Hand, SelectionOptions
 from skilldeck.selection.builder import FIND_AND_CALL_TOKENS, CallerSkills, HandBuilder
-from skilldeck.selection.index import Index
-from skilldeck.selection.match import Match, best_of
-from skilldeck.selection.query import is_follow_up, shorten
-from skilldeck.selection.words import STOP_WORDS
+from skilldeck.selection.definitions import introduction
+from skilldeck.selection.recent import Found
+from skilldeck.selection.relevance import Candidate
 
-NEAR_MISSES = 5
-EARLIER_REQUESTS = 8  # how far back a chain of follow-ups is followed
-CONTEXT_PLACES = 2  # kept for the conversation's subject when a request seems to stand alone
-ALIKE = 0.8  # the share of their words that two near-copies have in common
-DEEPER = 4  # how much further to look when near-copies fill the first matches
+NEEDED = 0.35  # a skill of this weight is worth dealing afresh for
+WANTED = 0.15  # one of this weight is worth adding
+UNLIKELY = 0.03  # below this, a skill only makes up the least hand
+LEAST_HAND = 5
+IN_MESSAGES = 3 / 8  # the most of a hand's places, and of its budget, that may arrive in messages
 SMALL_DECK = 3  # in hands: up to this size, a skill that shares no word with the request still has a fair chance
-
-_WORD_OR_CHARACTER = re.compile(r"[a-z0-9]+|\w")
+NEAR_MISSES = 5
 
 
 class Choice:
-    """The dealing of one hand."""
+    """The choosing of one hand. `introduced` are the versions whose definitions stand in the messages already."""
 
-    def __init__(self, request: str, shelf: CallerSkills, index: Index, options: SelectionOptions) -> None:
-        self._request = request
-        self._shelf = shelf
-        self._index = index
-        self._budget = options.budget
-        pinned = dict.fromkeys((*options.pinned, *shelf.pinned))
-        self._pins = [skill_id for skill_id in pinned if skill_id in shelf.usable]
-        self._dropped = {skill_id: "pinned, but not usable here" for skill_id in pinned if skill_id not in shelf.usable}
-        self._warnings: dict[str, str] = {}
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        skills: CallerSkills,
+        introduced: Mapping[str, str],
+        options: SelectionOptions,
+        *,
+        may_introduce: bool,
+    ) -> None:
+        self._candidates = {candidate.skill: candidate for candidate in candidates}
+        self._skills = skills
+        self._options = options
+        self._may_introduce = may_introduce
+        self._introduced = [
+            skill_id
+            for skill_id, version in introduced.items()
+            if skill_id in skills.usable and skills.skill(skill_id).version == version
+        ]
+        pinned = dict.fromkeys((*options.pinned, *skills.pinned))
+        self._pins = [skill_id for skill_id in pinned if skill_id in skills.usable]
         self._size = max(options.size, len(self._pins) + 1)
-        self._depth = 2 * self._size + NEAR_MISSES
-        self._matches = index.search(request, self._depth, shelf.usable)
-        self._found = {match.skill: match for match in self._matches}
+        self._dropped = dict.fromkeys(
+            (pin for pin in pinned if pin not in skills.usable), "pinned, but not usable here"
+        )
+        self._warnings: list[str] = []
 
-    def hand(self, earlier_requests: Sequence[str], previous: Sequence[str]) -> Hand:
+    def for_request(self, previous: Sequence[str], found: Found, size: int) -> Hand:
+        """`previous` are the tools of the last request, and `size` is that of a hand that is dealt afresh."""
         kept = self._keep(previous)
-        table = kept or self._fill(self._candidates(earlier_requests, previous))
-        missed = "the last hand holds the best matches and was kept" if kept else f"the hand holds {self._size}"
-        near = [(place, match) for place, match in enumerate(self._matches, 1) if match.skill not in table.dealt]
+        builder = kept or self._afresh(previous, found, size)
+        missed = "the last hand holds the best matches and was kept" if kept else f"the hand holds {len(builder.dealt)}"
+        for match, original in found.copies[:NEAR_MISSES]:
+            self._dropped[match.skill] = f"nearly the same as {original}, which ranks higher"
+        near = [(place, match) for place, match in enumerate(found.matches, 1) if match.skill not in builder.dealt]
         for place, match in near[:NEAR_MISSES]:
             self._dropped.setdefault(match.skill, f"ranked {place}, and {missed}; {match.why}")
-        return Hand(
-            skills=table.cards(),
-            dropped=tuple(Dropped(*entry) for entry in self._dropped.items() if entry[0] not in table.dealt),
-            more=len(self._shelf.usable) > len(table.dealt),
-            warnings=tuple(self._warnings.values()),
-        )
+        dropped = [Dropped(skill_id, why) for skill_id, why in self._dropped.items() if skill_id not in builder.dealt]
+        return self._hand(builder, builder.dealt, dropped)
+
+    def additions(self, held: Sequence[str]) -> Hand:
+        """What joins the hand in the middle of a run, when its tools must stay as they are."""
+        builder = self._holding(skill_id for skill_id in held if skill_id in self._skills.usable)
+        if builder is None:  # a definition has grown since
+            return Hand()
+        self._add_wanted(builder)
+        return self._hand(builder, [skill_id for skill_id in builder.dealt if skill_id not in held], [])
 
     def _keep(self, previous: Sequence[str]) -> HandBuilder | None:
-        """The last hand in its own order, so that a provider's prompt cache still holds."""
-        needed = {*self._pins, *(match.skill for match in best_of(self._matches[: self._size]))}
-        if not (0 < len(previous) <= self._size and needed <= set(previous) <= self._shelf.usable):
+        """The last tools in their own order, so that the cache holds, unless a needed skill then finds no place."""
+        if not previous or not self._skills.usable.issuperset(previous) or not set(self._pins).issubset(previous):
             return None
-        table = HandBuilder(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
-        return table if table.add_all((skill_id, self._why_kept(skill_id)) for skill_id in previous) else None
+        builder = self._holding(previous)
+        if builder is None or len(builder.dealt) > self._size:
+            return None
+        # Every model calls a listed tool most surely, so the best of all is never only in a new message.
+        best = next(iter(self._candidates), None)
+        if best and best not in builder.dealt and self._fits_alone(best):
+            return None
+        left_out = self._add_wanted(builder) if self._may_introduce else self._missing(builder)
+        needed = [candidate.skill for candidate in left_out if candidate.weight >= NEEDED]
+        if needed and not set(needed).isdisjoint(self._filled((), Found([], []), self._options.fresh_size).dealt):
+            return None
+        return builder
+
+    def _holding(self, listed: Iterable[str]) -> HandBuilder | None:
+        builder = HandBuilder(self._skills, self._options.budget - FIND_AND_CALL_TOKENS)
+        for skill_id in (*listed, *self._introduced):
+            if not builder.add(skill_id, self._why_kept(skill_id), in_messages=skill_id in self._introduced):
+                return None
+        return builder
+
+    def _missing(self, builder: HandBuilder) -> list[Candidate]:
+        likeliest = list(self._candidates.values())[: self._options.fresh_size]
+        least = WANTED if self._may_introduce else NEEDED  # without a message, an addition changes the tools
+        return [each for each in likeliest if each.weight >= least and each.skill not in builder.dealt]
+
+    def _add_wanted(self, builder: HandBuilder) -> list[Candidate]:
+        """Gives those that found no place."""
+        left_out = []
+        for candidate in self._missing(builder):
+            has_room = self._has_room(builder, builder.cost(candidate.skill))
+            if not (has_room and builder.add(candidate.skill, candidate.why, in_messages=self._may_introduce)):
+                left_out.append(candidate)
+        return left_out
+
+    def _has_room(self, builder: HandBuilder, tokens: int) -> bool:
+        if len(builder.dealt) >= self._size or tokens > builder.left:
+            return False
+        arrived = [skill_id for skill_id, dealt in builder.dealt.items() if dealt.in_messages]
+        tokens += sum(map(builder.cost, arrived))
+        return len(arrived) + 1 <= IN_MESSAGES * self._size and tokens <= IN_MESSAGES * self._options.budget
+
+    def _afresh(self, previous: Sequence[str], found: Found, size: int) -> HandBuilder:
+        builder = self._filled(previous, found, size)
+        best = found.matches[0].skill if found.matches else None
+        for skill_id in self._pins:
+            if skill_id not in builder.dealt:
+                self._warnings.append(_too_large(skill_id, "is pinned", self._options.budget))
+        if best and best not in builder.dealt and best not in self._pins and best in self._dropped:
+            self._warnings.append(_too_large(best, "fits best", self._options.budget))
+        return builder
+
+    def _filled(self, previous: Sequence[str], found: Found, size: int) -> HandBuilder:
+        builder = HandBuilder(self._skills, self._options.budget - FIND_AND_CALL_TOKENS)
+        for skill_id in self._introduced:
+            builder.add(skill_id, self._why_kept(skill_id), in_messages=True)
+        places = min(max(size, len(self._pins) + 1) + len(builder.dealt), self._size)
+        for skill_id, why in self._in_order(previous, found, size):
+            if len(builder.dealt) >= places:
+                break
+            if not builder.add(skill_id, why):
+                self._dropped[skill_id] = f"needs {builder.cost(skill_id)} tokens, and {max(builder.left, 0)} were left"
+        return builder
+
+    def _in_order(self, previous: Sequence[str], found: Found, size: int) -> Iterator[tuple[str, str]]:
+        """Skills with their reasons, in the order in which they get a place."""
+        usable = self._skills.usable
+        is_small = len(usable) <= SMALL_DECK * size
+        yield from ((skill_id, "pinned") for skill_id in self._pins)
+        for place, candidate in enumerate(self._candidates.values()):
+            if is_small or place < LEAST_HAND or candidate.weight >= UNLIKELY:
+                yield candidate.skill, candidate.why
+        yield from ((match.skill, match.why) for match, _ in found.copies)
+        if len(self._candidates) < LEAST_HAND:
+            yield from ((skill_id, "was in the last hand") for skill_id in previous if skill_id in usable)
+        if is_small:
+            yield from ((skill_id, "fills a free place") for skill_id in sorted(usable))
+
+    def _hand(self, builder: HandBuilder, skill_ids: Iterable[str], dropped: Sequence[Dropped]) -> Hand:
+        dealt = sorted((builder.dealt[skill_id] for skill_id in skill_ids), key=lambda each: each.in_messages)
+        arriving = [each.skill for each in dealt if each.in_messages and each.skill not in self._introduced]
+        held = [skill_id for skill_id in builder.dealt if skill_id not in arriving]
+        more = len(self._skills.usable) > len(builder.dealt) or any(each.in_messages for each in dealt)
+        return Hand(
+            skills=tuple(dealt),
+            dropped=tuple(dropped),
+            more=more,
+            warnings=tuple(self._warnings),
+            introduction=introduction(map(self._skills.skill, arriving), map(self._skills.skill, held)),
+            may_grow=more and self._has_room(builder, tokens=1),
+        )
+
+    def _fits_alone(self, skill_id: str) -> bool:
+        return HandBuilder(self._skills, self._options.budget - FIND_AND_CALL_TOKENS).add(skill_id, "")
 
     def _why_kept(self, skill_id: str) -> str:
         if skill_id in self._pins:
             return "pinned"
-        match = self._found.get(skill_id)
-        return "kept from the last hand" + (f"; {match.why}" if match else "")
-
-    def _fill(self, candidates: Iterator[tuple[str, str]]) -> HandBuilder:
-        table = HandBuilder(self._shelf, self._budget - FIND_AND_CALL_TOKENS)
-        for skill_id, why in candidates:
-            if table.add(skill_id, why):
-                if len(table.dealt) == self._size:
-                    break
-                continue
-            self._dropped[skill_id] = f"needs {table.cost(skill_id)} tokens, and {max(table.left, 0)} were left"
-            if skill_id in self._pins or skill_id == next(iter(self._found), None):
-                self._warnings[skill_id] = _too_large(skill_id, skill_id in self._pins, self._budget)
-        return table
-
-    def _candidates(self, earlier_requests: Sequence[str], previous: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Skills with their reasons, in the order in which they get a place."""
-        usable = self._shelf.usable
-        yield from ((skill_id, "pinned") for skill_id in self._pins)
-        own = ((match.skill, match.why) for match in self._varied())
-        earlier = self._index.search(_subject(earlier_requests), self._size, usable) if earlier_requests else []
-        context = ((match.skill, f"for an earlier request, {match.why}") for match in earlier)
-        if earlier and is_follow_up(self._request):
-            yield from (entry for pair in zip_longest(own, context) for entry in pair if entry)
-        else:
-            places = self._size - len(self._pins)
-            shared = min(CONTEXT_PLACES, places // 4)
-            yield from chain(islice(own, places - shared), islice(context, shared), own, context)
-        yield from ((skill_id, "was in the last hand") for skill_id in previous if skill_id in usable)
-        if len(usable) <= SMALL_DECK * self._size:
-            yield from ((skill_id, "fills a free place") for skill_id in sorted(usable))
-
-    def _varied(self) -> list[Match]:
-        """The matches, with near-copies of better ones moved to the end."""
-        different, copies = _distinct(self._matches, self._shelf, self._size)
-        if len(different) < self._size and len(self._matches) == self._depth:
-            deeper = self._index.search(self._request, DEEPER * self._depth, self._shelf.usable)
-            different, copies = _distinct(deeper, self._shelf, self._size)
-        for match, original in copies[:NEAR_MISSES]:
-            self._dropped[match.skill] = f"nearly the same as {original}, which ranks higher"
-        return [*different, *(match for match, _ in copies)]
+        candidate = self._candidates.get(skill_id)
+        return f"kept from the last hand; {candidate.why}" if candidate else "kept from the last hand"
 
 
-def _subject(earlier_requests: Sequence[str]) -> str:
-    """The last request that stood alone, with the follow-ups since."""
-    requests: list[str] = []
-    for request in reversed(earlier_requests[-EARLIER_REQUESTS:]):
-        requests.append(shorten(request))
-        if not is_follow_up(request):
-            break
-    return "\n".join(reversed(requests))
-
-
-def _distinct(matches: Sequence[Match], shelf: CallerSkills, size: int) -> tuple[list[Match], list[tuple[Match, str]]]:
-    """The matches that really differ, as far as a hand reaches, and the near-copies with what they copy."""
-    different: list[tuple[Match, frozenset[str]]] = []
-    copies: list[tuple[Match, str]] = []
-    for place, match in enumerate(matches):
-        if len(different) == size:
-            return [*(m for m, _ in different), *matches[place:]], copies
-        skill = shelf.skill(match.skill)
-        words = _wording(skill.description, tuple(skill.input_schema.get("properties", ())))
-        original = next(
-            (other for other, theirs in different if _alike(words, theirs) and match.terms <= other.terms),
-            None,
-        )
-        if original and not match.leads:
-            copies.append((match, original.skill))
-        else:
-            different.append((match, words))
-    return [m for m, _ in different], copies
-
-
-def _alike(words: frozenset[str], others: frozenset[str]) -> bool:
-    shared = len(words & others)
-    return shared > ALIKE * (len(words) + len(others) - shared)
-
-
-@lru_cache(maxsize=4096)
-def _wording(description: str, parameters: tuple[str, ...]) -> frozenset[str]:
-    return frozenset((*_WORD_OR_CHARACTER.findall(description.lower()), *parameters)) - STOP_WORDS
-
-
-def _too_large(skill_id: str, pinned: bool, budget: int) -> str:
+def _too_large(skill_id: str, standing: str, budget: int) -> str:
     return (
-        f"{skill_id} {'is pinned' if pinned else 'fits best'}, but its definition does not fit the {budget} tokens "
-        "of a hand. Shorten it, or raise `budget` under [selection] in skilldeck.toml."
+        f"{skill_id} {standing}, but its definition does not fit the {budget} tokens of a hand, so the model must find "
+        "it with find_skills. Shorten it, or raise `budget` under [selection] in skilldeck.toml."
     )

@@ -1,35 +1,134 @@
-"""Dealing a hand: which of a caller's skills a model is offered for one request, and why."""
+"""Dealing a hand: which of a caller's skills a model is offered at a moment of a conversation, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from skilldeck.core.messages import Message
 from skilldeck.core.selection import Hand, SelectionOptions
 from skilldeck.selection.builder import CallerSkills, HandBuilder
+from skilldeck.selection.conversation import Cues, cues_in, introduced_in, last_called, request_marks
+from skilldeck.selection.habits import Habits
 from skilldeck.selection.index import Index
+from skilldeck.selection.latest import Latest
 
-
-def deal(
-    request: str,
-    *,
-    earlier_requests: Sequence[str],
-    previous: Sequence[str],
-    shelf: CallerSkills,
-    index: Index,
-    options: SelectionOptions,
-) -> Hand:
-    """`earlier_requests` are the session's, oldest first, and `previous` is its last hand."""
-    # A small deck with nothing locked needs no search, and so pays for none of its imports.
-    warnings: tuple[str, ...] = ()
-    if shelf.locked:
-        from skilldeck.selection.grants import missing_grants
-
-        warnings = missing_grants(request, shelf, index)
-    if len(shelf.usable) <= options.offer_all:
-        table = HandBuilder(shelf, options.budget)
-        if table.add_all((skill_id, "all usable skills fit") for skill_id in sorted(shelf.usable)):
-            return Hand(skills=table.cards(), warnings=warnings)
+# A small deck with nothing locked needs no search, and so pays for none of its imports.
+if TYPE_CHECKING:
     from skilldeck.selection.choice import Choice
+    from skilldeck.selection.recent import Found, RecentSearches
 
-    hand = Choice(request, shelf, index, options).hand(earlier_requests, previous)
-    return replace(hand, warnings=(*warnings, *hand.warnings, *index.warnings))
+_CONVERSATIONS_KEPT = 4096
+
+
+class Dealer:
+    """Safe to share between threads.
+
+    `may_introduce` is false for a loop whose messages are not ours to add to. `budget` lowers that of the options.
+    """
+
+    def __init__(self, index: Index, options: SelectionOptions, habits: Callable[[], Habits] = Habits) -> None:
+        self._index = index
+        self._options = options
+        self._habits = habits
+        self._last_tools: Latest[tuple[str, ...]] = Latest(_CONVERSATIONS_KEPT)
+
+    def deal(
+        self,
+        messages: Sequence[Message],
+        skills: CallerSkills,
+        previous: Sequence[str] = (),
+        *,
+        may_introduce: bool = True,
+        budget: int | None = None,
+    ) -> Hand:
+        """The hand for the user's latest message. `previous` are the tools that the model was last sent."""
+        options = self._within(budget)
+        warnings: list[str] = []
+        if skills.locked:
+            from skilldeck.selection.grants import missing_grants
+
+            warnings += missing_grants(cues_in(messages).request, skills, self._index)
+        if len(skills.usable) <= options.whole_deck:
+            builder = HandBuilder(skills, options.budget)
+            if all(builder.add(skill_id, "all usable skills fit") for skill_id in sorted(skills.usable)):
+                return Hand(skills=tuple(builder.dealt.values()), warnings=tuple(warnings))
+
+        cues = cues_in(messages)
+        size = options.fresh_size if cues.earlier else options.first_size
+        all_were_asked_for = options.offer_all is not None and len(skills.usable) <= options.offer_all
+        if all_were_asked_for:
+            size = len(skills.usable)
+            options = replace(options, size=size)
+        found = self._searches.afresh(cues.request, skills, 2 * size)
+        hand = self._choice(messages, cues, found, skills, options, may_introduce).for_request(previous, found, size)
+        if all_were_asked_for:
+            warnings.append(_past_the_budget(len(hand.skills), size, options.budget))
+        warnings += (*hand.warnings, *self._index.warnings)
+        return replace(hand, warnings=tuple(warnings), last_called=last_called(cues, skills.usable))
+
+    def deal_without_session(
+        self, messages: Sequence[Message], skills: CallerSkills, *, budget: int | None = None
+    ) -> Hand:
+        """For a conversation that its client keeps, and sends whole with each request.
+
+        A message of ours would be missing from the next request, so every skill is listed. The last tools are
+        remembered in this process, to keep a provider's cache: without them, the hand is merely dealt afresh.
+        """
+        if len(skills.usable) <= self._options.whole_deck:
+            return self.deal(messages, skills, may_introduce=False, budget=budget)
+        before, now = request_marks(messages)
+        previous = self._last_tools.get((skills.usable, before)) or ()
+        hand = self.deal(messages, skills, previous, may_introduce=False, budget=budget)
+        self._last_tools.put((skills.usable, now), hand.listed)
+        return hand
+
+    def grow(
+        self,
+        messages: Sequence[Message],
+        skills: CallerSkills,
+        hand: Hand,
+        *,
+        may_introduce: bool = True,
+        budget: int | None = None,
+    ) -> Hand:
+        """The skills that join `hand` once the results at the end of the messages are in. Often there are none."""
+        cues = cues_in(messages)
+        found = self._searches.again(cues.request, skills)
+        choice = self._choice(messages, cues, found, skills, self._within(budget), may_introduce)
+        return choice.additions([dealt.skill for dealt in hand.skills])
+
+    def _choice(
+        self,
+        messages: Sequence[Message],
+        cues: Cues,
+        found: "Found",
+        skills: CallerSkills,
+        options: SelectionOptions,
+        may_introduce: bool,
+    ) -> "Choice":
+        from skilldeck.selection.choice import Choice
+        from skilldeck.selection.relevance import Relevance
+
+        relevance = Relevance(cues, found, skills, self._searches, self._index, self._habits())
+        candidates = relevance.candidates(2 * options.size)
+        return Choice(candidates, skills, introduced_in(messages), options, may_introduce=may_introduce)
+
+    def _within(self, budget: int | None) -> SelectionOptions:
+        if budget is None or budget >= self._options.budget:
+            return self._options
+        return replace(self._options, budget=budget)
+
+    @cached_property
+    def _searches(self) -> "RecentSearches":
+        from skilldeck.selection.recent import RecentSearches
+
+        return RecentSearches(self._index)
+
+
+def _past_the_budget(dealt: int, usable: int, budget: int) -> str:
+    return (
+        f"`offer_all` asks for all {usable} skills, but they do not fit the {budget} tokens of a hand, so the best "
+        f"{dealt} are offered. Raise `budget` under [selection] in skilldeck.toml."
+    )

@@ -10,9 +10,9 @@ from skilldeck.selection.match import best_of
 CONSIDERED = 5
 
 
-def missing_grants(request: str, shelf: CallerSkills, index: Index) -> tuple[str, ...]:
-    locked = shelf.locked
-    matches = index.search(request, CONSIDERED, _with_locked(shelf.usable, frozenset(locked)))
+def missing_grants(request: str, skills: CallerSkills, index: Index) -> tuple[str, ...]:
+    locked = skills.locked
+    matches = index.search(request, CONSIDERED, _with_locked(skills.usable, frozenset(locked)))
     best = best_of(matches)
     wanted = next((match for match in best if match.skill in locked and match.firm), None)
     if wanted is None:

@@ -1,12 +1,16 @@
 """How skills belong together, as far as their definitions tell: by pack, and by one supplying another's parameter."""
 
+import re
+
 from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.skill import Skill
-from skilldeck.selection.words import parts, stems, words
+from skilldeck.selection.exclusions import without_exclusions
+from skilldeck.selection.words import name_term, parts, stems, words
 
 _LOOKUP_VERBS = frozenset(stems("get list search find lookup look query view show retrieve fetch 查询 搜索 获取 列出"))
 _ID_WORDS = frozenset({"id", "ids", "name", "number", "no", "code", "key", "token"})
 _CHINESE_ID_ENDINGS = ("编号", "号码", "名称", "号")
+_IDENTIFIER = re.compile(r"\b[a-z]+(?:_[a-z0-9]+)+\b")
 _MOST_NEEDS = 60
 
 
@@ -27,14 +31,18 @@ def links_of(skill: Skill) -> Links:
     else:  # among unrelated skills, only a name such as order_id says enough
         needs = [thing for name in parameters for thing in _identified_by(name)]
 
+    # "Call list_orders first" names a supplier outright.
+    told = " ".join((without_exclusions(skill.description[:2000]), *map(_description, parameters.values())))
+    named = [name_term(identifier) for identifier in _IDENTIFIER.findall(told) if identifier not in parameters]
+
     supplies = [thing for name in _field_names(skill.output_schema) for thing in _identified_by(name)]
     name = stems(f"{skill.id} {skill.name}")
-    if _LOOKUP_VERBS.intersection(name) or not parameters:
+    if pack or _LOOKUP_VERBS.intersection(name):
         supplies += name
     # get_order(order_id) cannot tell an order's id.
     not_supplied = _LOOKUP_VERBS.union(stems(" ".join((pack, *parameters))))
     supplies = [thing for thing in supplies if thing not in not_supplied]
-    return Links(pack, _terms(pack, needs)[:_MOST_NEEDS], _terms(pack, supplies))
+    return Links(pack, (*dict.fromkeys(named), *_terms(pack, needs))[:_MOST_NEEDS], _terms(pack, supplies))
 
 
 def pack_of(skill: Skill) -> str:

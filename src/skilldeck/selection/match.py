@@ -50,15 +50,19 @@ class Match:
         return self.terms & self._query.telling
 
     @property
+    def named(self) -> set[str]:
+        """The request's terms that its id or name has, but for everyday verbs."""
+        return (self._query.labels.keys() & self._entry.headline.split()) - _EVERYDAY_VERBS
+
+    @property
     def firm(self) -> bool:
         """Whether it has more than a chance word in common with the request."""
         telling = self.telling
         subjects = telling - _EVERYDAY_VERBS
-        named = (self.terms - _EVERYDAY_VERBS).intersection(self._entry.headline.split())
         return (
             len(telling) > 1
             or (bool(subjects) and subjects == self._query.telling - _EVERYDAY_VERBS)
-            or any(term in subjects or self._is_translated(term) for term in named)
+            or any(term in subjects or self._is_translated(term) for term in self.named)
             or (self._cosine or 0) >= CLOSE_IN_MEANING
         )
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from skilldeck.core.data import Record
 from skilldeck.selection.related import listed_words, related
-from skilldeck.selection.words import CJK, length, name_term, pairs, stem_all, stems, word_stems, words
+from skilldeck.selection.words import CJK, name_term, pairs, stem_all, word_stems, words
 
 END_CHARACTERS = 1500  # a longer request is searched by its two ends, where people say what they want
 MOST_CLAUSES = 8
@@ -18,11 +18,9 @@ PAIR_WEIGHT = 0.5
 CJK_PAIR_WEIGHT = 0.7
 RELATED_WEIGHT = 0.35
 NAME_WEIGHT = 1.0
-FOLLOW_UP_WORDS = 3
 
 _CLAUSE_END = re.compile(r"(?<=[.?!;])\s+|(?<=[。？！；])|\n")
 _IDENTIFIER = re.compile(r"(?<![\w.-])(?=[\w.-]*?(?:[a-z][A-Z]|\w[_.-]\w))[\w.-]+", re.ASCII)  # get_user, getUser
-_FOLLOW_UP = re.compile(r"(?:and|also|then|now|same|(?:what|how) about)\b|那|再|还有|换成|改成|.*呢\W*$", re.IGNORECASE)
 # How people ask, rather than what for. A small deck cannot tell from its own text that these are common.
 _GENERIC = frozenset(
     stem_all(
@@ -71,13 +69,6 @@ def shorten(request: str) -> str:
     if len(request) > 2 * END_CHARACTERS:
         request = f"{request[:END_CHARACTERS]}\n{request[-END_CHARACTERS:]}"
     return request.encode(errors="replace").decode()  # no lone surrogate
-
-
-def is_follow_up(request: str) -> bool:
-    """Whether the request leans on earlier ones, as "and tomorrow?" does."""
-    text = shorten(request).strip()
-    content = length([term for term in stems(text) if not _is_generic(term)])
-    return content <= FOLLOW_UP_WORDS * (2 if _FOLLOW_UP.match(text) else 1)
 
 
 def _is_generic(term: str) -> bool:

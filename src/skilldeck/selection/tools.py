@@ -1,5 +1,7 @@
 """A skill as a model is told of it, and what that costs."""
 
+from collections.abc import Iterable
+
 from skilldeck.core.data import to_json
 from skilldeck.core.model import Tool
 from skilldeck.core.skill import Skill
@@ -13,6 +15,10 @@ _described: dict[int, tuple[Skill, Tool, int]] = {}
 
 def tool_for(skill: Skill) -> Tool:
     return _describe(skill)[1]
+
+
+def guides_of(skills: Iterable[Skill]) -> list[str]:
+    return list(dict.fromkeys(skill.pack.guide for skill in skills if skill.pack and skill.pack.guide))
 
 
 def definition_tokens(skill: Skill) -> int:

@@ -72,7 +72,8 @@ class Activities:
         run, steps = await store.run(lambda: (store.runs.get(run_id), store.runs.steps(run_id)))
         if run.owner == TEMPORAL_OWNER:
             ending = msgspec.json.decode(content, type=Ending)
-            run = await Journal(store, run).finish(ending, total_usage(steps), forget_passing(run_id))
+            learnt = self._ports.offers.habits.learn(run.spec, ending, {step.key: step for step in steps})
+            run = await Journal(store, run).finish(ending, total_usage(steps), forget_passing(run_id), *learnt)
             await learn_from(self._ports, await store.run(partial(run_view, store, run, steps)))
 
     async def _perform(self, run_id: str, key: str, effect: Effect) -> object:

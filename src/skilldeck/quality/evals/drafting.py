@@ -198,7 +198,7 @@ def _history(messages: Sequence[Message]) -> Iterator[Said]:
             results = messages[at + 1 : at + 1 + len(message.calls)]
             calls = tuple(map(_earlier_call, message.calls, results))
             yield Said(assistant=message.text, calls=calls)
-        elif isinstance(message, UserMessage) and message.text:
+        elif isinstance(message, UserMessage) and message.text and not message.introduces:
             yield Said(summary=message.text) if message.from_runtime else Said(user=message.text)
 
 

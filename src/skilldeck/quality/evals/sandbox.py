@@ -44,7 +44,7 @@ def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtim
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
         box.store = Store(stack.enter_context(closing(open_database(scratch, None))))
         box.preparer = Preparer(box.contracts, box.runners, box.store.sessions, Drift())
-        box.offers = Offers(box.catalogs, box.index, Drift(), box.settings)
+        box.offers = Offers(box.catalogs, box.index, Drift(), box.settings, box.offers.habits)
         yield box
 
 

@@ -66,12 +66,11 @@ class Trial(View, frozen=True, kw_only=True):
 
 def first_hand(box: Runtime, case: Case, model: str) -> Hand:
     """The hand that the case is dealt, after the hands of its earlier requests."""
-    asked: list[str] = []
+    messages = (*_messages(case), UserMessage(case.request))
     hand = Hand()
-    for request in (*(said.user for said in case.history if said.user), case.request):
-        select = Select(request, case.offered, case.tags, Recollection(hand=_ids(hand)))
-        hand = box.offers.deal(select, case.grants, model, asked)
-        asked.append(request)
+    for place, message in enumerate(messages):
+        if isinstance(message, UserMessage) and not message.from_runtime:
+            hand = box.offers.deal(Select(message.text, case.offered, case.tags), case.grants, model, messages[:place])
     return hand
 
 
@@ -171,7 +170,7 @@ class _CaseHost(LocalHost):
         return Comparison(self._case, self._attempts, self._schema, only)
 
     def trial(self, order: int, seconds: float, *, gave_up: bool) -> Trial:
-        case, hand, whole = self._case, _ids(self._hand), self._compare()
+        case, hand, whole = self._case, self._hand.listed, self._compare()
         steps = self._journal.steps.values()
         last: Reply = [step.result for step in steps if step.kind == "model"][-1]
         marks = whole.marks(hand, stumbled=bool(self._stumbled), gave_up=gave_up)
@@ -203,7 +202,7 @@ class _CaseHost(LocalHost):
         catalog, required = self._ports.catalogs.current(), self._case.required
         usable = self._ports.offers.shelf(self._spec.grants, self._spec.model).usable
         for skill in filter(catalog.exists, skills):
-            marks = self._compare(skill).marks(_ids(self._hand), stumbled=skill in self._stumbled, gave_up=False)
+            marks = self._compare(skill).marks(self._hand.listed, stumbled=skill in self._stumbled, gave_up=False)
             if skill in required or not marks.passed:
                 version = catalog.choose(skill, self._spec.model).skill.version
                 yield SkillMarks(
@@ -221,7 +220,7 @@ class _CaseHost(LocalHost):
         box, spec = self._ports, self._spec
         catalog, dropped = box.catalogs.current(), {each.skill: each.why for each in self._hand.dropped}
         for skill_id in self._case.required:
-            if skill_id not in _ids(self._hand):
+            if skill_id not in self._hand.listed:
                 skill = catalog.find(skill_id)
                 why = catalog.why_not_offered(skill) if skill else "it has no active version"
                 if locked := box.offers.shelf(spec.grants, spec.model).locked.get(skill_id):
@@ -266,7 +265,3 @@ def _messages(case: Case) -> Iterator[Message]:
             outcome = _outcome(call)
             text = failure_text(outcome.failure) if outcome.failure else success_text(outcome.value)
             yield ToolResult(call_id, call.skill, text, ok=outcome.failure is None)
-
-
-def _ids(hand: Hand) -> tuple[str, ...]:
-    return tuple(dealt.skill for dealt in hand.skills)

@@ -15,7 +15,6 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
-from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
@@ -23,7 +22,6 @@ from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
 from skilldeck.execution.prepare import authorise
 from skilldeck.execution.runtime_skills import CALL, FIND
-from skilldeck.host.results import find_skills
 from skilldeck.models.names import skill_ids
 from skilldeck.registry.shelf import CallerShelf
 from skilldeck.serve.mcp import tools
@@ -97,9 +95,9 @@ class DeckServer(Server[None]):
         )
 
     def _find(self, caller: Caller, query: str) -> JsonObject:
-        limits, model = self._runtime.settings.limits, self._shelf(caller).model
-        spec = RunSpec("", "call", FIND.id, ENGINE_REVISION, limits, grants=caller.grants, model=model)
-        return find_skills(self._runtime.ports, spec, Hand(only=caller.only, tags=caller.tags), query)
+        model = self._shelf(caller).model
+        hand = Hand(only=caller.only, tags=caller.tags)
+        return self._runtime.offers.find(query, hand, caller.grants, model)
 
     def _resolve(self, name: str, caller: Caller) -> Skill | None:
         shelf = self._shelf(caller)
