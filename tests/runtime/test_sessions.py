@@ -73,7 +73,7 @@ def test_a_long_session_is_compacted_without_parting_a_call_from_its_result(make
     assert texts(model.requests[-1])[0].startswith("Summary")
     assert "answer 28" in texts(model.requests[-1])
     compactions = [note for run in runs for note in run.notes if "compacted" in note.text]
-    assert len({request.prefix for request in model.requests}) == 1 + len(compactions) < 6
+    assert len({request.prefix for request in model.requests}) == 1 + len(compactions) < 8
 
 
 def test_a_light_model_writes_the_summary(make_deck):

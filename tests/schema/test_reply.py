@@ -362,10 +362,10 @@ def test_a_template_s_tokens_are_no_part_of_an_answer(text):
 )
 def test_a_value_that_has_swallowed_markup_does_not_run_unless_it_was_read(value):
     arguments = json.dumps({"tags": [value]})
-    assert read("", arguments).calls[0].cut_off
-    assert not read("", arguments, messages=[UserMessage(f"Tag it {value}")]).calls[0].cut_off
+    assert read("", arguments).calls[0].refusal
+    assert not read("", arguments, messages=[UserMessage(f"Tag it {value}")]).calls[0].refusal
 
 
 @pytest.mark.parametrize("value", [*FORMS[:2], QWEN, "<parameter>1</parameter>", "Close it with </arg_value>.", "a<b"])
 def test_a_text_about_markup_is_an_ordinary_value(value):
-    assert not read("", json.dumps({"path": value})).calls[0].cut_off
+    assert not read("", json.dumps({"path": value})).calls[0].refusal

@@ -30,7 +30,7 @@ UNPINNED = {
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
     "Reader": ("read_url", "settle"),
     "Reply": ("prefix", "raw_text", "feedback", "failure"),
-    "ToolCall": ("echo", "repairs", "cut_off"),
+    "ToolCall": ("echo", "repairs", "cut_off", "refusal"),
     "ToolResult": ("lasting", "shortened"),
 }
 

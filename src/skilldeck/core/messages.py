@@ -29,6 +29,7 @@ class ToolCall(Record, frozen=True):
     echo: str | None = None  # a valid JSON object to send back in place of `arguments`, where those are not one
     repairs: tuple[str, ...] = ()
     cut_off: bool = False
+    refusal: Failure | None = None  # why it must not run, whatever its schema says
 
     @property
     def sendable_arguments(self) -> str:

@@ -127,7 +127,7 @@ class Agent:
         self._messages += results
 
         async def run(position: int, call: ToolCall) -> None:
-            refused = refusal or self._repeats.warning(call)
+            refused = refusal or call.refusal or self._repeats.warning(call)
             request = Prepare(
                 call.name, call.arguments, None, call.id, call.repairs, call.cut_off, self._hand, conversation, refused
             )
@@ -184,7 +184,10 @@ def over_limit(reason: str, limit: float, setting: str = "") -> Ending:
 def _final(reply: Reply) -> Ending:
     if reply.finish == "length":
         hint = "Raise `max_output_tokens` for this model in skilldeck.toml."
-        return Ending("limit", reply.text, "length", Failure("limit", "The model's answer was cut off.", hint))
+        cause = "The model's answer was cut off."
+        if reply.reasoning and not reply.text.strip():
+            cause = "The model spent its whole output limit on thinking."
+        return Ending("limit", reply.text, "length", Failure("limit", cause, hint))
     if reply.finish == "refusal":
         return Ending("failed", reply.text, "refusal", Failure("model", "The model declined to answer."))
     return Ending("done", reply.text)

@@ -3,10 +3,11 @@
 import asyncio
 import traceback
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skilldeck.core.errors import Failure, ModelError, SkilldeckError
+from skilldeck.core.errors import Failure, FailureKind, ModelError, SkilldeckError
 from skilldeck.core.masking import credentials_mask
 from skilldeck.core.messages import Reply, UserMessage
 from skilldeck.core.model import ContextOverflow, Model, ModelRequest
@@ -27,6 +28,13 @@ _UNFINISHED = {"length": "was cut off at its output limit", "refusal": "declined
 
 def _ignore(text: str) -> None:
     pass
+
+
+class _Manner(NamedTuple):
+    timeout: float | None
+    retries: int
+    on_text: Callable[[str], None]
+    on_retry: Callable[[str], None]
 
 
 class Models:
@@ -62,20 +70,23 @@ class Models:
         request: ModelRequest,
         *,
         timeout: float | None = None,
+        retries: int | None = None,
         on_text: Callable[[str], None] = _ignore,
         on_retry: Callable[[str], None] = _ignore,
     ) -> Reply:
-        """A failure comes back in the reply, with a note for each retry."""
+        """A failure comes back in the reply, with a note for each retry. `retries` overrides the model's setting."""
         name = _name(model)
+        options = self._settings.model_options(name)
+        manner = _Manner(timeout, options.retries if retries is None else retries, on_text, on_retry)
         # Outside a conversation with a hand, a call's markup may be the very text that was asked for.
-        may_show_calls = not request.system or not self._settings.model_options(name).recover_calls
-        first = await self._ask(model, request, timeout, on_text, on_retry)
+        may_show_calls = not request.system or not options.recover_calls
+        first = await self._ask(model, request, manner)
         if not is_no_answer(first, may_show_calls=may_show_calls):
             return first
         note = "the reply held no answer, and was asked for again"
         on_retry(note)
         again = replace(request, messages=(*request.messages, _ANSWER_PLEASE))
-        second = await self._ask(model, again, timeout, on_text, on_retry)
+        second = await self._ask(model, again, manner)
         reply = replace(second, usage=first.usage + second.usage, notes=(*first.notes, note, *second.notes))
         if is_no_answer(reply, may_show_calls=may_show_calls):
             hint = "If it meant to call a skill, check the server's tool parser with `skilldeck doctor`."
@@ -89,53 +100,40 @@ class Models:
             return reply
         return replace(reply, text="", failure=Failure("model", f"{reply.model} {_UNFINISHED[reply.finish]}."))
 
-    async def _ask(
-        self,
-        model: str | Model,
-        request: ModelRequest,
-        timeout: float | None,
-        on_text: Callable[[str], None],
-        on_retry: Callable[[str], None],
-    ) -> Reply:
+    async def _ask(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name = _name(model)
         options = self._settings.model_options(name)
         notes: list[str] = []
         while True:
             try:
-                reply = await self._attempt(model, request, timeout, on_text, on_retry)
+                reply = await self._attempt(model, request, manner)
                 break
             except Exception as error:
                 if isinstance(error, AssertionError) and name not in self._opened:
                     raise  # a test's own check, in its own model object
-                problem, detail = _as_model_error(error, name, timeout)
+                problem, detail = _as_model_error(error, name, manner.timeout)
+                kind: FailureKind = "timeout" if manner.timeout and isinstance(error, TimeoutError) else "model"
             failures = len(notes) + 1
-            delay = delay_before_retry(failures, options.retries, problem.retry_after) if problem.retryable else None
+            delay = delay_before_retry(failures, manner.retries, problem.retry_after) if problem.retryable else None
             if delay is None:
-                return Reply(model=name, notes=tuple(notes), failure=Failure("model", str(problem), detail=detail))
+                return Reply(model=name, notes=tuple(notes), failure=Failure(kind, str(problem), detail=detail))
             notes.append(f"attempt {failures} failed, retried after {delay:.2f} s: {problem}")
-            on_retry(notes[-1])
+            manner.on_retry(notes[-1])
             await asyncio.sleep(delay)
         reply = replace(reply, model=name, prefix=request.prefix, notes=(*notes, *reply.notes))
         taken = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
         return read_reply(reply, request.tools, taken, recover=options.recover_calls, messages=request.messages)
 
-    async def _attempt(
-        self,
-        model: str | Model,
-        request: ModelRequest,
-        timeout: float | None,
-        on_text: Callable[[str], None],
-        on_retry: Callable[[str], None],
-    ) -> Reply:
+    async def _attempt(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name, opened = _name(model), self.open(model)
         await opened.load()
 
         async def send(fitted: ModelRequest) -> Reply:
             try:
-                async with asyncio.timeout(timeout):
-                    reply = await opened.reply(fitted, on_text)
+                async with asyncio.timeout(manner.timeout):
+                    reply = await opened.reply(fitted, manner.on_text)
             except ContextOverflow:
-                on_retry("the request was too long for the context window")  # some text may have come already
+                manner.on_retry("the request was too long for the context window")  # some text may have come
                 raise
             if not isinstance(reply, Reply):
                 raise ModelError(f"The model {name} gave a {type(reply).__name__}. It must return a Reply.")

@@ -1,21 +1,19 @@
 """A session's history: recalling it, compacting it, and putting it before a run's own messages."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from skilldeck.core.effects import Conversation, Recollection, Remember
-from skilldeck.core.messages import Message, Reply, ToolResult, Usage, UserMessage
+from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.core.run import RunSpec
-from skilldeck.core.text import clip, count_tokens
 from skilldeck.engine.results import said_once
 from skilldeck.host.asking import Models
+from skilldeck.models.excerpts import excerpts
+from skilldeck.models.sizes import message_tokens
+from skilldeck.models.summaries import Summary, summarise
 from skilldeck.store.store import Store
-
-_SUMMARY_PROMPT = (
-    "Summarise this conversation in under {words} words, in its own language. "
-    "Keep names, ids, numbers, decisions and open requests exactly.\n\n{text}"
-)
 
 
 class History:
@@ -40,10 +38,11 @@ class History:
 
     async def recall(self) -> Recollection:
         earlier = await self._store.run(self.latest)
-        sizes = {seq: sum(map(_tokens, each.conversation.messages)) for seq, each in self._exchanges(earlier).items()}
-        return (
-            await self._compact(earlier, sizes) if sum(sizes.values()) > self._spec.limits.history_tokens else earlier
-        )
+        exchanges = self._exchanges(earlier)
+        sizes = {seq: sum(map(message_tokens, each.conversation.messages)) for seq, each in exchanges.items()}
+        if sum(sizes.values()) <= self._spec.limits.history_tokens:
+            return earlier
+        return await self._compact(earlier, sizes)
 
     def messages(self, conversation: Conversation) -> tuple[Message, ...]:
         earlier = conversation.earlier or Recollection()
@@ -87,33 +86,8 @@ class History:
             usage=usage,
         )
 
-    async def _summarise(self, previous: str, gone: Iterable[Message], tokens: int) -> tuple[str, str, Usage]:
-        lines = [*previous.splitlines(), *filter(None, map(_line, gone))]
-        how = "excerpts"
-        if self._light_model:
-            prompt = _SUMMARY_PROMPT.format(words=tokens // 2, text="\n".join(lines))
-            reply = await self._models.complete(self._light_model, prompt)
-            if reply.text.strip():
-                return clip(reply.text.strip(), tokens * 4), f"a summary by {reply.model}", reply.usage
-            how = f"excerpts, as the light model failed: {reply.failure.message if reply.failure else 'no text'}"
-        kept: list[str] = []
-        while lines and (tokens := tokens - count_tokens(lines[-1])) >= 0:
-            kept.append(lines.pop())
-        return "\n".join(reversed(kept)), how, Usage()
-
-
-def _tokens(message: Message) -> int:
-    if isinstance(message, ToolResult):
-        return count_tokens(message.content)
-    calls = message.calls if isinstance(message, Reply) else ()
-    return count_tokens(message.text) + sum(count_tokens(call.name + call.arguments) for call in calls)
-
-
-def _line(message: Message) -> str:
-    if isinstance(message, ToolResult):
-        speaker, text = message.name, message.content
-    elif isinstance(message, Reply):
-        speaker, text = "assistant", message.text
-    else:
-        speaker, text = "user", "" if message.from_runtime else message.text
-    return f"{speaker}: {clip(' '.join(text.split()), 300)}" if text else ""
+    async def _summarise(self, previous: str, gone: Sequence[Message], tokens: int) -> Summary:
+        if not self._light_model:
+            return Summary(excerpts(previous, gone, tokens), "excerpts")
+        complete = partial(self._models.complete, self._light_model)
+        return await summarise(previous, gone, tokens, complete, self._models.room(self._light_model))

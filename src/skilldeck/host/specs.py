@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
 import msgspec
+from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
@@ -32,7 +33,8 @@ class AskOptions(RunOptions, total=False):
     tags: Iterable[str]  # deal only from skills with one of these
 
 
-def ask_spec(ports: Ports, request: str, options: AskOptions) -> RunSpec:
+def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool = True) -> RunSpec:
+    """`own_loop` is false where the application asks a model itself, whose window we do not know."""
     _refuse_unknown(options, AskOptions.__annotations__)
     size = len(string(request, "request").encode())
     if not request.strip() or size > limits.REQUEST_BYTES:
@@ -44,7 +46,15 @@ def ask_spec(ports: Ports, request: str, options: AskOptions) -> RunSpec:
         catalog = ports.catalogs.current()
         for skill_id in only:
             catalog.choose(skill_id)
-    return _spec(ports, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
+    spec = _spec(ports, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
+    room = ports.models.room(options.get("model") or spec.model) if own_loop else None
+    return spec if room is None else replace(spec, limits=_within(spec.limits, room))
+
+
+def _within(usual: Limits, room: int) -> Limits:
+    """The run stores these, so its replay does not depend on what is known of the window by then."""
+    history_tokens, result_tokens = min(usual.history_tokens, room // 2), min(usual.result_tokens, room // 3)
+    return replace(usual, history_tokens=max(history_tokens, 1), result_tokens=max(result_tokens, 1))
 
 
 def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:

@@ -61,7 +61,8 @@ class Relay:
         self.deck = deck
         self._fixed_tools = fixed_tools
         self._runtime = runtime_of(deck)
-        spec = ask_spec(self._runtime.ports, "…", options)  # bad options are refused now, and iterators read once
+        # Bad options are refused now, and iterators read once.
+        spec = ask_spec(self._runtime.ports, "…", options, own_loop=False)
         self._options: AskOptions = options | {"grants": spec.grants, "skills": spec.only, "tags": spec.tags}
         self._caller = spec
         self._uncollected = Uncollected(self._runtime.database)
@@ -136,7 +137,7 @@ class Relay:
 
     def _spec(self, seen: Sequence[Message]) -> RunSpec:
         said = _said(seen)
-        spec = ask_spec(self._runtime.ports, said[-1], self._options)
+        spec = ask_spec(self._runtime.ports, said[-1], self._options, own_loop=False)
         # A write whose outcome is unknown is remembered by session, and must be from one reply to the next.
         session = spec.session or f"loop-{digest(said[0])[:12]}"
         return replace(spec, kind="reply", session=session, history=_latest(seen, spec))

@@ -28,8 +28,8 @@ def excerpts(previous: str, messages: Sequence[Message], tokens: int) -> str:
     """The starts of the latest messages, and the ids of all. `previous` stood for the messages before them."""
     lines = [line for line in previous.splitlines() if not line.startswith(_IDS_HEADING)]
     lines += [clip(line, _EXCERPT_CHARACTERS) for line in map(transcript_line, messages) if line]
-    for_ids = min(count_tokens(with_ids("", previous, messages, tokens // 2)), tokens // 2)
-    room = tokens - for_ids
+    for_ids = tokens // 2
+    room = tokens - count_tokens(with_ids("", previous, messages, for_ids))
     kept: list[str] = []
     for line in reversed(lines):
         room -= count_tokens(line)
@@ -43,8 +43,8 @@ def with_ids(summary: str, previous: str, messages: Sequence[Message], tokens: i
     """The summary, and then as many as fit of the ids that it lacks. The user's own come first, and results' last."""
     latest_first = messages[::-1]
     sources = [
-        *(message.text for message in latest_first if isinstance(message, UserMessage)),
-        previous,
+        *(transcript_line(message) for message in latest_first if isinstance(message, UserMessage)),
+        *sorted(previous.splitlines(), key=lambda line: not line.startswith(("user: ", _IDS_HEADING))),
         *(transcript_line(message) for message in latest_first if isinstance(message, Reply)),
         *(message.content for message in latest_first if isinstance(message, ToolResult)),
     ]

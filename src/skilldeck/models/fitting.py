@@ -50,14 +50,14 @@ class _Fitting:
         to_free = self.excess() + for_excerpts
         cut = 0
         for question in questions:
-            to_free -= sum(message_tokens(message) for message in messages[cut:question] if not _is_guide(message))
+            to_free -= sum(message_tokens(message) for message in messages[cut:question] if not _instructs(message))
             cut = question
             if to_free <= 0:
                 break
         opening, gone = messages[: questions[0]], messages[questions[0] : cut]
         if not gone:
             return
-        guides = [UserMessage(each.content, True) for each in gone if isinstance(each, ToolResult) and each.lasting]
+        guides = [_as_instructions(message) for message in gone if _instructs(message)]
         stand_in = UserMessage(_EARLIER + excerpts("", gone, for_excerpts), from_runtime=True)
         self._send((*opening, *guides, stand_in, *messages[cut:]), f"{len(gone)} earlier messages, but for excerpts")
 
@@ -110,8 +110,15 @@ class _Fitting:
             self.left_out.append(left_out)
 
 
-def _is_guide(message: Message) -> bool:
+def _instructs(message: Message) -> bool:
+    """A guide, or the definitions of skills that are still in the hand."""
+    if isinstance(message, UserMessage):
+        return bool(message.introduces)
     return isinstance(message, ToolResult) and message.lasting
+
+
+def _as_instructions(message: Message) -> Message:
+    return UserMessage(message.content, from_runtime=True) if isinstance(message, ToolResult) else message
 
 
 def _without_reasoning(message: Message) -> Message:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from skilldeck.core.data import JsonObject
+from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message
 from skilldeck.schema.formats import CLOSING_TAG, FORMATS, OPENING_TAG, VALUE_END, VALUE_START
 from skilldeck.schema.quoting import strings_in, texts_read
@@ -15,12 +16,13 @@ _ANY_OPENING = rf"{VALUE_START}|{OPENING_TAG}|<(?:function|invoke|parameter)\b"
 _LONE_OPENING = r"\A\s*+<arg_value>|(?<![\s`])\n?<arg_key>"
 
 
-def stray_markup(arguments: JsonObject, messages: Sequence[Message]) -> str | None:
-    """The tag that has strayed into a value, if any. One that the model has read somewhere is ordinary text."""
+def stray_markup(arguments: list[JsonObject], messages: Sequence[Message]) -> Failure | None:
+    """The refusal, if a tag has strayed into a value. One that the model has read somewhere is ordinary text."""
     for value in strings_in(arguments):
         tag = _stray_tag(value) if "<" in value else None
         if tag and not any(tag in text for text in texts_read(messages)):
-            return tag
+            message = f"A value holds {tag}, which is a part of the call's own markup, so nothing was run."
+            return Failure("invalid_arguments", message, "Send the call again, with each argument under its own name.")
     return None
 
 

@@ -59,9 +59,9 @@ def lead_in(before: str) -> LeadIn:
 
 
 def texts_read(messages: Iterable[Message]) -> Iterator[str]:
-    """All that a model could quote: the user's words, and each text within a result. A guide is there to be obeyed."""
+    """All that a model could quote: the user's words, and each text within a result. Instructions are left out."""
     for message in messages:
-        if isinstance(message, UserMessage):
+        if isinstance(message, UserMessage) and not message.introduces:
             yield from _texts_within(message.text, _ENCODINGS)
         elif isinstance(message, ToolResult) and not message.lasting:
             yield from _texts_within(message.content, _ENCODINGS)

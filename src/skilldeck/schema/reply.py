@@ -67,8 +67,8 @@ def _read_call(
     except Unreadable as error:
         return [replace(call, echo="{}", cut_off=call.cut_off or at_limit or isinstance(error, Unfinished))]
     has_tags = "<" in call.arguments or "\\u003" in call.arguments
-    if has_tags and any(stray_markup(arguments, messages) for arguments in objects):
-        return [replace(call, echo="{}", cut_off=True)]
+    if has_tags and (refusal := stray_markup(objects, messages)):
+        return [replace(call, echo="{}", refusal=refusal)]
     # At the token limit a server may stand {} in for what it lost, and a string's inner quote may pass for its end.
     if at_limit and (not any(objects) or INNER_QUOTES in repairs):
         call = replace(call, cut_off=True)
