@@ -16,6 +16,7 @@ from skilldeck.cli.trace import call_line, outcome_line, pending_line
 from skilldeck.core.data import to_json
 from skilldeck.core.run import Event, Run
 from skilldeck.deck.inside import driver_of, events_sync
+from skilldeck.engine import keys
 from skilldeck.host.driver import Emit
 
 Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
@@ -98,7 +99,7 @@ class Follower:
         elif event.type == "reset":
             self._end_line()
             warn(event.text)
-        elif event.call and event.call.key != "call":  # the result of a direct call is the output itself
+        elif event.call and event.call.key != keys.DIRECT_CALL:  # whose result is the output itself
             self._end_line()
             call = event.call
             if event.type == "call":

@@ -21,12 +21,12 @@ _PLAIN_PROGRESS_SECONDS = 5
 
 
 @dataclass(slots=True)
-class Branch:
+class TreeLine:
     label: Sequence[Piece]
-    children: list["Branch"] = field(default_factory=list)
+    children: list["TreeLine"] = field(default_factory=list)
 
-    def add(self, *label: Piece) -> "Branch":
-        self.children.append(child := Branch(label))
+    def add(self, *label: Piece) -> "TreeLine":
+        self.children.append(child := TreeLine(label))
         return child
 
 
@@ -52,7 +52,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]], *, empty: st
         say(*padded, (_fit(last, room) if room else last, style))
 
 
-def tree(branch: Branch, first: str = "", rest: str = "") -> None:
+def tree(branch: TreeLine, first: str = "", rest: str = "") -> None:
     continuation = rest + ("│  " if branch.children else "   ")
     click.echo(first + _styled(branch.label).replace("\n", "\n" + continuation))
     for child in branch.children:

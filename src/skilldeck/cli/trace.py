@@ -1,11 +1,12 @@
 """A run as a tree: what the model said, what each skill did, and what the model was handed back."""
 
-from skilldeck.cli.output import Branch, Piece, took, when
+from skilldeck.cli.output import Piece, TreeLine, took, when
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import Call, Pending, Remark, Run, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip
+from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, success_text
 
 STATUS_STYLES = {"done": "green", "paused": "yellow", "running": "cyan", "limit": "yellow"}
@@ -30,11 +31,11 @@ def pending_line(pending: Pending) -> list[Piece]:
     return [(f"{reason}: ", "yellow"), (pending.skill, "bold"), f" {pending.version} {to_json(pending.arguments)}"]
 
 
-def trace_tree(run: Run, length: int) -> Branch:
+def trace_tree(run: Run, length: int) -> TreeLine:
     """Each text is cut to `length` characters."""
     status = run.status + (f" ({run.stop_reason})" if run.stop_reason else "")
     tokens = f"{run.usage.input_tokens} in, {run.usage.output_tokens} out"
-    root = Branch([(f"run {run.id}  ", "bold"), (status, STATUS_STYLES.get(run.status, "red"))])
+    root = TreeLine([(f"run {run.id}  ", "bold"), (status, STATUS_STYLES.get(run.status, "red"))])
     who = {"user": run.user, "session": run.session, "grants": ", ".join(run.grants), "tokens": run.turns and tokens}
     facts = [when(run.started), took(run.duration), *(f"{name} {value}" for name, value in who.items() if value)]
     root.add((" · ".join(facts), "dim"))
@@ -47,7 +48,7 @@ def trace_tree(run: Run, length: int) -> Branch:
     for step in sorted(steps, key=lambda step: step.started):
         parent = step.key
         while parent not in branches:
-            parent = parent.rpartition("/")[0]
+            parent = keys.parent(parent)
         if isinstance(step, Turn):
             branches[step.key] = _add_turn(branches[parent], step, length)
         elif isinstance(step, Call):
@@ -67,7 +68,7 @@ def trace_tree(run: Run, length: int) -> Branch:
     return root
 
 
-def _add_hand(root: Branch, hand: Hand) -> None:
+def _add_hand(root: TreeLine, hand: Hand) -> None:
     prompt = f"system prompt {hand.prompt_version or 'default'}"
     branch = root.add(
         ("hand  ", "cyan"), f"{len(hand.skills)} skills{', and find-and-call' if hand.more else ''}; {prompt}"
@@ -78,7 +79,7 @@ def _add_hand(root: Branch, hand: Hand) -> None:
         branch.add((f"dropped {dropped.skill}: {dropped.why}", "dim"))
 
 
-def _add_turn(parent: Branch, turn: Turn, length: int) -> Branch:
+def _add_turn(parent: TreeLine, turn: Turn, length: int) -> TreeLine:
     cut = "" if turn.finish == "stop" else f" · {turn.finish}"
     facts = f"{turn.model} · {took(turn.duration)} · {turn.usage.input_tokens} in, {turn.usage.output_tokens} out{cut}"
     branch = parent.add(("model  ", "cyan"), (facts, "dim"))
@@ -94,7 +95,7 @@ def _add_turn(parent: Branch, turn: Turn, length: int) -> Branch:
     return branch
 
 
-def _add_call(parent: Branch, call: Call, length: int) -> Branch:
+def _add_call(parent: TreeLine, call: Call, length: int) -> TreeLine:
     branch = parent.add(("call  ", "cyan"), *call_line(call, length))
     for repair in call.repairs:
         branch.add(("repaired  ", "yellow"), repair)
@@ -112,5 +113,5 @@ def _add_call(parent: Branch, call: Call, length: int) -> Branch:
     return branch
 
 
-def _add_error(parent: Branch, error: Failure) -> None:
+def _add_error(parent: TreeLine, error: Failure) -> None:
     parent.add((f"✗ {error.kind}: ", "red"), " ".join(filter(None, (error.message, error.hint, error.detail))))

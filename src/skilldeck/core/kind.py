@@ -15,7 +15,7 @@ from skilldeck.core.skill import SideEffect, Skill
 from skilldeck.core.stored import Stored, from_stored_data
 
 if TYPE_CHECKING:
-    from skilldeck.core.outline import Node
+    from skilldeck.core.outline import OutlineNode
 
 Body = TypeVar("Body", bound=Stored)
 Lookup = Callable[[str], Skill | None]  # takes "id" or "id@version"
@@ -141,7 +141,7 @@ class Kind(Generic[Body]):
         """What the author wrote that it consists of, such as a template."""
         return ""
 
-    def outline(self, skill: Skill) -> list["Node"]:
+    def outline(self, skill: Skill) -> list["OutlineNode"]:
         return []
 
     def diagrams(self, skill: Skill) -> tuple[str, str]:

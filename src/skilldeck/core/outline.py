@@ -8,10 +8,10 @@ class Arm(View, frozen=True, kw_only=True):
 
     role: str
     label: str
-    steps: list["Node"]
+    steps: list["OutlineNode"]
 
 
-class Node(View, frozen=True, kw_only=True):
+class OutlineNode(View, frozen=True, kw_only=True):
     kind: str  # skill, value, prompt, goal, steps, route, parallel, for_each or output
     label: str
     skills: list[str] = []  # "id" or "id@version"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from skilldeck.selection.lanes import Posting, Scores, mask_of, score
+from skilldeck.selection.lanes import PackedScores, Posting, mask_of, score
 from skilldeck.selection.postings import PREFIXES, IndexState, Postings, StoredEntry
 from skilldeck.selection.query import Clause, Query
 
@@ -57,7 +57,7 @@ class KeywordScorer:
                 return query.with_terms(self._postings.completions(start, COMPLETIONS), typed)
         return query
 
-    def scores(self, query: Query, sources: Sequence[str], mask: int | None) -> list[Scores]:
+    def scores(self, query: Query, sources: Sequence[str], mask: int | None) -> list[PackedScores]:
         """BM25F over the definitions and these sources of hints: of the whole request, then of each clause."""
         terms = set[str]().union(*(clause.weights for clause in query.clauses))
         hint_terms = [PREFIXES[source] + term for source in sources for term in terms]

@@ -52,7 +52,7 @@ def mask_of(numbers: Iterable[int], size: int) -> int:
     return spread(numbers, repeat(FULL), size)
 
 
-class Scores:
+class PackedScores:
     """`values[number] * unit` is a skill's score."""
 
     def __init__(self, lanes: int, size: int, unit: float) -> None:
@@ -87,7 +87,7 @@ class Scores:
         return sorted(sorted(numbers), key=self.values.__getitem__, reverse=True)
 
 
-def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: int | None) -> list[Scores]:
+def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: int | None) -> list[PackedScores]:
     """BM25 for terms with these weights: of the whole request and then, if it has several clauses, of each."""
     greatest = MOST_IMPACT * sum(weight * posting.rarity for clause in clauses for posting, weight in clause)
     step = greatest / FULL or 1.0
@@ -109,4 +109,4 @@ def score(clauses: Sequence[Sequence[tuple[Posting, float]]], size: int, mask: i
     unit = step * (SATURATION + 1) / (MOST_IMPACT * RARITY_STEPS)
     if len(sums) > 1:
         sums.insert(0, sum(sums[1:], sums[0]))
-    return [Scores(lanes, size, unit) for lanes in sums]
+    return [PackedScores(lanes, size, unit) for lanes in sums]

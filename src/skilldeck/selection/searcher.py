@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from skilldeck.selection.feed import Feed
 from skilldeck.selection.keyword_scorer import KeywordScorer
-from skilldeck.selection.lanes import Scores
+from skilldeck.selection.lanes import PackedScores
 from skilldeck.selection.links import pack_term
 from skilldeck.selection.match import Match
 from skilldeck.selection.postings import IndexState, Postings, SkillTexts
@@ -27,7 +27,7 @@ class SemanticScores(Protocol):
 
     def cosine(self, number: int) -> float: ...
 
-    def rank(self, scores: Sequence[Scores], limit: int, mask: int | None, *, learned: bool) -> list[Ranked]: ...
+    def rank(self, scores: Sequence[PackedScores], limit: int, mask: int | None, *, learned: bool) -> list[Ranked]: ...
 
 
 class Supplier(NamedTuple):

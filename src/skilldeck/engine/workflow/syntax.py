@@ -48,7 +48,7 @@ _NULL = Node("constant")
 
 
 def parse(text: str) -> Node:
-    parser = _Parser(text)
+    parser = _ExpressionParser(text)
     tree = parser.expression()
     parser.expect("")
     if max(depth for depth, _ in walk(tree)) > _DEEPEST:
@@ -64,7 +64,7 @@ def walk(tree: Node) -> Iterator[tuple[int, Node]]:
         waiting.extend((depth + 1, part) for part in node.parts)
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, text: str) -> None:
         self._tokens = ["", *reversed(TOKEN.findall(text))]  # the next is last, and "" is the end
         self._brackets = 0

@@ -14,7 +14,7 @@ from skilldeck.sources.code import Bundle, importing, module_origin, parse_pytho
 from skilldeck.sources.loader import imports_for_reading, split_entry
 
 
-class Entry:
+class CodeEntry:
     """Raises `SkilldeckError` if the file, module or function is missing. Stores a file's code in `bundle`."""
 
     def __init__(self, written: str, bundle: Bundle) -> None:

@@ -9,7 +9,7 @@ from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.kinds.function.describe import FunctionFields
-from skilldeck.kinds.function.entry import Entry
+from skilldeck.kinds.function.entry import CodeEntry
 from skilldeck.sources.code import Bundle
 from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import build_skill, errors_at
@@ -29,7 +29,7 @@ def read_manifest(document: SourceDocument) -> Definition:
     particular: JsonObject = {"files": bundle.files}
     if manifest.entry is not None:
         with errors_at(document, "entry"):
-            entry = Entry(manifest.entry, bundle)
+            entry = CodeEntry(manifest.entry, bundle)
             particular["body"] = stored_data(entry.body)
             if manifest.input_schema is None:
                 derived = entry.schemas(declared.dependencies)

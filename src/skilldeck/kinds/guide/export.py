@@ -102,11 +102,11 @@ def _whole_folder(catalog: Catalog, subject: Skill | Pack, name: str) -> tuple[F
         pinned = part.version != catalog.registry.active_version(part.id)
         part_name = _free_name(f"{part.id} {part.version}" if pinned else part.id, taken)
         places[place := f"references/{part_name}"] = part
-        usage = export_text.Usage("FOLDER/../..", pins)
+        usage = export_text.HowToRun("FOLDER/../..", pins)
         inner = _skill_folder(catalog, part, part_name, usage, pinned=pinned)
         files |= {f"{place}/{file}": content for file, content in inner.items()}
     if isinstance(subject, Skill):
-        usage = export_text.Usage("FOLDER", pins)
+        usage = export_text.HowToRun("FOLDER", pins)
         return files | _skill_folder(catalog, subject, name, usage, includes=tuple(places)), [subject, *parts.values()]
     listed = {place: skill for place, skill in places.items() if skill in own and not skill.hidden}
     files["SKILL.md"] = export_text.of_pack(subject, name, listed).encode()
@@ -121,7 +121,7 @@ def _skill_folder(
     catalog: Catalog,
     skill: Skill,
     name: str,
-    usage: export_text.Usage,
+    usage: export_text.HowToRun,
     *,
     pinned: bool = False,
     includes: tuple[str, ...] = (),

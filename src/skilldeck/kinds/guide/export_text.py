@@ -23,7 +23,7 @@ _RESULT = (
 )
 
 
-class Usage(NamedTuple):
+class HowToRun(NamedTuple):
     source: str  # the exported folder, from the skill's own
     pins: bool  # some versions are pinned, and drafts have no version numbers
 
@@ -46,7 +46,7 @@ def of_guide(skill: Skill, name: str) -> tuple[str, JsonObject]:
     return _document(fields, body_of(skill).instructions), changed
 
 
-def of_skill(skill: Skill, name: str, usage: Usage) -> str:
+def of_skill(skill: Skill, name: str, usage: HowToRun) -> str:
     directions = KINDS[skill.kind].directions(skill)
     fields = {
         "name": name,
@@ -80,7 +80,7 @@ def of_pack(pack: Pack, name: str, skills: Mapping[str, Skill]) -> str:
     return _document(fields, "\n\n".join(filter(None, parts)))
 
 
-def _calling(skill: Skill, usage: Usage) -> Iterator[str]:
+def _calling(skill: Skill, usage: HowToRun) -> Iterator[str]:
     source = f'"{usage.source}"'
     words = ["skilldeck", "call", shlex.quote(skill.id), *(() if usage.pins else ("--draft", source))]
     call = " ".join([*words, "--json", "--args", shlex.quote(to_json(_example(skill)))])

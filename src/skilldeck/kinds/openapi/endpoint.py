@@ -9,7 +9,7 @@ NAME = "openapi"
 Place = Literal["path", "query", "header", "cookie"]
 
 
-class Parameter(Stored, frozen=True):
+class HttpParameter(Stored, frozen=True):
     argument: str
     name: str
     place: Place
@@ -17,7 +17,7 @@ class Parameter(Stored, frozen=True):
     explode: bool
 
 
-class Credential(Stored, frozen=True):
+class CredentialSource(Stored, frozen=True):
     variable: str  # of the environment; only its name is stored
     place: Literal["bearer", "basic", "query", "header", "cookie"]
     name: str = ""
@@ -34,9 +34,9 @@ class Endpoint(Stored, frozen=True):
     method: str
     server: str
     path: str
-    parameters: tuple[Parameter, ...] = ()
+    parameters: tuple[HttpParameter, ...] = ()
     payload: Payload | None = None
-    security: tuple[tuple[Credential, ...], ...] = ()  # alternatives; each needs all of its credentials
+    security: tuple[tuple[CredentialSource, ...], ...] = ()  # alternatives; each needs all of its credentials
     idempotency_header: str = ""
     accept: str = ""
     upstream: str = ""  # a digest of what must not change without a review

@@ -9,7 +9,7 @@ import msgspec
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.kinds.openapi.description import Description
-from skilldeck.kinds.openapi.endpoint import Parameter, Payload, Place, is_json
+from skilldeck.kinds.openapi.endpoint import HttpParameter, Payload, Place, is_json
 from skilldeck.kinds.openapi.schemas import plain_object, self_contained
 
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
@@ -40,7 +40,7 @@ class Declared(Record, frozen=True, rename={"place": "in"}):
         return self.place, self.name.lower() if self.place == "header" else self.name
 
 
-class _Body(Record, frozen=True):
+class _RequestBody(Record, frozen=True):
     description: str | None = None
     required: bool = False
     content: dict[str, _Media] = {}
@@ -48,7 +48,7 @@ class _Body(Record, frozen=True):
 
 class Inputs(NamedTuple):
     schema: JsonObject
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[HttpParameter, ...]
     payload: Payload | None
 
 
@@ -76,15 +76,15 @@ def inputs_of(declared: Iterable[Declared], written_body: Any, description: Desc
         usual_style = "simple" if each.place in ("path", "header") else "form"
         style = "json" if is_json(media_type) else each.style or usual_style
         explode = style == "form" if each.explode is None else each.explode
-        parameters.append(Parameter(argument, each.name, each.place, style, explode))
+        parameters.append(HttpParameter(argument, each.name, each.place, style, explode))
 
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    body = msgspec.convert(description.follow(written_body or {}), _Body, strict=False)
+    body = msgspec.convert(description.follow(written_body or {}), _RequestBody, strict=False)
     payload = _add_body(body, schema, description) if body.content else None
     return Inputs(self_contained(schema, description), tuple(parameters), payload)
 
 
-def _add_body(body: _Body, schema: JsonObject, description: Description) -> Payload:
+def _add_body(body: _RequestBody, schema: JsonObject, description: Description) -> Payload:
     """A plain object's fields stand beside the parameters. Any other body is the one argument `body`."""
     offered = min(body.content, key=lambda kind: (not is_json(kind), not kind.startswith((FORM, MULTIPART))))
     media_type = "application/json" if "*" in offered else offered

@@ -41,7 +41,7 @@ _POLICY_KEY = "x-skilldeck"
 _MALFORMED = (TypeError, AttributeError, LookupError, ValueError, RecursionError)
 
 
-class _Policy(Record, frozen=True, forbid_unknown_fields=True):
+class _OperationPolicy(Record, frozen=True, forbid_unknown_fields=True):
     effect: SideEffect | None = None
     permissions: tuple[str, ...] = ()
     approval: bool = False
@@ -184,7 +184,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         operation.method.upper(), server, path, inputs.parameters, inputs.payload, ways, idempotency, accept
     )
 
-    policy = convert(SourceDocument((root.get(_POLICY_KEY) or {}) | (own.get(_POLICY_KEY) or {})), _Policy)
+    policy = convert(SourceDocument((root.get(_POLICY_KEY) or {}) | (own.get(_POLICY_KEY) or {})), _OperationPolicy)
     summary, details = (
         str(own.get(key) or operation.item.get(key) or "").strip() for key in ("summary", "description")
     )

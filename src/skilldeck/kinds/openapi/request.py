@@ -11,7 +11,7 @@ import httpx2
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import ClientError, PermissionDenied
-from skilldeck.kinds.openapi.endpoint import Credential, Endpoint, Parameter, Payload, is_json
+from skilldeck.kinds.openapi.endpoint import CredentialSource, Endpoint, HttpParameter, Payload, is_json
 from skilldeck.kinds.openapi.inputs import FORM, MULTIPART
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
@@ -19,7 +19,7 @@ _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _NOTHING_SENT = "Nothing was sent. Correct the argument, or ask the user."
 
 
-def credentials_for(endpoint: Endpoint) -> dict[Credential, str]:
+def credentials_for(endpoint: Endpoint) -> dict[CredentialSource, str]:
     """Of the first way to authenticate whose variables are all set, each as it goes on the wire."""
     for way in filter(None, endpoint.security):
         values = {each: os.environ.get(each.variable, "").strip() for each in way}
@@ -35,7 +35,7 @@ def build_request(
     client: httpx2.AsyncClient,
     endpoint: Endpoint,
     arguments: JsonObject,
-    credentials: Mapping[Credential, str],
+    credentials: Mapping[CredentialSource, str],
     idempotency_key: str,
 ) -> httpx2.Request:
     query: list[tuple[str, str]] = []
@@ -81,7 +81,7 @@ def build_request(
         raise ClientError("The arguments make a URL that is too long.", _NOTHING_SENT) from None
 
 
-def _encoded(credential: Credential, value: str) -> str:
+def _encoded(credential: CredentialSource, value: str) -> str:
     if credential.place == "basic":
         return base64.b64encode(value.encode()).decode()
     return value.removeprefix("Bearer ") if credential.place == "bearer" else value
@@ -161,7 +161,7 @@ def _nested(name: str, value: Any) -> list[tuple[str, str]]:
     return [] if value is None else [(name, _text(value))]
 
 
-def _joined(value: Any, parameter: Parameter, delimiter: str) -> str:
+def _joined(value: Any, parameter: HttpParameter, delimiter: str) -> str:
     if parameter.style == "json":
         return to_json(value)
     if isinstance(value, dict) and parameter.explode:

@@ -8,7 +8,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 from skilldeck.kinds.openapi.description import Description
-from skilldeck.kinds.openapi.endpoint import Credential
+from skilldeck.kinds.openapi.endpoint import CredentialSource
 from skilldeck.kinds.openapi.inputs import HEADER_NAME, Declared
 
 _PLAIN_HEADER = "Authorization"  # a scheme that always exists, as many descriptions declare none
@@ -35,7 +35,7 @@ class Security:
 
     def alternatives(
         self, required: Iterable[Iterable[str]], declared: Iterable[Declared]
-    ) -> tuple[tuple[Credential, ...], ...]:
+    ) -> tuple[tuple[CredentialSource, ...], ...]:
         """Each way to authenticate that can be met from the environment. An empty one needs nothing."""
         ways = [[self._credential(scheme) for scheme in together] for together in required]
         in_parameters = any(each.key == ("header", _PLAIN_HEADER.lower()) for each in declared)
@@ -43,7 +43,7 @@ class Security:
             ways = [[self._credential(_PLAIN_HEADER)]]
         return tuple(tuple(filter(None, way)) for way in ways if all(way))
 
-    def _credential(self, name: str) -> Credential | None:
+    def _credential(self, name: str) -> CredentialSource | None:
         scheme = self._description.follow(self._schemes.get(name))
         if not isinstance(scheme, dict):
             return None
@@ -51,11 +51,11 @@ class Security:
         variable = self._chosen.get(name) or f"SKILLDECK_AUTH_{_capitals(self._title)}_{_capitals(name)}"
         kind, place, key = scheme.get("type"), scheme.get("in"), str(scheme.get("name", ""))
         if kind == "apiKey" and (place == "query" or (place in ("header", "cookie") and HEADER_NAME.fullmatch(key))):
-            return Credential(variable, place, key)
+            return CredentialSource(variable, place, key)
         http = str(scheme.get("scheme")).lower() if kind == "http" else ""
         if http == "bearer" or kind in ("oauth2", "openIdConnect"):
-            return Credential(variable, "bearer")
-        return Credential(variable, "basic") if http == "basic" else None
+            return CredentialSource(variable, "bearer")
+        return CredentialSource(variable, "basic") if http == "basic" else None
 
 
 def _capitals(name: str) -> str:

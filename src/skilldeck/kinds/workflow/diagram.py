@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from skilldeck.core.data import to_json
-from skilldeck.core.outline import Arm, Node
+from skilldeck.core.outline import Arm, OutlineNode
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
 from skilldeck.engine.workflow.plan import PlanStep
@@ -15,17 +15,19 @@ from skilldeck.kinds.workflow.body import plan_of
 _LABEL_LENGTH = 100
 
 
-def outline(skill: Skill) -> list[Node]:
+def outline(skill: Skill) -> list[OutlineNode]:
     plan = plan_of(skill)
     nodes = _nodes(plan.steps, skill)
     if plan.output is not msgspec.UNSET:
-        nodes.append(Node(kind="output", label=f"output {_short(plan.output)}", line=skill.origin.line("output")))
+        nodes.append(
+            OutlineNode(kind="output", label=f"output {_short(plan.output)}", line=skill.origin.line("output"))
+        )
     return nodes
 
 
-def _nodes(steps: Sequence[PlanStep], skill: Skill) -> list[Node]:
+def _nodes(steps: Sequence[PlanStep], skill: Skill) -> list[OutlineNode]:
     return [
-        Node(
+        OutlineNode(
             kind=step.kind,
             label=_label(step),
             skills=[step.skill] if step.skill else list(step.skills),
@@ -85,12 +87,12 @@ def as_text(skill: Skill) -> str:
     return "\n".join([skill.id, *_tree(outline(skill))])
 
 
-def _tree(parts: Sequence[Node | Arm]) -> Iterator[str]:
+def _tree(parts: Sequence[OutlineNode | Arm]) -> Iterator[str]:
     for position, part in enumerate(parts, 1):
         first, rest = ("└─ ", "   ") if position == len(parts) else ("├─ ", "│  ")
         if isinstance(part, Arm):
             yield f"{first}{part.label}" + ":" * bool(part.steps)
-            children: Sequence[Node | Arm] = part.steps
+            children: Sequence[OutlineNode | Arm] = part.steps
         else:
             inputs = ", ".join(f"{name}={value}" for name, value in part.inputs.items())
             title = _titled(part, f"({inputs})" if inputs else "")
@@ -100,7 +102,7 @@ def _tree(parts: Sequence[Node | Arm]) -> Iterator[str]:
         yield from (rest + line for line in _tree(children))
 
 
-def _titled(node: Node, inputs: str = "") -> str:
+def _titled(node: OutlineNode, inputs: str = "") -> str:
     return node.label + inputs + (f" → {node.output_var}" if node.output_var else "")
 
 
@@ -130,12 +132,12 @@ class _Flowchart:
     def _join(self, ends: _Ends, name: str) -> None:
         self.lines += [f"{start} -->{f'|{_quoted(label)}|' if label else ''} {name}" for start, label in ends]
 
-    def sequence(self, nodes: Sequence[Node], ends: _Ends) -> _Ends:
+    def sequence(self, nodes: Sequence[OutlineNode], ends: _Ends) -> _Ends:
         for node in nodes:
             ends = self._step(node, ends)
         return ends
 
-    def _step(self, node: Node, ends: _Ends) -> _Ends:
+    def _step(self, node: OutlineNode, ends: _Ends) -> _Ends:
         fallbacks = [arm for arm in node.arms if arm.role == "fallback"]
         own = [arm for arm in node.arms if arm.role != "fallback"]
         around: _Ends = []

@@ -16,7 +16,7 @@ from skilldeck.engine.workflow.plan import Plan
 from skilldeck.kinds.workflow.body import NAME
 
 if TYPE_CHECKING:
-    from skilldeck.core.outline import Node
+    from skilldeck.core.outline import OutlineNode
 
 
 class WorkflowReader(Reader):
@@ -60,7 +60,7 @@ class WorkflowKind(Kind[Plan]):
 
         return [str(problem) for problem in find_problems(skill, find)]
 
-    def outline(self, skill: Skill) -> list["Node"]:
+    def outline(self, skill: Skill) -> list["OutlineNode"]:
         from skilldeck.kinds.workflow.diagram import outline
 
         return outline(skill)

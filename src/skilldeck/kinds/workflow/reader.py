@@ -37,7 +37,7 @@ def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda
         mend = "Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml."
         raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
     skill = build_skill(document, workflow, kind=body.NAME)
-    reader = _Reader(document, warn)
+    reader = _StepReader(document, warn)
     known = {INPUT, *skill.input_schema["properties"]}
     steps = reader.sequence(workflow.steps, "steps", known)
     reader.check_value(workflow.output, "output", known)
@@ -58,7 +58,7 @@ def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda
     )
 
 
-class _Reader:
+class _StepReader:
     """`known` holds the variables that a step may read, and gains those that it sets."""
 
     def __init__(self, document: SourceDocument, warn: Callable[[str], None]) -> None:

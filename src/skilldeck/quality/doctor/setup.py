@@ -9,7 +9,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
 from skilldeck.host.runtime import Runtime
-from skilldeck.kinds.function.entry import Entry
+from skilldeck.kinds.function.entry import CodeEntry
 from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
 from skilldeck.sources.code import Bundle
@@ -74,7 +74,7 @@ def _settings_problems(runtime: Runtime) -> Iterator[str]:
             entries[f"[dependencies] {name}"] = source.factory
     for where, entry in entries.items():
         try:
-            Entry(entry, Bundle(root))
+            CodeEntry(entry, Bundle(root))
         except SkilldeckError as error:
             yield f"{where}: {error}"
     if settings.files_root and not (root / os.path.expanduser(settings.files_root)).is_dir():  # noqa: PTH111

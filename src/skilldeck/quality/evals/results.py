@@ -14,7 +14,7 @@ from skilldeck.quality.evals.trial import Trial
 from skilldeck.store.evals import Evals, StoredEval
 
 
-class Plan(Record, frozen=True):
+class EvalPlan(Record, frozen=True):
     """What is stored of an eval beside its trials."""
 
     models: tuple[str, ...]
@@ -46,7 +46,7 @@ def get_eval(runtime: Runtime, eval_id: str) -> Report:
     """The figures so far, if it is unfinished."""
     store = Evals(runtime.database)
     stored = store.get(eval_id)
-    plan = msgspec.json.decode(stored.data, type=Plan)
+    plan = msgspec.json.decode(stored.data, type=EvalPlan)
     results = [model_report(model, [*stored_trials(runtime, eval_id, model).values()]) for model in plan.models]
     return Report(**_summary(store, stored), results=results, verdicts=list(plan.verdicts))
 
@@ -78,7 +78,7 @@ def stored_trials(runtime: Runtime, eval_id: str, model: str) -> dict[int, Trial
 
 
 def _summary(store: Evals, stored: StoredEval) -> dict[str, Any]:
-    plan = msgspec.json.decode(stored.data, type=Plan)
+    plan = msgspec.json.decode(stored.data, type=EvalPlan)
     return {
         "id": stored.id,
         "status": "done" if stored.finished else "running" if store.is_running(stored) else "stopped",

@@ -19,7 +19,7 @@ from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.case_files import read_cases
 from skilldeck.quality.evals.drafting import list_cases
 from skilldeck.quality.evals.report import ModelReport, Report, Verdict, model_report
-from skilldeck.quality.evals.results import Plan, get_eval, stored_trials
+from skilldeck.quality.evals.results import EvalPlan, get_eval, stored_trials
 from skilldeck.quality.evals.sandbox import sandbox
 from skilldeck.quality.evals.trial import Trial, run_trial
 from skilldeck.quality.evals.verdicts import judge
@@ -74,7 +74,7 @@ class Evaluation:
         self._models = {name: runtime.models.open(name) for name in model_names}
         versions = runtime.bindings.drafts | options.versions
         self._supposed = [runtime.registry.get(skill_id, version) for skill_id, version in versions.items()]
-        self._plan = Plan(tuple(model_names), len(cases), len(cases) * (1 + options.shuffles) * len(model_names))
+        self._plan = EvalPlan(tuple(model_names), len(cases), len(cases) * (1 + options.shuffles) * len(model_names))
         self.id = self._store.begin(self._fingerprint(versions), to_json(self._plan), resume=options.resume)
 
     async def run(self) -> Report:

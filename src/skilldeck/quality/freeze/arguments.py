@@ -12,7 +12,7 @@ from skilldeck.quality.freeze.draft import Draft, literal, portable
 from skilldeck.quality.freeze.origins import (
     ABSENT,
     NUMBER,
-    Finder,
+    OriginFinder,
     Sample,
     at,
     is_distinctive,
@@ -30,27 +30,27 @@ _EXAMPLE_LENGTH = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
+class WorkflowInput:
     subject: str  # such as "send_email.body"
     name: str
     schema: JsonObject
     passed: bool = True  # false if every call left it to its default
 
-    def within(self, key: str | int) -> "Parameter":
+    def within(self, key: str | int) -> "WorkflowInput":
         inner = self.schema.get("items") if isinstance(key, int) else self.schema.get("properties", {}).get(key)
         name = key if isinstance(key, str) else self.name
-        return Parameter(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {}, self.passed)
+        return WorkflowInput(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {}, self.passed)
 
 
 class Explainer:
     """Prompt steps that an argument needs are added to `steps`, before the step that is being written."""
 
-    def __init__(self, draft: Draft, finder: Finder, steps: list[JsonObject]) -> None:
+    def __init__(self, draft: Draft, finder: OriginFinder, steps: list[JsonObject]) -> None:
         self._draft = draft
         self._finder = finder
         self._steps = steps
 
-    def explain(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+    def explain(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> Any:
         """A reference, an input, a template, a prompt step's output or a constant; ABSENT for the default."""
         values = [value for _, value in samples]
         said = _is_fixed_in_each_run(samples) and all(moment.said(value) for moment, value in samples)
@@ -70,7 +70,7 @@ class Explainer:
         is_text = "enum" not in parameter.schema and all(isinstance(value, str) for value in values)
         return (is_text and self._composed(parameter, samples)) or self._chosen(parameter, samples, is_text)
 
-    def _copied_default(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+    def _copied_default(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> Any:
         """The model may have copied the value from a result that will not always hold the default."""
         path = self._reference(parameter, samples) if parameter.passed else None
         if path is None or not is_named(path, parameter.name):
@@ -80,7 +80,7 @@ class Explainer:
         self._draft.read.add(str(path[0]))
         return f"${{{spelt(path)}}}"
 
-    def _requested(self, parameter: Parameter, samples: Sequence[Sample]) -> str:
+    def _requested(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str:
         shared = self._draft.input_with({moment.run: value for moment, value in samples}, parameter.name)
         if shared not in (None, parameter.name) and not _varies(samples):
             message = f"It had the same value as the input `{shared}`, and now shares it. If they can differ, add one."
@@ -90,15 +90,15 @@ class Explainer:
         default = parameter.schema["default"] if own_default else ABSENT
         return self._draft.input(parameter.name, parameter.schema, samples, default=default)
 
-    def _part(self, parameter: Parameter, samples: Sequence[Sample]) -> Any:
+    def _part(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> Any:
         explained = self.explain(parameter, samples)
         return literal(samples[0][1]) if explained is ABSENT else explained
 
-    def _reference(self, parameter: Parameter, samples: Sequence[Sample]) -> Path | None:
+    def _reference(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> Path | None:
         path = self._finder.reference(samples, parameter.name)
         return None if path is None or self._draft.holds_secret(path[1:]) else path
 
-    def _from_results(self, parameter: Parameter, samples: Sequence[Sample]) -> str | None:
+    def _from_results(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str | None:
         draft, (moment, value) = self._draft, samples[0]
         confirmed = _varies(samples)
         path = self._reference(parameter, samples)
@@ -127,7 +127,7 @@ class Explainer:
             return False
         return any(is_distinctive(part) and self._finder.places(moment.variables, part) for _, part in parts(first))
 
-    def _composed(self, parameter: Parameter, samples: Sequence[Sample]) -> str | None:
+    def _composed(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str | None:
         """Text that the model put together: a template where its wording is settled, and else a prompt step."""
         splits: list[list[Any]] = [split_text(text, moment, self._draft, self._finder) for moment, text in samples]
         splits, joins = self._with_list(samples, splits)
@@ -171,7 +171,7 @@ class Explainer:
         self._draft.read.add(re.split(r"\W", derived)[0])
         return derived
 
-    def _piece(self, parameter: Parameter, pieces: Sequence[Sample]) -> str | None:
+    def _piece(self, parameter: WorkflowInput, pieces: Sequence[Sample]) -> str | None:
         if _is_fixed_in_each_run(pieces):
             if known := self._draft.input_with({moment.run: piece for moment, piece in pieces}):
                 return f"${{{known}}}"
@@ -186,7 +186,7 @@ class Explainer:
             return f"${{{spelt(path)}}}"
         return None
 
-    def _chosen(self, parameter: Parameter, samples: Sequence[Sample], is_text: bool) -> Any:
+    def _chosen(self, parameter: WorkflowInput, samples: Sequence[Sample], is_text: bool) -> Any:
         """A value that is in neither the request nor a result."""
         draft, (moment, value) = self._draft, samples[0]
         if not _is_fixed_in_each_run(samples):
@@ -204,7 +204,7 @@ class Explainer:
         )
         return draft.input(parameter.name, parameter.schema, samples, default=value)
 
-    def prompt(self, parameter: Parameter, samples: Sequence[Sample]) -> str:
+    def prompt(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str:
         draft, (moment, example) = self._draft, samples[0]
         opening = draft.mask(
             f"Write {parameter.subject}. {parameter.schema.get('description', '')}".strip()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from skilldeck.core.data import digest
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Call, Run, View
+from skilldeck.engine import keys
 
 _EXAMPLES = 3
 
@@ -22,13 +23,8 @@ def own_calls(run: Run) -> list[Call]:
     """Those made by the run's model or workflow itself, whether or not they succeeded."""
     is_workflow = run.kind == "call" and bool(run.calls) and KINDS[run.calls[0].kind].has_steps
     calls = run.calls[1:] if is_workflow else run.calls
-    keys = {call.key for call in calls}
-
-    def is_nested(key: str) -> bool:
-        parent = key.rpartition("/")[0]
-        return bool(parent) and (parent in keys or is_nested(parent))
-
-    return [call for call in calls if not is_nested(call.key)]
+    places = {call.key for call in calls}
+    return [call for call in calls if places.isdisjoint(keys.ancestors(call.key))]
 
 
 def does_work(call: Call) -> bool:

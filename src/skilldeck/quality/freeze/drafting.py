@@ -11,11 +11,11 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, Run
 from skilldeck.core.skill import Skill
 from skilldeck.engine.workflow.expressions import as_text
-from skilldeck.quality.freeze.arguments import Explainer, Parameter
+from skilldeck.quality.freeze.arguments import Explainer, WorkflowInput
 from skilldeck.quality.freeze.calls import useful_calls
 from skilldeck.quality.freeze.draft import Draft, literal, portable
 from skilldeck.quality.freeze.loops import Batches, Pairs, in_same_loop, list_in_results, varying_parameters
-from skilldeck.quality.freeze.origins import ABSENT, Finder, Moment, is_distinctive, key_of, parts, spelt
+from skilldeck.quality.freeze.origins import ABSENT, Moment, OriginFinder, is_distinctive, key_of, parts, spelt
 
 SkillOf = Callable[[Call], Skill]
 
@@ -36,7 +36,7 @@ class Drafter:
         self._runs = runs
         self._skill_of = skill_of
         self._draft = Draft(mask)
-        self._finder = Finder()
+        self._finder = OriginFinder()
         self._waiting = [useful_calls(run) for run in runs]
         self._moments = [Moment(position, _request_of(run), {}) for position, run in enumerate(runs)]
         self._loop: _Loop | None = None
@@ -173,7 +173,7 @@ class Drafter:
         draft = self._draft
         answers = [(moment, as_text(run.output)) for moment, run in zip(self._moments, self._runs, strict=True)]
         if answer:
-            Explainer(draft, self._finder, draft.steps).prompt(Parameter("the answer", "answer", {}), answers)
+            Explainer(draft, self._finder, draft.steps).prompt(WorkflowInput("the answer", "answer", {}), answers)
             return
         last = draft.steps[-1]["output_var"]
         unread = [name for name in self._reads if name not in draft.read and name != last]
@@ -212,9 +212,9 @@ def _quotes(answer: str, moment: Moment, name: str, last: str) -> bool:
     )
 
 
-def _parameter(skill: Skill, name: str) -> Parameter:
+def _parameter(skill: Skill, name: str) -> WorkflowInput:
     schema = skill.input_schema["properties"].get(name)
-    return Parameter(f"{skill.id}.{name}", name, schema if isinstance(schema, dict) else {})
+    return WorkflowInput(f"{skill.id}.{name}", name, schema if isinstance(schema, dict) else {})
 
 
 def _passes(run: Run, call: Call, name: str) -> bool:

@@ -8,14 +8,14 @@ from typing import Any
 from skilldeck.core.data import to_json
 from skilldeck.core.run import Call
 from skilldeck.engine.workflow.expressions import Path
-from skilldeck.quality.freeze.origins import ABSENT, Finder, Moment, at, key_of, parts, same, spelt
+from skilldeck.quality.freeze.origins import ABSENT, Moment, OriginFinder, at, key_of, parts, same, spelt
 
 Batches = Sequence[Sequence[Call]]  # for each run, its calls of one skill
 Pairs = list[list[tuple[Any, Call]]]  # for each run, the items in their order, each with its call
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class LoopMatch:
     path: Path  # of the list
     pairs: Pairs
     first: int | None = None  # only so many from its start
@@ -37,7 +37,7 @@ def varying_parameters(batches: Batches) -> list[str]:
     return sorted((name for name in names if variety[name] > 1), key=lambda name: -variety[name])
 
 
-def list_in_results(finder: Finder, moments: Sequence[Moment], batches: Batches) -> Match | None:
+def list_in_results(finder: OriginFinder, moments: Sequence[Moment], batches: Batches) -> LoopMatch | None:
     """A list that accounts for the calls of every run: whole if there is one, else by a rule that picks its items."""
     fullest = max(range(len(batches)), key=lambda run: len(batches[run]))
     partial = None
@@ -57,7 +57,7 @@ def list_in_results(finder: Finder, moments: Sequence[Moment], batches: Batches)
     return partial
 
 
-def in_same_loop(finder: Finder, rounds: Sequence[Sequence[Moment]], batches: Batches) -> list[list[Call]] | None:
+def in_same_loop(finder: OriginFinder, rounds: Sequence[Sequence[Moment]], batches: Batches) -> list[list[Call]] | None:
     """The calls in the order of an existing loop's rounds, if each round has exactly one."""
     if [len(batch) for batch in batches] != [len(each) for each in rounds]:
         return None
@@ -74,7 +74,7 @@ def in_same_loop(finder: Finder, rounds: Sequence[Sequence[Moment]], batches: Ba
     return None
 
 
-def _match(path: Path, field: Path, name: str, lists: list[Any], batches: Batches) -> Match | None:
+def _match(path: Path, field: Path, name: str, lists: list[Any], batches: Batches) -> LoopMatch | None:
     chosen = []
     for items, batch in zip(lists, batches, strict=True):
         if not isinstance(items, list) or (assigned := _assign(items, field, name, batch)) is None:
@@ -85,12 +85,12 @@ def _match(path: Path, field: Path, name: str, lists: list[Any], batches: Batche
     taken = [item for run in pairs for item, _ in run]
     left = [item for items, calls in runs for position, item in enumerate(items) if position not in calls]
     if not left:
-        return Match(path, pairs)
+        return LoopMatch(path, pairs)
     if test := next(_tests(taken, left), None):
-        return Match(path, pairs, test=test)
+        return LoopMatch(path, pairs, test=test)
     most = max(map(len, chosen))
     from_start = all(sorted(calls) == list(range(min(most, len(items)))) for items, calls in runs)
-    return Match(path, pairs, first=most) if from_start else None
+    return LoopMatch(path, pairs, first=most) if from_start else None
 
 
 def _assign(items: Sequence[Any], field: Path, name: str, calls: Sequence[Call]) -> dict[int, Call] | None:

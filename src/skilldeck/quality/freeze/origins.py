@@ -34,7 +34,7 @@ class Moment:
 Sample = tuple[Moment, Any]  # with the value that was passed
 
 
-class Finder:
+class OriginFinder:
     def __init__(self) -> None:
         self._indexes: dict[int, tuple[Any, dict[str, list[Path]]]] = {}
 

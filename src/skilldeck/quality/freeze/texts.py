@@ -6,7 +6,7 @@ from typing import Any
 
 from skilldeck.core.text import count_tokens
 from skilldeck.quality.freeze.draft import Draft
-from skilldeck.quality.freeze.origins import Finder, Moment, is_distinctive, parts
+from skilldeck.quality.freeze.origins import Moment, OriginFinder, is_distinctive, parts
 
 _BEFORE, _AFTER = r"(?<![0-9A-Za-z_])(?<![0-9]\.)", r"(?![0-9A-Za-z_]|\.[0-9])"
 _CANDIDATES = (
@@ -17,7 +17,7 @@ _CANDIDATES = (
 _PROSE_TOKENS = 4
 
 
-def split_text(text: str, moment: Moment, draft: Draft, finder: Finder) -> list[str]:
+def split_text(text: str, moment: Moment, draft: Draft, finder: OriginFinder) -> list[str]:
     """Wording and data by turns, beginning and ending with wording."""
     given = [values.get(moment.run) for values in draft.values.values()]
     held = (part for _, part in parts([*given, *moment.variables.values()]))

@@ -42,7 +42,7 @@ _OWN_SENSE = frozenset({"sql", "sqlite", "db", "database", "graphql", "from"})
 _TAKES_OUT = pattern(r"^removes?\ [^.]*\bfrom\b | 从[^。，]+移除")  # the thing itself is not deleted
 
 
-class _Entry(NamedTuple):
+class _Compared(NamedTuple):
     skill: Skill
     words: list[str]  # of the id
     terms: frozenset[str]
@@ -62,7 +62,7 @@ def check_neighbours(skills: Sequence[Skill], pinned: Collection[str]) -> Iterat
         yield finding(pins[MOST_PINNED], "too-many-pinned", "pinned", message, rewrite)
 
 
-def _entry(skill: Skill) -> _Entry:
+def _entry(skill: Skill) -> _Compared:
     claimed = without_exclusions(skill.description)
     words = name_words(skill.id)
     if words and CJK.match(words[0]):
@@ -70,10 +70,10 @@ def _entry(skill: Skill) -> _Entry:
         words = [word for word in (verb, words[0].replace(verb, "", 1), *words[1:]) if word]
     named, described = frozenset(stems(" ".join(words))), frozenset(stems(claimed))
     set_apart = "".join(claimed.split()) != "".join(skill.description.split())
-    return _Entry(skill, words, named | described, (named & described) - _NO_SUBJECT, set_apart)
+    return _Compared(skill, words, named | described, (named & described) - _NO_SUBJECT, set_apart)
 
 
-def _confusable(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
+def _confusable(entries: list[_Compared]) -> Iterator[tuple[Skill, Finding]]:
     rivals: defaultdict[int, dict[int, None]] = defaultdict(dict)
     for one, other in (*_alike_pairs(entries), *_family_pairs(entries)):
         rivals[one][other] = rivals[other][one] = None
@@ -94,7 +94,7 @@ def _confusable(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
             yield skill, finding(skill, "confusable", "description", message, rewrite)
 
 
-def _alike_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
+def _alike_pairs(entries: list[_Compared]) -> Iterator[tuple[int, int]]:
     counts = Counter(term for entry in entries for term in entry.terms)
     # The constant keeps a small deck, where nothing is rare, from discounting all that two skills share.
     weights = {term: math.log(1 + (len(entries) + 100) / count) for term, count in counts.items()}
@@ -111,17 +111,17 @@ def _alike_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
             holders[term].append(place)
 
 
-def _change(entry: _Entry) -> str | None:
+def _change(entry: _Compared) -> str | None:
     """Nobody confuses reading an order with deleting one, however alike the descriptions are."""
     return next((_CHANGES[word] for word in entry.words if word in _CHANGES), None)
 
 
-def _contrast(one: _Entry, other: _Entry) -> bool:
+def _contrast(one: _Compared, other: _Compared) -> bool:
     """Whether each names a subject that the other lacks, as get_team_stats and get_player_stats do."""
     return bool(one.subjects - other.terms and other.subjects - one.terms)
 
 
-def _family_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
+def _family_pairs(entries: list[_Compared]) -> Iterator[tuple[int, int]]:
     """Copies of one description, which may share no rare word; and open searches, which any question fits."""
     families: defaultdict[object, list[int]] = defaultdict(list)
     for place, entry in enumerate(entries):
@@ -134,15 +134,15 @@ def _family_pairs(entries: list[_Entry]) -> Iterator[tuple[int, int]]:
             yield from ((other, place) for other in family[max(at - _NAMED, 0) : at])
 
 
-def _is_open_search(entry: _Entry) -> bool:
+def _is_open_search(entry: _Compared) -> bool:
     schema = entry.skill.input_schema
     needed = schema.get("required") or schema.get("properties", ())
     searches = any(_ACTION.get(word) in ("search", "搜索") for word in entry.words)
     return searches and len(entry.words) <= 2 and _FREE_TEXT.issuperset(needed)
 
 
-def _mixed_verbs(entries: list[_Entry]) -> Iterator[tuple[Skill, Finding]]:
-    by_action: defaultdict[str, list[_Entry]] = defaultdict(list)
+def _mixed_verbs(entries: list[_Compared]) -> Iterator[tuple[Skill, Finding]]:
+    by_action: defaultdict[str, list[_Compared]] = defaultdict(list)
     for entry in entries:
         has_own_sense = _OWN_SENSE.intersection(entry.words) or _TAKES_OUT.search(entry.skill.description)
         if len(entry.words) > 1 and entry.words[0] in _ACTION and not has_own_sense:

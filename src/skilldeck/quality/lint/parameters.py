@@ -71,7 +71,7 @@ _SAYS_SOURCE = pattern(r"""
 """)
 
 
-class _Field(NamedTuple):
+class _Parameter(NamedTuple):
     name: str
     path: str  # in the manifest
     schema: JsonObject
@@ -115,7 +115,7 @@ def check_parameters(skill: Skill) -> Iterator[Finding]:
     yield from _open_to_invention(skill, fields)
 
 
-def _fields(skill: Skill) -> Iterator[_Field]:
+def _fields(skill: Skill) -> Iterator[_Parameter]:
     for path, holder in descend(skill.input_schema):
         if {"if", "then", "else", "not"}.intersection(path[-1:]):
             continue  # a condition on fields that are described elsewhere
@@ -128,7 +128,7 @@ def _fields(skill: Skill) -> Iterator[_Field]:
                 place = place_of(skill, str(steps[1])) if steps[0] == "properties" else "input_schema"
                 place = f"{place}.{dotted(steps[2:])}".rstrip(".")
                 about = whole.get("description", "").strip()
-                yield _Field(name, place, whole, about, properties, bool(path), name in holder.get("required", ()))
+                yield _Parameter(name, place, whole, about, properties, bool(path), name in holder.get("required", ()))
 
 
 def _explains_itself(schema: JsonObject) -> bool:
@@ -138,7 +138,7 @@ def _explains_itself(schema: JsonObject) -> bool:
     )
 
 
-def _is_coordinate(field: _Field) -> bool:
+def _is_coordinate(field: _Parameter) -> bool:
     """A part of a point or a range, which the object that holds it explains."""
     return field.is_nested and bool(_COORDINATE.fullmatch(field.name))
 
@@ -155,7 +155,7 @@ def _too_many(skill: Skill) -> Iterator[Finding]:
         yield finding(skill, "too-many-parameters", "input_schema", message, rewrite)
 
 
-def _call_examples(skill: Skill, fields: list[_Field]) -> Iterator[Finding]:
+def _call_examples(skill: Skill, fields: list[_Parameter]) -> Iterator[Finding]:
     names = skill.input_schema.get("properties", {})
     texts = [("description", skill.description), *((field.path, field.about) for field in fields)]
     examples = [(path, call) for path, text in texts if (call := _whole_call(text, skill.id, names))]
@@ -181,7 +181,7 @@ def _whole_call(text: str, skill_id: str, names: JsonObject) -> str | None:
     return None
 
 
-def _unexplained_number(skill: Skill, field: _Field) -> Iterator[Finding]:
+def _unexplained_number(skill: Skill, field: _Parameter) -> Iterator[Finding]:
     schema, said = field.schema, f"{field.words} {field.about}"
     if any(key in schema for key in _SELF_EXPLAINING):
         return
@@ -197,20 +197,20 @@ def _unexplained_number(skill: Skill, field: _Field) -> Iterator[Finding]:
     yield finding(skill, "unexplained-number", field.path, f"The number {field.name!r} {lack}.", rewrite)
 
 
-def _is_measure(field: _Field) -> bool:
+def _is_measure(field: _Parameter) -> bool:
     """Going by the name, since a description often mentions measures that are not the value itself."""
     is_pure = re.search(r"length of .*(?:password|string|text|list|array|sequence)|权重|weighting", field.about)
     return bool(_MEASURE.search(field.words)) and not is_pure and not names_one_thing(field.name)
 
 
-def _needs_no_unit(skill: Skill, field: _Field) -> bool:
+def _needs_no_unit(skill: Skill, field: _Parameter) -> bool:
     return any(re.search("unit|currency|单位|币种", name, re.IGNORECASE) for name in field.beside) or any(
         measure.search(field.words) and formula.search(f"{skill.id} {skill.description}")
         for measure, formula in _ANY_UNIT
     )
 
 
-def _open_to_invention(skill: Skill, fields: list[_Field]) -> Iterator[Finding]:
+def _open_to_invention(skill: Skill, fields: list[_Parameter]) -> Iterator[Finding]:
     if _SAYS_SOURCE.search(skill.description):
         return
     exposed = [

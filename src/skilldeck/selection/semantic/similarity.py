@@ -13,7 +13,7 @@ import numpy as np
 
 from skilldeck.core.errors import ModelError
 from skilldeck.core.selection import SelectionOptions
-from skilldeck.selection.lanes import LANE_BYTES, Scores
+from skilldeck.selection.lanes import LANE_BYTES, PackedScores
 from skilldeck.selection.postings import IndexState, SkillTexts
 from skilldeck.selection.query import Query
 from skilldeck.selection.ranking import Ranked, rank
@@ -68,7 +68,7 @@ class Similarity:
     def cosine(self, number: int) -> float:
         return float(self._learned[number] @ self._request[0])
 
-    def rank(self, scores: Sequence[Scores], limit: int, mask: int | None, *, learned: bool) -> list[Ranked]:
+    def rank(self, scores: Sequence[PackedScores], limit: int, mask: int | None, *, learned: bool) -> list[Ranked]:
         skills = self._learned if learned else self._plain
         request = self._request[: len(scores)]
         keywords = np.array([np.asarray(each.values) * (each.unit * KEYWORD_WEIGHT) for each in scores], np.float32)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.outline import Arm, Node
+from skilldeck.core.outline import Arm, OutlineNode
 from skilldeck.core.skill import Skill
 
 _HALF = 116  # of a box's width
@@ -48,7 +48,7 @@ def flowchart_of(skill: Skill) -> Block:
     return _sequence(KINDS[skill.kind].outline(skill))
 
 
-def _sequence(nodes: Sequence[Node]) -> Block:
+def _sequence(nodes: Sequence[OutlineNode]) -> Block:
     block = Block()
     for node in nodes:
         block.wires.append(("arrow", f"M0 {block.height}v{_WIRE}"))
@@ -56,7 +56,7 @@ def _sequence(nodes: Sequence[Node]) -> Block:
     return block
 
 
-def _step(node: Node) -> Block:
+def _step(node: OutlineNode) -> Block:
     box = _box(node)
     block = Block(_HALF, _HALF, box.height, box)
     own = [arm for arm in node.arms if arm.role != "fallback"]
@@ -102,7 +102,7 @@ def _detours(block: Block, arms: Sequence[Arm], top: float) -> None:
     block.height = bottom
 
 
-def _box(node: Node) -> Box:
+def _box(node: OutlineNode) -> Box:
     inputs = [f"{name} = {value}" for name, value in node.inputs.items()]
     shown = inputs if len(inputs) <= _SHOWN_INPUTS else [*inputs[: _SHOWN_INPUTS - 1], "…"]
     before, after = [f"when {node.when}"] * bool(node.when), [f"→ {node.output_var}"] * bool(node.output_var)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from skilldeck.core.errors import NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Run, Status
+from skilldeck.engine import keys
 from skilldeck.host.views import summary_view
 from skilldeck.quality.evals import StoredCase, get_case
 from skilldeck.serve.api import approvals, runs
@@ -89,5 +90,5 @@ def _made(run: Run) -> list[object]:
             "arguments": {k: v for k, v in call.arguments.items() if call.sources.get(k) != "default"},
         }
         for call in run.calls
-        if call.key.count("/") == 3 and call.status != "refused" and not KINDS[call.kind].internal
+        if keys.is_own_call(call.key) and call.status != "refused" and not KINDS[call.kind].internal
     ]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from skilldeck.core.run import Call, Remark, Run, Turn
+from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, success_text
 
 _SHOWN_STEPS = 400
@@ -37,8 +38,7 @@ def timeline_of(run: Run) -> Timeline:
     calls = {call.key for call in run.calls}
     rows = []
     for step, end in zip(steps[:_SHOWN_STEPS], ends, strict=False):
-        parts = step.key.split("/")
-        depth = sum("/".join(parts[:length]) in calls for length in range(1, len(parts)))
+        depth = len(calls.intersection(keys.ancestors(step.key)))
         width = max((end - step.started) / span * 100, 2)
         start = min(max(step.started - run.started, 0) / span * 100, 100 - width)
         rows.append(Row(type(step).__name__.lower(), step, min(depth, _DEEPEST), round(start, 2), round(width, 2)))
