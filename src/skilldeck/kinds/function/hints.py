@@ -42,6 +42,12 @@ class Hint:
         # As JSON, so that a strict model takes a date as text.
         return self._adapter.validate_json(msgspec.json.encode(value))
 
+    def dump(self, value: Any) -> Any:
+        """As pydantic writes this type, if it is pydantic's. Raises `ValueError`."""
+        if self._adapter is None:
+            return value
+        return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+
     def schema(self, mode: Mode, prefix: str = "") -> JsonObject:
         """Its `$defs` are named with `prefix`, so that those of several hints can stand together."""
         if self._adapter is None:

@@ -3,17 +3,18 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from inspect import Parameter
 from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError, SkilldeckError
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Context
+from skilldeck.kinds.function.declared import DeclaredResult
 from skilldeck.kinds.function.hints import Hint
 
 CONTEXT_ANNOTATION = re.compile(r"""['"]?(Optional\[)?['"]?(skilldeck\.)?Context['"]?(\]| \| None)?['"]?""")
@@ -158,7 +159,26 @@ class Signature:
         if self._is_open and isinstance(self._function, partial):
             values.update(self._function.keywords)  # what a partial fixes is not the caller's to set
         leading = [values.pop(parameter.name, parameter.default) for parameter in self._positional]
-        return self._function(*leading, **values)
+        result = self._function(*leading, **values)
+        return self._awaited(result) if inspect.isawaitable(result) else self._as_declared(result)
+
+    async def _awaited(self, result: Awaitable[Any]) -> Any:
+        return self._as_declared(await result)
+
+    def _as_declared(self, result: Any) -> Any:
+        if isinstance(result, str | int | float | None) or self._declared is None:
+            return result
+        return self._declared.only(result)
+
+    @cached_property
+    def _declared(self) -> DeclaredResult | None:
+        try:
+            annotation = self._resolved(self._signature.return_annotation)
+            if get_origin(annotation) in (Awaitable, Coroutine):
+                annotation = get_args(annotation)[-1]
+            return None if annotation in (Any, object, dict, list) else DeclaredResult(annotation)
+        except Exception:  # an annotation is any expression
+            return None
 
     def _converted(self, name: str, value: Any) -> Any:
         hint = self._hints.get(name)

@@ -1,0 +1,105 @@
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import msgspec
+import pydantic
+import pytest
+
+from skilldeck import skill
+
+
+class Model(pydantic.BaseModel):
+    name: str
+
+
+class WholeModel(Model):
+    password_hash: str
+
+
+class OpenModel(pydantic.BaseModel, extra="allow"):
+    name: str
+
+
+class WholeOpenModel(OpenModel):
+    password_hash: str
+
+
+@dataclass
+class Data:
+    name: str
+
+
+@dataclass
+class WholeData(Data):
+    password_hash: str
+
+
+class Row(TypedDict):
+    name: str
+
+
+class Struct(msgspec.Struct):
+    name: str
+
+
+class WholeStruct(Struct):
+    password_hash: str
+
+
+@dataclass
+class Team:
+    lead: Data
+    notes: dict[str, Any]
+
+
+WHOLE = {"name": "Li", "password_hash": "x"}
+PUBLIC = {"name": "Li"}
+KINDS = {
+    "pydantic": (Model, WholeModel(**WHOLE)),
+    "pydantic with extras": (OpenModel, WholeOpenModel(**WHOLE)),
+    "dataclass": (Data, WholeData(**WHOLE)),
+    "TypedDict": (Row, WHOLE),
+    "msgspec": (Struct, WholeStruct(**WHOLE)),
+    "a row for a model": (Model, WHOLE),
+}
+
+
+def output_of(deck, annotation, value, *, is_async=False, **options):
+    def plain():
+        """Look a user up."""
+        return value
+
+    async def awaited():
+        """Look a user up."""
+        return value
+
+    function = awaited if is_async else plain
+    function.__annotations__["return"] = annotation
+    [added] = deck.add(skill(effect="read", **options)(function))
+    run = deck.call(added.id)
+    assert run.error is None
+    return run.output
+
+
+@pytest.mark.parametrize(("declared", "value"), KINDS.values(), ids=KINDS)
+def test_only_the_declared_fields_are_returned(deck, declared, value):
+    assert output_of(deck, declared, value) == PUBLIC
+    assert output_of(deck, declared | None, value, is_async=True) == PUBLIC
+    assert output_of(deck, declared, value, isolation="process") == PUBLIC
+    assert output_of(deck, dict[str, list[declared | None]], {"a": [value, None]}) == {"a": [PUBLIC, None]}
+    assert output_of(deck, tuple[int, declared], (1, value)) == [1, PUBLIC]
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "expected"),
+    [
+        (Team, Team(WholeData(**WHOLE), WHOLE), {"lead": PUBLIC, "notes": WHOLE}),
+        (Model | WholeModel, WholeModel(**WHOLE), WHOLE),
+        (Model | dict[str, str], WholeModel(**WHOLE), PUBLIC),
+        (Model | dict[str, str], WHOLE, WHOLE),
+        (OpenModel, WholeOpenModel(**WHOLE, city="Xi'an"), PUBLIC | {"city": "Xi'an"}),
+        (list[Any], [WholeData(**WHOLE)], [WHOLE]),
+    ],
+)
+def test_what_is_declared_stays(deck, declared, value, expected):
+    assert output_of(deck, declared, value) == expected
