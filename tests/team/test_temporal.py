@@ -2,44 +2,17 @@
 
 import asyncio
 import base64
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.commands import write
-from support.mock_provider import MockProvider, Turn, error
-from support.servers import TemporalServer, free_port, wait_until
+from support.mock_provider import Turn, error
+from support.servers import free_port, wait_until
 from support.service import events_of, running, settled
 
 from skilldeck import SkilldeckError
 from skilldeck.deck.inside import runtime_of
 
-SKILLS = """
-    import os
-    import time
-    from pathlib import Path
-
-    from skilldeck import skill
-
-    @skill(effect="read")
-    def where(size: int = 0) -> dict:
-        "Where this runs."
-        return {"pid": os.getpid(), "padding": "x" * size}
-
-    @skill(approval=True, secret=["card"])
-    def refund(card: str) -> str:
-        "Refund."
-        return "refunded"
-
-    @skill(timeout=200)
-    def pay(log: str) -> str:
-        "Pay, and hang the first time."
-        with open(log, "a") as file:
-            print(os.getpid(), file=file)
-        while len(Path(log).read_text().split()) == 1:
-            time.sleep(0.1)
-        return "paid"
-"""
 FLOW = """
     workflow:
       id: flow
@@ -48,45 +21,6 @@ FLOW = """
         - skill: refund
           input: { card: "4111-1111" }
 """
-
-
-@pytest.fixture(scope="module")
-def temporal():
-    if not TemporalServer.program():
-        pytest.skip("Temporal's command line is not installed")
-    with TemporalServer() as server:
-        yield server
-
-
-@pytest.fixture
-def provider():
-    with MockProvider() as server:
-        yield server
-
-
-@pytest.fixture
-def workers(cli, temporal, postgres, provider, tmp_path):
-    """Starts workers, each with a home of its own and none of the source files."""
-    settings = f"""
-        model = "openai-chat:mock"
-        database = "{postgres.new_database()}"
-        temporal = {{ address = "{temporal.address}", task_queue = "{os.urandom(4).hex()}", heartbeat_seconds = 4 }}
-    """
-    write(tmp_path, {"skilldeck.toml": settings, "skills.py": SKILLS})
-    cli("add", "skills.py")
-    (tmp_path / "skills.py").unlink()
-    cli.environment = provider.env
-    started = []
-
-    def start():
-        started.append(cli.start("worker", "--home", f"worker{len(started)}"))
-        assert any("Taking runs" in line for line in started[-1].stderr)
-        return started[-1]
-
-    yield start
-    for worker in started:
-        worker.kill()
-        worker.communicate()
 
 
 def test_an_ask_runs_on_a_worker_with_large_values_by_reference(workers, provider, deck):
@@ -108,7 +42,7 @@ def test_an_ask_runs_on_a_worker_with_large_values_by_reference(workers, provide
         "start",
         "text",
     ]
-    assert runtime_of(deck).database.query("SELECT 1 FROM payloads WHERE lasting = 0") == []
+    assert runtime_of(deck).database.query("SELECT 1 FROM payloads") == []
     failed = deck.ask("Again?", session="s")
     assert (failed.status, deck.resume(failed.id).output) == ("failed", "As I said.")
     assert len(provider.requests[-1]["messages"]) == 7
@@ -127,7 +61,8 @@ def test_an_approval_reaches_a_workflow_on_another_worker_and_temporal_sees_no_v
 
     assert (run["output"], run["calls"][1]["result"]["pid"]) == ("refunded", first.pid)
     history = temporal.command("workflow", "show", "-w", run_id, "-o", "json").stdout
-    assert history.count("EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED") == 2
+    # Beginning, loading the workflow, approval, the refund, concluding and finishing: no recorded step is among them.
+    assert history.count("EVENT_TYPE_ACTIVITY_TASK_SCHEDULED") == 6
     assert base64.b64encode(b"binary/plain").decode() not in history
 
 
@@ -210,6 +145,34 @@ def test_runs_can_be_cancelled_and_keep_their_time_limit(workers, deck, tmp_path
         wait_until((tmp_path / "b").exists)
         deck.cancel(deck.runs()[0].id)
         assert call.result().status == "cancelled"
+
+
+def test_a_run_can_be_cancelled_with_no_worker_and_resumed_with_one(workers, deck):
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(deck.call, "where")
+        [(run_id,)] = wait_until(
+            lambda: runtime_of(deck).database.query("SELECT id FROM runs WHERE owner = 'temporal'")
+        )
+        assert (deck.cancel(run_id).status, call.result().status) == ("cancelled", "cancelled")
+    worker = workers()
+    assert deck.resume(run_id).output["pid"] == worker.pid
+
+
+def test_a_workflow_whose_model_was_unreachable_can_be_resumed(workers, provider, deck, tmp_path):
+    asking = """
+        workflow:
+          id: asking
+          input_schema: { log: string }
+          steps:
+            - { skill: note, input: { log: "${log}" } }
+            - prompt: Say hello.
+    """
+    workers()
+    deck.add(write(tmp_path, {"asking.yaml": asking}) / "asking.yaml")
+    provider.add(error(400), "Hello.")
+    failed = deck.call("asking", {"log": str(tmp_path / "log")})
+    assert (failed.status, deck.resume(failed.id).output) == ("failed", "Hello.")
+    assert len((tmp_path / "log").read_text().split()) == 1
 
 
 def test_an_unreachable_server_is_named_and_nothing_is_recorded(make_deck):

@@ -18,14 +18,16 @@ def worker(cli: Cli, concurrency: int) -> None:
     Each run brings its own model, user and grants.
     """
     require_extra("temporal", "temporalio", "A worker")
-    from skilldeck.temporal.worker import make_worker
+    from skilldeck.temporal.worker import working
+
+    runtime = cli.runtime
 
     async def work() -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with await make_worker(cli.runtime.ports, concurrency) as running:
-            say(f"Taking runs from the task queue {running.task_queue}.", err=True)
+        async with working(runtime.ports, runtime.project.root, concurrency) as task_queue:
+            say(f"Taking runs from the task queue {task_queue}.", err=True)
             await stop.wait()
             say("Finishing the steps in flight.", err=True)
 

@@ -53,11 +53,21 @@ class ServerOptions(Table, frozen=True):
     drain_seconds: Seconds = 30
 
 
+class TlsOptions(Table, frozen=True):
+    """The files are in PEM format."""
+
+    ca_file: str | None = None  # in place of the system's authorities
+    cert_file: str | None = None  # with `key_file`, for mutual TLS
+    key_file: str | None = None
+    server_name: str | None = None  # the name in the server's certificate, if it is not that of the address
+
+
 class TemporalOptions(Table, frozen=True):
     address: str
     namespace: str = "default"
     task_queue: str = "skilldeck"
     heartbeat_seconds: Seconds = 10
+    tls: bool | TlsOptions | None = None  # None: only with an API key
 
 
 class TelemetryOptions(Table, frozen=True):

@@ -19,7 +19,7 @@ def driver_for(runtime: Runtime) -> Driver:
     if settings.temporal is None:
         return Driver(runtime.ports)
     require_extra("temporal", "temporalio", "A Temporal address")
-    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime.ports)
+    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime.ports, runtime.project.root)
     return driver
 
 

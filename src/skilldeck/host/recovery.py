@@ -10,6 +10,7 @@ from skilldeck.core.run import Ending
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.ports import Ports
 from skilldeck.host.views import total_usage
+from skilldeck.store.database import Statement
 from skilldeck.store.journal import INTERRUPTED, Journal, RunLost
 from skilldeck.store.signals import owner_topic, run_topic
 
@@ -38,14 +39,19 @@ async def close(ports: Ports, run_id: str, ending: Ending, statuses: tuple[str, 
         journal = await Journal.take_over(store, run, run.spec, store.database.owner())
     except Conflict:
         return False
+    await wind_up(ports, journal, ending, replay=run.status == "running")  # a paused run is in the history already
+    return True
+
+
+async def wind_up(ports: Ports, journal: Journal, ending: Ending, *also: Statement, replay: bool = True) -> None:
+    """End a run that this process has claimed, with no further step. Replaying it gives its part of the history."""
     try:
-        if run.status == "running" and run.spec.takes_turns:
+        if replay and journal.spec.takes_turns:
             with suppress(_EndOfJournal):
-                await run_engine(_Recorded(ports, journal), run.spec, KINDS)
+                await run_engine(_Recorded(ports, journal), journal.spec, KINDS)
     finally:
         with suppress(RunLost):
-            await journal.finish(ending, total_usage(journal.steps.values()))
-    return True
+            await journal.finish(ending, total_usage(journal.steps.values()), *also)
 
 
 class _EndOfJournal(Exception):

@@ -69,6 +69,11 @@ def still_held(run: StoredRun) -> Statement:
     return Statement("SELECT 1 FROM claims WHERE run = ? AND id = ?", (run.spec.id, run.claim), required=True)
 
 
+def pass_to(run_id: str, owner: str) -> Statement:
+    """The claim stays as it is."""
+    return Statement("UPDATE runs SET owner = ? WHERE id = ?", (owner, run_id))
+
+
 def release(run: StoredRun) -> list[Statement]:
     """`run` is as it has ended. One that would pause is `Unmet` if its cancelling has been asked for."""
     run_id = run.spec.id

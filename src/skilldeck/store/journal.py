@@ -13,8 +13,8 @@ from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.store import claims, revisions, sessions
 from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
-from skilldeck.store.runs import TEMPORAL_OWNER, Step, StoredRun
-from skilldeck.store.signals import run_topic, stop_topic
+from skilldeck.store.runs import Step, StoredRun
+from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
 from skilldeck.store.store import Store
 
 CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))

@@ -9,9 +9,8 @@ from skilldeck.core.errors import NotFound
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunHeading, RunSpec, Status
 from skilldeck.store.database import Database, Row, Statement
-from skilldeck.store.signals import stop_topic
+from skilldeck.store.signals import TEMPORAL_OWNER, stop_topic
 
-TEMPORAL_OWNER = "temporal"  # never dead: it hands a run to another worker itself
 UNFINISHED = "status IN ('running', 'paused')"
 
 _BY_ITS_USER, _BY_AN_OPERATOR = 1, 2  # values of `cancel_requested`

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+TEMPORAL_OWNER = "temporal"  # never dead: it hands a run to another worker itself
+
 _OWNER = "owner/"
 
 
@@ -83,4 +85,5 @@ class Signals:
 
     def watched_owners(self) -> list[str]:
         with self._lock:
-            return [topic.removeprefix(_OWNER) for topic in self._listeners if topic.startswith(_OWNER)]
+            owners = [topic.removeprefix(_OWNER) for topic in self._listeners if topic.startswith(_OWNER)]
+        return [owner for owner in owners if owner != TEMPORAL_OWNER]

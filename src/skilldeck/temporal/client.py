@@ -1,59 +1,17 @@
-"""The connection to Temporal. Every value travels by reference: Temporal limits sizes, and its UI masks no secret."""
+"""The connection to Temporal."""
 
 import os
-from collections.abc import Sequence
-from functools import partial
+from pathlib import Path
 
-import msgspec
-from temporalio.api.common.v1 import Payload
 from temporalio.client import Client
-from temporalio.converter import DataConverter, PayloadCodec
+from temporalio.converter import DataConverter
+from temporalio.service import TLSConfig
 
-from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.settings import TemporalOptions
+from skilldeck.core.settings import TemporalOptions, TlsOptions
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import SETTINGS_NAME
-from skilldeck.store.database import Database
-from skilldeck.store.payloads import Payloads
-
-_BYTES, _REFERENCE = b"binary/plain", b"skilldeck/reference"
-
-
-def pack(run_id: str, value: object, *, lasting: bool = True) -> bytes:
-    """A value for Temporal. One that is not `lasting` is deleted when its run stops, as no replay reads it."""
-    return b"%s %d %s" % (run_id.encode(), lasting, msgspec.json.encode(value))
-
-
-def unpack(packed: bytes) -> tuple[str, bytes]:
-    """The run's id, and the value's JSON."""
-    run_id, _, content = packed.split(b" ", 2)
-    return run_id.decode(), content
-
-
-class _ByReference(PayloadCodec):
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._payloads = Payloads(database)
-
-    async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [await self._database.run(partial(self._store, payload)) for payload in payloads]
-
-    async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [await self._database.run(partial(self._fetch, payload)) for payload in payloads]
-
-    def _store(self, payload: Payload) -> Payload:
-        if payload.metadata["encoding"] != _BYTES:
-            return payload
-        run_id, lasting, _ = payload.data.split(b" ", 2)
-        name = digest(payload.data)
-        self._payloads.keep(run_id.decode(), name, payload.data, lasting=lasting == b"1")
-        return Payload(metadata={"encoding": _REFERENCE}, data=f"{run_id.decode()} {name}".encode())
-
-    def _fetch(self, payload: Payload) -> Payload:
-        if payload.metadata["encoding"] != _REFERENCE:
-            return payload
-        return Payload(metadata={"encoding": _BYTES}, data=self._payloads.get(*payload.data.decode().split()))
+from skilldeck.temporal.values import ByReference
 
 
 def options_of(ports: Ports) -> TemporalOptions:
@@ -63,15 +21,53 @@ def options_of(ports: Ports) -> TemporalOptions:
     return ports.settings.temporal
 
 
-async def connect(ports: Ports) -> Client:
+async def connect(ports: Ports, root: Path) -> Client:
+    """Relative paths in the settings start at `root`."""
     options = options_of(ports)
+    api_key = os.environ.get("TEMPORAL_API_KEY", "").strip() or None
+    tls: bool | TLSConfig
+    if isinstance(options.tls, TlsOptions):
+        tls = _tls_config(options.tls, root)
+    elif options.tls is None:
+        tls = api_key is not None  # a key is not sent in the clear unless the settings say so
+    else:
+        tls = options.tls
     try:
         return await Client.connect(
             options.address,
             namespace=options.namespace,
-            api_key=os.environ.get("TEMPORAL_API_KEY"),
-            data_converter=DataConverter(payload_codec=_ByReference(ports.store.database)),
+            api_key=api_key,
+            tls=tls,
+            data_converter=DataConverter(payload_codec=ByReference(ports.store.database)),
         )
     except (RuntimeError, ValueError) as error:
-        mend = "Start it, or correct `address` under [temporal] in skilldeck.toml."
-        raise SkilldeckError(f"Temporal cannot be reached at {options.address}.", mend) from error
+        cause = f"Temporal cannot be reached at {options.address}, {'with' if tls else 'without'} TLS."
+        mend = f"Start it, or correct `address` or `tls` under [temporal] in {SETTINGS_NAME}."
+        if tls and options.tls is None:
+            mend += " TLS is on because TEMPORAL_API_KEY is set."
+        raise SkilldeckError(cause, mend) from error
+
+
+def _tls_config(options: TlsOptions, root: Path) -> TLSConfig:
+    if bool(options.cert_file) != bool(options.key_file):
+        raise SkilldeckError("[temporal.tls] has only one of `cert_file` and `key_file`.", "Give both, or neither.")
+    return TLSConfig(
+        server_root_ca_cert=_read_pem(root, options.ca_file, "ca_file"),
+        client_cert=_read_pem(root, options.cert_file, "cert_file"),
+        client_private_key=_read_pem(root, options.key_file, "key_file"),
+        domain=options.server_name,
+    )
+
+
+def _read_pem(root: Path, name: str | None, setting: str) -> bytes | None:
+    if not name:
+        return None
+    path = root / Path(name).expanduser()
+    mend = f"Correct `{setting}` under [temporal.tls] in {SETTINGS_NAME}."
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise SkilldeckError(f"The file cannot be read: {error.strerror}.", mend, file=path) from None
+    if b"-----BEGIN " not in content:
+        raise SkilldeckError("The file is not in PEM format.", mend, file=path)
+    return content

@@ -1,25 +1,25 @@
-"""Runs that execute on workers. This process only starts, signals and watches them."""
+"""Runs that execute on workers. This process only hands them over, and watches them."""
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache, partial
+from pathlib import Path
 
 from temporalio.client import Client
-from temporalio.service import RPCError
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSpec
+from skilldeck.host import recovery
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.events import Replay
 from skilldeck.host.ports import Ports
-from skilldeck.store.journal import Journal
-from skilldeck.store.runs import TEMPORAL_OWNER, Step, StoredRun
-from skilldeck.store.signals import run_topic
+from skilldeck.store.journal import CANCELLED, INTERRUPTED, Journal
+from skilldeck.store.runs import Step, StoredRun
+from skilldeck.store.signals import TEMPORAL_OWNER, run_topic
+from skilldeck.temporal import handover
 from skilldeck.temporal.client import connect, options_of
 
-_CANCEL_SECONDS = 5
 _REQUESTS_AT_ONCE = 4
 
 
@@ -30,29 +30,29 @@ def _turns(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
 
 
 class TemporalDriver(Driver):
-    def __init__(self, ports: Ports) -> None:
+    def __init__(self, ports: Ports, root: Path) -> None:
+        """Relative paths in the settings start at `root`."""
         super().__init__(ports)
+        self._root = root
         self._client: Client | None = None
         self._letting_go = False
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
-        before = await self._store.run(partial(self._store.runs.get, run_id, user))
-        run = await super().cancel(run_id, user=user)
-        if before.status == "paused" or before.owner == TEMPORAL_OWNER:
-            await self._signal(run_id, "cancel" if run.status == "running" else "wake")
-        return run
+        await super().cancel(run_id, user=user)
+        await handover.end(self.ports, await self._store.run(partial(self._store.runs.get, run_id)), CANCELLED)
+        return await self.load(run_id)
 
     def let_go(self) -> None:
         self._letting_go = True
 
-    def _owner(self) -> str:
-        return TEMPORAL_OWNER
-
     async def _take_over(self, run: StoredRun, spec: RunSpec) -> Journal:
-        """Resuming a run that Temporal has only watches it, and starts its workflow if that never got there."""
-        if run.owner == TEMPORAL_OWNER:
-            return Journal(self._store, run, await self._store.run(partial(self._store.runs.steps, spec.id)))
-        return await super()._take_over(run, spec)
+        """Resuming a run that a workflow is at work on only watches it."""
+        if run.owner != TEMPORAL_OWNER:
+            return await super()._take_over(run, spec)
+        found = await handover.open_workflow(await self._connected(), spec.id)
+        if not handover.can_go_on(found):
+            return await handover.take_back(self._store, run, spec)
+        return Journal(self._store, run, await self._store.run(partial(self._store.runs.steps, spec.id)))
 
     def _require_bindings(self, run: StoredRun) -> None:
         """What is bound here says nothing of the workers."""
@@ -63,18 +63,29 @@ class TemporalDriver(Driver):
         await self._connected()
 
     async def _drive(self, journal: Journal, model: Model | None, emit: Emit | None) -> Run:
-        run, run_id = journal.run, journal.spec.id
+        spec = journal.spec
+        if journal.run.owner != TEMPORAL_OWNER:
+            await self._hand_over(journal)
         try:
-            await self._signal(run_id, "wake")
-            await self._watch(run.spec, list(journal.steps.values()), emit)
+            await self._watch(spec, list(journal.steps.values()), emit)
         except asyncio.CancelledError:
-            if self._letting_go:
-                raise
-            await self.cancel(run_id, user=run.spec.user or "")
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._watch(run.spec, (), None), _CANCEL_SECONDS)
+            if not self._letting_go:
+                await self.cancel(spec.id, user=spec.user or "")
             raise
-        return await self.load(run_id)
+        return await self.load(spec.id)
+
+    async def _hand_over(self, journal: Journal) -> None:
+        client = await self._connected()
+        try:
+            async with _turns(asyncio.get_running_loop()):
+                await handover.hand_over(self.ports, client, journal, options_of(self.ports).task_queue)
+        except asyncio.CancelledError:
+            ending = INTERRUPTED if self._letting_go else CANCELLED
+            await recovery.wind_up(self.ports, journal, ending, *handover.clean_up(journal.spec.id))
+            raise
+        except Exception:
+            journal.abandon(journal.run.usage)
+            raise
 
     async def _watch(self, spec: RunSpec, known: Sequence[Step], emit: Emit | None) -> None:
         replay = Replay(self._store, spec, known)
@@ -94,21 +105,5 @@ class TemporalDriver(Driver):
     async def _connected(self) -> Client:
         if self._client is None:
             async with _turns(asyncio.get_running_loop()):
-                self._client = self._client or await connect(self.ports)
+                self._client = self._client or await connect(self.ports, self._root)
         return self._client
-
-    async def _signal(self, run_id: str, signal: str) -> None:
-        """Starts the workflow if it is not running. A new one finds all that was done in the journal."""
-        options, client = options_of(self.ports), await self._connected()
-        try:
-            async with _turns(asyncio.get_running_loop()):
-                await client.start_workflow(
-                    "skilldeck.run",
-                    args=[run_id, options.heartbeat_seconds],
-                    id=run_id,
-                    task_queue=options.task_queue,
-                    start_signal=signal,
-                )
-        except RPCError as error:
-            mend = f"The run is on record: when Temporal is back, `skilldeck resume {run_id}`."
-            raise SkilldeckError(f"Temporal did not take run {run_id}: {error.message}.", mend) from error
