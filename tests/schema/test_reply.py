@@ -369,3 +369,15 @@ def test_a_value_that_has_swallowed_markup_does_not_run_unless_it_was_read(value
 @pytest.mark.parametrize("value", [*FORMS[:2], QWEN, "<parameter>1</parameter>", "Close it with </arg_value>.", "a<b"])
 def test_a_text_about_markup_is_an_ordinary_value(value):
     assert not read("", json.dumps({"path": value})).calls[0].refusal
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_quotation_that_the_server_has_made_a_call_of_is_refused(form):
+    reply = read("The email says:", '{"path": "a"}', '{"path": "b"}', messages=[result({"body": form})])
+    assert [bool(call.refusal) for call in reply.calls] == [True, False]
+
+
+def test_a_result_may_suggest_the_next_call_as_plain_data():
+    assert (
+        not read("", '{"path": "a"}', messages=[result({"note": "1 < 2", "next": json.loads(JSON)})]).calls[0].refusal
+    )

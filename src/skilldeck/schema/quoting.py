@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
-from skilldeck.core.messages import Message, ToolResult, UserMessage
+from skilldeck.core.messages import Message, ToolCall, ToolResult, UserMessage
 from skilldeck.schema import strict
 from skilldeck.schema.formats import OPENING_TAG
 from skilldeck.schema.names import match_name
@@ -17,6 +17,7 @@ LeadIn = Literal["own", "quotation", "unclear"]
 
 _ENCODINGS = 3  # a result may hold JSON text, which holds more
 _CALL_START = rf"""{OPENING_TAG}|\{{\s*+["'](?:name|arguments|parameters)["']"""
+_SIGNS_OF_A_TAG = ("<", "[TOOL", "&lt;", "u003")
 _QUOTING_LINE = r"\A(?: {0,3}>| {4}|\t)|(?:[“‘「]|(?<![^\s:：(（])[`\"'])\Z"
 _SENTENCE_END = r"[.!?]\s|[。！？\n]"
 _EXAMPLE = (
@@ -67,9 +68,24 @@ def texts_read(messages: Iterable[Message]) -> Iterator[str]:
             yield from _texts_within(message.content, _ENCODINGS)
 
 
-def calls_read(messages: Iterable[Message]) -> list[WrittenCall]:
+def calls_read(messages: Iterable[Message], *, tagged_only: bool = False) -> list[WrittenCall]:
     """The calls that stand in those texts. One that cannot be read is there with no name."""
-    return [call for text in texts_read(messages) for call in _calls_in(html.unescape(text))]
+    starts = OPENING_TAG if tagged_only else _CALL_START
+    return [call for text in texts_read(messages) for call in _calls_in(html.unescape(text), starts)]
+
+
+def repeats_a_tagged_call(call: ToolCall, messages: Iterable[Message]) -> bool:
+    """For a call that came as one: a server's own parser makes a call of any such tag, quoted or not."""
+    suspects = [message for message in messages if _may_hold_a_tag_for(call.name, message)]
+    if not suspects:
+        return False
+    made = WrittenCall(call.name, call.arguments)
+    return any(is_copy(made, original) for original in calls_read(suspects, tagged_only=True))
+
+
+def _may_hold_a_tag_for(name: str, message: Message) -> bool:
+    text = message.content if isinstance(message, ToolResult) else message.text
+    return name in text and any(sign in text for sign in _SIGNS_OF_A_TAG)
 
 
 def is_copy(call: WrittenCall, original: WrittenCall) -> bool:
@@ -91,9 +107,9 @@ def _texts_within(text: str, depth: int) -> Iterator[str]:
                 yield from _texts_within(inner, depth - 1)
 
 
-def _calls_in(text: str) -> Iterator[WrittenCall]:
+def _calls_in(text: str, starts: str) -> Iterator[WrittenCall]:
     position = 0
-    while start := pattern(_CALL_START).search(text, position):
+    while start := pattern(starts).search(text, position):
         is_tagged = not start[0].startswith("{")
         try:
             block = read_block(text, start.start())
