@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import time
 
 import pytest
 from support.mock_provider import Turn
 
+from skilldeck import skill
 from skilldeck.integrations import ApprovalNeeded, Toolbox
 from skilldeck.models.names import wire_name
 
@@ -37,6 +39,9 @@ class PydanticAI:
     def run(self, request, **options):
         return self.agent.run(request, **options)
 
+    def follow_up(self, request):
+        return self.start(request, message_history=self.result.all_messages())
+
     def start(self, request=REQUEST, **options):
         self.result = self.wait(self.run(request, **options))
         output = self.result.output
@@ -64,6 +69,9 @@ class OpenAIAgents:
 
     async def run(self, agent, given):
         return await self.agents.Runner.run(agent, given)
+
+    def follow_up(self, request):
+        return self.start([*self.items, {"role": "user", "content": request}])
 
     def start(self, given=REQUEST):
         from openai import AsyncOpenAI
@@ -96,6 +104,7 @@ class StreamedOpenAIAgents(OpenAIAgents):
 
 class LangChain:
     streaming = False
+    threads = 0
 
     def __init__(self, toolbox, url):
         chat = pytest.importorskip("langchain_openai").ChatOpenAI
@@ -113,8 +122,13 @@ class LangChain:
     def invoke(self, *arguments):
         return self.agent.invoke(*arguments)
 
+    def follow_up(self, request):
+        return self.start({"messages": [("user", request)]})
+
     def start(self, given=None):
-        state = self.invoke(given or {"messages": [("user", REQUEST)]}, {"configurable": {"thread_id": "t"}})
+        self.threads += given is None
+        config = {"configurable": {"thread_id": str(self.threads)}}
+        state = self.invoke(given or {"messages": [("user", REQUEST)]}, config)
         return state["__interrupt__"][0].value["run"] if "__interrupt__" in state else state["messages"][-1].text
 
     def go_on(self):
@@ -189,3 +203,89 @@ def test_a_call_waits_for_the_decks_decision(framework, shop, provider, refunds,
     getattr(shop, decision)(run_id)
     assert (framework.go_on(), refunds, len(shop.runs())) == ("Done.", ran, 1)
     assert told in provider.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.fixture
+def done(shop):
+    """What the writes `note` and `pay` have done. The first note is slow, and paying 13 fails after the payment."""
+    log = []
+
+    @skill(pinned=True)
+    def note(text: str) -> str:
+        """Write a note."""
+        time.sleep(0 if log else 0.2)
+        log.append(text)
+        return "noted"
+
+    @skill(pinned=True)
+    def pay(amount: int) -> int:
+        """Pay an amount."""
+        log.append(amount)
+        if amount == 13:
+            raise KeyError("receipt")
+        return len(log)
+
+    shop.add(note, pay)
+    return log
+
+
+def last_told(provider):
+    return json.loads(provider.requests[-1]["messages"][-1]["content"])
+
+
+def test_a_replys_writes_run_in_order_and_equal_ones_once(framework, provider, done):
+    provider.add(Turn(calls=[("note", {"text": "first"}), ("pay", {"amount": 5}), ("pay", {"amount": 5})]), "Done.")
+    assert (framework.start(), done) == ("Done.", ["first", 5])
+
+
+def test_a_write_does_not_overtake_one_that_waits(framework, shop, provider, refunds, done):
+    provider.add(Turn(calls=[("refund", {"order": "A-17"}), ("pay", {"amount": 5})]), "Done.")
+    run_id = framework.start()
+    assert done == []
+    shop.approve(run_id)
+    assert (framework.go_on(), refunds) == ("Done.", ["A-17"])
+    if isinstance(framework, PydanticAI):  # which cannot put a call off
+        assert done == [] and "did not run" in last_told(provider)["error"]["message"]
+    else:
+        assert done == [5] and last_told(provider)["ok"]
+
+
+def test_a_replys_questions_are_asked_together(framework, shop, provider, refunds):
+    provider.add(Turn(calls=[("refund", {"order": "A-17"}), ("refund", {"order": "A-18"})]), "Done.")
+    framework.start()
+    for run in shop.runs(status="paused"):
+        shop.approve(run.id)
+    if isinstance(framework, LangChain):
+        from langgraph.types import Command
+
+        waiting = framework.agent.get_state({"configurable": {"thread_id": "1"}}).interrupts
+        answer = framework.start(Command(resume={each.id: True for each in waiting}))
+    else:
+        answer = framework.go_on()
+    assert (answer, refunds) == ("Done.", ["A-17", "A-18"])
+
+
+def test_a_write_is_made_once_for_each_message(framework, provider, done):
+    pay = Turn(calls=[("pay", {"amount": 5})])
+    provider.add(pay, pay, "Paid.", pay, "Paid again.", pay, "Paid in another chat.")
+    framework.start()
+    assert done == [5] and last_told(provider)["result"] == 1 and "already made" in last_told(provider)["note"]
+    framework.follow_up(REQUEST)
+    assert done == [5, 5]
+    framework.start()
+    assert done == [5, 5, 5]
+
+
+def test_a_doubt_holds_in_its_own_chat_only(framework, shop, provider, done):
+    provider.add(Turn(calls=[("pay", {"amount": 13})]), "Who knows?", Turn(calls=[("pay", {"amount": 14})]))
+    framework.start()
+    assert shop.trace(framework.follow_up("Try again.")).pending[0].reason == "outcome_unknown"
+    provider.add(Turn(calls=[("pay", {"amount": 15})]), "Paid.")
+    assert (framework.start(), done) == ("Paid.", [13, 15])
+
+
+def test_a_skill_that_was_found_can_be_called_by_its_name(framework, shop, provider):
+    shop.add(skill(lambda: "stripes", id="zebras", description="Tell about zebras.", effect="read"))
+    provider.add(Turn(calls=[("find_skills", {"query": "zebras"})]), Turn(calls=[("zebras", {})]), "Stripes.")
+    assert framework.start() == "Stripes."
+    assert "zebras" not in json.dumps(provider.requests[0]) and last_told(provider)["result"] == "stripes"

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 from skilldeck.core.run import Event, Run
 from skilldeck.deck.deck import Deck
 from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.ports import Ports
+from skilldeck.host.project import Project
 from skilldeck.host.runtime import Runtime
 
 T = TypeVar("T")
@@ -13,6 +15,14 @@ T = TypeVar("T")
 
 def runtime_of(deck: Deck) -> Runtime:
     return deck._runtime
+
+
+def ports_of(deck: Deck) -> Ports:
+    return deck._driver.ports
+
+
+def project_of(deck: Deck) -> Project:
+    return deck._runtime.project
 
 
 def driver_of(deck: Deck) -> Driver:

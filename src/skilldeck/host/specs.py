@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import msgspec
@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model
 from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.settings import Limits
-from skilldeck.core.text import suggest
+from skilldeck.core.text import count_tokens, suggest
 from skilldeck.host.ports import Ports
 
 DEFAULT_REMINDER = "Answer the user concisely from these results, or make the next call if one is still needed."
@@ -55,6 +56,28 @@ def _within(usual: Limits, room: int) -> Limits:
     """The run stores these, so its replay does not depend on what is known of the window by then."""
     history_tokens, result_tokens = min(usual.history_tokens, room // 2), min(usual.result_tokens, room // 3)
     return replace(usual, history_tokens=max(history_tokens, 1), result_tokens=max(result_tokens, 1))
+
+
+def reply_spec(
+    ports: Ports,
+    request: str,
+    options: AskOptions,
+    seen: Sequence[Message] = (),
+    session: str = "",
+    message_id: str = "",
+) -> RunSpec:
+    """For the calls of one reply that another loop got from its model, after the messages `seen`.
+
+    `session` and `message_id` are those of earlier replies. Without them, this one begins a chat or a message.
+    """
+    spec = ask_spec(ports, request, options, own_loop=False)
+    return replace(
+        spec,
+        kind="reply",
+        session=spec.session or session or f"loop-{spec.id}",
+        message_id=message_id or spec.id,
+        history=_latest(seen, spec.limits.history_tokens),
+    )
 
 
 def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
@@ -144,6 +167,18 @@ def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: Run
         reminder=DEFAULT_REMINDER if settings.reminder is True else settings.reminder or "",
         **rest,
     )
+
+
+def _latest(seen: Sequence[Message], room: int) -> tuple[Message, ...]:
+    """The evidence for grounded arguments. Every run stores it, so it is bounded as a session's history is."""
+    kept: list[Message] = []
+    has_request = False
+    for message in reversed(seen):
+        if not isinstance(message, Reply) and (room > 0 or (isinstance(message, UserMessage) and not has_request)):
+            kept.append(message)
+            room -= count_tokens(message.content if isinstance(message, ToolResult) else message.text)
+            has_request = has_request or isinstance(message, UserMessage)
+    return tuple(reversed(kept))
 
 
 def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:

@@ -1,27 +1,37 @@
 """A deck's skills as tools of an openai-agents `Agent`."""
 
+import asyncio
 import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from agents import Agent, AgentHooks, FunctionTool, FunctionToolResult, RunContextWrapper, ToolsToFinalOutputResult
+from agents import (
+    Agent,
+    AgentHooks,
+    FunctionTool,
+    FunctionToolResult,
+    ModelResponse,
+    RunContextWrapper,
+    ToolsToFinalOutputResult,
+)
 from agents.tool_context import ToolContext
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.messages import ToolCall, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
 from skilldeck.core.model import Tool
-from skilldeck.execution.runtime_skills import READ
-from skilldeck.integrations.relay import ApprovalNeeded
+from skilldeck.integrations.dealing import Dealing
+from skilldeck.integrations.order import CallOrder
+from skilldeck.integrations.relay import NOT_ITS_TURN, ApprovalNeeded, NotItsTurn, Relay
 from skilldeck.integrations.shapes import Conversation, read_conversation, sendable
 from skilldeck.integrations.toolbox import Toolbox, relay_of
 from skilldeck.models.names import wire_name
 from skilldeck.models.target import describe, parameters
 from skilldeck.models.wire import decode_object
-from skilldeck.selection.tools import tool_for
 
 __all__ = ["resume", "waiting_runs", "with_skills"]
 
 _WAITING = '{"ok":false,"waiting":'
+_PATIENCE_SECONDS = 60  # the SDK starts every call, but the application's hooks may hold one back
 
 
 def with_skills(agent: Agent[Any], toolbox: Toolbox, input: Conversation) -> Agent[Any]:
@@ -29,56 +39,20 @@ def with_skills(agent: Agent[Any], toolbox: Toolbox, input: Conversation) -> Age
 
     A call that waits for a person ends the run: see `waiting_runs` and `resume`.
     """
-    relay, seen = relay_of(toolbox), read_conversation(input)
-    dealing = relay.deal(seen)
-
-    def function_tool(tool: Tool) -> FunctionTool:
-        async def invoke(context: ToolContext[Any], arguments: str) -> str:
-            try:
-                result = await relay.run_one(ToolCall(context.tool_call_id, tool.name, arguments), seen, dealing)
-            except ApprovalNeeded as waiting:
-                error = {"kind": "unavailable", "message": str(waiting), "hint": "Do not call it again. Tell the user."}
-                return to_json({"ok": False, "waiting": waiting.run.id, "error": error})
-            seen.append(result)
-            return result.content
-
-        def is_enabled(context: RunContextWrapper[Any], agent: object) -> bool:
-            return tool.name != READ.id or any(getattr(message, "shortened", False) for message in seen)
-
-        name, schema = wire_name(tool.name), parameters(tool)
-        return FunctionTool(name, describe(tool), schema, invoke, strict_json_schema=False, is_enabled=is_enabled)
-
-    async def instructions(context: RunContextWrapper[Any], _: Agent[Any]) -> str:
-        return "\n\n".join(filter(None, (await agent.get_system_prompt(context), dealing.rules)))
-
-    async def after_tools(context: RunContextWrapper[Any], results: list[FunctionToolResult]) -> Any:
-        if waiting := [decode_object(each.output)["error"]["message"] for each in results if _run_in(each.output)]:
-            return ToolsToFinalOutputResult(True, " ".join(waiting))
-        return await _as_the_agent_would(agent, context, results)
-
-    async def before_model(
-        context: RunContextWrapper[Any], _: Agent[Any], system: str | None, items: list[Any]
-    ) -> None:
-        for position, item in enumerate(items):
-            if item.get("type") == "function_call":
-                items[position] = {**item, "arguments": sendable(item["arguments"])}
-        whole = read_conversation(items)
-        if any(isinstance(message, UserMessage) for message in whole):
-            seen[:] = whole  # with history that the server keeps, the items are only the newest
-        if agent.hooks:
-            await agent.hooks.on_llm_start(context, _, system, items)
-
+    skills = _RunSkills(agent, relay_of(toolbox), read_conversation(input))
     hooks: Any = AgentHooks()
     vars(hooks).update({name: getattr(agent.hooks or hooks, name) for name in dir(hooks) if name.startswith("on_")})
-    hooks.on_llm_start = before_model
-    own = {tool.name for tool in agent.tools}
-    tools = {tool.name: tool for tool in (*dealing.tools, tool_for(READ)) if wire_name(tool.name) not in own}
-    return agent.clone(
-        tools=[*agent.tools, *map(function_tool, tools.values())],
-        instructions=instructions if dealing.rules else agent.instructions,
-        tool_use_behavior=after_tools,
-        hooks=hooks,
-    )
+    hooks.on_llm_start, hooks.on_llm_end = skills.before_model, skills.after_model
+    copy = agent.clone(instructions=skills.instructions, tool_use_behavior=skills.after_tools, hooks=hooks)
+    original = type(agent)
+
+    async def get_all_tools(self: Agent[Any], run_context: RunContextWrapper[Any]) -> list[Any]:
+        own = await original.get_all_tools(self, run_context)
+        return [*own, *await skills.tools(taken={tool.name for tool in (*own, *self.tools)})]
+
+    # The SDK asks for the tools at each turn. An override on the class, unlike one on the object, survives `clone`.
+    copy.__class__ = type(original.__name__, (original,), {"get_all_tools": get_all_tools})
+    return copy
 
 
 def waiting_runs(items: Sequence[Any]) -> list[str]:
@@ -88,13 +62,99 @@ def waiting_runs(items: Sequence[Any]) -> list[str]:
 
 async def resume(toolbox: Toolbox, items: Sequence[Any]) -> list[JsonObject]:
     """The items to run the agent on next, with the results of the calls that waited. Raises `ApprovalNeeded`."""
-    resumed = []
+    relay = relay_of(toolbox)
+    resumed: list[JsonObject] = []
+    follows_a_pause = False
     for item in items:
-        if run_id := _run_in(item.get("output")):
-            [result] = await relay_of(toolbox).resume(run_id)
-            item = {**item, "output": result.content}
-        resumed.append(item)
+        output = item.get("output")
+        if run_id := _run_in(output):
+            [result] = await relay.resume(run_id)
+            output, follows_a_pause = result.content, True
+        elif follows_a_pause and output == NOT_ITS_TURN:
+            output = await _make_late(relay, item["call_id"], read_conversation(resumed))
+        resumed.append(item if output is None else {**item, "output": output})
     return resumed
+
+
+class _RunSkills:
+    """The deck's part in one run of an agent."""
+
+    def __init__(self, agent: Agent[Any], relay: Relay, seen: list[Message]) -> None:
+        self._agent = agent
+        self._relay = relay
+        self._seen = seen
+        self._dealing: Dealing | None = None
+        self._order = CallOrder((), ())
+
+    async def tools(self, taken: set[str]) -> list[FunctionTool]:
+        """The SDK fails a run that calls any other name, so the skills that were found are among them."""
+        self._dealing = await asyncio.to_thread(self._relay.hands.deal, list(self._seen))
+        return [self._function_tool(tool) for tool in self._dealing.callable if wire_name(tool.name) not in taken]
+
+    async def instructions(self, context: RunContextWrapper[Any], _: Agent[Any]) -> str | None:
+        own = await self._agent.get_system_prompt(context)
+        rules = self._dealing.rules if self._dealing else ""
+        return "\n\n".join(filter(None, (own, rules))) or own
+
+    async def before_model(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], system: str | None, items: list[Any]
+    ) -> None:
+        for position, item in enumerate(items):
+            if item.get("type") == "function_call":
+                items[position] = {**item, "arguments": sendable(item["arguments"])}
+        whole = read_conversation(items)
+        if any(isinstance(message, UserMessage) for message in whole):
+            self._seen = whole  # with history that the server keeps, the items are only the newest
+        if self._agent.hooks:
+            await self._agent.hooks.on_llm_start(context, agent, system, items)
+
+    async def after_model(self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse) -> None:
+        made = [item for item in response.output if item.type == "function_call"]
+        calls = tuple(ToolCall(item.call_id, item.name, item.arguments) for item in made)
+        self._seen.append(Reply(calls=calls))
+        if dealing := self._dealing:
+            own = {tool.name for tool in agent.tools}
+            ours = [call for call in calls if dealing.skill_named(call.name) and call.name not in own]
+            self._order = CallOrder(
+                [call.id for call in ours], {call.id for call in ours if dealing.is_read(call.name)}
+            )
+        if self._agent.hooks:
+            await self._agent.hooks.on_llm_end(context, agent, response)
+
+    async def after_tools(self, context: RunContextWrapper[Any], results: list[FunctionToolResult]) -> Any:
+        waiting = [decode_object(each.output)["error"]["message"] for each in results if _run_in(each.output)]
+        if waiting:
+            return ToolsToFinalOutputResult(True, " ".join(waiting))
+        return await _as_the_agent_would(self._agent, context, results)
+
+    def _function_tool(self, tool: Tool) -> FunctionTool:
+        async def invoke(context: ToolContext[Any], arguments: str) -> str:
+            return await self._make(ToolCall(context.tool_call_id, tool.name, arguments))
+
+        return FunctionTool(wire_name(tool.name), describe(tool), parameters(tool), invoke, strict_json_schema=False)
+
+    async def _make(self, call: ToolCall) -> str:
+        try:
+            with self._order.place_of(call.id):
+                if not await self._order.turn_comes(call.id, patience=_PATIENCE_SECONDS):
+                    await asyncio.to_thread(self._relay.require_that_it_only_asks, call, list(self._seen))
+                result = await self._relay.run_one(call, list(self._seen))
+                self._seen.append(result)
+                return result.content
+        except NotItsTurn:
+            return NOT_ITS_TURN
+        except ApprovalNeeded as waiting:
+            error = {"kind": "unavailable", "message": str(waiting), "hint": "Do not call it again. Tell the user."}
+            return to_json({"ok": False, "waiting": waiting.run.id, "error": error})
+
+
+async def _make_late(relay: Relay, call_id: str, seen: Sequence[Message]) -> str:
+    """Make a call that stood behind one which waited. The SDK gives each of a reply's calls an item of its own."""
+    calls = [call for message in seen if isinstance(message, Reply) for call in message.calls]
+    call = next(call for call in reversed(calls) if call.id == call_id)
+    dealing = await asyncio.to_thread(relay.hands.offered, seen)
+    named = ToolCall(call.id, dealing.skill_named(call.name) or call.name, call.arguments)
+    return (await relay.run_one(named, seen)).content
 
 
 def _run_in(output: object) -> str | None:

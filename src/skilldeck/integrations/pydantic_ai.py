@@ -10,17 +10,18 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
 from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
-from skilldeck.engine.results import result_seen
-from skilldeck.integrations.relay import ApprovalNeeded
-from skilldeck.integrations.shapes import text_of
+from skilldeck.integrations.relay import NOT_ITS_TURN, ApprovalNeeded, NotItsTurn
+from skilldeck.integrations.shapes import result_of, text_of
 from skilldeck.integrations.toolbox import Toolbox, relay_of
 from skilldeck.models.names import wire_name
 from skilldeck.models.target import describe, parameters
 from skilldeck.models.wire import json_text
+from skilldeck.selection.latest import Latest
 
 __all__ = ["SkillToolset"]
 
 _RAW = "skilldeck_raw_arguments"
+_KEPT_REPLIES = 1024
 
 
 class _Unparsed:
@@ -38,27 +39,27 @@ class SkillToolset(AbstractToolset[Any]):
 
     def __init__(self, toolbox: Toolbox) -> None:
         self._relay = relay_of(toolbox)
+        self._paused_replies: Latest[bool] = Latest(_KEPT_REPLIES)
 
     @property
     def id(self) -> str:
         return "skilldeck"
 
     async def get_instructions(self, ctx: RunContext[Any]) -> str | None:
-        return (await asyncio.to_thread(self._relay.offered, _seen(ctx))).rules or None
+        return (await asyncio.to_thread(self._relay.hands.offered, _seen(ctx))).rules or None
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        dealing = await asyncio.to_thread(self._relay.deal, _seen(ctx))
-        reads = {dealt.skill for dealt in dealing.hand.skills if dealt.effect == "read"}
+        dealing = await asyncio.to_thread(self._relay.hands.deal, _seen(ctx))
         definitions = (
             ToolDefinition(
                 name=wire_name(tool.name),
                 description=describe(tool),
                 parameters_json_schema=parameters(tool),
                 strict=False,
-                sequential=tool.name not in reads,
+                sequential=not dealing.is_read(tool.name),
                 metadata={"skill": tool.name},
             )
-            for tool in dealing.tools
+            for tool in dealing.callable
         )
         return {
             each.name: ToolsetTool(toolset=self, tool_def=each, max_retries=1, args_validator=_Unparsed())
@@ -73,9 +74,18 @@ class SkillToolset(AbstractToolset[Any]):
         reply = next((message for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), None)
         is_last = reply is not None and [each.tool_call_id for each in reply.tool_calls[-1:]] == [call.id]
         at_limit = is_last and reply is not None and reply.finish_reason == "length"
+        seen, reply_id = _seen(ctx), (ctx.run_id, ctx.run_step)
         try:
-            return (await self._relay.run_one(call, _seen(ctx), at_limit=at_limit)).content
+            # The framework keeps the order, but goes on with a reply's other calls when one is deferred.
+            if self._paused_replies.get(reply_id):
+                await asyncio.to_thread(self._relay.require_that_it_only_asks, call, seen)
+            return (await self._relay.run_one(call, seen, at_limit=at_limit)).content
+        except NotItsTurn as early:
+            if early.run_id is None:
+                return NOT_ITS_TURN
+            raise ApprovalRequired({"run": early.run_id}) from None
         except ApprovalNeeded as waiting:
+            self._paused_replies.put(reply_id, True)
             raise ApprovalRequired({"run": waiting.run.id}) from None
 
 
@@ -95,4 +105,4 @@ def _messages_in(message: ModelMessage) -> Iterator[Message]:
         if isinstance(part, UserPromptPart):
             yield UserMessage(text_of(part.content))
         elif isinstance(part, ToolReturnPart):
-            yield result_seen(part.model_response_str())
+            yield result_of(part.tool_call_id, part.model_response_str())

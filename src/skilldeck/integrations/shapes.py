@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, get_args
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import ModelError, SkilldeckError
-from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.engine.results import result_seen
 from skilldeck.models import anthropic, chat, responses
@@ -48,13 +50,19 @@ def _messages_in(item: JsonObject) -> Iterator[Message]:
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
     for block in (item, *blocks):
         if block.get("type") in ("tool_result", "function_call_output") or block.get("role") == "tool":
-            yield result_seen(text_of(block.get("output", block.get("content"))), ok=not block.get("is_error"))
+            call_id = block.get("tool_call_id") or block.get("tool_use_id") or block.get("call_id") or ""
+            text = text_of(block.get("output", block.get("content")))
+            yield result_of(call_id, text, ok=not block.get("is_error"))
     calls = [block for block in (item, *blocks) if block.get("type") in ("tool_use", "function_call")]
     calls += item.get("tool_calls") or []
     if calls or role == "assistant":
         yield Reply(text_of(content) if role == "assistant" else "", tuple(map(_call_in, calls)))
     if role == "user" and (text := text_of(content)):
         yield UserMessage(text, from_runtime=text.startswith(FEEDBACK))
+
+
+def result_of(call_id: str, text: str, *, ok: bool = True) -> ToolResult:
+    return replace(result_seen(text, ok=ok), call_id=call_id)
 
 
 def _call_in(item: JsonObject) -> ToolCall:
@@ -68,7 +76,9 @@ def text_of(content: Any) -> str:
     if isinstance(content, list | tuple):
         texts = (block.get("text") if isinstance(block, dict) else block for block in content)
         return "\n".join(text for text in texts if isinstance(text, str))
-    return content if isinstance(content, str) else "" if content is None else to_json(content)
+    if content is None:
+        return ""
+    return content if isinstance(content, str) else to_json(content)
 
 
 def definitions(shape: Shape, tools: Sequence[Tool]) -> list[JsonObject]:

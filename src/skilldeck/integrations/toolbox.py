@@ -34,11 +34,11 @@ class Toolbox:
 
     def tools(self, messages: Conversation) -> list[JsonObject]:
         """The definitions to send with these messages: the few skills that fit what the user has asked."""
-        return shapes.definitions(self._shape, self._relay.deal(shapes.read_conversation(messages)).tools)
+        return shapes.definitions(self._shape, self._relay.hands.deal(shapes.read_conversation(messages)).tools)
 
     def instructions(self, messages: Conversation) -> str:
         """The guides of those skills' packs, for the system prompt."""
-        return self._relay.deal(shapes.read_conversation(messages)).rules
+        return self._relay.hands.deal(shapes.read_conversation(messages)).rules
 
     def execute(self, reply: Any, messages: Conversation, *, skip: Collection[str] = ()) -> list[JsonObject]:
         """Run the calls of the model's reply to `messages`, and give the messages to append: the reply and its results.
@@ -64,10 +64,10 @@ class AsyncToolbox:
     async def execute(self, reply: Any, messages: Conversation, *, skip: Collection[str] = ()) -> list[JsonObject]:
         shape, relay = self._toolbox._shape, self._toolbox._relay
         seen, body = shapes.read_conversation(messages), shapes.plain(reply)
-        dealing = await asyncio.to_thread(relay.offered, seen)
-        parsed = shapes.parse_reply(shape, body, dealing.tools)
+        dealing = await asyncio.to_thread(relay.hands.offered, seen)
+        parsed = shapes.parse_reply(shape, body, dealing.callable)
         taken = {call.id for message in seen if isinstance(message, Reply) for call in message.calls}
-        read = read_reply(parsed, dealing.tools, taken, recover=relay.recovers_calls, messages=seen)
+        read = read_reply(parsed, dealing.callable, taken, recover=relay.recovers_calls, messages=seen)
         if not read.calls and not read.feedback:
             return []
 
