@@ -3,6 +3,7 @@
 import asyncio
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -33,6 +34,7 @@ def _ignore(text: str) -> None:
 class _Manner(NamedTuple):
     timeout: float | None
     retries: int
+    recover_calls: bool
     on_text: Callable[[str], None]
     on_retry: Callable[[str], None]
 
@@ -77,7 +79,8 @@ class Models:
         """A failure comes back in the reply, with a note for each retry. `retries` overrides the model's setting."""
         name = _name(model)
         options = self._settings.model_options(name)
-        manner = _Manner(timeout, options.retries if retries is None else retries, on_text, on_retry)
+        retries = options.retries if retries is None else retries
+        manner = _Manner(timeout, retries, options.recover_calls, on_text, on_retry)
         # Outside a conversation with a hand, a call's markup may be the very text that was asked for.
         may_show_calls = not request.system or not options.recover_calls
         first = await self._ask(model, request, manner)
@@ -102,7 +105,6 @@ class Models:
 
     async def _ask(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name = _name(model)
-        options = self._settings.model_options(name)
         notes: list[str] = []
         while True:
             try:
@@ -122,7 +124,7 @@ class Models:
             await asyncio.sleep(delay)
         reply = replace(reply, model=name, prefix=request.prefix, notes=(*notes, *reply.notes))
         taken = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
-        return read_reply(reply, request.tools, taken, recover=options.recover_calls, messages=request.messages)
+        return read_reply(reply, request.tools, taken, recover=manner.recover_calls, messages=request.messages)
 
     async def _attempt(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name, opened = _name(model), self.open(model)
@@ -130,7 +132,7 @@ class Models:
 
         async def send(fitted: ModelRequest) -> Reply:
             try:
-                async with asyncio.timeout(manner.timeout):
+                async with asyncio.timeout(manner.timeout) if manner.timeout else nullcontext():
                     reply = await opened.reply(fitted, manner.on_text)
             except ContextOverflow:
                 manner.on_retry("the request was too long for the context window")  # some text may have come
