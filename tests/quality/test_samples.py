@@ -40,10 +40,12 @@ PROMPT = """
 
 @pytest.fixture
 def outcomes(tmp_path, deck):
-    def run(samples, more="", files=None, **options):
+    def run(samples, more="", files=None, writes=True, **options):
         write(tmp_path, {"s/code.py": CODE, "s/halve.yaml": HALVE.format(samples=samples, more=more), **(files or {})})
         runtime, definitions = runtime_of(deck), read_source(tmp_path / "s").definitions
-        work = run_samples(definitions, runtime.project, lambda: runtime.registry, SampleOptions(**options))
+        work = run_samples(
+            definitions, runtime.project, lambda: runtime.registry, SampleOptions(writes=writes, **options)
+        )
         return [(result.status, result.message) for result in asyncio.run(work)]
 
     return run
@@ -69,7 +71,13 @@ def test_what_passes(outcomes, sample, problem):
 
 
 @pytest.mark.parametrize(
-    ("more", "holding_back", "letting_run"), [("approval: true", {}, {"approve": True}), ("", {"read_only": True}, {})]
+    ("more", "holding_back", "letting_run"),
+    [
+        ("approval: true", {"writes": True}, {"writes": True, "approve": True}),
+        ("approval: true", {"writes": False, "approve": True}, {"writes": True, "approve": True}),
+        ("", {"writes": False}, {"writes": True}),
+        ("effect: idempotent", {"writes": False}, {"writes": True}),
+    ],
 )
 def test_a_write_runs_only_when_it_may(outcomes, tmp_path, more, holding_back, letting_run):
     marker = tmp_path / "written"
@@ -78,6 +86,24 @@ def test_a_write_runs_only_when_it_may(outcomes, tmp_path, more, holding_back, l
     assert not marker.exists()
     assert outcomes(sample, more, **letting_run) == [("passed", "")]
     assert marker.exists()
+
+
+def test_the_command_runs_writes_only_with_a_flag_however_they_are_wrapped(cli):
+    markers = {name: cli.folder / f"by_{name}" for name in ("function", "preset", "workflow")}
+    samples = {name: f"{{input: {{number: 1, marker: '{path}'}}}}" for name, path in markers.items()}
+    files = {
+        "s/code.py": CODE,
+        "s/halve.yaml": HALVE.format(samples=samples["function"], more=""),
+        "s/p.yaml": f"skill: {{id: p, description: P., preset: {{skill: halve}}, samples: [{samples['preset']}]}}",
+        "s/w.yaml": f"workflow: {{id: w, steps: [p], samples: [{samples['workflow']}]}}",
+    }
+    write(cli.folder, files)
+    for flags in ([], ["--read-only"]):
+        said = cli("test", "s", *flags).stdout
+        assert said.count("Give --writes") == 3
+    assert not any(path.exists() for path in markers.values())
+    assert cli("test", "s", "--writes").stdout == "3 passed.\n"
+    assert all(path.exists() for path in markers.values())
 
 
 def test_given_grants_replace_the_skills_own(outcomes):

@@ -1,6 +1,5 @@
 """Showing a run as it happens, and asking for approvals at a terminal."""
 
-import re
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import closing
@@ -15,6 +14,7 @@ from skilldeck.cli.output import say, warn
 from skilldeck.cli.trace import call_line, outcome_line, pending_line
 from skilldeck.core.data import to_json
 from skilldeck.core.run import Event, Run
+from skilldeck.core.text import clip
 from skilldeck.deck.inside import driver_of, events_sync
 from skilldeck.engine import keys
 from skilldeck.host.driver import Emit
@@ -23,11 +23,7 @@ Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
 
 _ANSWERS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False, "": False}
 _EXIT_CODES = {"done": 0, "paused": PAUSED}
-# A hint is worded for a model, and a person needs only the advice in it.
-_FOR_A_MODEL = re.compile(
-    r"Do not (call it again|make up a result)\.|Tell the user( that it failed)?\.|, or (ask|tell) the user(?=\.)"
-)
-_PASSED_ON = re.compile(r"Tell the user(?: to|, or) (\w)")
+_SHOWN_OF_EXCEPTION = 300
 
 
 class Follower:
@@ -44,9 +40,10 @@ class Follower:
     def follow(self, drive: Drive) -> Run:
         """To the end, through any approvals that can be given here. Ctrl-C gives the cancelled run."""
         deck = self._cli.deck
+        can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json
         try:
             run = self._watch(drive)
-            while run.pending and sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json:
+            while run.pending and can_ask:
                 for pending in run.pending:
                     say(*pending_line(pending), err=True)
                     decide = deck.approve if _agrees() else deck.deny
@@ -61,19 +58,16 @@ class Follower:
 
     def conclude(self, run: Run) -> None:
         """Print the answer unless it has been streamed, and what the user must know or do."""
-        output = run.to_dict()["output"]
-        streamed = isinstance(output, str) and self._line.strip() == output.strip() != ""
-        self._end_line()
-        if not streamed and not self._cli.as_json and (output is not None or run.status == "done"):
-            say(output if isinstance(output, str) else msgspec.json.format(to_json(output)))
+        self._show_output(run)
         # A warning such as a missing grant comes last, where it cannot be missed beside the answer.
         for warning in run.warnings:
             warn(warning)
-        for call in run.calls if run.status in ("cancelled", "limit") else ():
-            if call.error and call.error.kind == "outcome_unknown":
-                warn(f"{call.skill} was stopped midway, and may have taken effect. Check before you repeat it.")
+        if run.status in ("cancelled", "limit"):
+            _warn_of_stopped_writes(run)
         if run.error:
-            say((f"{run.status}: ", "red"), f"{run.error.message} {for_a_person(run.error.hint)}".strip(), err=True)
+            say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.for_people}".strip(), err=True)
+            if run.kind == "call" and run.error.raised:
+                say(("raised: ", "red"), clip(run.error.raised, _SHOWN_OF_EXCEPTION), err=True)
         for pending in run.pending:
             say(*pending_line(pending), err=True)
         if run.status == "paused":
@@ -82,6 +76,17 @@ class Follower:
             say(f"`skilldeck trace {run.id}` shows the cause.", err=True)
         else:
             say((f"run {run.id}", "dim"), err=True)
+
+    def _show_output(self, run: Run) -> None:
+        output = run.to_dict()["output"]
+        streamed = self._line.strip()
+        self._end_line()
+        if self._cli.as_json or (output is None and run.status != "done"):
+            return
+        if not isinstance(output, str):
+            say(msgspec.json.format(to_json(output)))
+        elif not streamed or streamed != output.strip():
+            say(output)
 
     def _watch(self, drive: Drive) -> Run:
         with closing(events_sync(self._cli.deck, drive)) as events:
@@ -115,14 +120,18 @@ class Follower:
             self._line = ""
 
 
+def _warn_of_stopped_writes(run: Run) -> None:
+    for call in run.calls:
+        if call.error and call.error.kind == "outcome_unknown":
+            warn(f"{call.skill} was stopped midway, and may have taken effect. Check before you repeat it.")
+
+
 def _agrees() -> bool:
-    while (answer := click.prompt("Run it? [y/N]", "n", show_default=False, err=True).strip().lower()) not in _ANSWERS:
+    while True:
+        answer = click.prompt("Run it? [y/N]", "n", show_default=False, err=True).strip().lower()
+        if answer in _ANSWERS:
+            return _ANSWERS[answer]
         say("Answer y or n.", err=True)
-    return _ANSWERS[answer]
-
-
-def for_a_person(hint: str) -> str:
-    return _PASSED_ON.sub(lambda found: found[1].upper(), _FOR_A_MODEL.sub("", hint)).strip()
 
 
 def run_to_the_end(cli: Cli, drive: Drive) -> int:

@@ -1,6 +1,5 @@
 """`ask`, `call` and `resume`."""
 
-import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -8,20 +7,16 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from skilldeck.cli.command import FAILED, Cli, comma_list, command, runs_skills
+from skilldeck.cli.command import Cli, comma_list, command, runs_skills
 from skilldeck.cli.following import run_to_the_end
-from skilldeck.cli.output import say
 from skilldeck.cli.record import run_id_of
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.text import clip
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
 from skilldeck.schema.arguments import read_object
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_EXCEPTION_LINE = re.compile(r'^  File ".*\n(?: .*\n)*(\S.*)', re.MULTILINE)
 
 
 def begins_runs(function: F) -> F:
@@ -48,9 +43,8 @@ def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
 def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
     """Ask a model, and let it call skills. With TEXT as -, the request is read from stdin."""
     add_drafts(cli, drafts)
-    spec = ask_spec(
-        cli.runtime.ports, _or_stdin(" ".join(text)), cast(AskOptions, options | {"skills": skills or None})
-    )
+    request = _or_stdin(" ".join(text))
+    spec = ask_spec(cli.runtime.ports, request, cast(AskOptions, options | {"skills": skills or None}))
     return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
 
 
@@ -65,11 +59,7 @@ def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **option
     spec = call_spec(cli.runtime.ports, skill, arguments, cast(RunOptions, options))
     if failure := read_object(arguments).failure:
         raise SkilldeckError(f"--args is not a JSON object. {failure.message}", """Write it as '{"name": "value"}'.""")
-    code = run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
-    error = cli.deck.trace(spec.id).error if code == FAILED else None
-    if error and (raised := _EXCEPTION_LINE.findall(error.detail)):
-        say(("raised: ", "red"), clip(raised[-1], 300), err=True)
-    return code
+    return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
 
 
 @command()

@@ -1,5 +1,6 @@
 """Everything that the engine asks of the world, and what it gets back. All of it is plain data."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Protocol, overload
 
 from skilldeck.core.data import JsonObject, Record
@@ -52,11 +53,24 @@ class Prepared(Record, frozen=True):
 
 
 class Enclosing(Record, frozen=True):
-    """A preset or workflow that a call is made within. What its manifest says holds for that call too."""
+    """A prompt, preset or workflow that a step is taken within. What its manifest says holds for that step too."""
 
     skill: str
     version: str
     rolled_back: bool = False  # as in `Prepared`
+    key: str = ""  # of its own call
+    timeout: float | None = None  # these three as far as its manifest states them
+    retries: int | None = None
+    concurrency: int | None = None
+
+
+def timeout_within(within: Sequence[Enclosing], own: float | None) -> float | None:
+    """The time-out of an attempt. The outermost skill that states one has the last word."""
+    return next((each.timeout for each in within if each.timeout is not None), own)
+
+
+def retries_within(within: Sequence[Enclosing]) -> int | None:
+    return next((each.retries for each in within if each.retries is not None), None)
 
 
 class Outcome(Record, frozen=True):
@@ -67,6 +81,8 @@ class Outcome(Record, frozen=True):
     in_doubt: tuple[str, ...] = ()  # not run, because these writes of the ledger may have done the same
     waits_for: str = ""  # not run, because this write of the ledger is the same and is running
     already_made: bool = False  # not run: this is the outcome of an equal write
+    retries: int = 0
+    warnings: tuple[str, ...] = ()  # for the skill's author
 
     @property
     def is_final(self) -> bool:
@@ -114,6 +130,7 @@ class AskModel(Record, frozen=True, tag="model"):
     model: str | None = None  # None: the run's own
     timeout: float | None = None
     answer_schema: JsonObject | None = None
+    within: tuple[Enclosing, ...] = ()
 
 
 class Prepare(Record, frozen=True, tag="prepare"):
@@ -156,6 +173,12 @@ class Authorise(Record, frozen=True, tag="authorise"):
     call_key: str
     within: tuple[Enclosing, ...] = ()
     waits_for: str = ""
+
+
+class Leave(Record, frozen=True, tag="leave"):
+    """Give up a call's place under its `concurrency`, since it waits for a person. Not journalled."""
+
+    call: Enclosing
 
 
 class Load(Record, frozen=True, tag="load"):
@@ -206,6 +229,7 @@ Effect = (
     | Approve
     | Authorise
     | Invoke
+    | Leave
     | Load
     | Describe
     | Conclude
@@ -224,6 +248,7 @@ RESULT_TYPES: dict[str, Any] = {
     "approve": Decision,
     "authorise": Outcome | None,
     "invoke": Outcome,
+    "leave": None,
     "load": Skill,
     "describe": JsonObject | None,
     "conclude": Outcome,
@@ -267,4 +292,4 @@ class Host(Protocol):
     @overload
     async def perform(self, key: str, effect: Note) -> str: ...
     @overload
-    async def perform(self, key: str, effect: Remember) -> None: ...
+    async def perform(self, key: str, effect: Remember | Leave) -> None: ...

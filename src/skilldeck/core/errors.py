@@ -4,6 +4,8 @@ import importlib.util
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import Record
 
 
@@ -15,7 +17,9 @@ class SkilldeckError(Exception):
         self.mend = mend
         self.file = str(file) if file else None
         self.line = line
-        place = (f"{file}:{line}: " if line else f"{file}: ") if file else ""
+        place = ""
+        if file:
+            place = f"{file}:{line}: " if line else f"{file}: "
         super().__init__(f"{place}{cause} {mend}".rstrip())
 
 
@@ -92,6 +96,23 @@ SKILLS_OWN_FAULT = ("transient", "timeout", "internal", "invalid_output", "outco
 
 class Failure(Record, frozen=True):
     kind: FailureKind
-    message: str
-    hint: str = ""
+    message: str  # what went wrong, for a model and for people
+    hint: str = ""  # what a model should do next
     detail: str = ""  # for the trace only: a model never reads it
+    advice: str | None = None  # what a person should do next, where `hint` is of no use to one
+    raised: str = ""  # the exception's type and text; for the trace only, like `detail`
+    rule: str = ""  # the key of the manifest that refused the call, where `kind` does not tell
+
+    @property
+    def for_people(self) -> str:
+        """What a person should do next."""
+        return self.hint if self.advice is None else self.advice
+
+    def without_internals(self) -> "Failure":
+        """As anyone but an administrator may see it."""
+        return replace(self, detail="", raised="")
+
+
+def final_failure(kind: FailureKind, message: str, detail: str = "") -> Failure:
+    """One after which a model can do nothing but tell the user."""
+    return Failure(kind, message, "Do not call it again. Tell the user.", detail, advice="")

@@ -87,6 +87,12 @@ class Skill(Stored, frozen=True):
     files: dict[str, str] = {}  # relative path to digest, for the files stored with this version
     origin: Origin = Origin()
 
+    @property
+    def stated_retries(self) -> int | None:
+        """None where the author said nothing, so that a preset keeps its target's number and a prompt its model's."""
+        is_stated = self.retries != self.when_absent["retries"] or "retries" in self.origin.lines
+        return self.retries if is_stated else None
+
     def content_digest(self) -> str:
         """Equal for two definitions that differ only in their version number or where they were read."""
         return stored_digest(msgspec.structs.replace(self, version="", origin=Origin()))

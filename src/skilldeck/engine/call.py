@@ -11,22 +11,22 @@ from skilldeck.core.effects import (
     Decision,
     Enclosing,
     Invoke,
+    Leave,
     Load,
     Outcome,
+    Paused,
     Prepare,
     Prepared,
 )
-from skilldeck.core.errors import Failure
+from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits
 from skilldeck.engine.scope import Scope
 
-_DENIED = Failure("denied", "A person denied this call, so it did not run.", "Do not call it again. Tell the user.")
-_NOT_REPEATED = Failure(
-    "outcome_unknown",
-    "This write may already have happened, and a person chose not to repeat it.",
-    "Do not call it again. Tell the user.",
+_DENIED = final_failure("denied", "A person denied this call, so it did not run.")
+_NOT_REPEATED = final_failure(
+    "outcome_unknown", "This write may already have happened, and a person chose not to repeat it."
 )
 
 
@@ -80,8 +80,16 @@ async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:
     if len(scope.within) >= limits.CALL_DEPTH:
         return Outcome(failure=Failure("limit", f"Skills are nested more than {limits.CALL_DEPTH} deep."))
     skill = await scope.host.perform(keys.load(key), Load(call.skill, call.version))
-    inner = replace(scope, within=(*scope.within, Enclosing(call.skill, call.version, call.rolled_back)))
-    return await scope.kinds[skill.kind].interpret(inner, key, skill, call.arguments)
+    enclosing = Enclosing(
+        call.skill, call.version, call.rolled_back, key, skill.timeout, skill.stated_retries, skill.concurrency
+    )
+    inner = replace(scope, within=(*scope.within, enclosing))
+    try:
+        return await scope.kinds[skill.kind].interpret(inner, key, skill, call.arguments)
+    except Paused:
+        if skill.concurrency:  # the run pauses only once its other calls have, and one may be waiting for this place
+            await scope.host.perform(keys.leave(key), Leave(enclosing))
+        raise
 
 
 async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, usual: Failure) -> Outcome:
@@ -90,5 +98,5 @@ async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, us
     if decision.waits_in:
         failure = already_waits(decision.waits_in)
     elif decision.message:
-        failure = Failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}", usual.hint)
+        failure = final_failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}")
     return await scope.host.perform(keys.conclude(key), Conclude(call, Outcome(failure=failure)))

@@ -69,6 +69,14 @@ def invoke(call: str, attempt: int) -> str:
     return f"{call}/invoke.{attempt}"
 
 
+def leave(call: str) -> str:
+    return f"{call}/leave"
+
+
+def waits(step: str) -> str:
+    return f"{step}.waits"
+
+
 def load(call: str) -> str:
     return f"{call}/load"
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from minijinja import Environment, TemplateError
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.effects import AskModel, Conversation, Outcome
+from skilldeck.core.effects import AskModel, Conversation, Outcome, timeout_within
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, UserMessage
 from skilldeck.engine import keys
@@ -40,13 +40,14 @@ async def ask_for_answer(scope: Scope, key: str, prompt: str, asking: Asking) ->
     instruction = format_instruction(asking.output_schema)
     wanted = asking.output_schema if instruction else None
     messages: list[Message] = [UserMessage(prompt + instruction)]
+    timeout = timeout_within(scope.within, asking.timeout)
     notes: list[str] = []
     failure: Failure | None = None
     for attempt in range(1 + asking.regenerations):
         if failure:
             notes.append(f"asked again for the format: {failure.message}")
             messages.append(format_correction(failure))
-        ask = AskModel(Conversation(tuple(messages)), None, asking.model, asking.timeout, wanted)
+        ask = AskModel(Conversation(tuple(messages)), None, asking.model, timeout, wanted, scope.within)
         reply = await scope.host.perform(keys.model(keys.turn(key, attempt)), ask)
         if reply.failure or reply.finish == "length":
             return Outcome(failure=reply.failure or _CUT_OFF, notes=tuple(notes))

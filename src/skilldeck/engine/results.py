@@ -26,7 +26,7 @@ def already_made_text(content: str) -> str:
 
 def already_waits(run_id: str) -> Failure:
     message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
-    return Failure("repeated", message, "Do not call it again. Tell the user that it waits.")
+    return Failure("repeated", message, "Do not call it again. Tell the user that it waits.", advice="")
 
 
 def shortened_text(shown: JsonObject, reference: str, note: str) -> str:

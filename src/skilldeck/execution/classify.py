@@ -8,8 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import Record
-from skilldeck.core.errors import ClientError, Failure, FailureKind, PermissionDenied, SkillSignal, TransientError
+from skilldeck.core.errors import (
+    ClientError,
+    Failure,
+    FailureKind,
+    PermissionDenied,
+    SkillSignal,
+    TransientError,
+    final_failure,
+)
 from skilldeck.core.text import clip
 
 # By class name, so that no library has to be imported to recognise its exceptions.
@@ -26,15 +36,33 @@ _KINDS: dict[str, FailureKind] = {
 }
 _NETWORK_DOWN = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _SQLITE_KINDS: dict[str, FailureKind] = {"BUSY": "transient", "LOCKED": "transient", "READONLY": "permission"}
-_UNPACKED = re.compile(r"/code/[0-9a-f]{16,}/(.+)")  # as `Workshop.unpack` names a version's folder
+_UNPACKED = re.compile(r"/code/[0-9a-f]{16,}/(.+)")  # as `Resources.unpack` names a version's folder
 _PLUMBING = re.compile(r"skilldeck\.(?!builtin\.)|asyncio\.|concurrent\.")
-_WORDING: dict[FailureKind, tuple[str, str]] = {
-    "transient": ("Something that the skill relies on is unavailable", "Tell the user to try again later."),
-    "client": ("The request was rejected", "Correct the arguments, or ask the user."),
-    "permission": ("Access was refused", "Do not call it again. Tell the user."),
-    "internal": ("The skill failed with an internal error", "Tell the user that it failed. Do not make up a result."),
+_SIGNALS: dict[type[BaseException], FailureKind] = {
+    TransientError: "transient",
+    ClientError: "client",
+    PermissionDenied: "permission",
 }
-
+_WORDING: dict[FailureKind, Failure] = {
+    "transient": Failure(
+        "transient",
+        "Something that the skill relies on is unavailable",
+        "Tell the user to try again later.",
+        advice="Try again later.",
+    ),
+    "client": Failure(
+        "client", "The request was rejected", "Correct the arguments, or ask the user.", advice="Correct the arguments."
+    ),
+    "permission": final_failure("permission", "Access was refused"),
+    "internal": Failure(
+        "internal",
+        "The skill failed with an internal error",
+        "Tell the user that it failed. Do not make up a result.",
+        advice="",
+    ),
+}
+_TEXT_LENGTH = 2000
+_TRACEBACK_LENGTH = 8000
 
 Happened = Literal["yes", "no", "maybe"]
 
@@ -60,51 +88,71 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
         return classify(error.exceptions[0], custom)
     if isinstance(error, SkillSignal):
         return _signal(error)
-    status = _http_status(error)
-    chosen = next((custom[cls] for cls in type(error).__mro__ if cls in custom), None)
-    kind = chosen or _usual_kind(error)
-    if not chosen and isinstance(error, BaseExceptionGroup):
+    chosen = _nearest(error, custom)
+    happened: Happened = "maybe"
+    if chosen in ("client", "permission"):  # the application has vouched for these, as for a signal
+        failure, happened = _worded(chosen, _text(error)), "no"
+    elif chosen:
+        failure = _outlined(chosen, error)
+    elif name := _unstored_file(error):
+        failure = _of_unstored_file(name)
+    elif isinstance(error, BaseExceptionGroup):
         kinds = {classify(member, custom).failure.kind for member in error.exceptions}
-        kind = kinds.pop() if len(kinds) == 1 else "internal"
-    wording, hint = _WORDING[kind]
-    is_signal = chosen in ("client", "permission")  # the application has vouched for these
-    if is_signal:
-        message = _text(error) or f"{wording}."
+        failure = _outlined(kinds.pop() if len(kinds) == 1 else "internal", error)
     else:
-        message = f"{wording}." if kind == "internal" else f"{wording} ({_outline(error, status)})."
-    if not chosen and (name := _unstored_file(error)):
-        kind, message = "internal", f"The skill opened {_text(name)}, which is not stored with its version."
-        hint = f"{_WORDING[kind][1]} Its author must list the file in `files`, and add the skill again."
-    failure = Failure(kind, message, hint, _traceback(error))
-    return Fault(failure, "no" if is_signal else "maybe", _retry_after(error))
+        failure = _outlined(_usual_kind(error), error)
+    failure = replace(failure, detail=_traceback(error), raised=_type_and_text(error))
+    return Fault(failure, happened, _retry_after(error))
 
 
 def rejection(message: str, happened: Happened) -> Fault:
     """As a `ClientError`, from something that cannot always promise that nothing happened."""
-    return Fault(_signal(ClientError(message)).failure, happened)
+    return Fault(_worded("client", _text(message)), happened)
 
 
 def kind_of_status(status: int) -> FailureKind:
     if status in (408, 425, 429) or (status >= 500 and status != 501):
         return "transient"
-    return "permission" if status in (401, 403, 407) else "client" if 400 <= status < 500 else "internal"
+    if status in (401, 403, 407):
+        return "permission"
+    return "client" if 400 <= status < 500 else "internal"
 
 
 def _signal(error: SkillSignal) -> Fault:
-    kinds: dict[type[SkillSignal], FailureKind] = {
-        TransientError: "transient",
-        ClientError: "client",
-        PermissionDenied: "permission",
-    }
-    kind: FailureKind = next((kind for cls, kind in kinds.items() if isinstance(error, cls)), "internal")
-    wording, hint = _WORDING[kind]
-    failure = Failure(kind, _text(error) or f"{wording}.", _text(error.hint) or hint)
-    return Fault(failure, "maybe" if kind == "internal" else "no", _seconds(getattr(error, "retry_after", None)))
+    kind = _nearest(error, _SIGNALS) or "internal"
+    failure = _worded(kind, _text(error))
+    if error.hint:
+        failure = replace(failure, hint=_text(error.hint), advice=None)
+    happened: Happened = "maybe" if kind == "internal" else "no"
+    return Fault(failure, happened, _seconds(getattr(error, "retry_after", None)))
+
+
+def _nearest(error: BaseException, kinds: Mapping[type[BaseException], FailureKind]) -> FailureKind | None:
+    return next((kinds[cls] for cls in type(error).__mro__ if cls in kinds), None)
+
+
+def _worded(kind: FailureKind, message: str = "") -> Failure:
+    usual = _WORDING[kind]
+    return replace(usual, message=message or f"{usual.message}.")
+
+
+def _outlined(kind: FailureKind, error: BaseException) -> Failure:
+    if kind == "internal":
+        return _worded(kind)
+    return _worded(kind, f"{_WORDING[kind].message} ({_outline(error)}).")
 
 
 def _unstored_file(error: BaseException) -> str | None:
-    found = isinstance(error, FileNotFoundError) and _UNPACKED.search(str(error.filename).replace("\\", "/"))
+    if not isinstance(error, FileNotFoundError):
+        return None
+    found = _UNPACKED.search(str(error.filename).replace("\\", "/"))
     return found[1] if found else None
+
+
+def _of_unstored_file(name: str) -> Failure:
+    failure = _worded("internal", f"The skill opened {_text(name)}, which is not stored with its version.")
+    advice = "Its author must list the file in `files`, and add the skill again."
+    return replace(failure, hint=f"{failure.hint} {advice}", advice=advice)
 
 
 def _traceback(error: BaseException) -> str:
@@ -112,7 +160,13 @@ def _traceback(error: BaseException) -> str:
     start = error.__traceback__
     while start and _PLUMBING.match(str(start.tb_frame.f_globals.get("__name__"))):
         start = start.tb_next
-    return _clean("".join(traceback.format_exception(type(error), error, start or error.__traceback__))[-8000:])
+    lines = traceback.format_exception(type(error), error, start or error.__traceback__)
+    return _clean("".join(lines)[-_TRACEBACK_LENGTH:])
+
+
+def _type_and_text(error: BaseException) -> str:
+    lines = traceback.format_exception_only(error)
+    return _clean("".join(lines).strip()[:_TRACEBACK_LENGTH])
 
 
 def _names(error: BaseException) -> list[str]:
@@ -124,9 +178,12 @@ def _usual_kind(error: BaseException) -> FailureKind:
         return kind_of_status(status)
     names = _names(error)
     known = next((_KINDS[name] for name in names if name in _KINDS), None)
-    if "OperationalError" in names and (code := _sqlite_code(error)):
-        return _SQLITE_KINDS.get(code, "internal")  # SQLite reports bad SQL under this name too
-    return known or ("transient" if getattr(error, "errno", None) in _NETWORK_DOWN else "internal")
+    sqlite_code = _sqlite_code(error) if "OperationalError" in names else ""
+    if sqlite_code:
+        return _SQLITE_KINDS.get(sqlite_code, "internal")  # SQLite reports bad SQL under this name too
+    if known:
+        return known
+    return "transient" if getattr(error, "errno", None) in _NETWORK_DOWN else "internal"
 
 
 def _sqlite_code(error: BaseException) -> str:
@@ -151,7 +208,8 @@ def _retry_after(error: BaseException) -> float | None:
 def _seconds(asked: Any) -> float | None:
     """A skill may pass a header's text on as it came."""
     with suppress(TypeError, ValueError):
-        if (seconds := float(asked)) >= 0:
+        seconds = float(asked)
+        if seconds >= 0:
             return seconds
     return None
 
@@ -163,9 +221,9 @@ def _attribute(holder: object, name: str) -> Any:
     return None
 
 
-def _outline(error: BaseException, status: int | None) -> str:
+def _outline(error: BaseException) -> str:
     """Enough to act on, without the URLs, paths and SQL that an exception's own text may hold."""
-    if status:
+    if status := _http_status(error):
         return f"HTTP {status}"
     if isinstance(error, OSError) and error.strerror and isinstance(error.filename, str):
         return _clean(f"{error.strerror}: {Path(error.filename).name}")
@@ -173,7 +231,7 @@ def _outline(error: BaseException, status: int | None) -> str:
 
 
 def _text(value: object) -> str:
-    return _clean(clip(str(value), 2000))
+    return _clean(clip(str(value), _TEXT_LENGTH))
 
 
 def _clean(text: str) -> str:

@@ -4,11 +4,10 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.effects import Outcome
-from skilldeck.core.errors import Failure
+from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Skill
 from skilldeck.schema.arguments import ArgumentChecker
@@ -17,7 +16,6 @@ from skilldeck.schema.output import OutputChecker
 
 _CACHED = 2048
 _UNUSABLE = "The skill ran, but its result is unusable"
-_HINT = "Do not call it again. Tell the user."
 
 
 def over_the_limit(size: str) -> Failure:
@@ -40,14 +38,14 @@ class Contract:
         try:
             encoded = msgspec.json.encode(to_plain(returned))
         except (ValueError, TypeError, RecursionError) as error:
-            return Outcome(failure=Failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", _HINT, ascii(error)))
+            return Outcome(failure=final_failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", ascii(error)))
         if len(encoded) > limits.RESULT_BYTES:
             return Outcome(failure=over_the_limit(f"{len(encoded):,} bytes"))
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)
         if failure := self._output.check(value):  # worded as a refusal, it would invite a write to be repeated
-            failure = replace(failure, message=f"{_UNUSABLE}. {failure.message}", hint=_HINT)
+            failure = final_failure(failure.kind, f"{_UNUSABLE}. {failure.message}")
         # An invalid value is kept for the trace. Nothing passes it on.
         return Outcome(value, failure, secrets=secret_values(self.skill.output_schema, value))
 

@@ -1,9 +1,9 @@
 """Running one prepared call: load, inject, attempt under a time-out, retry, check the output."""
 
 import asyncio
-from collections import defaultdict
+import logging
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,14 +21,32 @@ from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.classify import Classified, Fault, Happened, classify
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
+from skilldeck.execution.overdue import OverdueCalls
 from skilldeck.execution.runners import Runners
-from skilldeck.execution.threads import begin_work, tamed, watching
-from skilldeck.execution.throttle import Throttle
+from skilldeck.execution.threads import tamed
+from skilldeck.execution.work import Work, begin_work
 
 LOAD_SECONDS = 120.0
+STALL_SECONDS = 0.25
 _CLEAN_UP_SECONDS = 0.5
-_UNKNOWN_HINT = "It may or may not have taken effect. Do not repeat it: check its effect, or tell the user."
-_MADE_HINT = "Do not call it again. Tell the user that it was done."
+_MAY_HAVE_HAPPENED = "It may or may not have taken effect. Do not repeat it: check its effect"
+_log = logging.getLogger("skilldeck")
+
+# Waits until another attempt may begin, or gives the reason why none may.
+BeforeRetry = Callable[[], Awaitable[Failure | None]]
+
+
+@dataclass(slots=True)
+class Execution:
+    """One call, over all its attempts."""
+
+    skill: Skill
+    arguments: JsonObject
+    context: Context
+    work: Work
+    notes: list[str]
+    retries: int = 0
+    injected: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -38,7 +56,6 @@ class _Progress:
     began: bool = False
     returned: bool = False
     abandoned: bool = False
-    at_work: set[object] = field(default_factory=set)  # what it began and has not ended, even after its time-out
 
 
 class Executor:
@@ -53,90 +70,101 @@ class Executor:
         self._contracts = contracts
         self._dependencies = dependencies
         self._error_kinds = error_kinds
-        self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
+        self._overdue = OverdueCalls()
+        self._logged_as_blocking: set[str] = set()
 
     def needs_approval(self, skill: Skill) -> bool:
         """Whether this machine calls for a person's word where the definition does not."""
         return not KINDS[skill.kind].interpreted and self._runners.of(skill).needs_approval(skill)
 
-    async def run(
-        self, skill: Skill, arguments: JsonObject, context: Context, before_retry: Callable[[], Awaitable[object]]
-    ) -> tuple[Outcome, Happened]:
+    async def run(self, call: Execution, before_retry: BeforeRetry) -> tuple[Outcome, Happened]:
         """The outcome, and whether a write took effect. Raises only when cancelled, or what `before_retry` raises."""
-        notes: list[str] = []
-        injected: dict[str, Any] = {}
-        attempt = 1
+        refusal = self._overdue.refusal(call.skill.id)
+        if refusal:
+            return Outcome(failure=refusal, notes=tuple(call.notes)), "no"
+        try:
+            outcome, happened = await self._with_retries(call, before_retry)
+        finally:
+            if call.work.goes_on:
+                self._overdue.add(call.skill.id, call.work)
+        if outcome.failure and call.skill.effect == "write" and happened != "no":
+            outcome = replace(outcome, failure=_of_a_write(outcome.failure, happened))
+        return replace(outcome, notes=tuple(call.notes), retries=call.retries, warnings=self._warnings(call)), happened
+
+    async def _with_retries(self, call: Execution, before_retry: BeforeRetry) -> tuple[Outcome, Happened]:
         while True:
             progress = _Progress()
             try:
-                value = await self._load_and_attempt(skill, arguments, context, injected, progress, notes)
+                value = await self._load_and_attempt(call, progress)
             except Exception as error:
                 fault = classify(error, self._error_kinds)
             else:
-                outcome = self._contracts.of(skill).check_result(value)
-                mask = credentials_mask(injected)
-                failure = mask(outcome.failure)
-                if failure and skill.effect == "write":
-                    failure = _of_a_write(failure, "yes")
-                return replace(outcome, value=mask(outcome.value), failure=failure, notes=tuple(notes)), "yes"
+                outcome = self._contracts.of(call.skill).check_result(value)
+                mask = credentials_mask(call.injected)
+                return replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure)), "yes"
             finally:
                 progress.abandoned = True
+            mask = credentials_mask(_with_entries(call.injected), environment=True)
+            fault = Fault(mask(fault.failure), _happened(fault, progress), fault.retry_after)
+            if not await _wait_to_retry(call, fault, progress, before_retry):
+                return Outcome(failure=fault.failure), fault.happened
 
-            failure = credentials_mask(_with_entries(injected), environment=True)(fault.failure)
-            happened = _happened(fault, progress)
-            if skill.effect == "write" and happened != "no":
-                return Outcome(failure=_of_a_write(failure, happened), notes=tuple(notes)), happened
-            is_passing = failure.kind in ("transient", "timeout")
-            delay = delay_before_retry(attempt, skill.retries, fault.retry_after) if is_passing else None
-            if delay is None:
-                return Outcome(failure=failure, notes=tuple(notes)), happened
-            await asyncio.sleep(delay)
-            if progress.began and progress.at_work:  # another beside it would load a service that is slow already
-                notes.append(f"not retried, as attempt {attempt} is still running")
-                return Outcome(failure=failure, notes=tuple(notes)), happened
-            notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {failure.message}")
-            await before_retry()
-            attempt += 1
+    async def _load_and_attempt(self, call: Execution, progress: _Progress) -> Any:
+        skill = call.skill
+        with call.work.collecting():
+            attempt = await _within(LOAD_SECONDS, self._runners.of(skill).load(skill), "Loading the skill")
+            timeout = skill.timeout or KINDS[skill.kind].default_timeout
+            return await _within(timeout, self._attempt(call, attempt, progress), "The skill")
 
-    async def _load_and_attempt(
-        self,
-        skill: Skill,
-        arguments: JsonObject,
-        context: Context,
-        injected: dict[str, Any],
-        progress: _Progress,
-        notes: list[str],
-    ) -> Any:
-        attempt = await _within(LOAD_SECONDS, self._runners.of(skill).load(skill), "Loading the skill")
-        timeout = skill.timeout or KINDS[skill.kind].default_timeout
-        limited = skill.rate_limit or skill.concurrency
-        admitted = self._throttles[skill.id].admit(skill, timeout, notes, progress.at_work)
-        async with admitted if limited else nullcontext():
-            with watching(progress.at_work):
-                work = self._attempt(skill, attempt, arguments, context, injected, progress)
-                return await _within(timeout, work, "The skill")
-
-    async def _attempt(
-        self,
-        skill: Skill,
-        attempt: Attempt,
-        arguments: JsonObject,
-        context: Context,
-        injected: dict[str, Any],
-        progress: _Progress,
-    ) -> Any:
-        own_copy = msgspec.json.decode(msgspec.json.encode(arguments))  # a skill may change what it is given
+    async def _attempt(self, call: Execution, attempt: Attempt, progress: _Progress) -> Any:
+        own_copy = msgspec.json.decode(msgspec.json.encode(call.arguments))  # a skill may change what it is given
+        context = call.context
         async with AsyncExitStack() as stack:
             stack.callback(begin_work())  # an async skill may ignore its cancellation
-            if skill.dependencies:
-                injected.update(await self._dependencies.open(skill.dependencies, stack))
-                context = replace(context, dependencies=dict(injected))
+            if call.skill.dependencies:
+                call.injected.update(await self._dependencies.open(call.skill.dependencies, stack))
+                context = replace(context, dependencies=dict(call.injected))
             if progress.abandoned:  # a factory ignored its time-out
                 raise asyncio.CancelledError
             progress.began = True
             value = await attempt(own_copy, context)
             progress.returned = True
             return value
+
+    def _warnings(self, call: Execution) -> tuple[str, ...]:
+        if call.work.longest_stall < STALL_SECONDS:
+            return ()
+        warning = (
+            f"The async skill {call.skill.id} blocked the event loop for {call.work.longest_stall:.1f} s, "
+            "which holds up every other run. Await its slow parts, or make it a plain `def`, which runs on a thread."
+        )
+        if call.skill.id not in self._logged_as_blocking:
+            self._logged_as_blocking.add(call.skill.id)
+            _log.warning(warning)
+        return (warning,)
+
+
+async def _wait_to_retry(call: Execution, fault: Fault, progress: _Progress, before_retry: BeforeRetry) -> bool:
+    """False if there is to be no other attempt."""
+    if fault.failure.kind not in ("transient", "timeout"):
+        return False
+    if call.skill.effect == "write" and fault.happened != "no":
+        return False
+    attempt = call.retries + 1
+    delay = delay_before_retry(attempt, call.skill.retries, fault.retry_after)
+    if delay is None:
+        return False
+    await asyncio.sleep(delay)
+    if progress.began and call.work.goes_on:  # another beside it would load a service that is slow already
+        call.notes.append(f"not retried, as attempt {attempt} is still running")
+        return False
+    refusal = await before_retry()
+    if refusal:
+        call.notes.append(f"not retried: {refusal.message}")
+        return False
+    call.notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {fault.failure.message}")
+    call.retries += 1
+    return True
 
 
 def _happened(fault: Fault, progress: _Progress) -> Happened:
@@ -150,15 +178,24 @@ def _happened(fault: Fault, progress: _Progress) -> Happened:
 def _of_a_write(failure: Failure, happened: Happened) -> Failure:
     """Worded so that no model takes it for an invitation to try again."""
     if happened == "yes":
-        return replace(failure, message=f"The write has taken effect. {failure.message}", hint=_MADE_HINT)
-    kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
-    return Failure(kind, f"{failure.message} Its outcome is unknown.", _UNKNOWN_HINT, failure.detail)
+        kind, message = failure.kind, f"The write has taken effect. {failure.message}"
+        hint, advice = "Do not call it again. Tell the user that it was done.", "Do not repeat it."
+    else:
+        kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
+        message = f"{failure.message} Its outcome is unknown."
+        hint, advice = f"{_MAY_HAVE_HAPPENED}, or tell the user.", f"{_MAY_HAVE_HAPPENED}."
+    if failure.for_people and failure.kind not in ("transient", "timeout", "client"):  # those say to call it again
+        hint, advice = f"{hint} {failure.for_people}", f"{advice} {failure.for_people}"
+    return replace(failure, kind=kind, message=message, hint=hint, advice=advice)
 
 
 def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
     """A table of settings may hold a credential, and an error may print the whole table."""
-    tables = ((name, value) for name, value in injected.items() if isinstance(value, dict))
-    return injected | {f"{name}.{key}": item for name, table in tables for key, item in list(table.items())}
+    named = dict(injected)
+    for name, value in injected.items():
+        if isinstance(value, dict):
+            named |= {f"{name}.{key}": item for key, item in list(value.items())}
+    return named
 
 
 async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) -> Any:
@@ -170,17 +207,22 @@ async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) 
         except (SystemExit, KeyboardInterrupt) as error:
             raise tamed(error) from error
 
+    def discard(late: asyncio.Future[Any]) -> None:
+        work.close()  # it may never have been started
+        if not late.cancelled():
+            late.exception()  # or asyncio would log it as never retrieved
+
     task = asyncio.ensure_future(guarded())
     try:
         done, _ = await asyncio.wait([task], timeout=seconds)
     finally:
         if not task.done():
             task.cancel()
-            task.add_done_callback(lambda late: (work.close(), late.cancelled() or late.exception()))
+            task.add_done_callback(discard)
             await asyncio.wait([task], timeout=_CLEAN_UP_SECONDS)
     if not done:
-        failure = Failure("timeout", f"{subject} did not finish within {seconds:g} s.", "Tell the user, or try later.")
-        raise Classified(Fault(failure))
+        message = f"{subject} did not finish within {seconds:g} s."
+        raise Classified(Fault(Failure("timeout", message, "Tell the user, or try later.", advice="Try later.")))
     if task.cancelled():
         raise tamed(asyncio.CancelledError())  # the skill's own doing: nobody here cancelled it
     return task.result()

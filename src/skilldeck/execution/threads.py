@@ -5,15 +5,16 @@ import contextvars
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
+
+from skilldeck.execution.work import begin_work
 
 T = TypeVar("T")
 _Inbox = queue.SimpleQueue[Callable[[], None]]
 
-_at_work: contextvars.ContextVar[set[object] | None] = contextvars.ContextVar("at_work", default=None)
 _MOST_IDLE = 32
 _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
@@ -30,25 +31,6 @@ def tamed(error: BaseException) -> Exception:
     exited = Exited(repr(error))
     exited.__cause__ = error
     return exited
-
-
-@contextmanager
-def watching(at_work: set[object]) -> Iterator[None]:
-    """`at_work` has a member for each piece of work that begins in here, until it really ends."""
-    token = _at_work.set(at_work)
-    try:
-        yield
-    finally:
-        _at_work.reset(token)
-
-
-def begin_work() -> Callable[[], None]:
-    """Tell whoever is `watching`. Call the result when the work ends."""
-    at_work, work = _at_work.get(), object()
-    if at_work is None:
-        return lambda: None
-    at_work.add(work)
-    return partial(at_work.discard, work)
 
 
 async def in_thread(work: Callable[[], T]) -> T:

@@ -1,68 +1,183 @@
-"""A skill's rate and concurrency limits, shared by all the event loops of a process."""
+"""`concurrency` and `rate_limit`, for every kind of skill. They are kept in the store, so they span processes."""
 
 import asyncio
-import threading
+import math
+import os
 import time
-from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
+from skilldeck.core.data import digest
+from skilldeck.core.effects import Enclosing
 from skilldeck.core.errors import Failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill, parse_rate
-from skilldeck.execution.classify import Classified, Fault
+from skilldeck.execution.work import Work
+from skilldeck.store import places, starts
+from skilldeck.store.database import StoreError
+from skilldeck.store.journal import Journal
+from skilldeck.store.places import Place, Standing
+from skilldeck.store.signals import TEMPORAL_OWNER, owner_topic, run_topic
 
-_POLL_SECONDS = 0.005
+_REJOIN_SECONDS = 30.0
+_STUCK = Failure(
+    "timeout",
+    "The skill did not start, as earlier attempts that were given up on fill its `concurrency`.",
+    "Tell the user, or try later.",
+    advice="Try later.",
+    rule="concurrency",
+)
 
 
 class Throttle:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._starts: deque[float] = deque()
-        self._running = 0
-        self._overdue: list[set[object]] = []  # for each attempt that was given up on, its work that goes on
+    """For the calls of one run. A method that waits gives a `Failure` if the call must not start."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._store = journal.store
+        self._database = journal.store.database
+        self._ranks: dict[Place, int] = {}  # of the places that are held
 
     @asynccontextmanager
-    async def admit(self, skill: Skill, patience: float, notes: list[str], at_work: set[object]) -> AsyncIterator[None]:
-        """Wait for a turn. Where the rate limit would mean a longer wait than `patience`, refuse at once.
-
-        The place stays taken for as long as anything is `at_work`.
-        """
-        if skill.rate_limit and (wait := self._book(skill.rate_limit, patience)) > 0:
-            notes.append(f"waited {wait:.2f} s for the rate limit of {skill.rate_limit}")
-            await asyncio.sleep(wait)
-        deadline = time.monotonic() + patience
-        while not self._enter(skill.concurrency):
-            if self._running:  # those have time-outs of their own, but overdue work may never end
-                deadline = time.monotonic() + patience
-            elif time.monotonic() > deadline:
-                message = "The skill did not start, as earlier attempts that were given up on fill its `concurrency`."
-                raise Classified(Fault(Failure("timeout", message, "Tell the user, or try later.")))
-            await asyncio.sleep(_POLL_SECONDS)  # an asyncio semaphore would belong to one loop
+    async def place_to_run(self, skill: Skill, within: Sequence[Enclosing], work: Work) -> AsyncIterator[Place | None]:
+        """A place for a runner's call, yet to be waited for. It is given up at the end, or once `work` has ended."""
+        own = None
+        if _needs_a_place(skill.id, skill.concurrency, within):
+            own = Place(os.urandom(8).hex(), skill.id, self._database.owner(), self._journal.spec.id)
         try:
-            yield
+            yield own
         finally:
-            with self._lock:
-                self._running -= 1
-                if at_work:
-                    self._overdue.append(at_work)
+            try:
+                if work.goes_on:
+                    await self._keep_for(work, [own, *(self._place_of(each.skill, each.key) for each in within)])
+            finally:
+                if own:
+                    self._ranks.pop(own, None)
+                    self._database.eventually(partial(places.leave, self._database, [own.id]))
 
-    def _book(self, rate: str, patience: float) -> float:
-        calls, seconds = parse_rate(rate)
-        with self._lock:
-            now = time.monotonic()
-            wait = max(0, self._starts[-calls] + seconds - now) if len(self._starts) >= calls else 0
-            if wait > patience:
-                message = f"The skill is over its rate limit of {rate}, so it did not run."
-                raise Classified(Fault(Failure("limit", message, f"It can run again in {wait:.0f} seconds.")))
-            self._starts.append(now + wait)
-            while len(self._starts) > calls:
-                self._starts.popleft()
-            return wait
+    def place_for_steps(self, skill: Skill, call_key: str, within: Sequence[Enclosing]) -> Place | None:
+        """A place for a call that the engine carries out. It lasts until `leave`, or until the run stops."""
+        if not _needs_a_place(skill.id, skill.concurrency, within):
+            return None
+        return self._place_of(skill.id, call_key)
 
-    def _enter(self, limit: int | None) -> bool:
-        with self._lock:
-            self._overdue = [at_work for at_work in self._overdue if at_work]
-            if limit is not None and self._running + len(self._overdue) >= limit:
+    async def admit(self, skill: Skill, place: Place | None, notes: list[str]) -> Failure | None:
+        # The place comes first, or calls that had waited for one could start in a burst, over the rate.
+        if place and skill.concurrency and not await self._take(place, skill.concurrency, _patience(skill), notes):
+            return _STUCK
+        return await self.pace(skill, notes)
+
+    async def pace(self, skill: Skill, notes: list[str]) -> Failure | None:
+        """Wait for the rate limit. Where that would take longer than the skill's time-out, refuse at once."""
+        if not skill.rate_limit:
+            return None
+        calls, period = parse_rate(skill.rate_limit)
+        booking = await self._store.run(partial(starts.book, self._database, skill.id, calls, period, _patience(skill)))
+        if not booking.made:
+            message = f"The skill is over its rate limit of {skill.rate_limit}, so it did not run."
+            return Failure(
+                "limit", message, f"It can run again in {math.ceil(booking.wait)} seconds.", rule="rate_limit"
+            )
+        if booking.wait > 0:
+            notes.append(f"waited {booking.wait:.2f} s for the rate limit of {skill.rate_limit}")
+            await asyncio.sleep(booking.wait)
+        return None
+
+    async def rejoin(self, within: Sequence[Enclosing], notes: list[str]) -> Failure | None:
+        """Before a step: the presets and workflows round it gave up their places if the run has paused since."""
+        for depth, each in enumerate(within):
+            if each.concurrency and _needs_a_place(each.skill, each.concurrency, within[:depth]):
+                place = self._place_of(each.skill, each.key)
+                if place not in self._ranks and not await self._take(place, each.concurrency, _REJOIN_SECONDS, notes):
+                    return _STUCK
+        return None
+
+    async def leave(self, skill_id: str, call_key: str) -> None:
+        place = self._place_of(skill_id, call_key)
+        self._ranks.pop(place, None)
+        await self._store.run(partial(places.leave, self._database, [place.id]))
+
+    def _place_of(self, skill_id: str, call_key: str) -> Place:
+        run = self._journal.run
+        return Place(digest([run.claim, call_key]), skill_id, run.owner or "", run.spec.id, run.claim or "")
+
+    async def _take(self, place: Place, limit: int, patience: float, notes: list[str]) -> bool:
+        standing = await self._look(place, limit)
+        if standing.waits_for:
+            began = time.monotonic()
+            standing = await self._wait(place, limit, patience, standing)
+            if standing.waits_for:
+                await self._store.run(partial(places.leave, self._database, [place.id]))
                 return False
-            self._running += 1
-            return True
+            await self._store.run(partial(places.announce_start, self._database, place))
+            waited = time.monotonic() - began
+            notes.append(f"waited {waited:.2f} s for the concurrency of {place.skill}, which is {limit}")
+        self._ranks[place] = standing.rank
+        return True
+
+    async def _wait(self, place: Place, limit: int, patience: float, standing: Standing) -> Standing:
+        """Calls that run have time-outs of their own, so only the wait for overdue work is limited."""
+        deadline = None
+        while standing.waits_for:
+            now = asyncio.get_running_loop().time()
+            if not standing.is_stuck:
+                deadline = None
+            elif deadline is None:
+                deadline = now + patience
+            elif now >= deadline:
+                break
+            with self._store.signals.watching(*_topics(place, standing)) as news:
+                before, standing = standing, await self._look(place, limit)
+                if standing == before and not await self._clear_out_the_dead(standing.waits_for):
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout_at(deadline):
+                            await news.wait()
+                    standing = await self._look(place, limit)
+        return standing
+
+    async def _look(self, place: Place, limit: int) -> Standing:
+        leave = partial(places.leave, self._database, [place.id])
+        return await self._database.run(partial(places.join, self._database, place, limit), if_abandoned=leave)
+
+    async def _clear_out_the_dead(self, ahead: Sequence[Place]) -> bool:
+        by_owner = {each.owner: each for each in ahead if each.owner != self._database.owner()}
+        for owner, place in by_owner.items():
+            if not await self._store.run(partial(self._store.runs.is_driven, owner)):
+                await self._store.run(partial(places.clear_out, self._database, place))
+                return True
+        return False
+
+    async def _keep_for(self, work: Work, held: Sequence[Place | None]) -> None:
+        """Work that was given up on still loads whatever the limits are there to protect."""
+        database = self._database
+        for place in held:
+            if place and place in self._ranks:
+                overdue = place._replace(id=os.urandom(8).hex(), owner=database.owner(), claim="")
+                keep = partial(self._keep_until_done, work, overdue, self._ranks[place])
+                with suppress(StoreError):
+                    await database.run(keep, if_abandoned=keep)
+
+    def _keep_until_done(self, work: Work, place: Place, rank: int) -> None:
+        places.keep_for_overdue_work(self._database, place, rank)
+        work.when_done(partial(self._database.eventually, partial(places.leave, self._database, [place.id])))
+
+
+def _needs_a_place(skill_id: str, concurrency: int | None, within: Sequence[Enclosing]) -> bool:
+    """One version of a skill may call another, and must not wait for itself."""
+    return bool(concurrency) and not any(each.skill == skill_id and each.concurrency for each in within)
+
+
+def _patience(skill: Skill) -> float:
+    return skill.timeout or KINDS[skill.kind].default_timeout
+
+
+def _topics(place: Place, standing: Standing) -> set[str]:
+    topics = {places.overdue_topic(place.skill)}
+    for ahead in standing.waits_for:
+        topics.add(places.place_topic(ahead.id))
+        if ahead.claim:
+            topics.add(run_topic(ahead.run))
+        if ahead.owner != TEMPORAL_OWNER:
+            topics.add(owner_topic(ahead.owner))
+    return topics

@@ -1,6 +1,7 @@
-"""The second half of every call: authorised again, entered in the ledger, run, and its result checked."""
+"""The second half of every call: authorised again, throttled, entered in the ledger, run, and its result checked."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,25 +9,44 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from skilldeck.core.data import digest
-from skilldeck.core.effects import Approve, Authorise, Conclude, Decision, Enclosing, Invoke, Outcome, Prepared
+from skilldeck.core.effects import (
+    Approve,
+    Authorise,
+    Conclude,
+    Decision,
+    Enclosing,
+    Invoke,
+    Leave,
+    Outcome,
+    Prepared,
+    retries_within,
+    timeout_within,
+)
 from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Context, Skill
 from skilldeck.engine import keys
+from skilldeck.execution.executor import Execution
 from skilldeck.execution.prepare import asks_for_approval, authorise, is_rolled_back
+from skilldeck.execution.throttle import Throttle
+from skilldeck.execution.work import Work
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import decision_on
 from skilldeck.host.writes import WriteGuard
 from skilldeck.store import ledger, streaks
 from skilldeck.store.journal import Journal
+from skilldeck.store.places import Place
+from skilldeck.store.runs import Step
 
 _STATES: dict[str, ledger.State] = {"yes": "made", "no": "settled", "maybe": "unknown"}  # by whether it happened
+# A call that ends so says nothing of whether its skill works.
+_DID_NOT_RUN = ("denied", "repeated", "unavailable")
 
 
 class _Cleared(NamedTuple):
     """A call as the deck stands now, which may be days after it was prepared."""
 
-    skill: Skill
+    skill: Skill  # with the `timeout` and `retries` that hold for this call
     repeatable: bool
     refusal: Failure | None
 
@@ -38,71 +58,150 @@ class Calls:
         self._ports = ports
         self._journal = journal
         self._spec = journal.spec
+        self._throttle = Throttle(journal)
 
     async def approve(self, key: str, effect: Approve) -> Decision:
         cleared = await self._ports.consult(partial(self._clear, effect.call, effect.within))
         return await decision_on(self._journal, key, effect, repeatable=cleared.repeatable)
 
     async def invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
-        call, journal = effect.call, self._journal
-        await journal.save_if_needed()  # which also brings word of any change to the deck
-        cleared = await self._ports.consult(partial(self._clear, call, effect.within))
-        guard, outcome = None, None
-        if cleared.refusal:
-            outcome = Outcome(failure=cleared.refusal)
-        elif call.effect == "write":
+        notes: list[str] = []
+        cleared = await self._clear_to_start(effect, notes)
+        guard = None
+        if effect.call.effect == "write":
             guard = WriteGuard(
-                journal,
+                self._journal,
                 key,
-                call,
+                effect.call,
                 repeatable=cleared.repeatable,
                 confirmed=effect.confirmed,
                 waits_for=effect.waits_for,
             )
-            outcome = await guard.begin()
-        if outcome is None:
-            outcome = await self._run(cleared.skill, effect, guard)
-        record(outcome)
-        await journal.save(announce=guard is not None)
+        work = Work()
+        async with self._throttle.place_to_run(cleared.skill, effect.within, work) as place:
+            outcome = await self._admit(effect, cleared, guard, place, notes)
+            if outcome is None:
+                call = Execution(cleared.skill, effect.call.arguments, self._context(effect), work, notes)
+                outcome = await self._run(call, guard)
+            record(outcome)
+            await self._journal.save(announce=guard is not None)
         return outcome
 
     async def authorise(self, effect: Authorise) -> Outcome | None:
         call = effect.call
-        await self._journal.save_if_needed()
-        cleared = await self._ports.consult(partial(self._clear, call, effect.within))
-        if cleared.refusal:
-            return Outcome(failure=cleared.refusal)
-        if not _has_own_entry(call, effect.call_key):
-            return None
-        key = keys.conclude(effect.call_key)
-        guard = WriteGuard(
-            self._journal, key, call, repeatable=cleared.repeatable, has_steps=True, waits_for=effect.waits_for
-        )
-        return await guard.begin()
+        notes: list[str] = []
+        cleared = await self._clear_to_start(effect, notes)
+        guard = None
+        if _has_own_entry(call, effect.call_key):
+            guard = WriteGuard(
+                self._journal,
+                keys.conclude(effect.call_key),
+                call,
+                repeatable=cleared.repeatable,
+                has_steps=True,
+                waits_for=effect.waits_for,
+            )
+        place = self._throttle.place_for_steps(cleared.skill, effect.call_key, effect.within)
+        outcome = await self._admit(effect, cleared, guard, place, notes)
+        if outcome and place:
+            await self._throttle.leave(call.skill, effect.call_key)
+        if outcome is None:
+            self._note_waits(effect.call_key, notes)
+        return outcome
+
+    async def rejoin(self, key: str, within: Sequence[Enclosing]) -> Failure | None:
+        """Before a model is asked within a skill."""
+        notes: list[str] = []
+        refusal = await self._throttle.rejoin(within, notes)
+        self._note_waits(key, notes)
+        return refusal
+
+    async def leave(self, effect: Leave) -> None:
+        await self._throttle.leave(effect.call.skill, effect.call.key)
 
     async def conclude(self, key: str, effect: Conclude) -> Outcome:
-        call, outcome = effect.call, effect.outcome
-        if KINDS[call.kind].interpreted and _has_own_entry(call, keys.parent(key)):
-            self._journal.add(ledger.close(self._spec.id, key, "settled" if outcome.failure else "made"))
-        if outcome.failure or outcome.already_made:
+        call, outcome, call_key = effect.call, effect.outcome, keys.parent(key)
+        if not KINDS[call.kind].interpreted:  # a person has refused it
             return outcome
+        if _has_own_entry(call, call_key):
+            self._journal.add(ledger.close(self._spec.id, key, "settled" if outcome.failure else "made"))
         skill = await self._ports.consult(lambda: self._ports.catalogs.current().version(call.skill, call.version))
-        return replace(self._ports.contracts.of(skill).check_result(outcome.value), notes=outcome.notes)
+        if skill.concurrency:
+            await self._throttle.leave(skill.id, call_key)
+        if not outcome.failure and not outcome.already_made:
+            outcome = replace(self._ports.contracts.of(skill).check_result(outcome.value), notes=outcome.notes)
+        self._note_streak(skill, outcome)
+        return outcome
 
-    async def _run(self, skill: Skill, effect: Invoke, guard: WriteGuard | None) -> Outcome:
-        spec, journal = self._spec, self._journal
-        if skill.effect != "read" and journal.must_stop:
-            if guard:
-                guard.end("settled")
-            await asyncio.Future()  # the stop is on its way
-        context = Context(spec.id, spec.user, spec.session, frozenset(spec.grants), digest([spec.id, effect.call_key]))
-        outcome, happened = await self._ports.executor.run(skill, effect.call.arguments, context, journal.save)
+    async def _clear_to_start(self, effect: Invoke | Authorise, notes: list[str]) -> _Cleared:
+        refusal = await self._throttle.rejoin(effect.within, notes)
+        await self._journal.save_if_needed()  # which also brings word of any change to the deck
+        cleared = await self._ports.consult(partial(self._clear, effect.call, effect.within))
+        return cleared._replace(refusal=cleared.refusal or refusal)
+
+    async def _admit(
+        self,
+        effect: Invoke | Authorise,
+        cleared: _Cleared,
+        guard: WriteGuard | None,
+        place: Place | None,
+        notes: list[str],
+    ) -> Outcome | None:
+        """None once the call may start, or else the outcome that stands in its place.
+
+        A write enters the ledger only after its wait, so one that is stopped meanwhile is not in doubt.
+        """
+        refusal = cleared.refusal
+        if not refusal and (place or cleared.skill.rate_limit):
+            objection = await guard.check() if guard else None
+            if objection:  # a write that will not run uses up no limit
+                return objection
+            refusal = await self._throttle.admit(cleared.skill, place, notes)
+        has_waited = bool(notes)
+        if has_waited and not refusal:  # meanwhile the run may have been lost, or the skill disabled
+            await self._journal.save()
+            refusal = (await self._ports.consult(partial(self._clear, effect.call, effect.within))).refusal
+        if refusal:
+            return Outcome(failure=refusal, notes=tuple(notes))
+        return await guard.begin() if guard else None
+
+    async def _run(self, call: Execution, guard: WriteGuard | None) -> Outcome:
+        async def hold_if_stopping() -> None:
+            if call.skill.effect != "read" and self._journal.must_stop:
+                if guard:
+                    guard.end("settled")
+                await asyncio.Future()  # the stop is on its way
+
+        async def before_retry() -> Failure | None:
+            refusal = await self._throttle.pace(call.skill, call.notes)
+            await self._journal.save()
+            await hold_if_stopping()
+            return refusal
+
+        await hold_if_stopping()
+        outcome, happened = await self._ports.executor.run(call, before_retry)
         if guard:
             guard.end(_STATES[happened])
-        if self._ports.settings.withdraw:
-            failed = outcome.failure is not None and outcome.failure.kind in SKILLS_OWN_FAULT
-            journal.add(streaks.note_outcome(skill.id, failed=failed))
+        self._note_streak(call.skill, outcome)
         return outcome
+
+    def _context(self, effect: Invoke) -> Context:
+        spec = self._spec
+        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), digest([spec.id, effect.call_key]))
+
+    def _note_waits(self, key: str, notes: Sequence[str]) -> None:
+        """For a step that has no outcome to carry them."""
+        if notes:
+            self._journal.record(Step(keys.waits(key), "note", "; ".join(notes), time.time(), 0))
+
+    def _note_streak(self, skill: Skill, outcome: Outcome) -> None:
+        if not self._ports.settings.withdraw or outcome.already_made:
+            return
+        failure = outcome.failure
+        if failure and (failure.rule or failure.kind in _DID_NOT_RUN):
+            return
+        failed = failure is not None and failure.kind in SKILLS_OWN_FAULT
+        self._journal.add(streaks.note_outcome(skill.id, failed=failed))
 
     def _clear(self, call: Prepared, within: Sequence[Enclosing]) -> _Cleared:
         catalog = self._ports.catalogs.current()
@@ -120,7 +219,17 @@ class Calls:
         needs_approval = asks_for_approval(skill, catalog) or self._ports.executor.needs_approval(skill)
         if needs_approval and not call.approval:
             refusal = refusal or Failure("unavailable", f"{skill.id} now needs approval.", "Call it again.")
-        return _Cleared(skill, repeatable, refusal)
+        return _Cleared(_as_enclosed(skill, within), repeatable, refusal)
+
+
+def _as_enclosed(skill: Skill, within: Sequence[Enclosing]) -> Skill:
+    """A preset's `timeout` and `retries` are those of the attempts that are made for it."""
+    if not within:
+        return skill
+    retries = retries_within(within)
+    if retries is None:
+        retries = skill.retries
+    return replace(skill, timeout=timeout_within(within, skill.timeout), retries=retries)
 
 
 def _has_own_entry(call: Prepared, call_key: str) -> bool:

@@ -16,6 +16,7 @@ from skilldeck.core.effects import (
     Effect,
     Grow,
     Invoke,
+    Leave,
     Load,
     Note,
     Prepare,
@@ -25,6 +26,7 @@ from skilldeck.core.effects import (
     Select,
     Shorten,
     kind_of,
+    retries_within,
 )
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Reply, ToolResult
@@ -63,6 +65,8 @@ class LocalHost:
             return await self._ports.consult(partial(self._skill, effect.skill, effect.version))
         if isinstance(effect, Remember):
             return self._journal.remember(effect)
+        if isinstance(effect, Leave):
+            return await self._calls.leave(effect)
         if recorded := self._journal.steps.get(key):
             return recorded.result
         if observer := self._ports.observer():
@@ -123,15 +127,19 @@ class LocalHost:
 
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
         await self._journal.save_if_needed()
+        refusal = await self._calls.rejoin(key, effect.within) if effect.within else None
+        if refusal:
+            return Reply(failure=refusal)
         request = await self._ports.consult(partial(self._model_request, effect))
-        listeners = {}
+        listeners: dict[str, Callable[[str], None]] = {}
         emit = self._emit
         if emit and keys.is_own_turn(key):
             listeners = {
                 "on_text": lambda text: emit(Event(type="text", run_id=self._spec.id, text=text)),
                 "on_retry": lambda text: emit(Event(type="reset", run_id=self._spec.id, text=text)),
             }
-        reply = await self._ports.models.ask(effect.model or self._model, request, timeout=effect.timeout, **listeners)
+        model, retries = effect.model or self._model, retries_within(effect.within)
+        reply = await self._ports.models.ask(model, request, timeout=effect.timeout, retries=retries, **listeners)
         if reply.feedback and effect.hand:
             self._journal.keep_secrets(await self._ports.consult(partial(self._secrets_in, reply.text, effect.hand)))
         return reply

@@ -84,7 +84,7 @@ def _public_warnings(holder: Run | Hand) -> list[str]:
 
 
 def _without_detail(failure: Failure | None) -> Failure | None:
-    return replace(failure, detail="") if failure else None
+    return failure.without_internals() if failure else None
 
 
 def _only(value: Any, fields: list[str]) -> Any:

@@ -60,6 +60,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
             by_call[keys.parent(step.key)].append(step)
     hand = _whole_hand(steps)
     warned = [step.result for step in steps if step.kind in ("select", "grow", "prepare") and step.result.warnings]
+    for_authors = [text for step in steps if step.kind == "invoke" for text in step.result.warnings]
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
@@ -72,8 +73,8 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
-        warnings=list(dict.fromkeys(text for result in warned for text in result.warnings)),
-        private_warnings=tuple(text for result in warned for text in result.private_warnings),
+        warnings=list(dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors])),
+        private_warnings=(*(text for result in warned for text in result.private_warnings), *for_authors),
     )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from skilldeck.core.effects import Outcome, Prepared
-from skilldeck.core.errors import Failure
+from skilldeck.core.errors import final_failure
 from skilldeck.core.run import RunSpec
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits
@@ -17,10 +17,9 @@ from skilldeck.store.journal import Journal
 from skilldeck.store.ledger import Entry
 from skilldeck.store.signals import owner_topic, run_topic
 
-_DECIDED = Failure(
+_DECIDED = final_failure(
     "outcome_unknown",
     "This write may already have happened, and a person has dealt with that, so it did not run.",
-    "Do not call it again. Tell the user.",
 )
 
 
@@ -60,21 +59,29 @@ class WriteGuard:
     async def begin(self) -> Outcome | None:
         """Enter the write in the ledger, durably, and give None. Or give the outcome that stands in its place."""
         while True:
-            found = await self._look()
-            running = await self._running(list(found.entries.values()))
-            if self._waits_for in running:
-                await self._wait(found.entries[self._waits_for])
-                continue
-            outcome = await self._objection(found.entries, running)
+            found, outcome = await self._examine()
             if outcome or self._journal.must_stop:
                 return outcome
             with suppress(Unmet):  # an equal write has just begun, so look again
                 await self._enter(found)
                 return None
 
+    async def check(self) -> Outcome | None:
+        """What `begin` would give just now, with nothing entered."""
+        _, outcome = await self._examine()
+        return outcome
+
     def end(self, state: ledger.State) -> None:
         """It goes with the journal's next save, so the ledger and the outcome cannot disagree."""
         self._journal.add(ledger.end(self._write.run, self._write.key, state))
+
+    async def _examine(self) -> tuple[ledger.Findings, Outcome | None]:
+        while True:
+            found = await self._look()
+            running = await self._running(list(found.entries.values()))
+            if self._waits_for not in running:
+                return found, await self._objection(found.entries, running)
+            await self._wait(found.entries[self._waits_for])
 
     async def _look(self) -> ledger.Findings:
         names = [*self._confirmed, *([self._waits_for] if self._waits_for else ())]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -12,6 +12,7 @@ import msgspec
 from skilldeck.core.data import to_json
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import NotFound, SkilldeckError
+from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.model import Model
 from skilldeck.core.progress import progress
 from skilldeck.core.run import Run, View
@@ -45,7 +46,7 @@ class SampleOptions:
     user: str | None = None
     grants: Sequence[str] = ()  # without any, a sample has those that its skill needs
     approve: bool = False
-    read_only: bool = False
+    writes: bool = False  # without it, a sample that may change something is skipped
     now: datetime | None = None  # what the `clock` dependency tells
 
 
@@ -60,14 +61,14 @@ async def run_samples(
     tested = [definition for definition in definitions if definition.skill.samples]
     results = []
     async with scratch_runtime(project) as runtime:
+        ports = runtime.ports
         if options.model is None:
-            runtime.models = _NoModels(runtime.settings)
-        if now := options.now:
-            zone = ZoneInfo(project.settings.timezone) if project.settings.timezone else None
-            moment = now.replace(tzinfo=zone) if zone and not now.tzinfo else now.astimezone(zone)
+            ports = replace(ports, models=_NoModels(ports.settings))
+        if options.now:
+            moment = _in_zone(options.now, project.settings.timezone)
             runtime.dependencies.provide("clock", lambda: moment)
         added = runtime.add([*_called_by(tested, definitions, registry), *tested])
-        driver, catalog = Driver(runtime.ports), runtime.catalogs.current()
+        driver, catalog = Driver(ports), runtime.catalogs.current()
         with progress("Running samples", sum(len(each.skill.samples) for each in tested)) as advance:
             for entry in added[len(added) - len(tested) :]:
                 skill = catalog.version(entry.id, entry.version)
@@ -81,6 +82,13 @@ async def run_samples(
                     )
                     advance(1)
     return results
+
+
+def _in_zone(moment: datetime, name: str | None) -> datetime:
+    zone = ZoneInfo(name) if name else None
+    if zone and not moment.tzinfo:
+        return moment.replace(tzinfo=zone)
+    return moment.astimezone(zone)
 
 
 class _NoModels(Models):
@@ -113,15 +121,16 @@ def _called_by(
 
 
 async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOptions) -> tuple[Verdict, str]:
-    runtime = driver.ports
-    involved = [skill, *filter(None, runtime.catalogs.current().called_by(skill).values())]
-    if options.read_only and skill.effect != "read":
-        return "skipped", f"Its effect is {skill.effect}."
-    if any(card_of(each).code == "object" and each.id not in runtime.settings.bindings for each in involved):
+    ports = driver.ports
+    involved = [skill, *filter(None, ports.catalogs.current().called_by(skill).values())]
+    effect = strongest_effect(skill)
+    if effect != "read" and not options.writes:
+        return "skipped", f"Its effect is `{effect}`. Give --writes to really run it."
+    if any(card_of(each).code == "object" and each.id not in ports.settings.bindings for each in involved):
         return "skipped", "It needs a function object, which is bound only in the process that added it."
     grants = options.grants or [permission for each in involved for permission in each.permissions]
     spec = call_spec(
-        runtime,
+        ports,
         f"{skill.id}@{skill.version}",
         sample.input,
         {"user": options.user, "grants": grants, "model": options.model},
@@ -144,9 +153,11 @@ def _problem(sample: Sample, run: Run) -> str:
         return f"The outcome of {run.pending[0].skill} is unknown, so it was not repeated."
     shown = run.to_dict()["output"]
     if run.error:
-        told = " ".join(filter(None, (run.error.message, *run.error.detail.strip().splitlines()[-1:])))
+        if run.error.kind == sample.error:
+            return ""
+        told = f"{run.error.message} {clip(run.error.raised or run.error.detail, _SHOWN)}".strip()
         expected = f"Expected the error {sample.error}, but it" if sample.error else "It"
-        return "" if run.error.kind == sample.error else f"{expected} failed ({run.error.kind}): {told}"
+        return f"{expected} failed ({run.error.kind}): {told}"
     if sample.error:
         return f"Expected the error {sample.error}, but it gave {_show(shown)}."
     if sample.output is msgspec.UNSET:

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
@@ -65,7 +66,9 @@ def trace_sources(
             problems.append(Problem(message, "Do not guess it: copy it exactly, look it up, or ask the user."))
             if len(problems) > MOST_PROBLEMS:
                 break
-    return sources, refuse("invalid_arguments", problems) if problems else None
+    if not problems:
+        return sources, None
+    return sources, replace(refuse("invalid_arguments", problems), rule="grounded")
 
 
 class _Corpus:

@@ -11,6 +11,7 @@ from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.stored import from_stored_data
 from skilldeck.execution.threads import in_thread
+from skilldeck.execution.work import timing_stalls
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.signature import Signature
 from skilldeck.sources.loader import Imports, load_from_project
@@ -84,4 +85,4 @@ async def _call(loaded: _Loaded, arguments: JsonObject, context: Context) -> Any
         return loaded.signature.call(arguments, context)
 
     value = call() if loaded.signature.is_async else await in_thread(call)
-    return await value if inspect.isawaitable(value) else value
+    return await timing_stalls(value) if inspect.isawaitable(value) else value

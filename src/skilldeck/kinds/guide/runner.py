@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ClientError, Failure, PermissionDenied
+from skilldeck.core.errors import ClientError, Failure, PermissionDenied, final_failure
 from skilldeck.core.runner import Attempt, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.text import clip, suggest
@@ -66,7 +66,8 @@ class ScriptRunner(Runner):
             raise ClientError("An argument holds a NUL character, or is over 100,000 bytes.", "Pass it in `stdin`.")
         program = scripts.find_program(programs[name])
         if program is None:
-            raise ClientError(f"{name} needs {programs[name]}, which is not installed here.", "Tell the user.")
+            message = f"{name} needs {programs[name]}, which is not installed here."
+            raise Classified(Fault(final_failure("client", message), "no"))
         stdin = arguments.get("stdin") or ""
         workplace = self._workplace(context)
         finished = await scripts.run_script(program, folder, name, args, stdin, workplace)
@@ -88,7 +89,7 @@ class ScriptRunner(Runner):
         folder = root.resolve()
         if any(own.resolve().is_relative_to(folder) for own in (self.resources.project, self.resources.home)):
             message = "`files_root` holds the project or the deck's home, which no script may change."
-            raise PermissionDenied(message, "Tell the user to set it to a folder of its own.")
+            raise PermissionDenied(message, "It must be set to a folder of its own.")
         return folder
 
 

@@ -96,11 +96,11 @@ class McpRunner(Runner):
             _refuse(skill, "unavailable", f"It has changed the tool, and the new schema is unusable: {problem.cause}")
         proposed = self.resources.propose(changed, "MCP server")
         message = f"Its MCP server has changed {skill.id} since version {skill.version}, so it was not called."
-        hint = (
-            f"Tell the user. A person can review the change with `skilldeck diff {skill.id} {skill.version} "
+        advice = (
+            f"A person can review the change with `skilldeck diff {skill.id} {skill.version} "
             f"{proposed}`, and accept it with `skilldeck activate {skill.id} {proposed}`."
         )
-        raise Classified(Fault(Failure("unavailable", message, hint)))
+        raise Classified(Fault(Failure("unavailable", message, f"{_TELL} {advice}", advice=advice)))
 
     async def _call(self, connection: "Connection", skill: Skill, arguments: JsonObject) -> Any:
         from mcp import MCPError, types
@@ -117,12 +117,12 @@ class McpRunner(Runner):
             raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
         except ConnectionClosedError:
             message = f"The MCP server {launch.name!r} went away during the call."
-            raise Classified(Fault(Failure("transient", message, _TELL, connection.stderr()))) from None
+            raise Classified(Fault(Failure("transient", message, _TELL, connection.stderr(), advice=""))) from None
         except Exception as error:
             said = launch.wide_mask(str(error))
             if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                 raise ClientError(said) from None
-            failure = Failure("internal", f"The MCP server {launch.name!r} failed.", _TELL, said[:8000])
+            failure = Failure("internal", f"The MCP server {launch.name!r} failed.", _TELL, said[:8000], advice="")
             raise Classified(Fault(failure)) from None
         finally:
             await self._release(connection)
@@ -144,4 +144,4 @@ class McpRunner(Runner):
 
 def _refuse(skill: Skill, kind: FailureKind, cause: str, detail: str = "") -> NoReturn:
     message = f"The MCP server {body_of(skill).server!r} cannot be used. {cause}"
-    raise Classified(Fault(Failure(kind, message, _TELL, detail))) from None
+    raise Classified(Fault(Failure(kind, message, _TELL, detail, advice=""))) from None

@@ -59,7 +59,8 @@ class OpenApiRunner(Runner):
             raise TransientError(f"The service cannot be reached ({type(error).__name__}).") from None
         except httpx2.HTTPError as error:
             message = f"The connection to the service broke ({type(error).__name__})."
-            failure = Failure("transient", message, "Tell the user to try again later.", mask(str(error)))
+            hint = "Tell the user to try again later."
+            failure = Failure("transient", message, hint, mask(str(error)), advice="Try again later.")
             raise Classified(Fault(failure)) from None
         if not response.is_success:
             raise Classified(_fault(response, mask(_text(response, content or b"")), endpoint, bool(credentials)))
@@ -92,7 +93,7 @@ def _text(response: httpx2.Response, content: bytes) -> str:
 def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticated: bool) -> Fault:
     status = response.status_code
     fault = classify(httpx2.HTTPStatusError("", request=response.request, response=response), {})
-    failure = replace(fault.failure, message=f"The service answered HTTP {status}.", detail=clip(said, 8000))
+    failure = replace(fault.failure, message=f"The service answered HTTP {status}.", detail=clip(said, 8000), raised="")
     if status < 400:
         failure = replace(
             failure, message=f"{failure.message} A redirect to elsewhere, or in circles, is not followed."
@@ -103,7 +104,9 @@ def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticat
         ways := [" and ".join(each.variable for each in way) for way in endpoint.security if way]
     ):
         mend = "check the credential in" if authenticated else "set the environment variable"
-        failure = replace(failure, hint=f"Do not call it again. Tell the user to {mend} {' or '.join(ways)}.")
+        variables = " or ".join(ways)
+        hint = f"Do not call it again. Tell the user to {mend} {variables}."
+        failure = replace(failure, hint=hint, advice=f"{mend.capitalize()} {variables}.")
     # A write that is answered with "see other" has usually happened, whatever became of the next request.
     acted = any(each.status_code in (302, 303) for each in (*response.history, response))
     turned_away = 400 <= status < 500  # the service says that it did not act

@@ -148,7 +148,7 @@ def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
     if error:
         mended = any(other.ok and other.skill == skill and other.started > call.started for other in run.calls)
         message = f"{skill}: {clip(error.message, 300)}{' A later call succeeded.' if mended else ''}"
-        if error.kind == "invalid_arguments" and "neither the user's words" in error.message:
+        if error.rule == "grounded":
             mend = "The call was refused. Say in the description to ask the user, or which skill looks the value up."
             yield _cause("invented_arguments", skill, message, mend)
         elif error.kind in ("invalid_arguments", "client"):
@@ -215,5 +215,5 @@ def _ending(run: Run, *, explained: bool) -> Iterator[Cause]:
     elif run.error and run.error.kind == "model":
         yield _cause("model_failed", None, run.error.message, "`skilldeck doctor` checks the model's set-up.")
     elif run.error and not (explained and run.error.kind not in ("limit", "denied")):
-        mend = run.error.hint or f"`skilldeck trace {run.id}` shows the steps before it."
+        mend = run.error.for_people or f"`skilldeck trace {run.id}` shows the steps before it."
         yield _cause("stopped", None, run.error.message, mend)
