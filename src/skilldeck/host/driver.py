@@ -193,12 +193,15 @@ class Driver:
     def _stopping_when_told(self, journal: Journal, deadline: asyncio.Timeout) -> Iterator[None]:
         loop = asyncio.get_running_loop()
         looks: set[asyncio.Task[None]] = set()
+        is_listening = True
 
         def stop() -> None:
             if not deadline.expired():
                 deadline.reschedule(loop.time())
 
         def look() -> None:
+            if not is_listening:
+                return
             task = loop.create_task(journal.look_again())
             looks.add(task)
             task.add_done_callback(looks.discard)
@@ -211,6 +214,9 @@ class Driver:
                 yield
         finally:
             journal.on_stop = lambda: None
+            is_listening = False
+            for task in looks:
+                task.cancel()
 
     async def _view(self, run: StoredRun, journal: Journal) -> Run:
         questions = []
