@@ -93,7 +93,8 @@ class Relay:
     async def run_one(self, call: ToolCall, seen: Sequence[Message], *, at_limit: bool = False) -> ToolResult:
         """For a framework that hands calls over singly. `seen` holds the call's own reply. Raises `ApprovalNeeded`."""
         dealing = await asyncio.to_thread(self.hands.offered, seen)
-        [result] = await self.run(_alone(call, dealing, at_limit), _before(call, seen, dealing), dealing.hand)
+        reply = _alone(call, dealing, seen, at_limit=at_limit)
+        [result] = await self.run(reply, _before(call, seen, dealing), dealing.hand)
         return result
 
     def require_that_it_only_asks(self, call: ToolCall, seen: Sequence[Message]) -> None:
@@ -103,7 +104,7 @@ class Relay:
         """
         dealing, catalog = self.hands.offered(seen), self._ports.catalogs.current()
         called = [catalog.version(each.skill, each.version) for each in dealing.hand.skills if each.skill == call.name]
-        run_id = self._uncollected.find(self._fingerprint(_alone(call, dealing, False), seen))
+        run_id = self._uncollected.find(self._fingerprint(_alone(call, dealing, seen, at_limit=False), seen))
         if run_id or not any(skill.approval is True for skill in called):
             raise NotItsTurn(run_id)
 
@@ -136,10 +137,10 @@ class Relay:
         return spec
 
 
-def _alone(call: ToolCall, dealing: Dealing, at_limit: bool) -> Reply:
+def _alone(call: ToolCall, dealing: Dealing, seen: Sequence[Message], *, at_limit: bool) -> Reply:
     """A reply of one call. Joined calls are not split, since the framework has room for one result."""
     given = Reply(calls=(call,), finish="length" if at_limit else "stop")
-    read = read_reply(given, dealing.callable, (), recover=False)
+    read = read_reply(given, dealing.callable, (), recover=False, messages=seen)
     return read if len(read.calls) == 1 else given
 
 
