@@ -8,6 +8,7 @@ DATA holds a folder for each set, with tools.jsonl ({"name", "description", "par
 
 import argparse
 import json
+import random
 import shutil
 import sqlite3
 import statistics
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from skilldeck import Deck
 from skilldeck.deck.inside import runtime_of
+from skilldeck.host.learning import learn
 from skilldeck.selection.words import CJK, parts, words
 
 SETS = ("bfcl", "toole", "toole_multi", "seal", "acebench_zh")
@@ -83,7 +85,8 @@ def report(name, method, search, queries):
 
 
 def learning(name, tools, queries, train, label, vectors, semantic):
-    """Log the requests of every second skill, and then of the others."""
+    """Log the requests of every second skill, and then of the others. Each comes from a user of its own."""
+    train = random.Random(0).sample(train, len(train))
     first = {tool["name"] for tool in tools[::2]}
     halves = {
         "logged half": [query for query in queries if first.issuperset(query["tools"])],
@@ -92,9 +95,9 @@ def learning(name, tools, queries, train, label, vectors, semantic):
     with deck_of(tools, vectors, semantic=semantic, learn=True) as deck:
 
         def log(wanted):
-            for row in train:
-                for tool in filter(wanted, row["tools"]):
-                    runtime_of(deck).registry.add_hints(tool, "log", [row["query"]])
+            for number, row in enumerate(train):
+                if skills := list(filter(wanted, row["tools"])):
+                    learn(runtime_of(deck).database, f"run {number}", f"user {number}", row["query"], (), skills)
 
         for half, asked in halves.items():
             report(name, f"{label}, {half}, before any logs", searcher(deck), asked)

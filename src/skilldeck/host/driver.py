@@ -19,6 +19,7 @@ from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
 from skilldeck.host.events import LiveEvents
+from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import record_decision
@@ -31,7 +32,6 @@ from skilldeck.store.signals import owner_topic, run_topic, stop_topic
 
 Emit = Callable[[Event], None]
 
-_LEARNED_CHARACTERS = 1000
 _log = logging.getLogger("skilldeck")
 
 
@@ -227,15 +227,6 @@ class Driver:
 
 def broken_by(error: BaseException) -> Ending:
     return Ending("failed", failure=Failure("internal", "The runtime failed.", "Resume the run.", ascii(error)))
-
-
-async def learn_from(ports: Ports, run: Run) -> None:
-    """With learning on, a request that was answered helps to find the skills that answered it."""
-    if not ports.settings.selection.learn or run.kind == "call" or run.status != "done":
-        return
-    registry = (await ports.consult(ports.catalogs.current)).registry
-    for skill_id in {call.skill for call in run.calls if call.ok and call.id and not KINDS[call.kind].internal}:
-        await ports.store.run(partial(registry.add_hints, skill_id, "log", [run.request[:_LEARNED_CHARACTERS]]))
 
 
 async def _finish(journal: Journal, ending: Ending, *also: Statement) -> StoredRun:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.store.signals import Signals
+from skilldeck.store.vault import Vault
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -33,6 +34,7 @@ class Database(Protocol):
 
     column_types: Mapping[str, str]  # what `{serial}` and `{blob}` in a format's SQL stand for
     signals: Signals
+    vault: Vault
 
     async def run(self, work: Callable[[], T], *, if_abandoned: Callable[[], object] | None = None) -> T:
         """Do work with the store, and keep the event loop free while the store is locked, slow or away.
@@ -64,6 +66,12 @@ class Database(Protocol):
         """All or nothing; an inner one joins the outer. Never await inside it.
 
         A `durable` one survives a power cut once it ends. `exclusive` ones run one at a time across all processes.
+        """
+
+    def erase_remains(self, *, thoroughly: bool = False) -> None:
+        """Clear the database's files of what has been overwritten or deleted, where that is in our hands.
+
+        It does not wait unless `thoroughly`, which also clears what earlier releases left behind.
         """
 
     def has_table(self, name: str) -> bool: ...

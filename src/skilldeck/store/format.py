@@ -17,6 +17,7 @@ from skilldeck.store.database import Database
 FORMAT = 2
 _FORMATS = Path(__file__).parent / "formats"
 _COMMENTS_AHEAD = re.compile(r"\A(\s*--.*\n)*\s*")
+_RUN_COLUMN = re.compile(r"(?s)(?:CREATE|ALTER) TABLE (\w+) .*\brun TEXT")
 _NEW_TABLE = re.compile(r"CREATE TABLE (\w+)")
 
 
@@ -47,6 +48,16 @@ def table_names() -> list[str]:
             if created := _NEW_TABLE.match(statement):
                 names.append(created[1])
     return list(dict.fromkeys(names))  # a later format may make a table afresh
+
+
+def tables_of_runs() -> list[str]:
+    """Those whose rows each belong to the run that their column `run` names."""
+    names = []
+    for number in range(1, FORMAT + 1):
+        for statement in _statements(number):
+            if found := _RUN_COLUMN.match(statement):
+                names.append(found[1])
+    return list(dict.fromkeys(names))
 
 
 def _stored_format(database: Database) -> int:

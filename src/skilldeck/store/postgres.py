@@ -16,6 +16,7 @@ from skilldeck.store.background import Threads
 from skilldeck.store.database import Row, Statement, StoreError, Unmet
 from skilldeck.store.postgres_link import CHANNEL, LOCKS, Link, living, problem, read_address
 from skilldeck.store.signals import Signals
+from skilldeck.store.vault import Vault
 
 T = TypeVar("T")
 Connection = psycopg.Connection[Row]
@@ -40,6 +41,7 @@ class Postgres:
 
     def __init__(self, url: str) -> None:
         address = read_address(url)
+        self.vault = Vault(None)
         self.signals = Signals()
         self._link = Link(address, self.signals)
         self._thread = _ThreadState()
@@ -114,6 +116,9 @@ class Postgres:
         finally:
             self._thread.transaction = None
             self._give_back(connection)
+
+    def erase_remains(self, *, thoroughly: bool = False) -> None:
+        """The server clears its own files when it vacuums, and a dump holds no remains."""
 
     def has_table(self, name: str) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"

@@ -9,7 +9,9 @@ from skilldeck.core.errors import NotFound
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunHeading, RunSpec, Status
 from skilldeck.store.database import Database, Row, Statement
+from skilldeck.store.sealing import unseal
 from skilldeck.store.signals import TEMPORAL_OWNER, stop_topic
+from skilldeck.store.vault import Vault
 
 UNFINISHED = "status IN ('running', 'paused')"
 
@@ -26,6 +28,7 @@ class StoredRun(NamedTuple):
     usage: Usage
     ending: Ending | None = None
     claim: str | None = None  # the id of the claim on it, while it is running
+    is_masked: bool = False  # it holds a secret whose key is lost, so a mask stands in its place
 
 
 class ListedRun(NamedTuple):
@@ -45,11 +48,13 @@ class Step(NamedTuple):
     result: Any
     started: float
     duration: float
+    is_masked: bool = False  # as in `StoredRun`
 
 
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._vault = database.vault
 
     def get(self, run_id: str, user: str | None = None) -> StoredRun:
         """With `user`, another user's run is as good as missing."""
@@ -58,7 +63,7 @@ class Runs:
             " FROM runs LEFT JOIN claims ON claims.run = runs.id WHERE runs.id = ?"
         )
         rows = self._database.query(sql, (run_id,)) if run_id.isprintable() else []
-        run = _stored_run(rows[0]) if rows else None
+        run = _stored_run(rows[0], self._vault) if rows else None
         if run is None or (user is not None and (run.spec.user or "") != user):
             raise NotFound(f"There is no run {run_id!r}.", "`skilldeck runs` lists them.")
         return run
@@ -80,7 +85,7 @@ class Runs:
             "SELECT COALESCE(heading, spec), status, owner, started, duration, usage"
             f" FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
         )
-        return [_listed_run(row) for row in self._database.query(sql, (*given.values(), limit))]
+        return [_listed_run(row, self._vault) for row in self._database.query(sql, (*given.values(), limit))]
 
     def is_driven(self, owner: str | None) -> bool:
         """Whether a run with this owner is in the hands of a living process."""
@@ -97,33 +102,36 @@ class Runs:
 
     def step(self, run_id: str, key: str) -> Step | None:
         rows = self._database.query(f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? AND key = ?", (run_id, key))
-        return _step(rows[0]) if rows else None
+        return _step(rows[0], self._vault) if rows else None
 
     def steps(self, run_id: str, skip: int = 0) -> list[Step]:
         sql = f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY seq LIMIT ? OFFSET ?"
-        return [_step(row) for row in self._database.query(sql, (run_id, 2**62, skip))]
+        return [_step(row, self._vault) for row in self._database.query(sql, (run_id, 2**62, skip))]
 
 
-def _stored_run(row: Row) -> StoredRun:
+def _stored_run(row: Row, vault: Vault) -> StoredRun:
     spec, status, owner, started, duration, usage, ending, claim = row
+    opened = unseal(spec, vault, RunSpec)
     return StoredRun(
-        msgspec.json.decode(spec, type=RunSpec),
+        opened.value,
         status,
         owner,
         started,
         duration,
         msgspec.json.decode(usage, type=Usage),
-        msgspec.json.decode(ending, type=Ending) if ending else None,
+        unseal(ending, vault, Ending).value if ending else None,
         claim,
+        opened.is_masked,
     )
 
 
-def _listed_run(row: Row) -> ListedRun:
+def _listed_run(row: Row, vault: Vault) -> ListedRun:
     heading, status, owner, started, duration, usage = row
-    spec = msgspec.json.decode(heading, type=RunHeading)
+    spec = unseal(heading, vault, RunHeading).value
     return ListedRun(spec, status, owner, started, duration, msgspec.json.decode(usage, type=Usage))
 
 
-def _step(row: Row) -> Step:
+def _step(row: Row, vault: Vault) -> Step:
     key, kind, data, started, duration = row
-    return Step(key, kind, msgspec.json.decode(data, type=RESULT_TYPES[kind]), started, duration)
+    opened = unseal(data, vault, RESULT_TYPES[kind])
+    return Step(key, kind, opened.value, started, duration, opened.is_masked)

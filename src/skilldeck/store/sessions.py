@@ -10,6 +10,7 @@ from skilldeck.core.effects import Remember
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.store.database import Database, Row, Statement, insert
+from skilldeck.store.sealing import unseal
 
 
 class Sessions:
@@ -20,19 +21,25 @@ class Sessions:
         """The exchanges by their numbers, oldest first. Those that a summary stands for may be left out."""
         first = "SELECT first_recalled FROM exchanges WHERE scope = ? ORDER BY seq DESC LIMIT 1"
         sql = f"SELECT seq, data FROM exchanges WHERE scope = ? AND seq >= ({first}) ORDER BY seq"
-        return _exchanges(self._database.query(sql, (spec.scope, spec.scope)))
+        return self._exchanges(self._database.query(sql, (spec.scope, spec.scope)))
 
     def between(self, spec: RunSpec, first: int, last: int) -> dict[int, Remember]:
         sql = "SELECT seq, data FROM exchanges WHERE scope = ? AND seq BETWEEN ? AND ? ORDER BY seq"
-        return _exchanges(self._database.query(sql, (spec.scope, first, last)))
+        return self._exchanges(self._database.query(sql, (spec.scope, first, last)))
 
     def result(self, user: str | None, reference: str) -> Any:
-        """Raises KeyError for a reference that is not this user's."""
-        sql = "SELECT data FROM results WHERE reference = ? AND user_id = ?"
+        """Raises KeyError for a reference that is not this user's, or whose secrets are lost."""
+        sql = "SELECT data FROM results WHERE reference = ? AND user_id = ? LIMIT 1"
         rows = self._database.query(sql, (reference, user or "")) if reference.isprintable() else []
         if not rows:
             raise KeyError(reference)
-        return msgspec.json.decode(rows[0][0])
+        opened = unseal(rows[0][0], self._database.vault)
+        if opened.is_masked:
+            raise KeyError(reference)
+        return opened.value
+
+    def _exchanges(self, rows: Iterable[Row]) -> dict[int, Remember]:
+        return {seq: unseal(data, self._database.vault, Remember).value for seq, data in rows}
 
     def secrets(self, spec: RunSpec | RunHeading) -> list[str]:
         statement = read_secrets(spec)
@@ -53,7 +60,7 @@ def keep_result(spec: RunSpec, value: object) -> tuple[str, Statement]:
     data = to_json(value)
     reference = REFERENCE_PREFIX + digest([spec.user or "", data])[:16]
     row = {"reference": reference, "user_id": spec.user or "", "run": spec.id, "data": data}
-    return reference, insert("results", row, "(reference) DO UPDATE SET run = excluded.run")
+    return reference, insert("results", row, "DO NOTHING")
 
 
 def keep_secrets(spec: RunSpec, values: Iterable[str]) -> list[Statement]:
@@ -68,7 +75,3 @@ def read_secrets(spec: RunSpec | RunHeading) -> Statement:
 
 def secrets_in(rows: Iterable[Row]) -> list[str]:
     return [msgspec.json.decode(data) for (data,) in rows]
-
-
-def _exchanges(rows: Iterable[Row]) -> dict[int, Remember]:
-    return {seq: msgspec.json.decode(data, type=Remember) for seq, data in rows}

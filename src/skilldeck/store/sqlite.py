@@ -19,6 +19,7 @@ from skilldeck.store.background import Threads
 from skilldeck.store.database import Row, Statement, StoreError, Unmet
 from skilldeck.store.owner_files import OwnerFiles
 from skilldeck.store.signals import Signals, owner_topic
+from skilldeck.store.vault import Vault
 
 T = TypeVar("T")
 
@@ -45,6 +46,7 @@ class Sqlite:
     column_types: Mapping[str, str] = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB"}
 
     def __init__(self, home: Path) -> None:
+        self.vault = Vault(home)
         self.signals = Signals(self._start_listening)
         self._path = home / "deck.db"
         self._owners = OwnerFiles(home / "owners")
@@ -63,7 +65,7 @@ class Sqlite:
             self._connection = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
             raise self._problem(error) from error
-        for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = FAST"):
+        for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
             self.query(f"PRAGMA {setting}")
         _opened.add(self)
 
@@ -136,6 +138,19 @@ class Sqlite:
         finally:
             self._thread.in_transaction = False
             self._leave(durable)
+
+    def erase_remains(self, *, thoroughly: bool = False) -> None:
+        if thoroughly:
+            self.execute("VACUUM")
+        try:
+            self._empty_the_log()
+        except (_Busy, StoreError):
+            self.eventually(self._empty_the_log)
+
+    def _empty_the_log(self) -> None:
+        [(is_in_use, _, _)] = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        if is_in_use:
+            raise StoreError("Another process is reading the store's log.", file=self._path)
 
     def has_table(self, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))

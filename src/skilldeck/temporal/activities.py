@@ -13,7 +13,7 @@ from skilldeck.core.effects import Authorise, Effect, Invoke, Paused, Remember
 from skilldeck.core.errors import Failure, SkilldeckError
 from skilldeck.core.run import ENGINE_REVISION, Ending
 from skilldeck.host import recovery
-from skilldeck.host.driver import learn_from
+from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.views import run_view, total_usage
