@@ -181,6 +181,12 @@ class Leave(Record, frozen=True, tag="leave"):
     call: Enclosing
 
 
+class Rejoin(Record, frozen=True, tag="rejoin"):
+    """Take such places again. Any step does so by itself: this is for a host that keeps waiting apart from work."""
+
+    within: tuple[Enclosing, ...]
+
+
 class Load(Record, frozen=True, tag="load"):
     """Fetch the definition of a prompt, preset or workflow. Not journalled, since a version never changes."""
 
@@ -230,6 +236,7 @@ Effect = (
     | Authorise
     | Invoke
     | Leave
+    | Rejoin
     | Load
     | Describe
     | Conclude
@@ -249,6 +256,7 @@ RESULT_TYPES: dict[str, Any] = {
     "authorise": Outcome | None,
     "invoke": Outcome,
     "leave": None,
+    "rejoin": None,
     "load": Skill,
     "describe": JsonObject | None,
     "conclude": Outcome,

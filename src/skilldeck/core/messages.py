@@ -54,6 +54,8 @@ class Reply(Record, frozen=True, tag="assistant"):
     raw_text: str | None = None  # the text as it came, where calls or reasoning were taken out of it
     feedback: str | None = None  # the model meant to call, but nothing can run: what to tell it
     notes: tuple[str, ...] = ()  # retries and recoveries, for the trace
+    recovered: bool = False  # its calls were written as text
+    why_not_run: str = ""  # the note on a call that was written as text, and left there
     failure: Failure | None = None  # no reply could be had
 
 

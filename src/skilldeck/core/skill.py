@@ -87,12 +87,6 @@ class Skill(Stored, frozen=True):
     files: dict[str, str] = {}  # relative path to digest, for the files stored with this version
     origin: Origin = Origin()
 
-    @property
-    def stated_retries(self) -> int | None:
-        """None where the author said nothing, so that a preset keeps its target's number and a prompt its model's."""
-        is_stated = self.retries != self.when_absent["retries"] or "retries" in self.origin.lines
-        return self.retries if is_stated else None
-
     def content_digest(self) -> str:
         """Equal for two definitions that differ only in their version number or where they were read."""
         return stored_digest(msgspec.structs.replace(self, version="", origin=Origin()))
@@ -132,6 +126,12 @@ class Context(Record, frozen=True):
     grants: frozenset[str] = frozenset()
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
+
+
+def stated_retries(skill: Skill) -> int | None:
+    """None where the author said nothing, so that a preset keeps its target's number and a prompt its model's."""
+    is_stated = skill.retries != Skill.when_absent["retries"] or "retries" in skill.origin.lines
+    return skill.retries if is_stated else None
 
 
 def parse_rate(rate: str) -> tuple[int, int]:

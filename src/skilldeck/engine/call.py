@@ -20,6 +20,7 @@ from skilldeck.core.effects import (
 )
 from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.selection import Hand
+from skilldeck.core.skill import stated_retries
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits
 from skilldeck.engine.scope import Scope
@@ -81,7 +82,7 @@ async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:
         return Outcome(failure=Failure("limit", f"Skills are nested more than {limits.CALL_DEPTH} deep."))
     skill = await scope.host.perform(keys.load(key), Load(call.skill, call.version))
     enclosing = Enclosing(
-        call.skill, call.version, call.rolled_back, key, skill.timeout, skill.stated_retries, skill.concurrency
+        call.skill, call.version, call.rolled_back, key, skill.timeout, stated_retries(skill), skill.concurrency
     )
     inner = replace(scope, within=(*scope.within, enclosing))
     try:

@@ -18,7 +18,7 @@ from skilldeck.store import places, starts
 from skilldeck.store.database import StoreError
 from skilldeck.store.journal import Journal
 from skilldeck.store.places import Place, Standing
-from skilldeck.store.signals import TEMPORAL_OWNER, owner_topic, run_topic
+from skilldeck.store.signals import owner_topic, run_topic
 
 _REJOIN_SECONDS = 30.0
 _STUCK = Failure(
@@ -175,9 +175,7 @@ def _patience(skill: Skill) -> float:
 def _topics(place: Place, standing: Standing) -> set[str]:
     topics = {places.overdue_topic(place.skill)}
     for ahead in standing.waits_for:
-        topics.add(places.place_topic(ahead.id))
+        topics |= {places.place_topic(ahead.id), owner_topic(ahead.owner)}
         if ahead.claim:
             topics.add(run_topic(ahead.run))
-        if ahead.owner != TEMPORAL_OWNER:
-            topics.add(owner_topic(ahead.owner))
     return topics

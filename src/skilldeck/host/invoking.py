@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import digest
 from skilldeck.core.effects import (
     Approve,
     Authorise,
@@ -30,6 +29,7 @@ from skilldeck.execution.executor import Execution
 from skilldeck.execution.prepare import asks_for_approval, authorise, is_rolled_back
 from skilldeck.execution.throttle import Throttle
 from skilldeck.execution.work import Work
+from skilldeck.host.idempotency_keys import IdempotencyKey
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import decision_on
 from skilldeck.host.writes import WriteGuard
@@ -81,8 +81,10 @@ class Calls:
         async with self._throttle.place_to_run(cleared.skill, effect.within, work) as place:
             outcome = await self._admit(effect, cleared, guard, place, notes)
             if outcome is None:
-                call = Execution(cleared.skill, effect.call.arguments, self._context(effect), work, notes)
-                outcome = await self._run(call, guard)
+                idempotency_key = IdempotencyKey(self._journal, effect, cleared.skill, repeatable=cleared.repeatable)
+                context = self._context(await idempotency_key.choose())
+                outcome = await self._run(Execution(cleared.skill, effect.call.arguments, context, work, notes), guard)
+                idempotency_key.settle_if_known(outcome)
             record(outcome)
             await self._journal.save(announce=guard is not None)
         return outcome
@@ -185,9 +187,9 @@ class Calls:
         self._note_streak(call.skill, outcome)
         return outcome
 
-    def _context(self, effect: Invoke) -> Context:
+    def _context(self, idempotency_key: str) -> Context:
         spec = self._spec
-        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), digest([spec.id, effect.call_key]))
+        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), idempotency_key)
 
     def _note_waits(self, key: str, notes: Sequence[str]) -> None:
         """For a step that has no outcome to carry them."""

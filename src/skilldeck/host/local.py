@@ -22,6 +22,7 @@ from skilldeck.core.effects import (
     Prepare,
     Prepared,
     Recall,
+    Rejoin,
     Remember,
     Select,
     Shorten,
@@ -67,6 +68,8 @@ class LocalHost:
             return self._journal.remember(effect)
         if isinstance(effect, Leave):
             return await self._calls.leave(effect)
+        if isinstance(effect, Rejoin):
+            return await self._calls.rejoin(key, effect.within)
         if recorded := self._journal.steps.get(key):
             return recorded.result
         if observer := self._ports.observer():

@@ -1,4 +1,4 @@
-"""What MCP servers and OpenAPI services have in common: ids, a loop of their own, and quiet HTTP."""
+"""What MCP servers and OpenAPI services have in common: a policy, ids, a loop of their own, and quiet HTTP."""
 
 import asyncio
 import logging
@@ -7,9 +7,15 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from skilldeck.core.data import digest
+from msgspec import Meta
+from msgspec.structs import replace
+
+from skilldeck.core.data import Record, Seconds, digest
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Skill
+from skilldeck.sources.fields import rate_problem
 
 T = TypeVar("T")
 
@@ -18,6 +24,26 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _in_background = ContextVar("skilldeck.in_background", default=False)
 for _name in ("httpx2", "mcp.client.streamable_http", "mcp.client.sse"):  # they log whole URLs, and ours may hold a key
     logging.getLogger(_name).addFilter(lambda _: not _in_background.get())
+
+
+class Policy(Record, frozen=True, forbid_unknown_fields=True):
+    """The keys of a manifest that a project can set on skills that a server describes."""
+
+    permissions: tuple[str, ...] = ()
+    approval: bool = False
+    repeatable: bool = False
+    timeout: Seconds | None = None
+    retries: Annotated[int, Meta(ge=0, le=100)] = 3
+    rate_limit: str | None = None
+    concurrency: Annotated[int, Meta(ge=1)] | None = None
+
+    def __post_init__(self) -> None:
+        problem = None if self.rate_limit is None else rate_problem(self.rate_limit)
+        if problem:
+            raise SkilldeckError(*problem)
+
+    def laid_over(self, skill: Skill) -> Skill:
+        return replace(skill, **{name: getattr(self, name) for name in Policy.__struct_fields__})
 
 
 def heeds_proxy(scheme: str, host: str) -> bool:

@@ -43,6 +43,11 @@ class Recovery(Record, frozen=True):
     feedback: str | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def why_not_run(self) -> str:
+        """Where nothing was recovered, each note tells of a call that was left in the text."""
+        return self.notes[-1] if self.notes and not self.calls else ""
+
 
 def recover_calls(prose: Prose, tools: Mapping[str, Tool], messages: Sequence[Message], *, cut_off: bool) -> Recovery:
     """`messages` are those that the reply answers."""

@@ -65,6 +65,7 @@ def _read_text(reply: Reply, tools: Mapping[str, Tool], messages: Sequence[Messa
         found = recover_calls(prose, tools, messages, cut_off=reply.finish == "length")
         text = reply.text if found.text == prose.text else found.text
         reply = replace(reply, text=text, calls=found.calls, feedback=found.feedback, notes=reply.notes + found.notes)
+        reply = replace(reply, recovered=bool(found.calls), why_not_run=found.why_not_run)
     return reply if reply.text == written else replace(reply, raw_text=written)
 
 

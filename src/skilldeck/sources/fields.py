@@ -34,6 +34,8 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     model_fields: tuple[str, ...] = ()
     permissions: tuple[str, ...] = ()
     timeout: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
+    rate_limit: str | None = None
+    concurrency: Annotated[int, Meta(ge=1)] | None = None
     approval: bool = False
     repeatable: bool = False
     pinned: bool = False
@@ -47,8 +49,6 @@ class CallFields(CommonFields, frozen=True, kw_only=True):
 
     effect: SideEffect = "write"
     retries: Annotated[int, Meta(ge=0, le=100)] = 3
-    rate_limit: str | None = None
-    concurrency: Annotated[int, Meta(ge=1)] | None = None
 
 
 def build_skill(document: SourceDocument, fields: CommonFields, **particular: Any) -> Skill:
@@ -59,8 +59,9 @@ def build_skill(document: SourceDocument, fields: CommonFields, **particular: An
     if problem := id_problem(values["id"]):
         raise document.error("id", *problem)
     check_version(document, values["version"])
-    if values.get("rate_limit") is not None:
-        _check_rate(document, values["rate_limit"])
+    problem = None if fields.rate_limit is None else rate_problem(fields.rate_limit)
+    if problem:
+        raise document.error("rate_limit", *problem)
     if fields.pinned and fields.hidden:
         raise document.error(
             "pinned", "A hidden skill is never offered, so it cannot be pinned.", "Keep one of the two."
@@ -95,12 +96,14 @@ def id_problem(skill_id: str) -> tuple[str, str] | None:
     return None
 
 
-def _check_rate(document: SourceDocument, rate: str) -> None:
+def rate_problem(rate: str) -> tuple[str, str] | None:
+    """The cause and the fix, if this cannot be a `rate_limit`."""
     try:
         parse_rate(rate)
     except ValueError:
-        mend = "Write calls per second, minute, hour or day, such as 10/minute."
-        raise document.error("rate_limit", f"The rate limit {clip(rate, 60)!r} is not understood.", mend) from None
+        cause = f"The rate limit {clip(rate, 60)!r} is not understood."
+        return cause, "Write calls per second, minute, hour or day, such as 10/minute."
+    return None
 
 
 def check_version(document: SourceDocument, version: str) -> None:

@@ -6,7 +6,7 @@ from typing import TypeGuard
 import msgspec
 
 from skilldeck.core.data import Record
-from skilldeck.core.effects import Authorise, Effect, Invoke
+from skilldeck.core.effects import Authorise, Effect, Invoke, Rejoin
 from skilldeck.core.run import ENGINE_REVISION, Ending, RunSpec
 
 # Each name holds the engine's revision, so that no worker is given the work of another engine.
@@ -45,6 +45,6 @@ def waiting_queue(task_queue: str) -> str:
     return f"{task_queue}-waiting"
 
 
-def waits(effect: Effect) -> TypeGuard[Authorise | Invoke]:
+def waits(effect: Effect) -> TypeGuard[Authorise | Invoke | Rejoin]:
     """Whether it may wait for other activities: for an equal write, or for its turn at a workflow."""
-    return isinstance(effect, Authorise) or (isinstance(effect, Invoke) and bool(effect.waits_for))
+    return isinstance(effect, Authorise | Rejoin) or (isinstance(effect, Invoke) and bool(effect.waits_for))

@@ -9,12 +9,24 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, CancelledError
 
-from skilldeck.core.effects import RESULT_TYPES, Effect, Load, Paused, Remember, kind_of
+from skilldeck.core.effects import (
+    RESULT_TYPES,
+    AskModel,
+    Effect,
+    Enclosing,
+    Invoke,
+    Load,
+    Paused,
+    Rejoin,
+    Remember,
+    kind_of,
+)
 from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.limits import CALL_DEPTH
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.core.text import clip
+from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.driver import broken_by
@@ -47,6 +59,7 @@ class TemporalHost:
         self._stretch = stretch
         self._heartbeat = heartbeat
         self._loaded: dict[Load, msgspec.Raw] = {}
+        self._placed: set[str] = set()  # the calls that are known to have their place under a `concurrency`
         self._working = asyncio.Semaphore(_WORKING_AT_ONCE)
         self._waiting = [asyncio.Semaphore(_WAITING_AT_ONCE) for _ in range(CALL_DEPTH + 1)]
         self._resting = asyncio.Lock()
@@ -63,6 +76,8 @@ class TemporalHost:
         elif key in self.recorded:
             result = self.recorded[key]
         else:
+            if isinstance(effect, Invoke | AskModel):
+                await self._rejoin(key, effect.within)
             result = await self._result(key, effect)
         await self._rest_if_due(len(result))
         return msgspec.json.decode(result, type=RESULT_TYPES[kind_of(effect)])
@@ -83,6 +98,13 @@ class TemporalHost:
             if isinstance(error.cause, CancelledError):
                 raise asyncio.CancelledError from error
             raise
+
+    async def _rejoin(self, key: str, within: tuple[Enclosing, ...]) -> None:
+        """Steps that waited for a place in the workers' slots could shut out the steps of the call that has it."""
+        limited = {each.key for each in within if each.concurrency}
+        if not limited <= self._placed:
+            await self._result(keys.waits(key), Rejoin(within))
+            self._placed |= limited
 
     async def _result(self, key: str, effect: Effect) -> msgspec.Raw:
         answer = await self._request(key, effect)

@@ -56,12 +56,9 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
                 kind=NAME,
                 body=stored_data(body),
                 tags=("mcp", name),
-                permissions=launch.policy.permissions,
-                approval=launch.policy.approval,
-                repeatable=launch.policy.repeatable,
-                timeout=launch.policy.timeout,
                 origin=Origin(str(path)),
             )
+            outline = launch.policy.laid_over(outline)
             try:
                 reading.definitions.append(Definition(described_by(tool, outline, launch.mask)))
             except SchemaProblem as problem:

@@ -10,6 +10,7 @@ from skilldeck.core.run import Call, Run, View
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import clip, count_tokens
+from skilldeck.engine import keys
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import load_run
 from skilldeck.quality.doctor.answers import disagreement
@@ -120,7 +121,7 @@ def _no_call(runtime: Runtime, run: Run, hand: Hand, wanted: str | None) -> Caus
     catalog = runtime.catalogs.current()
     if not hand.skills and not hand.more:
         return _cause("no_call", None, "No call was made, as no skill was offered.", "`skilldeck doctor` says why.")
-    if note := next((note for turn in run.turns for note in turn.notes if "not run" in note), None):
+    if note := _why_not_run(runtime, run):
         mend = "The server may not parse this model's calls: `skilldeck doctor` probes that."
         return _cause("no_call", wanted, f"No call was made: {note}.", mend)
     suspects = [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills if dealt.skill == wanted]
@@ -140,6 +141,16 @@ def _no_call(runtime: Runtime, run: Run, hand: Hand, wanted: str | None) -> Caus
     return _cause("no_call", wanted, f"No call was made, {fit}.", mend)
 
 
+def _why_not_run(runtime: Runtime, run: Run) -> str:
+    """Of the first call that was written as text and left there. The words are the view's, which are masked."""
+    replies = [step.result for step in runtime.store.runs.steps(run.id) if step.kind == "model"]
+    for turn, reply in zip(run.turns, replies, strict=False):
+        if reply.why_not_run:
+            position: int = reply.notes.index(reply.why_not_run)
+            return turn.notes[position]
+    return ""
+
+
 def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
     skill, error = call.skill, call.error
     for name, value in _invented(runtime, call):
@@ -151,6 +162,9 @@ def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
         if error.rule == "grounded":
             mend = "The call was refused. Say in the description to ask the user, or which skill looks the value up."
             yield _cause("invented_arguments", skill, message, mend)
+        elif error.rule:
+            mend = f"Raise the `{error.rule}` of {skill}, or call it less often."
+            yield _cause("not_allowed", skill, message, mend)
         elif error.kind in ("invalid_arguments", "client"):
             mend = f"Give that parameter of {skill} its format, unit or `enum`, and map words to a value."
             yield _cause("wrong_arguments", skill, message, mend)
@@ -162,9 +176,10 @@ def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
         elif error.kind in SKILLS_OWN_FAULT:
             slow = "Raise its `timeout`, or make it quicker. " if error.kind in ("timeout", "outcome_unknown") else ""
             yield _cause("skill_failed", skill, message, f"{slow}`skilldeck trace {run.id} --full` has the detail.")
-    if note := next((note for note in call.notes if note.startswith("shortened")), None):
+    shortening = runtime.store.runs.step(run.id, keys.shorten(call.key)) if call.shown else None
+    if shortening and shortening.result.reference:
         mend = "Return less: filter or sum up in the skill, or list what the model needs in `model_fields`."
-        yield _cause("oversized_result", skill, f"The result of {skill} was {note}.", mend)
+        yield _cause("oversized_result", skill, f"The result of {skill} was {shortening.result.note}.", mend)
 
 
 def _invented(runtime: Runtime, call: Call) -> Iterator[tuple[str, object]]:

@@ -66,7 +66,7 @@ async def probe_model(project: Project, model: str) -> AsyncIterator[Check]:
             return
         if plain.error and not plain.output:
             mend = f"Check the address, the key and the name, and {probe.table}."
-            yield check("model", "failed", plain.error.message, plain.error.hint or mend)
+            yield check("model", "failed", plain.error.message, plain.error.for_people or mend)
             return
         yield check("model", "ok", f"{model} answered in {plain.duration:.1f} s.")
         yield probe.streaming()
@@ -117,7 +117,8 @@ class _Probe:
             return check(name, "failed", f"No call was right: {error.message if error else ''}", _STRONGER)
         if is_text:
             return check(name, "ok", "Calls work through the text protocol, as the settings ask.")
-        if any(note.startswith("recovered") for turn in run.turns for note in turn.notes):
+        steps = self._runtime.store.runs.steps(run.id)
+        if any(step.kind == "model" and step.result.recovered for step in steps):
             if self._model == "local":
                 return check(name, "ok", "The starter model writes its calls as text, and they were read.")
             return check(name, "warning", "It wrote its call as text, which had to be recovered.", mend)

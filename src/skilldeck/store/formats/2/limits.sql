@@ -18,3 +18,11 @@ CREATE TABLE starts (
     at DOUBLE PRECISION NOT NULL,
     UNIQUE (skill, number)
 );
+
+-- Calls of `idempotent` skills that may or may not have taken effect. An equal call is given the same key.
+CREATE TABLE unsettled_keys (
+    fingerprint TEXT PRIMARY KEY,  -- these two as in `writes`
+    origin TEXT NOT NULL,
+    run TEXT NOT NULL,
+    key TEXT NOT NULL
+);
