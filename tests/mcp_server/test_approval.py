@@ -1,6 +1,5 @@
 import asyncio
 import json
-import threading
 
 import pytest
 from mcp import MCPError, types
@@ -63,7 +62,10 @@ def test_a_person_approves_in_the_client(session, deck, paid, call):
     ("answer", "kind"),
     [
         (types.ElicitResult(action="decline"), "denied"),
-        (types.ElicitResult(action="accept", content={"approve": False, "reason": "太贵"}), "denied"),
+        (
+            types.ElicitResult(action="accept", content={"approve": False, "reason": "可疑", "message": "太贵"}),
+            "denied",
+        ),
         (types.ElicitResult(action="cancel"), "permission"),
         (types.ElicitResult(action="accept", content={}), "permission"),
         (types.ElicitResult(action="accept", content={"approve": "false"}), "permission"),
@@ -72,7 +74,7 @@ def test_a_person_approves_in_the_client(session, deck, paid, call):
 def test_anything_but_a_yes_runs_nothing(session, deck, paid, answer, kind):
     error = error_of(session(paying(), elicitation_callback=Person(answer)))
     assert (error["kind"], paid) == (kind, [])
-    assert (answer.content or {}).get("reason", "") in error["message"]
+    assert (answer.content or {}).get("message", "") in error["message"] and "可疑" not in str(error)
     assert deck.runs()[0].status == ("failed" if kind == "denied" else "paused")
 
 
@@ -159,23 +161,29 @@ def test_each_step_of_a_workflow_is_asked_for(session, deck, paid, tmp_path):
     assert (result.structured_content, paid, len(person.asked)) == ({"paid": 2}, [1, 2], 2)
 
 
-def test_a_write_that_the_client_gave_up_on_is_in_doubt(session, deck):
-    started = threading.Event()
+def test_an_unknown_outcome_shows_both_calls_and_blocks_no_other(session, deck):
+    sent = []
 
-    @skill(timeout=120)
-    async def send() -> None:
+    @skill()
+    def send(to: str) -> str:
         """Send the letter."""
-        started.set()
-        await asyncio.sleep(120)
+        sent.append(to)
+        if len(sent) == 1:
+            raise KeyError("receipt")
+        return "sent"
 
-    async def work(client):
-        first = asyncio.create_task(client.call_tool("send"))
-        await asyncio.to_thread(started.wait)
-        first.cancel()
-        while deck.runs()[0].status == "running":
-            await asyncio.sleep(0.02)
-        return await client.call_tool("send")
+    def sending(to):
+        return lambda client: client.call_tool("send", {"to": to})
 
     deck.add(send)
-    assert error_of(session(work))["kind"] == "outcome_unknown"
-    assert [run.status for run in deck.runs()] == ["paused", "cancelled"]
+    first = session(sending("ann"))
+    assert first.is_error and not session(sending("bob")).is_error
+    assert [error_of(session(sending("ann")))["kind"] for _ in range(2)] == ["outcome_unknown"] * 2
+    assert [run.status for run in deck.runs()] == ["paused", "done", "failed"]
+    assert not session(sending("cy")).is_error
+
+    person = Person(YES)
+    assert not session(sending("ann"), elicitation_callback=person).is_error
+    [form] = person.asked
+    assert form.count('"to": "ann"') == 2 and first.meta["skilldeck/run"] in form and "ClientError" in form
+    assert sent == ["ann", "bob", "cy", "ann"]

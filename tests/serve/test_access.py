@@ -137,8 +137,12 @@ def test_an_approver_sees_the_call_alone_and_the_run_goes_on_as_its_own_user(sho
     # The same decision again must not fall on the call that waits now.
     assert boss.post(f"/v1/runs/{run_id}/approve", json={"call": first["key"]}).status_code == 409
     assert boss.post(f"/v1/runs/{run_id}/approve", json={}).status_code == 400
-    boss.post(f"/v1/runs/{run_id}/deny", json={"call": second["key"], "reason": "too much"}).raise_for_status()
+    denial = {"call": second["key"], "reason": "a known fraud", "message": "too much"}
+    boss.post(f"/v1/runs/{run_id}/deny", json=denial).raise_for_status()
     assert "too much" in settled(ann, run_id)["output"]
+    for path in (f"/v1/runs/{run_id}", f"/v1/runs/{run_id}/events", f"/runs/{run_id}"):
+        assert "fraud" not in ann.get(path).text
+    assert "a known fraud" in shop.client("root", "admin").get(f"/v1/runs/{run_id}").text
     assert ledger.read_text() == "ann A-1 20 orders.refund\n"
     audit = shop.client("root", "admin").get("/v1/audit").json()
     assert [(each["actor"], each["action"]) for each in audit if each["subject"] == run_id] == [

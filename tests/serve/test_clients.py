@@ -62,10 +62,10 @@ def test_a_pause_is_explained_in_the_users_language(chat, ledger):
 
 
 def test_a_failed_run_is_an_error_that_the_sdk_does_not_send_again(chat, model):
-    with pytest.raises(openai.InternalServerError, match="The model is down"):
+    with pytest.raises(openai.InternalServerError, match="The model gave no answer"):
         ask(chat, "break")
     assert len(model.requests) == 1
-    with pytest.raises(openai.APIError, match="The model is down"):
+    with pytest.raises(openai.APIError, match="The model gave no answer"):
         list(ask(chat, "break", stream=True))
 
 

@@ -41,11 +41,13 @@ def mcp(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # a skill's prints reach the client's log as they happen
 
+    from skilldeck.deck.inside import driver_of
     from skilldeck.host.specs import identifier, names
     from skilldeck.serve.mcp.caller import Caller
     from skilldeck.serve.mcp.calls import MAX_TOOLS, Serving
     from skilldeck.serve.mcp.server import DeckServer
     from skilldeck.serve.mcp.transports import serve_stdio
+    from skilldeck.serve.supervisor import Supervisor
 
     for skill_id in skills:
         cli.deck.get(skill_id)
@@ -58,7 +60,10 @@ def mcp(
         tags=tags,
     )
     home_option = f" --home {shlex.quote(str(cli.runtime.project.home))}"
-    serving = Serving(model, MAX_TOOLS if max_tools is None else max_tools, home_option)
-    server = DeckServer(cli.deck, lambda _: caller, serving)
+    supervisor = Supervisor(driver_of(cli.deck))
+    serving = Serving(
+        supervisor, cli.runtime.project.home, model, MAX_TOOLS if max_tools is None else max_tools, home_option
+    )
+    server = DeckServer(lambda _: caller, serving)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the thread that reads stdin cannot be interrupted
-    asyncio.run(serve_stdio(server, protocol))
+    asyncio.run(serve_stdio(server, supervisor, protocol))

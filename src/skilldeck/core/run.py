@@ -55,6 +55,7 @@ class RunSpec(Record, frozen=True):
     tags: tuple[str, ...] = ()
     reminder: str = ""
     history: tuple[Message, ...] = ()  # earlier messages that the caller brought, in place of a session's
+    brings_history: bool = False  # `history` is all of it, though the run has a session
     message_id: str = ""  # where several runs serve one message of the user, the same in all of them
     served: bool = False  # a server began it, so any server goes on with it once its questions are answered
 

@@ -9,6 +9,7 @@ from skilldeck.core.model import ModelOptions
 from skilldeck.core.selection import SelectionOptions
 
 Count = Annotated[int, Meta(ge=1)]
+Origin = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\s]+$")]
 
 
 class Table(Record, frozen=True, forbid_unknown_fields=True):
@@ -51,6 +52,7 @@ class ServerOptions(Table, frozen=True):
     requests_per_minute: Count = 6000
     max_runs: Count = 1000  # in flight in one process
     drain_seconds: Seconds = 30
+    cors_origins: tuple[Origin, ...] = ()  # of the pages that may call the API from a browser
 
 
 class TlsOptions(Table, frozen=True):

@@ -24,7 +24,7 @@ from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
 from skilldeck.engine.results import already_made_text, failure_text, success_text
-from skilldeck.engine.scope import Scope, side_by_side
+from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 
 _INTERRUPTED = failure_text(
     Failure("cancelled", "The run was stopped before this call finished. It may or may not have taken effect.")
@@ -134,6 +134,8 @@ class Agent:
             self._messages[first + position] = ToolResult(call.id, call.name, _INTERRUPTED, ok=False)
             try:
                 result = await result_for_model(self._scope, keys.model_call(key, position), request, self._request)
+            except CallerLeft:
+                raise
             except Paused:
                 self._messages[first + position] = ToolResult(call.id, call.name, _WAITING, ok=False)
                 raise

@@ -12,6 +12,10 @@ from skilldeck.core.settings import Limits
 T = TypeVar("T")
 
 
+class CallerLeft(Paused):
+    """Nobody waits for the run. It unwinds as for a pause, which cuts no call off, and then counts as cancelled."""
+
+
 @dataclass(frozen=True, slots=True)
 class Scope:
     host: Host

@@ -27,7 +27,8 @@ class History:
         self._loaded: dict[int, Remember] | None = None
 
     def latest(self) -> Recollection:
-        recent = self._store.sessions.recent(self._spec) if self._spec.session else {}
+        recalls = self._spec.session and not self._spec.brings_history
+        recent = self._store.sessions.recent(self._spec) if recalls else {}
         last = max(recent, default=0)
         if not last:
             self._loaded = {}

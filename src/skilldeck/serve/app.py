@@ -8,16 +8,18 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve import console
 from skilldeck.serve.api import access, approvals, chat, evals, runs, skills
-from skilldeck.serve.api.routing import schemas_of
+from skilldeck.serve.api.routing import Caller, schemas_of
+from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
 from skilldeck.serve.mcp_route import McpRoute
 from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
@@ -32,9 +34,9 @@ def create_app(service: Service) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with mcp.lifespan():
+        async with mcp.lifespan(), Caretaker(service.supervisor).at_work():
             yield
-            await service.runner.drain()
+            await service.supervisor.drain()
 
     app = FastAPI(
         lifespan=lifespan,
@@ -44,8 +46,17 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     # Inside the gate, which refuses a declared length first, and in the shape of every other refusal.
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=service.runtime.settings.server.max_request_bytes)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=service.settings.server.max_request_bytes)
     app.add_middleware(Gate, service=service, refuse=_refuse)
+    if service.settings.server.cors_origins:
+        # Outside the gate, since a preflight has no token. No credentials, so no page can use the console's cookie.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=service.settings.server.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Location", "Retry-After", "X-Should-Retry", "Mcp-Session-Id"],
+        )
     for kind in (SkilldeckError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _refuse)
     for group in _GROUPS:
@@ -55,13 +66,17 @@ def create_app(service: Service) -> FastAPI:
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def health() -> Response:
-        service.runtime.registry.revision()  # the store answers
-        stopping = service.runner.stopping
-        return json_response({"status": "stopping" if stopping else "ok"}, 503 if stopping else 200)
+        if service.supervisor.stopping:
+            return json_response({"status": "stopping"}, 503)
+        if not await service.health.answers():
+            return json_response({"status": "store_unavailable"}, 503)
+        return json_response({"status": "ok"})
 
     @app.get("/metrics", include_in_schema=False)
-    def metrics() -> Response:
-        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    def metrics(token: Caller) -> Response:
+        return Response(
+            service.metrics.exposition(service.skills_for(token).knows), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
 
     app.openapi = cache(lambda: _describe(app))  # type: ignore[method-assign]
     return app

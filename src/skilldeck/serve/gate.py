@@ -5,6 +5,7 @@ import hmac
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -15,7 +16,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve.rates import RateLimit
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
-from skilldeck.store.tokens import Token
+from skilldeck.store.tokens import Token, TokenKind
 
 SIGN_IN = "/signin"
 _HEADERS = {
@@ -34,7 +35,7 @@ class Gate:
         self._app = app
         self._service = service
         self._refuse = refuse
-        self._per_minute = service.runtime.settings.server.requests_per_minute
+        self._per_minute = service.settings.server.requests_per_minute
         self._rate = RateLimit(self._per_minute)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,21 +54,22 @@ class Gate:
 
         app = self._app
         try:
-            self._admit(request)
+            await self._admit(request)
         except SkilldeckError as error:
             app = self._refuse(request, error)
         return await app(scope, receive, send_with_headers)
 
-    def _admit(self, request: Request) -> None:
+    async def _admit(self, request: Request) -> None:
         path = request.scope["path"]
         if path == "/healthz" or path.startswith("/static/"):
             return
-        token = request.state.token = self._identify(request)
+        token = request.state.token = await self._identify(request)
         caller = ("user", token.user) if token else ("address", request.client and request.client.host)
-        if wait := self._rate.wait_for(caller):
+        wait = self._rate.wait_for(caller)
+        if wait:
             cause = f"More than {self._per_minute} requests a minute."
             raise Refusal(429, cause, "Wait, then send it again.", {"Retry-After": str(math.ceil(wait))})
-        most = self._service.runtime.settings.server.max_request_bytes
+        most = self._service.settings.server.max_request_bytes
         if int(request.headers.get("content-length", 0)) > most:  # uvicorn has checked that it is a number
             raise Refusal(413, f"The body is over {most:,} bytes.", "Send less, or raise `max_request_bytes`.")
         if path == SIGN_IN:
@@ -82,12 +84,15 @@ class Gate:
         if "\0" in path or b"%00" in request.scope["query_string"]:
             raise Refusal(400, "The address holds a NUL character.")
 
-    def _identify(self, request: Request) -> Token | None:
+    async def _identify(self, request: Request) -> Token | None:
+        kind: TokenKind = "console"
+        secret = request.cookies.get(cookie_name(request), "")
         if "authorization" in request.headers:
-            scheme, _, secret = request.headers["authorization"].partition(" ")
-            return self._service.tokens.find(secret.strip(), "api") if scheme.lower() == "bearer" else None
-        cookie = request.cookies.get(cookie_name(request))
-        return self._service.tokens.find(cookie, "console") if cookie else None
+            scheme, _, given = request.headers["authorization"].partition(" ")
+            kind, secret = "api", given.strip() if scheme.lower() == "bearer" else ""
+        if not secret:
+            return None
+        return await self._service.health.promptly(partial(self._service.tokens.find, secret, kind))
 
 
 def token_of(request: Request) -> Token | None:

@@ -1,10 +1,13 @@
 """Prometheus metrics. No label comes from a caller, so the number of series is bounded."""
 
+from collections.abc import Callable, Iterator
 from http import HTTPMethod
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
 
 from skilldeck.core.run import Call, Run
+from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 
 _MOST_SKILLS = 500
 _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120, 600)
@@ -53,8 +56,18 @@ class Metrics:
                 self._tokens.labels("input").inc(max(turn.usage.input_tokens, 0))
                 self._tokens.labels("output").inc(max(turn.usage.output_tokens, 0))
 
-    def whole_run(self, run: Run) -> None:
-        """For a run whose events were not followed."""
-        self.run(run, run.started, run.duration)
-        for call in run.calls:
-            self.call(call)
+    def exposition(self, is_shown: Callable[[str], bool]) -> bytes:
+        """In Prometheus's format, without the series of skills that are not to be shown."""
+        left_out = {skill for skill in list(self._skills) if skill not in RUNTIME_SKILLS and not is_shown(skill)}
+        return generate_latest(_WithoutSkills(self.registry, left_out))
+
+
+class _WithoutSkills(Collector):
+    def __init__(self, registry: CollectorRegistry, skills: set[str]) -> None:
+        self._registry = registry
+        self._skills = skills
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in self._registry.collect():
+            metric.samples = [sample for sample in metric.samples if sample.labels.get("skill") not in self._skills]
+            yield metric

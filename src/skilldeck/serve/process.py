@@ -42,7 +42,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
         )
         super().__init__(config)
-        self._runner = service.runner
+        self._supervisor = service.supervisor
         self._signals = 0
         self._draining: asyncio.Task[None] | None = None
 
@@ -51,9 +51,9 @@ class Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if self._signals and self._draining is None:
-            self._draining = asyncio.create_task(self._runner.drain())
+            self._draining = asyncio.create_task(self._supervisor.drain())
         if self._signals > 1:
-            self._runner.hurry()
+            self._supervisor.hurry()
         if self._draining and self._draining.done():
             self.should_exit = True
         return await super().on_tick(counter)

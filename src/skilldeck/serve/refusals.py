@@ -12,6 +12,7 @@ from starlette.responses import Response
 
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.run import View
+from skilldeck.serve.live_run import NoRoom
 from skilldeck.store.database import StoreError
 
 _log = logging.getLogger("skilldeck.serve")
@@ -38,10 +39,6 @@ class Error(View, frozen=True, kw_only=True):
     error: Problem
 
 
-def stopping() -> Refusal:
-    return Refusal(503, "The server is stopping.", "Send it again.", {"Retry-After": "1"})
-
-
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
@@ -55,12 +52,18 @@ def as_refusal(error: Exception) -> Refusal:
         return Refusal(400, " ".join(f"`{each['loc'][-1]}`: {each['msg']}." for each in error.errors()))
     if isinstance(error, ClientDisconnect):
         return Refusal(400, "The body was cut short.")
+    if isinstance(error, NoRoom):
+        return Refusal(503, error.cause, error.mend, {"Retry-After": "1"})
     if isinstance(error, StoreError):
         _log.error("%s", error)
         return Refusal(503, "The store cannot be used.", "The server's log says why.", {"Retry-After": "5"})
     if not isinstance(error, SkilldeckError):
         return Refusal(500, "The server failed.", "Its log says why.")
-    status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
+    status = 400
+    if isinstance(error, NotFound):
+        status = 404
+    elif isinstance(error, Conflict):
+        status = 409
     refusal = Refusal(status, error.cause, error.mend)
     refusal.file, refusal.line = error.file, error.line
     return refusal

@@ -3,19 +3,30 @@
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, runtime_of
+from skilldeck.serve.attendance import Attendance
+from skilldeck.serve.chat.chats import Chats
+from skilldeck.serve.health import StoreHealth
 from skilldeck.serve.metrics import Metrics
-from skilldeck.serve.runner import Runner
-from skilldeck.store.tokens import Tokens
+from skilldeck.serve.supervisor import Supervisor
+from skilldeck.serve.visibility import VisibleSkills
+from skilldeck.store.tokens import Token, Tokens
 
 
 class Service:
     def __init__(self, deck: Deck, model: str | None = None) -> None:
         self.deck = deck
         self.runtime = runtime_of(deck)
-        self.tokens = Tokens(self.runtime.database)
+        self.driver = driver_of(deck)
+        self.ports = self.driver.ports
+        self.store = self.ports.store
+        self.registry = self.ports.catalogs.current().registry
+        self.settings = settings = self.ports.settings
+        self.tokens = Tokens(self.store.database)
+        self.health = StoreHealth(self.store)
         self.metrics = Metrics()
-        self.runner = Runner(driver_of(deck), self.metrics)
-        settings = self.runtime.settings
+        self.supervisor = Supervisor(self.driver, self.metrics, served=True)
+        self.attendance = Attendance(self.supervisor)
+        self.chats = Chats(self.supervisor, self.attendance)
         # Callers spend the server's keys, so they choose only among the models that its settings name.
         named = (name for name in settings.models if ":" in name or name == "local")
         self.models = list(dict.fromkeys((model or settings.model, settings.model, *named)))
@@ -25,3 +36,7 @@ class Service:
             cause = f"This server does not offer the model {wanted!r:.80}."
             raise SkilldeckError(cause, f"It offers {', '.join(self.models)}.")
         return wanted or self.models[0]
+
+    def skills_for(self, token: Token) -> VisibleSkills:
+        """It reads the store."""
+        return VisibleSkills(token, self.ports.catalogs.current())

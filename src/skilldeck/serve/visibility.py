@@ -1,13 +1,21 @@
-"""What a token may see. Tracebacks, source code and the server's paths are for administrators."""
+"""What a token may see. Whoever is not an administrator sees what the model may see, and no more."""
+
+from collections.abc import Container
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import Failure
-from skilldeck.core.run import Call, Event, Run
-from skilldeck.core.selection import Hand
+from skilldeck.core.errors import NotFound
+from skilldeck.core.run import Call, Event, Pending, Run
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import suggest
+from skilldeck.engine import keys
+from skilldeck.host.public import public_event, public_run
+from skilldeck.registry.catalog import Catalog
 from skilldeck.store.tokens import Token
+
+SKILL_GRANT = "skill:"  # followed by the id of a hidden skill
 
 _SOURCE_FIELDS = ("body", "files", "origin", "samples")
 
@@ -17,40 +25,96 @@ def run_for(token: Token, run: Run) -> Run:
         run = replace(run, output=run.masked_output, masked_output=UNSET)
     if token.is_admin:
         return run
+    return outside_of(run, token.grants, may_approve="approve" in token.rights)
+
+
+def outside_of(run: Run, grants: Container[str] = (), *, may_approve: bool = False) -> Run:
+    """The run without what happened inside its workflows and presets."""
+    run = public_run(run)
     return replace(
         run,
-        error=_failure(run.error),
-        calls=[_call(call) for call in run.calls],
-        turns=[replace(turn, error=_failure(turn.error)) for turn in run.turns],
-        hand=run.hand and _hand(run.hand),
-        warnings=_public_warnings(run),
-        private_warnings=(),
+        calls=[call for call in run.calls if _is_shown(call, grants)],
+        pending=run.pending if may_approve else [_as_its_outer_call(pending, run) for pending in run.pending],
     )
 
 
-def event_for(token: Token, event: Event) -> Event:
+def event_for(token: Token, event: Event) -> Event | None:
     if event.run:
         return replace(event, run=run_for(token, event.run))
-    if token.is_admin or event.type == "text":
+    if token.is_admin:
         return event
-    return replace(event, call=event.call and _call(event.call), hand=event.hand and _hand(event.hand))
+    if event.call and not _is_shown(event.call, token.grants):
+        return None
+    return public_event(event)
 
 
-def skill_for(token: Token, detail: JsonObject) -> JsonObject:
-    return detail if token.is_admin else {name: value for name, value in detail.items() if name not in _SOURCE_FIELDS}
+class VisibleSkills:
+    """The skills that one token may know of. Its methods read the store."""
+
+    def __init__(self, token: Token, catalog: Catalog) -> None:
+        self._token = token
+        self._catalog = catalog
+
+    def knows(self, skill_id: str) -> bool:
+        """A disabled or removed skill is hidden if it was so last."""
+        if self._token.is_admin:
+            return True
+        catalog = self._catalog
+        skill = catalog.find(skill_id) if catalog.exists(skill_id) else None
+        if skill is None:
+            versions = catalog.registry.history(skill_id) if catalog.status_of(skill_id) else []
+            if not versions:
+                return False
+            skill = catalog.version(skill_id, versions[-1].version)
+        return self.holds(skill)
+
+    def holds(self, skill: Skill) -> bool:
+        return self._token.is_admin or not skill.hidden or SKILL_GRANT + skill.id in self._token.grants
+
+    def require(self, *skill_ids: str) -> None:
+        """A hidden skill is refused just as a missing one is, and is never suggested."""
+        for skill_id in skill_ids:
+            if not self.knows(skill_id):
+                listed = [name for name, card in self._catalog.cards().items() if not card.hidden]
+                mend = suggest(skill_id, listed) or "GET /v1/skills lists them."
+                raise NotFound(f"There is no skill {skill_id!r:.200}.", mend)
+
+    def sees_inside(self, skill_id: str, version: str) -> bool:
+        """Whether every skill that this one calls may be known too."""
+        if self._token.is_admin:
+            return True
+        called = self._catalog.called_by(self._catalog.version(skill_id, version))
+        return all(self.knows(reference.partition("@")[0]) for reference in called)
+
+    def shown(self, description: JsonObject) -> JsonObject:
+        """Of a skill's summary or detail."""
+        if self._token.is_admin:
+            return description
+        shown = without_source(description)
+        if not self.sees_inside(shown["id"], shown["version"]):
+            if "uses" in shown:
+                shown["uses"] = []
+            if shown["why_not_offered"]:
+                shown["why_not_offered"] = "it, or a skill that it calls, cannot run"
+        return shown
 
 
-def _failure(failure: Failure | None) -> Failure | None:
-    return failure and replace(failure, detail="")
+def without_source(fields: JsonObject) -> JsonObject:
+    return {name: value for name, value in fields.items() if name not in _SOURCE_FIELDS}
 
 
-def _call(call: Call) -> Call:
-    return replace(call, error=_failure(call.error))
+def _is_outer(call_key: str) -> bool:
+    return call_key == keys.DIRECT_CALL or keys.is_own_call(call_key)
 
 
-def _hand(hand: Hand) -> Hand:
-    return replace(hand, warnings=tuple(_public_warnings(hand)), private_warnings=())
+def _is_shown(call: Call, grants: Container[str]) -> bool:
+    return _is_outer(call.key) or SKILL_GRANT + call.skill in grants
 
 
-def _public_warnings(holder: Run | Hand) -> list[str]:
-    return [warning for warning in holder.warnings if warning not in holder.private_warnings]
+def _as_its_outer_call(pending: Pending, run: Run) -> Pending:
+    """A step's arguments may hold what a hidden step returned, so only an approver sees them."""
+    if _is_outer(keys.parent(pending.key)):
+        return pending
+    places = set(keys.ancestors(pending.key))
+    outer = next(call for call in run.calls if call.key in places and _is_outer(call.key))
+    return replace(pending, skill=outer.skill, version=outer.version, arguments=outer.arguments, earlier=[])

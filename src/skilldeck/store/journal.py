@@ -11,8 +11,10 @@ from skilldeck.core.effects import Outcome, Prepared, Remember
 from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.engine.scope import CallerLeft
 from skilldeck.store import claims, revisions, sessions
 from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
+from skilldeck.store.departures import CALLER_LEFT
 from skilldeck.store.runs import Step, StoredRun
 from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
 from skilldeck.store.store import Store
@@ -37,6 +39,7 @@ class Journal:
         self.secrets: list[str] = []  # of the whole session
         self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
         self.must_stop = False  # it is to be cancelled, or has been lost
+        self._caller_left = False
         self.on_stop: Callable[[], None] = lambda: None
         self.on_saved: Callable[[Step], None] = lambda step: None
         self._unsaved: list[Statement] = []
@@ -112,8 +115,11 @@ class Journal:
         return results[1 + len(gathered) : -1]
 
     async def save_if_needed(self) -> None:
+        """Before the run acts. That is a safe point, where it stops if nobody waits for it any more."""
         if self._unsaved:
             await self.save()
+        if self._caller_left:
+            raise CallerLeft
 
     async def save_exchange(self) -> None:
         """For a host whose journal does not last until the run stops."""
@@ -212,7 +218,8 @@ class Journal:
     def _hear(self, news: list[Row]) -> None:
         [(cancel_requested, *seen)] = news
         self.store.revisions.note(revisions.Revision(*seen))
-        if cancel_requested:
+        self._caller_left = cancel_requested == CALLER_LEFT
+        if cancel_requested and not self._caller_left:
             self._stop()
 
     def _stop(self) -> None:

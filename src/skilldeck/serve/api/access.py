@@ -60,4 +60,4 @@ def list_audit(
     before: Annotated[int, Query(ge=0, le=2**53, description="The last `seq` of the previous page.")] = 2**53,
 ) -> list[AuditRecord]:
     """Who changed the registry or the tokens, or decided an approval. Newest first."""
-    return read_audit(service.runtime.database, limit, before)
+    return read_audit(service.store.database, limit, before)

@@ -1,6 +1,6 @@
 """The calls that wait for a person. An approver sees such a call, and nothing else of its run."""
 
-import asyncio
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -9,11 +9,13 @@ from fastapi import Query
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import Pending, View
-from skilldeck.deck.inside import driver_of
+from skilldeck.host.questions import record_decision
 from skilldeck.host.views import pending_view
 from skilldeck.serve.api.routing import Body, Caller, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
+from skilldeck.store.approvals import Question
+from skilldeck.store.store import Store
 from skilldeck.store.tokens import Token
 
 route = Routes("approvals")
@@ -53,15 +55,16 @@ def list_approvals(
     before: Annotated[str | None, Query(description="The run of the last call of the previous page.")] = None,
 ) -> list[Waiting]:
     """The waiting calls of the newest paused runs."""
-    runtime, found = service.runtime, list[Waiting]()
-    while len(found) < limit and (
-        runs := runtime.store.runs.newest(limit - len(found), status="paused", before=before)
-    ):
+    store, found = service.store, list[Waiting]()
+    while len(found) < limit:
+        runs = store.runs.newest(limit - len(found), status="paused", before=before)
+        if not runs:
+            break
         before = runs[-1].spec.id
         found += [
             Waiting(**msgspec.structs.asdict(pending), run=run.spec.id, user=run.spec.user, started=run.started)
             for run in runs
-            for pending in pending_view(runtime.store, run)
+            for pending in pending_view(store, run)
         ]
     return found
 
@@ -78,13 +81,19 @@ async def deny(service: TheService, token: Caller, run_id: str, body: DecisionRe
     return await _decide(service, token, run_id, body, approved=False)
 
 
+def _questions_of(store: Store, run_id: str) -> list[Question]:
+    return store.approvals.of_run(store.runs.get(run_id).spec.id)
+
+
 async def _decide(service: Service, token: Token, run_id: str, body: DecisionRequest, *, approved: bool) -> Decided:
     decision = Decision(approved, token.user, body.reason, body.message)
-    run = await asyncio.to_thread(driver_of(service.deck).decide, run_id, decision, call=body.call)
-    note = "Other calls of the run still wait." if run.pending else ""
+    questions = await service.store.run(partial(_questions_of, service.store, run_id))
+    await service.store.run(partial(record_decision, service.store, run_id, decision, body.call, None))
+    waiting = sum(question.decision is None and question.key != body.call for question in questions)
+    note = "Other calls of the run still wait." if waiting else ""
     if not note:
         try:
-            await service.runner.resume(run_id)
+            await service.supervisor.resume(run_id, only_if_paused=True)
         except SkilldeckError as error:  # the decision stands all the same
             note = f"{error.cause} {error.mend}"
-    return Decided(run=run_id, call=body.call, approved=approved, waiting=len(run.pending), resumed=not note, note=note)
+    return Decided(run=run_id, call=body.call, approved=approved, waiting=waiting, resumed=not note, note=note)

@@ -1,14 +1,16 @@
 """Marking runs, the cases that they become, and evals. A report quotes users' requests, so it is for administrators."""
 
-import asyncio
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
+from starlette.concurrency import run_in_threadpool
 
 from skilldeck.quality import evals
 from skilldeck.quality.evals import Accuracy, EvalSummary, Expected, Report, StoredCase
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService, require
 from skilldeck.serve.api.runs import Limit
+from skilldeck.store.tokens import Token
 
 route = Routes("evals")
 
@@ -40,7 +42,9 @@ def mark_run(service: TheService, token: Caller, run_id: str, body: MarkRequest)
     """Mark a run good or bad, or correct it. It becomes a draft case, or with `confirm` one that evals run."""
     if body.confirm:
         require(token, "admin")
-    return evals.mark_run(
+    if not token.is_admin:
+        service.skills_for(token).require(*(call.skill for call in body.calls or ()))
+    case = evals.mark_run(
         service.runtime,
         run_id,
         body.mark,
@@ -50,6 +54,7 @@ def mark_run(service: TheService, token: Caller, run_id: str, body: MarkRequest)
         user=token.reach,
         confirm=body.confirm,
     )
+    return _case_for(token, case)
 
 
 @route("GET", "/cases")
@@ -60,7 +65,8 @@ def list_cases(
     limit: Limit = 100,
 ) -> list[StoredCase]:
     """The cases made from your runs, newest first. An administrator gets everyone's."""
-    return evals.list_cases(service.runtime, state=state, user=token.reach, limit=limit)
+    cases = evals.list_cases(service.runtime, state=state, user=token.reach, limit=limit)
+    return [_case_for(token, case) for case in cases]
 
 
 @route("POST", "/cases/{case_id}/review", "admin")
@@ -74,10 +80,10 @@ async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> R
     """Begin to run the project's cases and the confirmed ones, with no side effects. One that was stopped resumes."""
     models = tuple(map(service.model, body.models or service.models[:1]))
     options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
-    cases = await asyncio.to_thread(evals.usual_cases, service.runtime)
-    evaluation = evals.Evaluation(service.runtime, cases, options, actor=token.user)
-    service.runner.meanwhile(f"Eval {evaluation.id}", evaluation.run())
-    return evals.get_eval(service.runtime, evaluation.id)
+    cases = await run_in_threadpool(evals.usual_cases, service.runtime)
+    evaluation = await run_in_threadpool(evals.Evaluation, service.runtime, cases, options, actor=token.user)
+    service.supervisor.meanwhile(f"Eval {evaluation.id}", evaluation.run())
+    return await run_in_threadpool(evals.get_eval, service.runtime, evaluation.id)
 
 
 @route("GET", "/evals", "admin")
@@ -93,6 +99,17 @@ def get_eval(service: TheService, eval_id: str) -> Report:
 
 
 @route("GET", "/accuracy")
-def accuracy(service: TheService, skill: str | None = None, model: str | None = None) -> list[Accuracy]:
+def accuracy(service: TheService, token: Caller, skill: str | None = None, model: str | None = None) -> list[Accuracy]:
     """The latest result of each skill's versions on each model."""
-    return evals.accuracy_history(service.runtime, skill=skill, model=model)
+    visible = service.skills_for(token)
+    return [
+        row for row in evals.accuracy_history(service.runtime, skill=skill, model=model) if visible.knows(row.skill)
+    ]
+
+
+def _case_for(token: Token, stored: StoredCase) -> StoredCase:
+    """A case keeps each call's whole result, with the fields that the model was not shown."""
+    if token.is_admin:
+        return stored
+    calls = tuple(replace(call, result=None) for call in stored.case.calls)
+    return replace(stored, case=replace(stored.case, calls=calls))

@@ -143,16 +143,20 @@ def _is_needed(body: type[msgspec.Struct]) -> bool:
 def _endpoint(function: Callable[..., Any], body: Any, rights: tuple[Right, ...]) -> Callable[..., Any]:
     is_async = inspect.iscoroutinefunction(function)
 
+    takes_request = "http" in inspect.signature(function).parameters
+
     @wraps(function)
     async def endpoint(http: Request, **arguments: Any) -> Response:
         if rights:
             require(http.state.token, *rights)
+        if takes_request:
+            arguments["http"] = http
         if body:
             arguments["body"] = decode(await http.body(), body)
         answer = await (function(**arguments) if is_async else run_in_threadpool(function, **arguments))
         return answer if isinstance(answer, Response) else json_response(answer)
 
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "body"]
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name not in ("body", "http")]
     http = inspect.Parameter("http", inspect.Parameter.KEYWORD_ONLY, annotation=Request)
     endpoint.__signature__ = inspect.Signature([*parameters, http])  # type: ignore[attr-defined]
     del endpoint.__wrapped__  # or FastAPI would take a plain function's wrapper for a plain function

@@ -1,6 +1,7 @@
 """Starting, following, reading and stopping runs."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import Header, Query, Response
@@ -8,15 +9,18 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.responses import StreamingResponse
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.run import Run, RunSummary, Status
+from skilldeck.core.errors import Conflict
+from skilldeck.core.run import Run, RunSpec, RunSummary, Status
 from skilldeck.host.specs import RunOptions, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
-from skilldeck.serve.flight import Flight
+from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response
 from skilldeck.serve.service import Service
 from skilldeck.serve.visibility import event_for, run_for
+from skilldeck.store.runs import StoredRun
+from skilldeck.store.store import Store
 from skilldeck.store.tokens import Token
 
 route = Routes("runs")
@@ -61,22 +65,23 @@ async def ask(
 ) -> Run | Response:
     """Have the model answer, calling skills as it needs. A failing skill or model is a run's status, not an error."""
     options = options_for(service, token, body.model, body.session)
-    spec = ask_spec(service.runtime.ports, body.request, {**options, "skills": body.skills, "tags": body.tags})
-    return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
+
+    def checked() -> RunSpec:
+        if body.skills:
+            service.skills_for(token).require(*body.skills)
+        return ask_spec(service.ports, body.request, {**options, "skills": body.skills, "tags": body.tags})
+
+    spec = await service.store.run(checked)
+    return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
 
 
 @route("POST", "/skills/{skill_id:skill}/calls", "call", also=_BEGUN)
 async def call_skill(
     service: TheService, token: Caller, skill_id: str, body: CallRequest, idempotency_key: IdempotencyKey = None
 ) -> Run | Response:
-    """Call one skill or workflow, with no model in between."""
-    reference = f"{skill_id}@{body.version}" if body.version else skill_id
-    spec = call_spec(
-        service.runtime.ports, reference, body.arguments, options_for(service, token, body.model, body.session)
-    )
-    if spec.version and token.reach is not None:
-        _require_released(service, spec.request, spec.version)
-    return await _deliver(service, token, body, *await service.runner.start(spec, idempotency_key))
+    """Call one skill or workflow, with no model in between. A hidden one needs `admin`, or the grant `skill:ID`."""
+    spec = await service.store.run(partial(_checked_call, service, token, skill_id, body))
+    return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
 
 
 @route("GET", "/runs")
@@ -92,40 +97,38 @@ def list_runs(
     """Your runs, newest first. An administrator gets everyone's."""
     if token.reach and user not in (None, token.user):
         return []
-    runs = service.runtime.store.runs.newest(
-        limit, user=token.reach or user, session=session, status=status, before=before
-    )
-    return [summary_view(service.runtime.store, run) for run in runs]
+    runs = service.store.runs.newest(limit, user=token.reach or user, session=session, status=status, before=before)
+    return [summary_view(service.store, run) for run in runs]
 
 
 @route("GET", "/runs/{run_id}")
 def get_run(service: TheService, token: Caller, run_id: str) -> Run:
     """A run with every step on record."""
-    return run_for(token, load_run(service.runtime.store, run_id, token.reach))
+    return run_for(token, load_run(service.store, run_id, token.reach))
 
 
 @route("GET", "/runs/{run_id}/events")
 async def follow_run(service: TheService, token: Caller, run_id: str) -> Run | Response:
     """The run's events from its start, as server-sent events, until it ends or pauses."""
-    spec = service.runtime.store.runs.get(run_id, token.reach).spec
+    run = await service.store.run(partial(service.store.runs.get, run_id, token.reach))
     # Live text is not masked, so it is only for the run's own user.
-    flight = service.runner.flight(run_id) if spec.user == token.user else None
-    return await _deliver(service, token, Delivery(stream=True), run_id, flight)
+    live = service.supervisor.live(run_id) if run.spec.user == token.user else None
+    return await _deliver(service, token, Delivery(stream=True), run_id, live)
 
 
 @route("POST", "/runs/{run_id}/cancel", "call", "admin")
 async def cancel_run(service: TheService, token: Caller, run_id: str) -> Run:
     """Stop a run. One that is being driven stops within a second."""
-    return run_for(token, await service.deck.aio.cancel(run_id, user=token.reach))
+    return run_for(token, await service.driver.cancel(run_id, user=token.reach))
 
 
 @route("POST", "/runs/{run_id}/resume", "call", "admin", also=_BEGUN)
 async def resume_run(service: TheService, token: Caller, run_id: str, body: Delivery) -> Run | Response:
     """Go on with an interrupted run. Your own goes on under this token's grants, and another's under those it had."""
-    spec = service.runtime.store.runs.get(run_id, token.reach).spec
-    is_own = spec.user == token.user
-    flight = await service.runner.resume(run_id, token.grants if is_own else None, token.reach)
-    return await _deliver(service, token, body, run_id, flight if is_own else None)
+    run = await service.store.run(partial(_resumable, service.store, run_id, token.reach))
+    is_own = run.spec.user == token.user
+    live = await service.supervisor.resume(run_id, token.grants if is_own else None, token.reach)
+    return await _deliver(service, token, body, run_id, live if is_own else None)
 
 
 @route("GET", "/runs/{run_id}/workflow")
@@ -142,23 +145,46 @@ def event_stream(frames: AsyncIterator[bytes], headers: dict[str, str]) -> Respo
     return StreamingResponse(frames, media_type="text/event-stream", headers=headers | {"X-Accel-Buffering": "no"})
 
 
+def _checked_call(service: Service, token: Token, skill_id: str, body: CallRequest) -> RunSpec:
+    reference = f"{skill_id}@{body.version}" if body.version else skill_id
+    if not token.is_admin:
+        skills = service.skills_for(token)
+        if not skills.knows(skill_id):
+            skills.require(skill_id.partition("@")[0])
+    spec = call_spec(service.ports, reference, body.arguments, options_for(service, token, body.model, body.session))
+    if spec.version and not token.is_admin:
+        _require_released(service, spec.request, spec.version)
+    return spec
+
+
+def _resumable(store: Store, run_id: str, user: str | None) -> StoredRun:
+    """A run that has had a question may be running because a server has heard the answer. The caller then joins it."""
+    run = store.runs.get(run_id, user)
+    if store.runs.is_driven(run.owner) and not store.approvals.of_run(run_id):
+        raise Conflict(f"Run {run_id} is running.", "Wait for it, or cancel it.")
+    return run
+
+
 def _require_released(service: Service, skill_id: str, version: str) -> None:
-    history = service.runtime.registry.history(skill_id)
+    history = service.registry.history(skill_id)
     if not any(each.version == version and each.state == "released" for each in history):
         cause = f"Version {version} of {skill_id} is a draft, awaits review or was rolled back."
         raise Refusal(403, cause, "Only an administrator can call it.")
 
 
-async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, flight: Flight | None) -> Response:
+async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, live: LiveRun | None) -> Response:
     async def frames() -> AsyncIterator[bytes]:
-        async for event in service.runner.follow(run_id, flight):
+        async for event in service.supervisor.follow(run_id, live):
             if event is None:
                 yield KEEPALIVE_COMMENT
-            else:
-                yield format_sse_event(event=event.type, data_str=to_json(event_for(token, event)))
+                continue
+            shown = event_for(token, event)
+            if shown:
+                yield format_sse_event(event=event.type, data_str=to_json(shown))
 
     headers = {"Location": f"/v1/runs/{run_id}"}
     if how.stream:
         return event_stream(frames(), headers)
-    run = await service.runner.ending(run_id, flight) if how.wait else load_run(service.runtime.store, run_id)
-    return json_response(run_for(token, run), 200 if how.wait else 202, headers)
+    if how.wait:
+        return json_response(run_for(token, await service.supervisor.ending(run_id, live)), 200, headers)
+    return json_response(run_for(token, await service.driver.load(run_id)), 202, headers)

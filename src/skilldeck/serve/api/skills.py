@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import tempfile
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Annotated, TypedDict, cast
@@ -22,13 +23,13 @@ from skilldeck.registry.registry import Version
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
-from skilldeck.serve.visibility import skill_for
+from skilldeck.serve.visibility import without_source
 from skilldeck.sources import read_source
 
 route = Routes("skills")
 
 UPLOADED = "upload:"
-_SEARCHED_FOR_A_TAG = 1000
+_SEARCHED_BEFORE_A_FILTER = 1000
 
 
 class SkillSummary(TypedDict):
@@ -73,18 +74,23 @@ class Activation(Body, frozen=True, kw_only=True):
 @route("GET", "/skills")
 def list_skills(
     service: TheService,
+    token: Caller,
     q: Annotated[str, Query(max_length=1000, description="Search for this. The best match comes first.")] = "",
     tag: str | None = None,
     limit: Limit = 100,
     after: Annotated[str, Query(description="Without `q`: the id of the last skill of the previous page.")] = "",
 ) -> list[SkillSummary]:
     """The active version of each skill, by id; or those that match a search."""
+    catalog, visible = service.ports.catalogs.current(), service.skills_for(token)
+    found: Iterable[Skill]
     if q.strip():
-        found = service.deck.search(q, limit if tag is None else _SEARCHED_FOR_A_TAG)
-        skills = [skill for skill in found if tag is None or tag in skill.tags][:limit]
+        is_filtered = tag is not None or not token.is_admin
+        found = service.deck.search(q, _SEARCHED_BEFORE_A_FILTER if is_filtered else limit)
+        found = (skill for skill in found if tag is None or tag in skill.tags)
     else:
-        skills = list(islice(service.runtime.registry.skills(tag=tag, after=after), limit))
-    return [_summary(service, skill) for skill in skills]
+        found = service.registry.skills(tag=tag, after=after)
+    skills = islice(filter(visible.holds, found), limit)
+    return [cast(SkillSummary, visible.shown(skill_summary(catalog, skill))) for skill in skills]
 
 
 @route("POST", "/skills", "admin")
@@ -98,9 +104,10 @@ def register_skills(service: TheService, token: Caller, body: Upload) -> list[Ad
 
 
 @route("GET", "/skills/{skill_id:skill}/versions")
-def list_versions(service: TheService, skill_id: str) -> list[Version]:
+def list_versions(service: TheService, token: Caller, skill_id: str) -> list[Version]:
     """Oldest first."""
-    return service.runtime.registry.history(skill_id)
+    service.skills_for(token).require(skill_id)
+    return service.registry.history(skill_id)
 
 
 @route("GET", "/skills/{skill_id:skill}/diff")
@@ -108,52 +115,55 @@ def compare_versions(
     service: TheService, token: Caller, skill_id: str, old: str | None = None, new: str | None = None
 ) -> Diff:
     """What differs, by default between the last two versions. Only an administrator sees differences in code."""
-    diff = diff_versions(service.runtime.registry, skill_id, old, new)
+    service.skills_for(token).require(skill_id)
+    diff = diff_versions(service.registry, skill_id, old, new)
     if token.is_admin:
         return diff
-    visible = skill_for(token, {change.path: change for change in diff.changes})
-    return replace(diff, files={}, changes=list(visible.values()))
+    changes = without_source({change.path: change for change in diff.changes if change.path != "uses"})
+    return replace(diff, files={}, changes=list(changes.values()))
 
 
 @route("POST", "/skills/{skill_id:skill}/rollback", "admin")
 def roll_back(service: TheService, token: Caller, skill_id: str, body: Rollback) -> SkillSummary:
     """Make an earlier version active, code and all."""
-    return _summary(service, Changes(service.runtime.registry, token.user).rollback(skill_id, body.version))
+    return _summary(service, Changes(service.registry, token.user).rollback(skill_id, body.version))
 
 
 @route("POST", "/skills/{skill_id:skill}/activate", "admin")
 def activate(service: TheService, token: Caller, skill_id: str, body: Activation) -> SkillSummary:
     """Make a stored version active: one that awaits review, or one that was rolled back."""
-    return _summary(service, Changes(service.runtime.registry, token.user).activate(skill_id, body.version))
+    return _summary(service, Changes(service.registry, token.user).activate(skill_id, body.version))
 
 
 @route("POST", "/skills/{skill_id:skill}/enable", "admin")
 def enable(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Let a skill be offered and called again."""
-    return _summary(service, Changes(service.runtime.registry, token.user).set_enabled(skill_id, True))
+    return _summary(service, Changes(service.registry, token.user).set_enabled(skill_id, True))
 
 
 @route("POST", "/skills/{skill_id:skill}/disable", "admin")
 def disable(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Stop a skill from being offered or called."""
-    return _summary(service, Changes(service.runtime.registry, token.user).set_enabled(skill_id, False))
+    return _summary(service, Changes(service.registry, token.user).set_enabled(skill_id, False))
 
 
 @route("GET", "/skills/{skill_id:skill}")
 def get_skill(service: TheService, token: Caller, skill_id: str, version: str | None = None) -> SkillDetail:
     """One version in full, by default the active one."""
-    detail = skill_detail(service.runtime.catalogs.current(), service.deck.get(skill_id, version))
-    return cast(SkillDetail, skill_for(token, detail))
+    visible = service.skills_for(token)
+    visible.require(skill_id)
+    detail = skill_detail(service.ports.catalogs.current(), service.deck.get(skill_id, version))
+    return cast(SkillDetail, visible.shown(detail))
 
 
 @route("DELETE", "/skills/{skill_id:skill}", "admin")
 def remove_skill(service: TheService, token: Caller, skill_id: str) -> SkillSummary:
     """Take a skill out of the registry. Its versions stay, since old traces name them."""
-    return _summary(service, Changes(service.runtime.registry, token.user).remove(skill_id))
+    return _summary(service, Changes(service.registry, token.user).remove(skill_id))
 
 
 def _summary(service: Service, skill: Skill) -> SkillSummary:
-    return cast(SkillSummary, skill_summary(service.runtime.catalogs.current(), skill))
+    return cast(SkillSummary, skill_summary(service.ports.catalogs.current(), skill))
 
 
 def _read_upload(files: dict[str, str]) -> Reading:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
 from skilldeck.core.kind_table import KINDS
+from skilldeck.core.skill import Skill
 from skilldeck.host.skill_views import skill_detail
 from skilldeck.quality.evals import accuracy_history
 from skilldeck.quality.lint import lint_registered
@@ -17,7 +18,7 @@ from skilldeck.serve.api.routing import Caller, TheService
 from skilldeck.serve.console.fields import fields_of
 from skilldeck.serve.console.flowchart import flowchart_of
 from skilldeck.serve.console.rendering import page
-from skilldeck.serve.visibility import skill_for
+from skilldeck.serve.visibility import VisibleSkills
 
 router = APIRouter()
 
@@ -33,13 +34,16 @@ def home() -> Response:
 
 
 @router.get("/skills")
-def catalogue(request: Request, service: TheService, q: str = "", tag: str = "", after: str = "") -> Response:
-    found = skills.list_skills(service, q[:1000], tag or None, _PAGE + 1, after)
-    cards = service.runtime.catalogs.current().cards()
-    tags = [name for name, _ in Counter(name for card in cards.values() for name in card.tags).most_common(_TAGS)]
+def catalogue(
+    request: Request, service: TheService, token: Caller, q: str = "", tag: str = "", after: str = ""
+) -> Response:
+    found = skills.list_skills(service, token, q[:1000], tag or None, _PAGE + 1, after)
+    cards = service.ports.catalogs.current().cards()
+    offered = (card for card in cards.values() if token.is_admin or not card.hidden)
+    tags = [name for name, _ in Counter(name for card in offered for name in card.tags).most_common(_TAGS)]
     more = found[_PAGE - 1]["id"] if len(found) > _PAGE and not q.strip() else ""
     tags = tags if not tag or tag in tags else [tag, *tags]
-    hidden = {each["id"] for each in found if (card := cards.get(each["id"])) and card.hidden}
+    hidden = {each["id"] for each in found if each["id"] in cards and cards[each["id"]].hidden}
     return page(request, "skills", skills=found[:_PAGE], hidden=hidden, q=q, tag=tag, tags=tags, after=after, more=more)
 
 
@@ -47,28 +51,36 @@ def catalogue(request: Request, service: TheService, q: str = "", tag: str = "",
 def skill_page(
     request: Request, service: TheService, token: Caller, skill_id: str, version: str = "", old: str = ""
 ) -> Response:
-    runtime, catalog = service.runtime, service.runtime.catalogs.current()
-    versions = runtime.registry.history(skill_id)
+    runtime, catalog = service.runtime, service.ports.catalogs.current()
+    visible = service.skills_for(token)
+    visible.require(skill_id)
+    versions = service.registry.history(skill_id)
     skill = service.deck.get(skill_id, version or (None if catalog.exists(skill_id) else versions[-1].version))
+    may_lint = token.is_admin and catalog.exists(skill_id)  # findings quote code, and name other skills
     return page(
         request,
         "skill",
-        skill=skill_for(token, skill_detail(catalog, skill)),
+        skill=visible.shown(skill_detail(catalog, skill)),
         inputs=fields_of(skill.input_schema),
         outputs=fields_of(skill.output_schema),
         lacking=[name for name in skill.permissions if name not in token.grants],
-        flowchart=flowchart_of(skill) if KINDS[skill.kind].has_steps else None,
+        flowchart=flowchart_of(skill) if _has_flowchart(skill, visible) else None,
         versions=versions,
         diff=skills.compare_versions(service, token, skill_id, old or None, skill.version) if versions else None,
-        findings=lint_registered(runtime, skill_id) if catalog.exists(skill_id) else [],
+        findings=lint_registered(runtime, skill_id) if may_lint else None,
         stats=skill_stats(runtime, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS),
         accuracy=accuracy_history(runtime, skill=skill_id),
     )
 
 
 @router.get("/workflows")
-def workflows(request: Request, service: TheService, after: str = "") -> Response:
-    every = (skill for skill in service.runtime.registry.skills(after=after) if KINDS[skill.kind].has_steps)
+def workflows(request: Request, service: TheService, token: Caller, after: str = "") -> Response:
+    visible = service.skills_for(token)
+    every = (skill for skill in service.registry.skills(after=after) if _has_flowchart(skill, visible))
     found = list(islice(every, _WORKFLOWS + 1))
     more = found[_WORKFLOWS - 1].id if len(found) > _WORKFLOWS else ""
     return page(request, "workflows", workflows=[(each, flowchart_of(each)) for each in found[:_WORKFLOWS]], more=more)
+
+
+def _has_flowchart(skill: Skill, visible: VisibleSkills) -> bool:
+    return KINDS[skill.kind].has_steps and visible.holds(skill) and visible.sees_inside(skill.id, skill.version)

@@ -26,7 +26,7 @@ _EXAMPLES = 4
 @router.get("/playground")
 def playground(request: Request, service: TheService, token: Caller) -> Response:
     require(token, "call")
-    skills = islice(service.runtime.registry.skills(), 200)
+    skills = islice(filter(service.skills_for(token).holds, service.registry.skills()), 200)
     examples = [skill.examples[0] for skill in skills if skill.examples and set(skill.permissions) <= set(token.grants)]
     return page(request, "playground", models=service.models, examples=examples[:_EXAMPLES])
 
@@ -43,8 +43,8 @@ def run_list(
 ) -> Response:
     filters = {"status": status, "user": user.strip() if token.is_admin else "", "session": session.strip()}
     given = {name: value or None for name, value in (filters | {"before": before}).items()}
-    stored = service.runtime.store.runs.newest(_PAGE + 1, **given | {"user": token.reach or given["user"]})
-    found = [summary_view(service.runtime.store, run) for run in stored[:_PAGE]]
+    stored = service.store.runs.newest(_PAGE + 1, **given | {"user": token.reach or given["user"]})
+    found = [summary_view(service.store, run) for run in stored[:_PAGE]]
     older = found[-1].id if len(stored) > _PAGE else ""
     return page(request, "runs", runs=found, filters=filters, statuses=get_args(Status), before=before, older=older)
 
@@ -52,11 +52,11 @@ def run_list(
 @router.get("/runs/{run_id}")
 def trace(request: Request, service: TheService, token: Caller, run_id: str) -> Response:
     run, runtime = runs.get_run(service, token, run_id), service.runtime
-    stored = runtime.store.runs.get(run_id)
+    stored = service.store.runs.get(run_id)
     case: StoredCase | None = None
     with suppress(NotFound):
         case = get_case(runtime, run_id)
-    abandoned = run.status == "running" and not runtime.store.runs.is_driven(stored.owner)
+    abandoned = run.status == "running" and not service.store.runs.is_driven(stored.owner)
     resumable = abandoned or run.status == "cancelled" or (run.status == "paused" and not run.pending)
     resumable |= run.status == "failed" and run.error is not None and run.error.kind == "model"
     expected = [{"skill": call.skill, "arguments": call.arguments} for call in case.case.calls] if case else _made(run)
@@ -78,7 +78,7 @@ async def frozen(request: Request, service: TheService, token: Caller, run_id: s
 @router.get("/approvals")
 def inbox(request: Request, service: TheService, token: Caller) -> Response:
     require(token, "approve")
-    waiting, catalog = approvals.list_approvals(service), service.runtime.catalogs.current()
+    waiting, catalog = approvals.list_approvals(service), service.ports.catalogs.current()
     return page(request, "approvals", waiting=[(each, catalog.version(each.skill, each.version)) for each in waiting])
 
 

@@ -28,7 +28,7 @@ def page(request: Request, template: str, **context: Any) -> HTMLResponse:
     shared = {
         "token": token_of(request),
         "csrf": csrf_token(request),
-        "count_waiting": request.app.state.service.runtime.store.approvals.count_waiting,
+        "count_waiting": request.app.state.service.store.approvals.count_waiting,
         "path": request.scope["path"],
         "theme": theme if theme in ("light", "dark") else "",
     }

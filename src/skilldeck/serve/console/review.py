@@ -4,8 +4,10 @@ from collections import Counter
 
 from fastapi import APIRouter, Request, Response
 
+from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.quality import evals
 from skilldeck.quality.stats import skill_stats
+from skilldeck.serve.api.evals import accuracy
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console import charts
 from skilldeck.serve.console.rendering import page
@@ -24,9 +26,13 @@ _LISTED = 50
 def insights(request: Request, service: TheService, token: Caller, days: int = 7) -> Response:
     days = days if days in _PERIODS else 7
     period = charts.period_of(days)
-    runs = recent_activity(service.runtime.database, period.since, token.reach, _CHARTED_RUNS)
+    runs = recent_activity(service.store.database, period.since, token.reach, _CHARTED_RUNS)
     stats = skill_stats(service.runtime, user=token.reach, since=period.since)
-    called = sorted((each for each in stats.skills if each.calls), key=lambda each: -each.calls)
+    visible = service.skills_for(token)
+    shown = (
+        each for each in stats.skills if each.skill in RUNTIME_SKILLS or not each.version or visible.knows(each.skill)
+    )
+    called = sorted((each for each in shown if each.calls), key=lambda each: -each.calls)
     return page(
         request,
         "insights",
@@ -40,7 +46,7 @@ def insights(request: Request, service: TheService, token: Caller, days: int = 7
         latency=[charts.percentile(charts.durations(runs), share) for share in (0.5, 0.95)],
         tokens=sum(run.usage.input_tokens + run.usage.output_tokens for run in runs),
         charts=charts.charts_of(runs, period),
-        accuracy=evals.accuracy_history(service.runtime),
+        accuracy=accuracy(service, token),
     )
 
 
@@ -60,6 +66,6 @@ def eval_report(request: Request, service: TheService, token: Caller, eval_id: s
 @router.get("/access")
 def access(request: Request, service: TheService, token: Caller, before: int = 2**53) -> Response:
     require(token, "admin")
-    records = read_audit(service.runtime.database, _LISTED + 1, min(abs(before), 2**53))
+    records = read_audit(service.store.database, _LISTED + 1, min(abs(before), 2**53))
     older = records[_LISTED - 1].seq if len(records) > _LISTED else 0
     return page(request, "access", tokens=service.tokens.live(), rights=RIGHTS, audit=records[:_LISTED], older=older)

@@ -25,7 +25,8 @@ async def sign_in(request: Request, service: TheService) -> Response:
     # Another site's page cannot send this type without asking first, so it cannot sign a visitor in as someone else.
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
         raise Refusal(415, "The body must be JSON.")
-    session = service.tokens.sign_in(decode(await request.body(), _SignIn).secret.strip())
+    secret = decode(await request.body(), _SignIn).secret.strip()
+    session = await service.health.promptly(lambda: service.tokens.sign_in(secret))
     if session is None:
         raise Refusal(401, "This token or link is unknown, used, expired or revoked.")
     response = json_response({"user": session.user})

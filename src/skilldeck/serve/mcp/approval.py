@@ -4,6 +4,7 @@ import json
 
 from mcp import types
 
+from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import Pending, Run
@@ -14,7 +15,8 @@ _FORM = {
     "type": "object",
     "properties": {
         "approve": {"type": "boolean", "title": "Approve this call", "default": False},
-        "reason": {"type": "string", "title": "Reason (optional)"},
+        "reason": {"type": "string", "title": "Reason, for the record (optional)"},
+        "message": {"type": "string", "title": "If you deny it, a message for the model and its user (optional)"},
     },
     "required": ["approve"],
 }
@@ -25,12 +27,15 @@ def question_key(run: Run, pending: Pending) -> str:
 
 
 def question(pending: Pending) -> types.ElicitRequestFormParams:
-    call = f"{pending.skill} {pending.version}"
-    asked = f"Run {call}?"
-    if pending.reason == "outcome_unknown":
-        asked = f"This same call of {call} may already have taken effect. Run it again?"
-    arguments = json.dumps(pending.arguments, ensure_ascii=False, indent=2)
-    return types.ElicitRequestFormParams(message=printable(f"{asked}\n\n{arguments}"), requested_schema=_FORM)
+    parts = [f"Run {pending.skill} {pending.version}?", _indented(pending.arguments)]
+    for earlier in pending.earlier:
+        parts += [f"This call, in run {earlier.run}, may already have taken effect:", _indented(earlier.arguments)]
+    parts.append(pending.explanation)
+    return types.ElicitRequestFormParams(message=printable("\n\n".join(parts)), requested_schema=_FORM)
+
+
+def _indented(arguments: JsonObject) -> str:
+    return json.dumps(arguments, ensure_ascii=False, indent=2)
 
 
 def decision_in(answer: object, by: str) -> Decision | None:
@@ -39,16 +44,21 @@ def decision_in(answer: object, by: str) -> Decision | None:
         return None
     filled = answer.content or {}
     approved = filled.get("approve") if answer.action == "accept" else False
-    return Decision(approved, by, clip(str(filled.get("reason") or ""), 2000)) if isinstance(approved, bool) else None
+    if not isinstance(approved, bool):
+        return None
+    reason, message = (clip(str(filled.get(name) or ""), 2000) for name in ("reason", "message"))
+    return Decision(approved, by, reason, message)
 
 
 def still_waiting(run: Run, home_option: str) -> Failure:
     in_doubt = any(pending.reason == "outcome_unknown" for pending in run.pending)
     why = "may already have taken effect, so it needs" if in_doubt else "has not run yet: it needs"
     skills = ", ".join(dict.fromkeys(pending.skill for pending in run.pending))
+    call_option = f" --call {run.pending[0].key}" if run.pending else ""
     return Failure(
         "outcome_unknown" if in_doubt else "permission",
         f"{skills} {why} a person's approval. Run {run.id} is waiting.",
-        f"You cannot approve it. Tell the user that a person can, with `skilldeck approve {run.id}{home_option}` "
-        "(or `deny`). After that, make this same call with the same arguments to get its result. It runs only once.",
+        "You cannot approve it. Tell the user that a person can, with "
+        f"`skilldeck approve {run.id}{home_option}{call_option}` (or `deny`). "
+        "After that, make this same call with the same arguments to get its result. It runs only once.",
     )

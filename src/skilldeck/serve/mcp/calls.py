@@ -1,9 +1,12 @@
 """One `tools/call`, from its run's start, through any pause for a person, to its result."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from mcp import MCPError, types
@@ -12,12 +15,17 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import Conflict, Failure, NotFound
+from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.run import Pending, Run
 from skilldeck.core.skill import Skill
-from skilldeck.deck.deck import Deck
-from skilldeck.deck.inside import driver_of, runtime_of
+from skilldeck.host.questions import record_decision
+from skilldeck.host.specs import RunOptions, call_spec
+from skilldeck.serve.attendance import Attendance
+from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.mcp import approval, tools
 from skilldeck.serve.mcp.caller import Caller
+from skilldeck.serve.supervisor import Supervisor
+from skilldeck.serve.visibility import outside_of
 from skilldeck.store.uncollected import Uncollected
 
 Context = ServerRequestContext[Any, Any]
@@ -26,7 +34,9 @@ Answer = types.CallToolResult | types.InputRequiredResult
 # One session for all of a user's connections: a write in doubt must still be in doubt after the client reconnects.
 SESSION = "mcp"
 MAX_TOOLS = 25
-_COLLECT_SECONDS = 86_400
+HUNG_UP = "skilldeck.mcp_hung_up"  # in an HTTP request's scope: an event that is set when its connection is done with
+_KEPT_AFTER_A_QUESTION_SECONDS = 86_400
+_KEPT_FOR_A_RETRY_SECONDS = 900
 _UNFINISHED = ("paused", "running")
 _FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))
 
@@ -39,85 +49,130 @@ def is_legacy(context: Context) -> bool:
 class Serving:
     """What is the same for every call to one server."""
 
+    supervisor: Supervisor
+    home: Path
     model: str | None = None
     max_tools: int = MAX_TOOLS  # with more skills than this, only the find-and-call pair is listed
     home_option: str = ""  # ends the commands that a model is told of
-    on_run: Callable[[Run], None] | None = None  # hears of each run that a call drives to its end
+
+    def options_for(self, caller: Caller) -> RunOptions:
+        return {"user": caller.user, "session": SESSION, "grants": caller.grants, "model": self.model}
 
 
-class ToolCall:
+class ClientCall:
+    """A client can only make the same call again. So until a call's result is handed over, that finds the same run."""
+
     def __init__(
-        self, deck: Deck, serving: Serving, context: Context, caller: Caller, skill: Skill, arguments: JsonObject
+        self,
+        serving: Serving,
+        attendance: Attendance,
+        context: Context,
+        caller: Caller,
+        skill: Skill,
+        arguments: JsonObject,
     ) -> None:
-        self._deck = deck
+        self._serving = serving
+        self._attendance = attendance
         self._context = context
         self._caller = caller
         self._skill = skill
         self._arguments = arguments
-        self._serving = serving
-        self._uncollected = Uncollected(runtime_of(deck).database)
+        self._driver = serving.supervisor.driver
+        self._store = self._driver.ports.store
+        self._open_calls = Uncollected(self._store.database)
         self._fingerprint = digest([caller.user, skill.id, arguments])
 
     async def answer(self, params: types.CallToolRequestParams) -> Answer:
-        earlier = self._named_run(params.request_state) if params.request_state else self._uncollected_run()
-        if earlier is None:
-            run = await self._deck.aio.call(
-                f"{self._skill.id}@{self._skill.version}",
-                self._arguments,
-                user=self._caller.user,
-                session=SESSION,
-                grants=self._caller.grants,
-                model=self._serving.model,
-            )
-            self._report(run)
+        if params.request_state:
+            earlier_id: str | None = await self._store.run(partial(self._named_run, params.request_state))
         else:
-            answers = params.input_responses or {}
-            asked = [each for each in earlier.pending if approval.question_key(earlier, each) in answers]
-            decided = [self._decide(earlier, each, answers[approval.question_key(earlier, each)]) for each in asked]
-            if not all(decided) or (params.request_state and earlier.pending and not asked):
-                return self._leave_waiting(earlier)
-            run = await self._go_on(earlier)
+            earlier_id = await self._store.run(self._open_run)
+        earlier = await self._driver.load(earlier_id) if earlier_id else None
+        if earlier is None:
+            run = await self._begin()
+        elif await self._take_answers(earlier, params):
+            run = await self._go_on(earlier.id)
+        else:
+            return self._leave_waiting(earlier)
 
-        has_paused = earlier is not None or run.status == "paused"
+        may_be_open = earlier is not None or run.status == "paused" or self._changes_things()
         while run.status == "paused":
+            await self._keep_open(run.id)
             if not (self._caller.may_approve and self._context.session.check_client_capability(_FORMS)):
                 return self._leave_waiting(run)
             if run.pending and not is_legacy(self._context):
                 return _input_required(run)
             if not await self._elicit(run):
                 return self._leave_waiting(run)
-            run = await self._go_on(run)
+            run = await self._go_on(run.id)
 
         if run.status == "running":
-            self._uncollected.keep(self._fingerprint, run.id)
             raise Conflict(f"Run {run.id} has not finished yet.")
         result = self._result(run)
-        if has_paused:
-            self._uncollected.forget(self._fingerprint, run.id)
         if earlier and earlier.status not in _UNFINISHED:
-            note = f"This is how run {run.id} ended, which waited for a person. Nothing was run again."
+            note = f"This is how run {run.id} ended, which this same call began earlier. Nothing was run again."
             result.content.append(types.TextContent(text=note))
+        if may_be_open and not self._has_hung_up():
+            await self._store.run(partial(self._open_calls.forget, self._fingerprint, run.id))
         return result
 
-    def _named_run(self, run_id: str) -> Run:
+    async def _begin(self) -> Run:
+        reference, options = f"{self._skill.id}@{self._skill.version}", self._serving.options_for(self._caller)
+        spec = await self._store.run(partial(call_spec, self._driver.ports, reference, self._arguments, options))
+        if self._changes_things():
+            await self._keep_open(spec.id)
+        return await self._attend(spec.id, partial(self._serving.supervisor.start, spec))
+
+    async def _go_on(self, run_id: str) -> Run:
+        return await self._attend(run_id, partial(self._attendance.rejoin, run_id, self._caller.grants))
+
+    async def _attend(self, run_id: str, set_going: Callable[[], Awaitable[LiveRun | None]]) -> Run:
+        """Should the client cancel its request, a write that is under way still ends, and a retry gets its result."""
+        with self._attendance.waiting_for(run_id) as audience:
+            run = await self._attendance.ending(run_id, await set_going(), self._caller.grants)
+            audience.answered = True
+        return run
+
+    def _changes_things(self) -> bool:
+        return strongest_effect(self._skill) != "read"
+
+    def _has_hung_up(self) -> bool:
+        request = self._context.request
+        hung_up: asyncio.Event | None = request.scope.get(HUNG_UP) if request else None
+        return hung_up is not None and hung_up.is_set()
+
+    async def _keep_open(self, run_id: str) -> None:
+        await self._store.run(partial(self._open_calls.keep, self._fingerprint, run_id))
+
+    def _named_run(self, run_id: str) -> str:
         """The state is the client's to forge, so it counts only for this caller's own run of this very call."""
         with suppress(NotFound):
-            spec = runtime_of(self._deck).store.runs.get(run_id if run_id.isalnum() else "").spec
+            spec = self._store.runs.get(run_id).spec
             if spec.session == SESSION and digest([spec.user, spec.request, spec.arguments]) == self._fingerprint:
-                return self._deck.trace(run_id)
+                return run_id
         raise MCPError(types.INVALID_PARAMS, "The request state does not belong to this call.")
 
-    def _uncollected_run(self) -> Run | None:
-        run_id = self._uncollected.find(self._fingerprint)
-        run = self._deck.trace(run_id) if run_id else None
-        if run and run.status not in _UNFINISHED and run.started + run.duration < time.time() - _COLLECT_SECONDS:
-            self._uncollected.forget(self._fingerprint, run.id)
+    def _open_run(self) -> str | None:
+        run_id = self._open_calls.find(self._fingerprint)
+        if run_id is None:
             return None
-        return run
+        run = self._store.runs.get(run_id)
+        if run.status in _UNFINISHED:
+            return run_id
+        kept = _KEPT_AFTER_A_QUESTION_SECONDS if self._store.approvals.of_run(run_id) else _KEPT_FOR_A_RETRY_SECONDS
+        return run_id if time.time() < run.started + run.duration + kept else None
+
+    async def _take_answers(self, run: Run, params: types.CallToolRequestParams) -> bool:
+        """False if a form was dismissed, or did not come back."""
+        answers = params.input_responses or {}
+        asked = [each for each in run.pending if approval.question_key(run, each) in answers]
+        decided = [await self._decide(run, each, answers[approval.question_key(run, each)]) for each in asked]
+        if params.request_state and run.pending and not asked:
+            return False
+        return all(decided)
 
     async def _elicit(self, run: Run) -> bool:
         """Whether every waiting call got a decision."""
-        self._uncollected.keep(self._fingerprint, run.id)  # the client may give up while the form is open
         for pending in run.pending:
             form = approval.question(pending)
             try:
@@ -126,39 +181,33 @@ class ToolCall:
                 )
             except MCPError:
                 return False
-            if not self._decide(run, pending, given):
+            if not await self._decide(run, pending, given):
                 return False
         return True
 
-    def _decide(self, run: Run, pending: Pending, given: object) -> bool:
+    async def _decide(self, run: Run, pending: Pending, given: object) -> bool:
         by = f"{self._caller.name or self._caller.user or 'a person'} (MCP client)"
         decision = approval.decision_in(given, by) if self._caller.may_approve else None
         if decision:
             with suppress(Conflict):  # someone else decided first, and their word stands
-                driver_of(self._deck).decide(run.id, decision, call=pending.key)
+                await self._store.run(partial(record_decision, self._store, run.id, decision, pending.key, None))
         return decision is not None
 
-    async def _go_on(self, run: Run) -> Run:
-        if runtime_of(self._deck).store.runs.get(run.id).status in _UNFINISHED:
-            self._uncollected.keep(self._fingerprint, run.id)  # it may be running elsewhere, or this answer get lost
-            self._report(run := await self._deck.aio.resume(run.id, grants=self._caller.grants))
-            return run
-        return self._deck.trace(run.id)  # resuming would revive a run that a person has cancelled
-
-    def _report(self, run: Run) -> None:
-        if self._serving.on_run and run.status not in _UNFINISHED:
-            self._serving.on_run(run)
-
     def _leave_waiting(self, run: Run) -> types.CallToolResult:
-        self._uncollected.keep(self._fingerprint, run.id)
-        return _stamped(tools.failure(approval.still_waiting(run, self._serving.home_option)), run)
+        return stamped(tools.failure(approval.still_waiting(outside_of(run), self._serving.home_option)), run)
 
     def _result(self, run: Run) -> types.CallToolResult:
+        run = outside_of(run)
         if run.status != "done":
-            return _stamped(tools.failure(run.error or Failure("internal", f"The run is {run.status}.")), run)
+            return stamped(tools.failure(run.error or Failure("internal", f"The run is {run.status}.")), run)
         result = tools.success(self._skill, run.output, objects_only=is_legacy(self._context))
-        result.content += tools.media_in(run.output, runtime_of(self._deck).project.home)
-        return _stamped(result, run)
+        result.content += tools.media_in(run.output, self._serving.home)
+        return stamped(result, run)
+
+
+def stamped(result: types.CallToolResult, run: Run) -> types.CallToolResult:
+    result.meta = {"skilldeck/run": run.id}
+    return result
 
 
 def _input_required(run: Run) -> types.InputRequiredResult:
@@ -167,8 +216,3 @@ def _input_required(run: Run) -> types.InputRequiredResult:
         for pending in run.pending
     }
     return types.InputRequiredResult(input_requests=requests, request_state=run.id)
-
-
-def _stamped(result: types.CallToolResult, run: Run) -> types.CallToolResult:
-    result.meta = {"skilldeck/run": run.id}
-    return result

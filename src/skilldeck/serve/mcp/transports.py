@@ -1,5 +1,6 @@
 """The two ways in: stdio and streamable HTTP."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
@@ -15,21 +16,22 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from skilldeck.core.data import digest
-from skilldeck.core.run import Run
 from skilldeck.deck.deck import Deck
-from skilldeck.deck.inside import runtime_of
+from skilldeck.deck.inside import driver_of, project_of
 from skilldeck.serve.mcp.caller import Caller
-from skilldeck.serve.mcp.calls import Context, Serving
+from skilldeck.serve.mcp.calls import HUNG_UP, Context, Serving
 from skilldeck.serve.mcp.server import DeckServer
+from skilldeck.serve.supervisor import Supervisor
 
 _CALLER = "skilldeck.mcp_caller"
 _LOOPBACK = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
 
 
-async def serve_stdio(server: DeckServer, stdout: TextIO) -> None:
+async def serve_stdio(server: DeckServer, supervisor: Supervisor, stdout: TextIO) -> None:
     """Until the client closes stdin. Meanwhile skills and their subprocesses read the null device there."""
     async with stdio_server(stdout=anyio.wrap_file(stdout)) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
+        await supervisor.drain()  # a write that is under way ends, so its outcome is known
 
 
 class McpApp:
@@ -46,17 +48,18 @@ class McpApp:
         *,
         loopback: bool = True,
         model: str | None = None,
-        on_run: Callable[[Run], None] | None = None,
+        supervisor: Supervisor | None = None,
     ) -> None:
         self._identify = identify
-        self._server = DeckServer(deck, _caller_of, Serving(model, on_run=on_run))
+        supervisor = supervisor or Supervisor(driver_of(deck))
+        self._server = DeckServer(_caller_of, Serving(supervisor, project_of(deck).home, model))
         origins = [f"http://{host}" for host in _LOOPBACK]
         self._sessions = StreamableHTTPSessionManager(
             self._server,
             security_settings=TransportSecuritySettings(
                 validate_host=loopback, allowed_hosts=_LOOPBACK, allowed_origins=origins
             ),
-            max_request_body_size=runtime_of(deck).settings.server.max_request_bytes,
+            max_request_body_size=supervisor.driver.ports.settings.server.max_request_bytes,
         )
 
     def lifespan(self) -> AbstractAsyncContextManager[None]:
@@ -71,7 +74,13 @@ class McpApp:
         caller = await found if inspect.isawaitable(found) else found
         # The SDK ties a session to this, so that no other caller can answer the session's questions.
         owner = AuthenticatedUser(AccessToken(token="", client_id=digest(caller), scopes=[]))
-        await self._sessions.handle_request({**scope, "user": owner, _CALLER: caller}, receive, send)
+        hung_up = asyncio.Event()
+        try:
+            await self._sessions.handle_request(
+                {**scope, "user": owner, _CALLER: caller, HUNG_UP: hung_up}, receive, send
+            )
+        finally:
+            hung_up.set()  # before 2026-07-28, a call goes on when its connection is lost
 
 
 def _caller_of(context: Context) -> Caller:

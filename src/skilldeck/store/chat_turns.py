@@ -1,0 +1,70 @@
+"""The messages that chat clients have sent, as digests, each with the run that served it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skilldeck.core.effects import Remember
+from skilldeck.core.messages import Message
+from skilldeck.store.database import Database, insert, placeholders
+from skilldeck.store.departures import CALLER_LEFT
+from skilldeck.store.sealing import unseal
+
+_MOST_TURNS = 1000
+_SELECT = f"""
+    SELECT turn.run, said, earlier, answer, turn.session_id, message_id,
+        runs.status, runs.started + runs.duration, runs.cancel_requested = {CALLER_LEFT},
+        EXISTS (SELECT 1 FROM writes WHERE writes.run = turn.run AND state IN ('started', 'unknown', 'passed')),
+        NOT EXISTS (SELECT 1 FROM chat_turns later WHERE later.session_id = turn.session_id AND later.run > turn.run)
+    FROM chat_turns turn LEFT JOIN runs ON runs.id = turn.run
+"""
+
+
+class ChatTurn(NamedTuple):
+    run: str
+    said: str
+    earlier: str
+    answer: str
+    session: str
+    message_id: str
+    status: str | None  # None while the run has not begun
+    ended: float | None
+    caller_left: bool | None
+    in_doubt: bool  # it made a write whose outcome is unknown
+    is_last: bool  # in its session
+
+
+class ChatTurns:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def saying(self, speaker: str, messages: Sequence[str]) -> list[ChatTurn]:
+        """Newest first."""
+        sql = f"{_SELECT} WHERE speaker = ? AND said IN ({placeholders(messages)}) ORDER BY turn.run DESC LIMIT ?"
+        return [ChatTurn(*row) for row in self._database.query(sql, (speaker, *messages, _MOST_TURNS))]
+
+    def messages_of(self, run_ids: Sequence[str]) -> dict[str, tuple[Message, ...]]:
+        """What each run's model read and wrote, calls and results included."""
+        if not run_ids:
+            return {}
+        rows = self._database.query(f"SELECT run, data FROM exchanges WHERE run IN ({placeholders(run_ids)})", run_ids)
+        vault = self._database.vault
+        return {run: unseal(data, vault, Remember).value.conversation.messages for run, data in rows}
+
+    def add(self, run_id: str, speaker: str, said: str, earlier: str, session: str, message_id: str) -> None:
+        row = {
+            "run": run_id,
+            "speaker": speaker,
+            "said": said,
+            "earlier": earlier,
+            "answer": "",
+            "session_id": session,
+            "message_id": message_id,
+        }
+        statement = insert("chat_turns", row, "DO NOTHING")
+        self._database.execute(statement.sql, statement.parameters)
+
+    def note_answer(self, run_id: str, answer: str) -> None:
+        self._database.execute("UPDATE chat_turns SET answer = ? WHERE run = ?", (answer, run_id))
+
+    def remove(self, run_id: str) -> None:
+        self._database.execute("DELETE FROM chat_turns WHERE run = ?", (run_id,))
