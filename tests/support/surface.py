@@ -25,6 +25,7 @@ UNPINNED = {
         *("only", "tags", "prompt_version", "private_warnings"),
         *("introduction", "may_grow", "last_called", "listed", "joined_by"),
     ),
+    "ModelRequest": ("introduced", "callable_tools"),
     "UserMessage": ("introduces",),
     "Reading": ("extend",),
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),

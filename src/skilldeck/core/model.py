@@ -28,6 +28,11 @@ class ModelRequest(Record, frozen=True):
     # binds to its prefix may be sent back only from replies that carry the same value.
     prefix: str = ""
     answer_schema: JsonObject | None = None  # the prompt states it too, so a model need not enforce it
+    introduced: tuple[Tool, ...] = ()  # further skills, whose definitions stand in the messages and need not be sent
+
+    @property
+    def callable_tools(self) -> tuple[Tool, ...]:
+        return (*self.tools, *self.introduced)
 
 
 class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):

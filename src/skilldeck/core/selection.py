@@ -1,5 +1,6 @@
 """The hand that is offered to a model, and the settings that shape it."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import Record
 from skilldeck.core.messages import UserMessage
-from skilldeck.core.skill import SideEffect
+from skilldeck.core.skill import SideEffect, Skill
 
 FIND_SKILLS = "find_skills"
 CALL_SKILL = "call_skill"
@@ -80,3 +81,11 @@ class Hand(Record, frozen=True):
 
     def joined_by(self, additions: "Hand") -> "Hand":
         return replace(self, skills=(*self.skills, *additions.skills), may_grow=additions.may_grow)
+
+
+class SelectedSkills(list[Skill]):
+    """A hand's skills. `why` gives the reason for each, by its id."""
+
+    def __init__(self, skills: Iterable[Skill], hand: Hand) -> None:
+        super().__init__(skills)
+        self.why = {dealt.skill: dealt.why for dealt in hand.skills}

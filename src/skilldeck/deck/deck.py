@@ -13,6 +13,7 @@ from skilldeck.core.effects import Conversation, Decision, Select
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSummary, Status
+from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
@@ -128,16 +129,19 @@ class Deck:
         matches = self._runtime.index.search(string(text, "text"), count(limit, "limit"))
         return [catalog.choose(match.skill).skill for match in matches if catalog.exists(match.skill)]
 
-    def select(self, request: str, **options: Unpack[AskOptions]) -> list[Skill]:
-        """The hand that `ask` would offer."""
+    def select(self, request: str, **options: Unpack[AskOptions]) -> SelectedSkills:
+        """The hand that `ask` would offer: a list of skills, whose `why` gives the reason for each by its id."""
         runtime = self._runtime
         spec = ask_spec(runtime.ports, request, options)
         history = History(spec, runtime.store, runtime.models, None)
         earlier = history.latest() if spec.session else None
         select = Select(request, spec.only, spec.tags, earlier)
-        hand = runtime.offers.deal(select, spec.grants, spec.model, history.messages(Conversation((), earlier)))
+        messages = history.messages(Conversation((), earlier))
+        model = options.get("model")  # without one, the hand may well be for a model that the application asks
+        room = runtime.models.room(model) if model else None
+        hand = runtime.offers.deal(select, spec.grants, spec.model, messages, room=room)
         catalog = runtime.catalogs.current()
-        return [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills]
+        return SelectedSkills((catalog.version(dealt.skill, dealt.version) for dealt in hand.skills), hand)
 
     # Runs
 

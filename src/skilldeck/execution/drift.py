@@ -52,7 +52,7 @@ def _adding(source: Path) -> str:
 
 
 def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...]:
-    source = Path(skill.origin.file)
+    source = _path(skill.origin.file)
     stored = {source: skill.origin.digest} | {source.parent / name: content for name, content in skill.files.items()}
     # A file that is not on this machine has not changed: the stored copy is all there is.
     changed = [path.name for path, content in stored.items() if _file_digest(path) not in ("", content)]
@@ -67,6 +67,12 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
             f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
         )
     return ()
+
+
+@lru_cache(maxsize=1024)
+def _path(file: str) -> Path:
+    """Thousands of skills may come from one file, and parsing a path takes longer than asking the system about it."""
+    return Path(file)
 
 
 def _file_digest(path: Path) -> str:

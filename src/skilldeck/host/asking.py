@@ -124,7 +124,8 @@ class Models:
             await asyncio.sleep(delay)
         reply = replace(reply, model=name, prefix=request.prefix, notes=(*notes, *reply.notes))
         taken = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
-        return read_reply(reply, request.tools, taken, recover=manner.recover_calls, messages=request.messages)
+        tools = request.callable_tools
+        return read_reply(reply, tools, taken, recover=manner.recover_calls, messages=request.messages)
 
     async def _attempt(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name, opened = _name(model), self.open(model)

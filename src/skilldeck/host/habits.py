@@ -9,7 +9,7 @@ from skilldeck.engine import keys
 from skilldeck.selection.habits import Habits, counts_of_run
 from skilldeck.store.database import Database, Statement
 from skilldeck.store.runs import Step
-from skilldeck.store.usage import add_usage, fade_usage, load_usage
+from skilldeck.store.usage import FADING_RUNS, add_usage, fade_usage, load_usage
 
 REFRESH_SECONDS = 300
 
@@ -27,8 +27,11 @@ class StoredHabits:
         """Only the first use waits for the store."""
         now = time.monotonic()
         if self._habits is None:
-            self._habits = Habits(load_usage(self._database))
+            counts = load_usage(self._database)
+            self._habits = Habits(counts)
             self._refresh_at = now + REFRESH_SECONDS
+            if any(count.together >= FADING_RUNS for count in counts):  # this process may not live until a refresh
+                self._database.eventually(self._refresh)
         elif self._enabled and now >= self._refresh_at:
             self._refresh_at = now + REFRESH_SECONDS
             self._database.eventually(self._refresh)

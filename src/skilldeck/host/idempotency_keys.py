@@ -25,8 +25,6 @@ class IdempotencyKey:
         if skill.effect == "idempotent" and not repeatable and not stands_alone:
             values = by_value(skill.input_schema, effect.call.arguments)
             self._fingerprint = ledger.fingerprint(spec.scope, skill.id, values)
-            if effect.call.secrets:  # or a short one could be guessed from the digest
-                self._fingerprint = journal.store.database.vault.keyed(self._fingerprint)
 
     async def choose(self) -> str:
         if self._fingerprint:

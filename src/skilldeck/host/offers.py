@@ -60,15 +60,23 @@ class Offers:
         resting = withdrawn(catalog.registry.database, policy) if policy else frozenset()
         return shelves(ShelfFilter(frozenset(grants), model, only, tags, resting))
 
-    def deal(self, select: Select, grants: Iterable[str], model: str, earlier: Sequence[Message] = ()) -> Hand:
-        """The hand for a request that follows the `earlier` messages."""
+    def deal(
+        self,
+        select: Select,
+        grants: Iterable[str],
+        model: str,
+        earlier: Sequence[Message] = (),
+        *,
+        room: int | None = None,
+    ) -> Hand:
+        """The hand for a request that follows the `earlier` messages. `room` is what the model's window allows."""
         shelf = self.shelf(grants, model, select.only, select.tags)
         catalog = shelf.catalog
         messages = (*earlier, UserMessage(select.request))
         if select.earlier and select.earlier.last:
-            hand = self._dealer.deal(messages, shelf, select.earlier.hand, budget=self._budget(model))
+            hand = self._dealer.deal(messages, shelf, select.earlier.hand, budget=self._budget(room))
         else:
-            hand = self._dealer.deal_without_session(messages, shelf, budget=self._budget(model))
+            hand = self._dealer.deal_without_session(messages, shelf, budget=self._budget(room))
         hand = self._with_notes(hand, shelf)
         prompt = catalog.choose(SYSTEM_PROMPT_ID, model) if catalog.enabled(SYSTEM_PROMPT_ID) else None
         resting = [
@@ -89,27 +97,41 @@ class Offers:
         )
 
     def grow(
-        self, hand: Hand, messages: Sequence[Message], grants: Iterable[str], model: str, *, may_introduce: bool = True
+        self,
+        hand: Hand,
+        messages: Sequence[Message],
+        grants: Iterable[str],
+        model: str,
+        *,
+        room: int | None = None,
+        may_introduce: bool = True,
     ) -> Hand:
         """The skills that join a hand in the middle of a run."""
         shelf = self.shelf(grants, model, hand.only, hand.tags)
-        additions = self._dealer.grow(messages, shelf, hand, may_introduce=may_introduce, budget=self._budget(model))
+        additions = self._dealer.grow(messages, shelf, hand, may_introduce=may_introduce, budget=self._budget(room))
         return self._with_notes(additions, shelf)
 
-    def find(self, query: str, hand: Hand, grants: Iterable[str], model: str) -> JsonObject:
+    def find(self, query: str, hand: Hand, grants: Iterable[str], model: str, *, room: int | None = None) -> JsonObject:
         """The answer of find_skills."""
         shelf = self.shelf(grants, model, hand.only, hand.tags)
         found = (shelf.skill(match.skill) for match in self._index.search(query, _FOUND, shelf.usable))
         held = (shelf.catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
-        return found_skills(found, held, self._budget(model))
+        return found_skills(found, held, self._budget(room))
 
     def offer(self, hand: Hand, *, reads_results: bool = False) -> Offer:
         """The same object, and so the same bytes on the wire, for as long as the hand's tools stay the same."""
         versions = tuple((dealt.skill, dealt.version) for dealt in hand.skills if not dealt.in_messages)
         return self._caches()[2](versions, hand.prompt_version, hand.more, reads_results)
 
-    def _budget(self, model: str) -> int:
-        return self._settings.selection.budget
+    def introduced(self, hand: Hand) -> tuple[Tool, ...]:
+        """The skills that the model has been told of in a message."""
+        versions = [(dealt.skill, dealt.version) for dealt in hand.skills if dealt.in_messages]
+        return tuple(tool_for(self._catalogs.current().version(*version)) for version in versions)
+
+    def _budget(self, room: int | None) -> int:
+        """Definitions leave half of a small window to the conversation."""
+        budget = self._settings.selection.budget
+        return budget if room is None else min(budget, room // 2)
 
     def _with_notes(self, hand: Hand, shelf: CallerShelf) -> Hand:
         """Says where a version is not the active one, or differs from its files."""

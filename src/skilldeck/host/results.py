@@ -48,10 +48,11 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
     return Shown(content, f"shortened from about {tokens} tokens to {count_tokens(content)}: {how}", reference, usage)
 
 
-def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke) -> Outcome:
+def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke, room: int | None = None) -> Outcome:
     arguments = effect.call.arguments
     if effect.call.skill == FIND.id:
-        return Outcome(ports.offers.find(arguments["query"], effect.hand or Hand(), spec.grants, spec.model))
+        hand = effect.hand or Hand()
+        return Outcome(ports.offers.find(arguments["query"], hand, spec.grants, spec.model, room=room))
     try:
         value = ports.store.sessions.result(spec.user, arguments["reference"])
     except KeyError:

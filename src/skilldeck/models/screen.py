@@ -93,5 +93,5 @@ class Screened(Wrapper):
 
 
 def _prose(reply: Reply, request: ModelRequest) -> str:
-    read = read_reply(reply, request.tools, (), recover=True, messages=request.messages)
+    read = read_reply(reply, request.callable_tools, (), recover=True, messages=request.messages)
     return "" if read.feedback else read.text

@@ -30,7 +30,8 @@ class Target(Record, frozen=True):
     def skill_ids(self, request: ModelRequest) -> dict[str, str]:
         """Every name that the model has seen in this request, with the skill id that it stands for."""
         earlier = [call.name for reply in request.messages if isinstance(reply, Reply) for call in reply.calls]
-        return skill_ids([*earlier, *(tool.name for tool in request.tools)], self.provider.reserved_names)
+        offered = [tool.name for tool in request.callable_tools]
+        return skill_ids([*earlier, *offered], self.provider.reserved_names)
 
     def history(self, messages: Iterable[Message]) -> Iterator[Message]:
         """The messages with names and ids that this provider accepts, and with no other model's state.

@@ -92,6 +92,8 @@ class Match:
         for term in ordered:
             label = self._query.labels[term]
             labels.setdefault(label.partition("~")[0], label)
+            if len(labels) > WORDS_SHOWN and term in telling:
+                break
         shown = [label for label in labels.values() if len(label) > 1] or list(labels)
         return ", ".join(shown[:WORDS_SHOWN]) + ("…" if len(shown) > WORDS_SHOWN else "")
 

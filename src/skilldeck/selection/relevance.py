@@ -85,7 +85,8 @@ class Relevance:
         self._add_results()
         self._raise_own_matches()
         best = [skill_id for skill_id, _ in self._best(count)]
-        order = dict.fromkeys((*best[:OWN_MATCHES], *subject, *best))
+        own = [] if self._cues.under_way else [match.skill for match in self._found.matches[:OWN_MATCHES]]
+        order = dict.fromkeys((best[0], *own, *subject, *best))
         greatest = self._weights[best[0]]
         return [Candidate(each, self._weights[each] / greatest, self._reasons[each]) for each in order]
 
@@ -119,7 +120,9 @@ class Relevance:
             return {}
         strength = weight * matches[0].share ** SHARPNESS
         total = sum(votes.values())
-        return {pack: strength * (vote / total) ** 0.5 for pack, vote in votes.items() if pack}
+        # A first request has few places, which go to the pack that most matches are in. Later, other packs get more.
+        power = 0.5 if self._cues.earlier or self._cues.called else 1
+        return {pack: strength * (vote / total) ** power for pack, vote in votes.items() if pack}
 
     def _add_packs(self, of_request: Mapping[str, float], so_far: Mapping[str, float], greatest: float) -> None:
         for pack in sorted(of_request.keys() | so_far.keys()):

@@ -120,9 +120,12 @@ class Searcher:
             return frozenset(skill_id for _, numbers, _ in lists for skill_id in self._postings.skills_in(numbers))
 
     def _suppliers(self, skill_id: str) -> list[Supplier]:
+        needs = self._postings.needs(skill_id)
+        if not needs:
+            return []
         found = []
         with self._postings.reading(self._feed, catch_up=False):
-            for _, numbers, impacts in list(self._postings.lists(self._postings.needs(skill_id))):
+            for _, numbers, impacts in list(self._postings.lists(needs)):
                 count = len(impacts)
                 if count <= MOST_SUPPLIERS:
                     others = (other for other in self._postings.skills_in(numbers) if other != skill_id)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from skilldeck.store.database import Database, Statement
 
-REMEMBERED_RUNS = 100  # of one skill by one cohort: at twice this, its counts are scaled back
+FADING_RUNS = 200  # of one skill by one cohort: from here on, its counts are scaled back
+REMEMBERED_RUNS = 100  # to about this
 _LOADED_FOR_A_COHORT = 20_000
 _ROW = "skill = ? AND cohort = ? AND other = ?"
 
@@ -46,7 +47,7 @@ def fade_usage(database: Database) -> None:
         FROM skill_usage AS own JOIN skill_usage AS pair ON pair.skill = own.skill AND pair.cohort = own.cohort
         WHERE own.other = own.skill AND own.together >= ?
     """
-    for *key, together, follows, runs in database.query(sql, (2 * REMEMBERED_RUNS,)):
+    for *key, together, follows, runs in database.query(sql, (FADING_RUNS,)):
         divisor = runs // REMEMBERED_RUNS
         # A row at a time, so that no finishing run waits, and only if no other process has scaled it meanwhile.
         unscaled = f"{_ROW} AND together >= ? AND follows >= ?"

@@ -53,6 +53,8 @@ def read_exchange(messages: Sequence[Message]) -> Exchange:
     calling = Reply()
     reminder, corrects = "", False
     for message in messages:
+        if isinstance(message, UserMessage) and message.introduces:
+            continue
         if isinstance(message, ToolResult):
             rounds[-1] += [Step(call, message) for call in calling.calls if call.id == message.call_id]
         elif isinstance(message, Reply) and message.calls:

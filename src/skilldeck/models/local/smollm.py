@@ -47,7 +47,8 @@ class _Turn:
     """One reply: calls if the model has any to make, and otherwise the answer."""
 
     def __init__(self, request: ModelRequest, completions: Completions, options: ModelOptions) -> None:
-        self._request = request
+        # Each prompt is made afresh, so the skills that came in a message can simply be listed.
+        self._request = request = replace(request, tools=request.callable_tools, introduced=())
         self._completions = completions
         self._parallel = options.parallel_calls
         self._output_tokens = options.max_output_tokens or _OUTPUT_TOKENS
