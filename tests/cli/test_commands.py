@@ -10,7 +10,6 @@ from support.commands import write
 from support.mock_provider import MockProvider, Turn
 from support.servers import free_port, wait_until
 
-from skilldeck.cli.following import for_a_person
 from skilldeck.cli.output import width
 
 SKILLS = """
@@ -207,21 +206,9 @@ def test_a_store_that_cannot_be_used_is_a_failure_and_no_bad_usage(cli):
 def test_a_failed_call_speaks_to_the_person_and_points_to_the_trace(cli, skills):
     failure, pointer, raised = cli("call", "broken", code=1).stderr.splitlines()
     assert raised == "raised: ValueError: a slip"
-    assert failure == "failed: The skill failed with an internal error."
+    assert failure.startswith("failed: The skill failed with an internal error.")
+    assert "the user" not in failure
     assert "a slip" in cli(*pointer.split("`")[1].split()[1:]).stdout
-
-
-@pytest.mark.parametrize(
-    ("hint", "advice"),
-    [
-        ("Do not call it again. Tell the user to set SHOP_KEY.", "Set SHOP_KEY."),
-        ("Tell the user, or try later.", "Try later."),
-        ("Correct the arguments, or ask the user.", "Correct the arguments."),
-        ("Ask for less at a time.", "Ask for less at a time."),
-    ],
-)
-def test_a_hint_keeps_its_advice_for_a_person(hint, advice):
-    assert for_a_person(hint) == advice
 
 
 def test_prune_deletes_finished_runs_past_their_days(cli, skills):

@@ -30,7 +30,7 @@ UNPINNED = {
     "Reading": ("extend",),
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
     "Reader": ("read_url", "settle"),
-    "Reply": ("prefix", "raw_text", "feedback", "failure"),
+    "Reply": ("prefix", "raw_text", "feedback", "recovered", "why_not_run", "failure"),
     "ToolCall": ("echo", "repairs", "cut_off", "refusal"),
     "ToolResult": ("lasting", "shortened"),
 }

@@ -66,8 +66,6 @@ class Follower:
             _warn_of_stopped_writes(run)
         if run.error:
             say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.for_people}".strip(), err=True)
-            if run.kind == "call" and run.error.raised:
-                say(("raised: ", "red"), clip(run.error.raised, _SHOWN_OF_EXCEPTION), err=True)
         for pending in run.pending:
             say(*pending_line(pending), err=True)
         if run.status == "paused":
@@ -76,6 +74,8 @@ class Follower:
             say(f"`skilldeck trace {run.id}` shows the cause.", err=True)
         else:
             say((f"run {run.id}", "dim"), err=True)
+        if run.kind == "call" and run.error and run.error.raised:
+            say(("raised: ", "red"), clip(run.error.raised.splitlines()[0], _SHOWN_OF_EXCEPTION), err=True)
 
     def _show_output(self, run: Run) -> None:
         output = run.to_dict()["output"]

@@ -66,9 +66,8 @@ class Agent:
         self._messages.append(message)
         while self._turns < limits.turns:
             key = keys.turn(self._key, self._turns)
-            reply = await self._scope.host.perform(
-                keys.model(key), AskModel(self.conversation, self._hand, self._model)
-            )
+            ask = AskModel(self.conversation, self._hand, self._model, within=self._scope.within)
+            reply = await self._scope.host.perform(keys.model(key), ask)
             if reply.failure:
                 return Ending("failed", failure=reply.failure)
             self._messages.append(reply)

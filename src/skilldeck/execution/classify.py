@@ -165,8 +165,12 @@ def _traceback(error: BaseException) -> str:
 
 
 def _type_and_text(error: BaseException) -> str:
-    lines = traceback.format_exception_only(error)
-    return _clean("".join(lines).strip()[:_TRACEBACK_LENGTH])
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    name = type(error).__name__
+    return _clean(f"{name}: {text}"[:_TRACEBACK_LENGTH]) if text else name
 
 
 def _names(error: BaseException) -> list[str]:
