@@ -108,11 +108,12 @@ def shop():
             return Response("你好".encode("gbk"), media_type="text/plain; charset=gbk")
         return Response(b"\x89PNG", media_type="image/png")
 
-    @app.api_route("/echo/{rest:path}", methods=["GET", "POST"], include_in_schema=False)
+    @app.api_route("/echo/{rest:path}", methods=["GET", "POST", "QUERY", "COPY"], include_in_schema=False)
     async def echo(request: Request):
         target = request.scope["raw_path"].decode().removeprefix("/echo")
         body = (await request.body()).decode()
-        return {"path": target, "query": request.url.query, "headers": dict(request.headers), "body": body}
+        seen = {"method": request.method, "path": target, "query": request.url.query}
+        return seen | {"headers": dict(request.headers), "body": body}
 
     return app
 

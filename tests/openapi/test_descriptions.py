@@ -119,7 +119,7 @@ def test_a_yaml_description_in_several_files(deck, service, tmp_path):
         ({"type": "object"}, "application/merge-patch+json", {"body": {"a": 1}}, '{"a":1}'),
         ({"properties": {"a": {}}, "additionalProperties": True}, "*/*", {"b": 2}, '{"b":2}'),
         ({"properties": {"a": {}}}, "application/json", {}, "{}"),
-        ({"properties": {"a": {}}}, "application/x-www-form-urlencoded", {"a": {"b": [1, 2]}}, "a[b]=1&a[b]=2"),
+        ({"properties": {"a": {}}}, "application/x-www-form-urlencoded", {"a": {"b": [1, 2]}}, "a[b][]=1&a[b][]=2"),
         ({"type": "object"}, "application/xml", {"body": "<a/>"}, "<a/>"),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_password_is_masked_and_no_cookie_passes_to_the_next_caller(shop):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"order_id": segment} for segment in ("", ".", "..", "..;x", "../login", "a/b", "a\\b", "a\nb")]
+    [{"order_id": segment} for segment in ("", ".", "..", "..;x", "../login", "a/../b", "/", "a\\b", "a\nb")]
     + [{"order_id": "1", "x-shop": value} for value in ("a\r\nX-Key: b", "a\nb", "a\0")],
 )
 def test_an_argument_cannot_leave_its_place(shop, service, arguments):

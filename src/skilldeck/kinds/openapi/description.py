@@ -10,6 +10,7 @@ from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.text import clip
+from skilldeck.kinds.openapi.swagger import upgraded_root
 from skilldeck.schema.keywords import resolve
 from skilldeck.sources.documents import read_text
 from skilldeck.sources.json_reader import json_values
@@ -31,10 +32,13 @@ class Description:
         data = self.document.data
         if not isinstance(data, dict) or not data.keys() & {"openapi", "swagger"}:
             raise self.document.error("", "This is not an OpenAPI description.", _NOT_ONE)
-        if not str(data.get("openapi")).startswith("3."):
+        self.is_swagger = "openapi" not in data and str(data["swagger"]) in ("2", "2.0")
+        if self.is_swagger:
+            data = upgraded_root(data, self.url)
+        elif not str(data.get("openapi")).startswith("3."):
             key = "openapi" if "openapi" in data else "swagger"
-            cause = f"This is {key} {clip(str(data[key]), 20)}, and only OpenAPI 3 is read."
-            raise self.document.error(key, cause, "Convert it first, such as with swagger2openapi.")
+            cause = f"This is {key} {clip(str(data[key]), 20)}, and only OpenAPI 3 and Swagger 2.0 are read."
+            raise self.document.error(key, cause, "Convert it to one of those first.")
         self.data: JsonObject = data
         self._files: dict[str, Any] = {"": data}
 

@@ -6,14 +6,16 @@ from skilldeck.core.stored import Stored
 
 NAME = "openapi"
 
-Place = Literal["path", "query", "header", "cookie"]
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+
+Place = Literal["path", "query", "querystring", "header", "cookie"]
 
 
 class HttpParameter(Stored, frozen=True):
     argument: str
     name: str
     place: Place
-    style: str  # OpenAPI's own, or "json"
+    style: str  # OpenAPI's own, or "json" or "tabDelimited"
     explode: bool
 
 
@@ -28,6 +30,7 @@ class Payload(Stored, frozen=True):
     argument: str = ""  # left empty, it is an object of all the arguments that are not parameters
     required: bool = False
     files: tuple[str, ...] = ()  # the fields of a multipart body that go as files
+    encodings: tuple[HttpParameter, ...] = ()  # for the fields of a form that have a style of their own
 
 
 class Endpoint(Stored, frozen=True):
@@ -40,6 +43,8 @@ class Endpoint(Stored, frozen=True):
     idempotency_header: str = ""
     accept: str = ""
     upstream: str = ""  # a digest of what must not change without a review
+    takes_slashes: bool = False  # in path arguments; false where `lookalikes` were not looked for
+    lookalikes: tuple[str, ...] = ()  # the paths of other operations, which a slash must not lead to
 
 
 def is_json(media_type: str) -> bool:

@@ -9,10 +9,9 @@ import msgspec
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.kinds.openapi.description import Description
-from skilldeck.kinds.openapi.endpoint import HttpParameter, Payload, Place, is_json
+from skilldeck.kinds.openapi.endpoint import FORM, MULTIPART, HttpParameter, Payload, Place, is_json
 from skilldeck.kinds.openapi.schemas import plain_object, self_contained
 
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # These say where a request goes, who sends it, or how it is framed, so they are never a model's to set.
 _OUR_HEADERS = re.compile(
@@ -21,8 +20,14 @@ _OUR_HEADERS = re.compile(
 )
 
 
+class _Encoding(Record, frozen=True):
+    style: str = ""
+    explode: bool | None = None
+
+
 class _Media(Record, frozen=True):
     schema: JsonObject | bool = {}
+    encoding: dict[str, _Encoding] = {}
 
 
 class Declared(Record, frozen=True, rename={"place": "in"}):
@@ -56,8 +61,16 @@ def declared_parameters(written: Iterable[Any], path: str, description: Descript
     """A later one replaces an earlier one of the same name, as an operation's does its path's."""
     in_path = re.findall(r"\{([^{}]+)\}", path)
     found = [Declared(name, "path", schema={"type": "string"}) for name in in_path]
-    found += [msgspec.convert(description.follow(each), Declared, strict=False) for each in written]
+    found += [msgspec.convert(_with_media(each, description), Declared, strict=False) for each in written]
     return list({each.key: each for each in found if each.place != "path" or each.name in in_path}.values())
+
+
+def _with_media(written: Any, description: Description) -> Any:
+    """A parameter or a body, whose media types may be references too."""
+    found = description.follow(written)
+    if not isinstance(found, dict) or not isinstance(found.get("content"), dict):
+        return found
+    return found | {"content": {name: description.follow(media) or {} for name, media in found["content"].items()}}
 
 
 def inputs_of(declared: Iterable[Declared], written_body: Any, description: Description) -> Inputs:
@@ -79,7 +92,7 @@ def inputs_of(declared: Iterable[Declared], written_body: Any, description: Desc
         parameters.append(HttpParameter(argument, each.name, each.place, style, explode))
 
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    body = msgspec.convert(description.follow(written_body or {}), _RequestBody, strict=False)
+    body = msgspec.convert(_with_media(written_body or {}, description), _RequestBody, strict=False)
     payload = _add_body(body, schema, description) if body.content else None
     return Inputs(self_contained(schema, description), tuple(parameters), payload)
 
@@ -94,15 +107,29 @@ def _add_body(body: _RequestBody, schema: JsonObject, description: Description) 
     fields = plain_object(written, description) or {"properties": {}}
     names = fields["properties"]
     files = tuple(name for name in names if media_type.startswith(MULTIPART) and _is_file(names[name], description))
+    encodings = () if is_json(media_type) else _encodings(body.content[offered], names, description)
     if names and names.keys().isdisjoint(schema["properties"]) and (body.required or not fields["required"]):
         schema["properties"].update(names)
         schema["required"] += fields["required"]
         schema["additionalProperties"] = fields.get("additionalProperties", False)
-        return Payload(media_type, "", body.required, files)
+        return Payload(media_type, "", body.required, files, encodings)
     argument = _free("body", "content", schema["properties"])
     schema["properties"][argument] = _described(written, body.description)
     schema["required"] += [argument] if body.required else []
-    return Payload(media_type, argument, body.required, files)
+    return Payload(media_type, argument, body.required, files, encodings)
+
+
+def _encodings(media: _Media, fields: JsonObject, description: Description) -> tuple[HttpParameter, ...]:
+    """Those that say how to write a list, where that is not by repeating its name. An object always has brackets."""
+    found = []
+    for name, encoding in media.encoding.items():
+        field = description.follow(fields.get(name))
+        style = encoding.style or "form"
+        explode = style == "form" if encoding.explode is None else encoding.explode
+        is_object = isinstance(field, dict) and field.get("type") == "object"
+        if not is_object and (style, explode) != ("form", True):
+            found.append(HttpParameter(name, name, "query", style, explode))
+    return tuple(found)
 
 
 def _is_file(field: Any, description: Description) -> bool:

@@ -1,4 +1,4 @@
-"""The operations of an OpenAPI 3.0 or 3.1 description, as skills.
+"""The operations of a Swagger 2.0 or OpenAPI 3 description, as skills.
 
 A skill's body is an `Endpoint`, with `upstream`: where it differs from the active version's, a person must review.
 """
@@ -22,16 +22,18 @@ from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
 from skilldeck.kinds.openapi.description import Description
 from skilldeck.kinds.openapi.endpoint import NAME, Endpoint, is_json
-from skilldeck.kinds.openapi.inputs import declared_parameters, inputs_of
+from skilldeck.kinds.openapi.inputs import HEADER_NAME, declared_parameters, inputs_of
 from skilldeck.kinds.openapi.schemas import outline
 from skilldeck.kinds.openapi.security import Security
+from skilldeck.kinds.openapi.slashes import Routes
+from skilldeck.kinds.openapi.swagger import upgraded_operation
 from skilldeck.kinds.remote import skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
 from skilldeck.sources.documents import convert
 from skilldeck.sources.options import refuse_options
 
 _EFFECTS: dict[str, SideEffect] = {
-    **dict.fromkeys(("get", "head", "options"), "read"),
+    **dict.fromkeys(("get", "head", "options", "query"), "read"),
     **dict.fromkeys(("put", "delete"), "idempotent"),
     **dict.fromkeys(("post", "patch"), "write"),
 }
@@ -88,6 +90,7 @@ def read_openapi(
     security = Security(description, title or "api", _listed(credentials))
     found = list(_operations(description, prefix or "", reading.warnings))
     chosen = _chosen(found, set(_listed(tags)), set(_listed(operations)), document)
+    routes = Routes((each.method, each.path) for each in found)
     unset: dict[str, str] = {}
     with progress("Reading operations", len(chosen)) as advance:
         for operation in chosen:
@@ -108,6 +111,9 @@ def read_openapi(
                 # A file is the team's own, so there only an id that belongs to something else needs a review.
                 upstream = skill.content_digest() if description.url else digest(["openapi", title])
                 origin = Origin(document.file, {"": line} if line else {})
+                if _has_text_in_path(skill, endpoint):
+                    lookalikes = routes.lookalikes(operation.method, endpoint.path)
+                    endpoint = replace(endpoint, takes_slashes=True, lookalikes=lookalikes)
                 body = stored_data(replace(endpoint, upstream=upstream))
                 reading.definitions.append(Definition(replace(skill, body=body, origin=origin)))
                 if not any(all(os.environ.get(each.variable) for each in way) for way in endpoint.security):
@@ -117,6 +123,12 @@ def read_openapi(
         raise document.error("paths", "The description has no usable operation.", "\n".join(reading.warnings[:5]))
     reading.warnings += [f"Set {variable} to the credential for {server}." for variable, server in unset.items()]
     return reading
+
+
+def _has_text_in_path(skill: Skill, endpoint: Endpoint) -> bool:
+    fields = skill.input_schema["properties"]
+    types = (fields[each.argument].get("type") for each in endpoint.parameters if each.place == "path")
+    return any(each not in ("integer", "number", "boolean") for each in types)
 
 
 def _listed(given: Any) -> Any:
@@ -131,12 +143,22 @@ def _operations(description: Description, prefix: str, warnings: list[str]) -> I
         except SkilldeckError as error:
             warnings.append(f"{description.document.file}: Skipped {path}: {error}")
             continue
-        for method, own in item.items() if isinstance(item, dict) else ():
-            if method in _EFFECTS and isinstance(own, dict):
+        for method, own in _by_method(item).items():
+            if isinstance(own, dict):
                 name = str(own.get("operationId") or f"{method} {path}")
                 yield _Operation(
                     skill_id(f"{prefix.rstrip('_')} {name}", taken, [method, path]), method, path, item, own
                 )
+
+
+def _by_method(item: Any) -> JsonObject:
+    if not isinstance(item, dict):
+        return {}
+    operations = {method: own for method, own in item.items() if method in _EFFECTS}
+    others = item.get("additionalOperations")
+    if isinstance(others, dict):
+        operations |= {method.lower(): own for method, own in others.items() if HEADER_NAME.fullmatch(method)}
+    return operations
 
 
 def _chosen(found: list[_Operation], tags: set[str], names: set[str], document: SourceDocument) -> list[_Operation]:
@@ -172,7 +194,11 @@ def _skill(operation: _Operation, server: str, description: Description, securit
     path = operation.path.partition("#")[0]  # some descriptions tell two operations on one path apart this way
     if not path.startswith("/") or "?" in path or not path.isprintable():
         raise SkilldeckError("A path must begin with /, and hold no query.")
-    written = [*(operation.item.get("parameters") or ()), *(own.get("parameters") or ())]
+    if description.is_swagger:
+        own = upgraded_operation(own, operation.item, root, description.follow)
+        written = own["parameters"]
+    else:
+        written = [*(operation.item.get("parameters") or ()), *(own.get("parameters") or ())]
     declared = declared_parameters(written, path, description)
     ways = security.alternatives(own.get("security", root.get("security")) or (), declared)
     ours = {("header", "idempotency-key"), *((each.place, each.name.lower()) for way in ways for each in way)}
@@ -200,7 +226,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         tags=operation.tags,
         input_schema=normalise_full(inputs.schema, role="input"),
         output_schema=normalise_full(output, role="output") if output and operation.method != "head" else None,
-        effect=policy.effect or _EFFECTS[operation.method],
+        effect=policy.effect or _EFFECTS.get(operation.method, "write"),
         permissions=policy.permissions,
         approval=policy.approval,
         repeatable=policy.repeatable,
@@ -216,5 +242,6 @@ def _responses(responses: JsonObject, description: Description) -> tuple[str, Js
         content = (response or {}).get("content") or {}
         media_type = next(filter(is_json, content), "")
         accept = accept or media_type
-        outlines.append(outline((content[media_type] or {}).get("schema"), description) if media_type else {})
+        media = description.follow(content.get(media_type)) or {}
+        outlines.append(outline(media.get("schema"), description))
     return accept, outlines[0] if outlines and all(each == outlines[0] for each in outlines) else None

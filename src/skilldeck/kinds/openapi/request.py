@@ -3,19 +3,27 @@
 import base64
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import httpx2
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import ClientError, PermissionDenied
-from skilldeck.kinds.openapi.endpoint import CredentialSource, Endpoint, HttpParameter, Payload, is_json
-from skilldeck.kinds.openapi.inputs import FORM, MULTIPART
+from skilldeck.kinds.openapi.endpoint import (
+    FORM,
+    MULTIPART,
+    CredentialSource,
+    Endpoint,
+    HttpParameter,
+    Payload,
+    is_json,
+)
+from skilldeck.kinds.openapi.slashes import spells_one_of
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _NOTHING_SENT = "Nothing was sent. Correct the argument, or ask the user."
 
 
@@ -39,6 +47,7 @@ def build_request(
     idempotency_key: str,
 ) -> httpx2.Request:
     query: list[tuple[str, str]] = []
+    whole_query = ""
     cookies: list[str] = []
     headers = {"accept": endpoint.accept or "*/*"}
     for parameter in endpoint.parameters:
@@ -46,6 +55,11 @@ def build_request(
             continue
         if parameter.place == "query":
             query += _pairs(parameter.name, value, parameter.style, parameter.explode)
+        elif parameter.place == "querystring":
+            if isinstance(value, dict) and parameter.style != "json":
+                query += _form_pairs(value, ())
+            else:
+                whole_query = quote(_joined(value, parameter, ","), safe="")
         elif parameter.place == "cookie":
             cookies.append(f"{parameter.name}={quote(_joined(value, parameter, ','), safe=',=/+:@')}")
         elif parameter.place == "header":
@@ -72,7 +86,8 @@ def build_request(
     body = _body(endpoint, endpoint.payload, arguments) if endpoint.payload else {}
     if "content" in body and endpoint.payload:
         headers["content-type"] = endpoint.payload.media_type
-    url = endpoint.server + _path(endpoint, arguments) + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+    written_query = "&".join(filter(None, (whole_query, urlencode(query, quote_via=quote))))
+    url = endpoint.server + _path(endpoint, arguments) + (f"?{written_query}" if written_query else "")
     try:
         return client.build_request(
             endpoint.method, url, headers={k.encode(): v.encode() for k, v in headers.items()}, **body
@@ -94,15 +109,7 @@ def _path(endpoint: Endpoint, arguments: JsonObject) -> str:
         parameter = by_name[found[1]]
         value = arguments.get(parameter.argument)
         text = _joined(value, parameter, "." if parameter.style == "label" and parameter.explode else ",")
-        # Many servers decode %2F before they route, and some read "..;" as "..", so escaping would not be enough.
-        if (
-            value is None
-            or not text.partition(";")[0].strip(". ")
-            or re.search(r"[/\\]", text)
-            or _CONTROL.search(text)
-        ):
-            rule = "cannot be empty or only dots, or hold a slash or a control character"
-            raise ClientError(f"`{parameter.argument}` is one segment of a path, so it {rule}.", _NOTHING_SENT)
+        _check_segment(parameter.argument, "" if value is None else text, endpoint.takes_slashes)
         if parameter.style == "matrix":
             pairs = _pairs(parameter.name, value, "form", parameter.explode)
             return "".join(f";{quote(name, safe='')}={quote(item, safe=',')}" for name, item in pairs)
@@ -110,7 +117,24 @@ def _path(endpoint: Endpoint, arguments: JsonObject) -> str:
             text, safe=",=" if isinstance(value, list | dict) else ""
         )
 
-    return re.sub(r"\{([^{}]+)\}", fill, endpoint.path)
+    path = re.sub(r"\{([^{}]+)\}", fill, endpoint.path)
+    if "%2F" in path and spells_one_of(unquote(path), endpoint.lookalikes):
+        raise ClientError("The slash in an argument makes the path of another operation.", _NOTHING_SENT)
+    return path
+
+
+def _check_segment(argument: str, text: str, takes_slashes: bool) -> None:
+    """Many servers decode %2F before they route, and some read "..;" as "..", so escaping would not be enough."""
+    parts = [part for part in text.split("/") if part]
+    if not parts or not all(part.partition(";")[0].strip(". ") for part in parts):
+        cause = f"`{argument}` is part of a path, so it cannot be empty, or step up with dots."
+        raise ClientError(cause, _NOTHING_SENT)
+    if "\\" in text or _CONTROL.search(text):
+        cause = f"`{argument}` is part of a path, so it cannot hold a backslash or a control character."
+        raise ClientError(cause, _NOTHING_SENT)
+    if "/" in text and not takes_slashes:
+        cause = f"`{argument}` cannot hold a slash until the service's description is added again."
+        raise ClientError(cause, _NOTHING_SENT)
 
 
 def _body(endpoint: Endpoint, payload: Payload, arguments: JsonObject) -> dict[str, Any]:
@@ -129,15 +153,29 @@ def _body(endpoint: Endpoint, payload: Payload, arguments: JsonObject) -> dict[s
         return {"content": _text(value)}
     fields = {name: item for name, item in value.items() if item is not None}
     if payload.media_type.startswith(FORM):
-        return {"content": urlencode([pair for name, item in fields.items() for pair in _nested(name, item)])}
+        return {"content": urlencode(_form_pairs(fields, payload.encodings))}
     assert payload.media_type.startswith(MULTIPART)
-    return {
-        "files": [
-            (name, (name if name in payload.files else None, _text(each).encode()))
-            for name, item in fields.items()
-            for each in (item if isinstance(item, list) else [item])
-        ]
-    }
+    encodings = {each.name: each for each in payload.encodings}
+    parts = []
+    for name, item in fields.items():
+        if name in encodings and name not in payload.files:
+            parts += _pairs(name, item, encodings[name].style, encodings[name].explode)
+        else:
+            parts += [(name, _text(each)) for each in (item if isinstance(item, list) else [item])]
+    return {"files": [(name, (name if name in payload.files else None, text.encode())) for name, text in parts]}
+
+
+def _form_pairs(fields: JsonObject, encodings: Iterable[HttpParameter]) -> list[tuple[str, str]]:
+    stated = {each.name: each for each in encodings}
+    pairs = []
+    for name, item in fields.items():
+        if name in stated:
+            pairs += _pairs(name, item, stated[name].style, stated[name].explode)
+        elif isinstance(item, list) and not any(isinstance(each, list | dict) for each in item):
+            pairs += _pairs(name, item, "form", explode=True)
+        else:
+            pairs += _nested(name, item)
+    return pairs
 
 
 def _pairs(name: str, value: Any, style: str, explode: bool) -> list[tuple[str, str]]:
@@ -152,18 +190,20 @@ def _pairs(name: str, value: Any, style: str, explode: bool) -> list[tuple[str, 
 
 
 def _nested(name: str, value: Any) -> list[tuple[str, str]]:
-    """In brackets, as in `filter[colour]=red`."""
+    """In brackets, as in `filter[colour]=red`, `expand[]=owner` and `items[0][price]=5`."""
     if isinstance(value, dict):
         return [pair for key, item in value.items() for pair in _nested(f"{name}[{key}]", item)]
     if isinstance(value, list):
-        keyed = ((f"{name}[{at}]" if isinstance(item, dict) else name, item) for at, item in enumerate(value))
-        return [pair for key, item in keyed for pair in _nested(key, item)]
+        stem = name.removesuffix("[]")
+        is_flat = not any(isinstance(item, list | dict) for item in value)
+        return [pair for at, item in enumerate(value) for pair in _nested(f"{stem}[{'' if is_flat else at}]", item)]
     return [] if value is None else [(name, _text(value))]
 
 
 def _joined(value: Any, parameter: HttpParameter, delimiter: str) -> str:
     if parameter.style == "json":
         return to_json(value)
+    delimiter = _DELIMITERS.get(parameter.style, delimiter)
     if isinstance(value, dict) and parameter.explode:
         return delimiter.join(f"{key}={_text(item)}" for key, item in value.items())
     return delimiter.join(_flat(value)) if isinstance(value, list | dict) else _text(value)
