@@ -9,6 +9,7 @@ import msgspec
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.limits import NESTING
 from skilldeck.core.reader import Reader
 from skilldeck.core.runner import Resources, Runner
 from skilldeck.core.skill import SideEffect, Skill
@@ -79,6 +80,14 @@ class Kind(Generic[Body]):
         """The skill as this call uses it, where the arguments decide its kind, effect or permissions."""
         return skill
 
+    def default_depth(self, skill: Skill) -> int:
+        """How many levels of a call's arguments get the schema's defaults. What it passes them to fills the rest."""
+        return 1 if self.borrows_parameters(skill) else NESTING
+
+    def part_to_check(self, result: Any) -> Any:
+        """What the output schema describes, where the runner adds something of its own to a result."""
+        return result
+
     def strongest_effect(self, skill: Skill) -> SideEffect:
         """The most that a call may do, before its arguments are known."""
         return skill.effect
@@ -118,6 +127,10 @@ class Kind(Generic[Body]):
     def upstream(self, skill: Skill) -> str:
         """A digest of what an outside party said of it. A version in which that differs awaits review."""
         return ""
+
+    def aligned(self, skill: Skill, active: Skill) -> Skill:
+        """Asked where there is an `upstream`: the skill, put as the active version is wherever both mean the same."""
+        return skill
 
     def listed_by(self, skill: Skill) -> Hashable | None:
         """A server that always lists all of its skills, so that one which it leaves out is gone."""

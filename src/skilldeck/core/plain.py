@@ -4,7 +4,8 @@ import json
 import os
 import sys
 from collections import deque
-from collections.abc import KeysView, Mapping, ValuesView
+from collections.abc import ItemsView, KeysView, Mapping, Set, ValuesView
+from fractions import Fraction
 from typing import Any
 
 import msgspec
@@ -13,8 +14,12 @@ import msgspec
 def to_plain(value: Any) -> Any:
     """A result as plain JSON data. Raises `ValueError`, with the cause, if it has no such form."""
     try:
-        builtin = msgspec.to_builtins(value, str_keys=True, enc_hook=_simpler)
-        return msgspec.json.decode(json.dumps(builtin, allow_nan=False, ensure_ascii=False).encode())
+        builtin = msgspec.to_builtins(value, enc_hook=_simpler)
+        text = json.dumps(builtin, allow_nan=False, ensure_ascii=False)
+        plain = msgspec.json.decode(text.encode())
+        if plain != builtin:  # it may have keys that were not text, and 1 must not overwrite "1"
+            json.loads(text, object_pairs_hook=_refuse_repeated_keys)
+        return plain
     except RecursionError:
         raise ValueError("The value contains itself, or is nested too deeply for JSON.") from None
     except UnicodeError:
@@ -23,16 +28,37 @@ def to_plain(value: Any) -> Any:
         raise ValueError(f"The value cannot be written as JSON: {error}.") from None
 
 
+def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("two keys of one dict are the same once they are text")
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Imports nothing: there can be no such value unless its module is loaded."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
 def _simpler(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, range | deque | KeysView | ValuesView):
+    if isinstance(value, range | deque | KeysView | ValuesView | ItemsView | Set):
         return list(value)
-    for base in (str, int, float):
+    if isinstance(value, Fraction):
+        return str(value)
+    if "numpy" in sys.modules:
+        from skilldeck.core import arrays
+
+        if convert := arrays.converter_for(value):
+            return convert(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # a subclass may print as something else
+    for base in (int, float):
         if isinstance(value, base):
             return base(value)
+    if is_instance(value, "pydantic.main", "BaseModel"):
+        return _from_model(value)
     if hasattr(value, "tolist"):
         return value.tolist()
     if "pydantic" in sys.modules and not hasattr(value, "__next__"):
@@ -43,3 +69,20 @@ def _simpler(value: Any) -> Any:
         except PydanticSerializationError:
             pass
     raise TypeError(f"it holds a {type(value).__name__}; return dicts, lists, text, numbers, dataclasses or models")
+
+
+def _from_model(model: Any) -> Any:
+    """As pydantic writes it. A field that it cannot write, such as binary bytes or an array, is left to us."""
+    try:
+        return model.model_dump(mode="json", by_alias=True)
+    except ValueError:
+        whole = model.model_dump(by_alias=True)
+    if is_instance(model, "pydantic.root_model", "RootModel") or not isinstance(whole, dict):
+        return whole
+    for name in (*type(model).model_fields, *type(model).model_computed_fields):
+        try:
+            written = model.model_dump(mode="json", by_alias=True, include={name})
+        except ValueError:
+            continue
+        whole.update(written)
+    return whole

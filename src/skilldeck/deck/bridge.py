@@ -1,6 +1,8 @@
 """Running the one async engine from sync code, even where an event loop is already running, as in a notebook."""
 
 import asyncio
+import contextvars
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
@@ -18,7 +20,7 @@ class Job(Generic[T]):
     def __init__(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> None:
         self._loop = loop
         self._finished: Future[asyncio.Task[T]] = Future()
-        loop.call_soon_threadsafe(self._begin, work)
+        loop.call_soon_threadsafe(self._begin, work, context=_context_for_job())
 
     def result(self) -> T:
         try:
@@ -39,6 +41,15 @@ class Job(Generic[T]):
     def _begin(self, work: Coroutine[Any, Any, T]) -> None:
         self._task = self._loop.create_task(work)
         self._task.add_done_callback(self._finished.set_result)
+
+
+def _context_for_job() -> contextvars.Context:
+    """The caller's. Django would send the job's database work to the caller's thread, which is waiting for the job."""
+    context = contextvars.copy_context()
+    if asgiref := sys.modules.get("asgiref.sync"):
+        context.run(setattr, asgiref.AsyncToSync.executors, "current", None)
+        context.run(asgiref.SyncToAsync.thread_sensitive_context.set, asgiref.ThreadSensitiveContext())
+    return context
 
 
 class Bridge:

@@ -8,6 +8,7 @@ import msgspec
 from skilldeck.core import limits
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import Failure, final_failure
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Skill
 from skilldeck.schema.arguments import ArgumentChecker
@@ -26,7 +27,7 @@ def over_the_limit(size: str) -> Failure:
 class Contract:
     def __init__(self, skill: Skill) -> None:
         self.skill = skill
-        self.arguments = ArgumentChecker(skill.input_schema)
+        self.arguments = ArgumentChecker(skill.input_schema, KINDS[skill.kind].default_depth(skill))
         self.takes_secrets = has_secrets(skill.input_schema)
 
     @cached_property
@@ -44,7 +45,8 @@ class Contract:
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)
-        if failure := self._output.check(value):  # worded as a refusal, it would invite a write to be repeated
+        if failure := self._output.check(KINDS[self.skill.kind].part_to_check(value)):
+            # Worded as a refusal, it would invite a write to be repeated.
             failure = final_failure(failure.kind, f"{_UNUSABLE}. {failure.message}")
         # An invalid value is kept for the trace. Nothing passes it on.
         return Outcome(value, failure, secrets=secret_values(self.skill.output_schema, value))

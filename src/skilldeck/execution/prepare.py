@@ -23,7 +23,8 @@ from skilldeck.execution.drift import Drift
 from skilldeck.execution.runners import Runners
 from skilldeck.execution.runtime_skills import CALL, FIND, READ, RUNTIME_SKILLS
 from skilldeck.registry.catalog import Catalog, Choice
-from skilldeck.schema.arguments import read_object
+from skilldeck.schema import strict
+from skilldeck.schema.arguments import ArgumentChecker, read_object
 from skilldeck.schema.fields import secret_values, trace_sources
 from skilldeck.schema.names import match_name
 from skilldeck.schema.values import by_value
@@ -31,6 +32,7 @@ from skilldeck.store.ledger import fingerprint
 from skilldeck.store.sessions import Sessions
 
 _KEPT_OF_REFUSED = 20_000
+_CALL_CHECKER = ArgumentChecker(CALL.input_schema, keep_digits=True)  # the skill that it names may take a Decimal
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,10 +127,10 @@ class Preparer:
             return request, _as_dealt(name, dealt[name], caller)
         if name != CALL.id:
             return request, Choice(RUNTIME_SKILLS[name])
-        wrapper = self._contracts.of(CALL).arguments.check(request.arguments, cut_off=request.cut_off)
+        wrapper = _CALL_CHECKER.check(request.arguments, cut_off=request.cut_off)
         if wrapper.failure:
             raise Refused(wrapper.failure)
-        name, arguments = wrapper.arguments["skill"], wrapper.arguments["arguments"]
+        name, arguments = wrapper.arguments["skill"], strict.dump(wrapper.arguments["arguments"])
         if name == CALL.id:
             raise Refused(_unknown(name, list(dealt), hand))
         inner = replace(request, name=name, arguments=arguments, repairs=(*request.repairs, *wrapper.repairs))
@@ -191,7 +193,7 @@ class Preparer:
         """Put the stored value in place of each argument that is a reference to one."""
         arguments, repairs = request.arguments, ()
         if isinstance(arguments, str):
-            parsed = read_object(arguments)
+            parsed = read_object(arguments, keep_digits=True)
             if parsed.failure:
                 return arguments, ()
             arguments, repairs = parsed.arguments, parsed.repairs  # type: ignore[assignment]
@@ -205,7 +207,7 @@ class Preparer:
             except KeyError:
                 raise Refused(unknown_reference(value)) from None
 
-        return {name: fill(name, value) for name, value in arguments.items()}, repairs
+        return strict.dump({name: fill(name, value) for name, value in arguments.items()}), repairs
 
     def _refusal(self, request: Prepare, skill: Skill | None, failure: Failure, caller: Caller) -> Prepared:
         raw = request.arguments if isinstance(request.arguments, str) else to_json(request.arguments)

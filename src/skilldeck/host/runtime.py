@@ -78,8 +78,11 @@ class Runtime:
             if skill.id in RUNTIME_SKILLS or misuses_its_id(skill):
                 cause = f"The id {skill.id!r} belongs to the runtime."
                 raise SkilldeckError(cause, "Choose another.", file=skill.origin.file, line=skill.origin.line("id"))
+        rebound = {} if draft else self._check_names(definitions)
         added = Changes(self.registry, actor).add(stamped(definitions), draft=draft)
         for definition, result in zip(definitions, added, strict=True):
+            if result.id in rebound:
+                result.warnings.append(rebound.pop(result.id))
             if definition.function:
                 self.bindings.functions.setdefault(result.id, {})[result.version] = definition.function
             if draft:
@@ -92,6 +95,16 @@ class Runtime:
         if len(added) >= _INDEX_AT_ONCE:
             self.index.refresh()  # now, rather than in the first request that needs it
         return added
+
+    def _check_names(self, definitions: Sequence[Definition]) -> dict[str, str]:
+        objects = [definition for definition in definitions if definition.function]
+        if not objects:
+            return {}
+        from skilldeck.kinds.function.names import check_names
+
+        catalog = self.catalogs.current()
+        active = (catalog.find(each.skill.id) for each in objects if each.skill.id in self.bindings.functions)
+        return check_names(objects, {skill.id: self.bindings.function(skill) for skill in active if skill})
 
     async def complete(self, prompt: str, model: str | Model | None = None) -> str:
         """A model's answer to one prompt, outside any run. Raises `SkilldeckError` if there is none."""

@@ -12,11 +12,11 @@ from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model
-from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import count_tokens, suggest
 from skilldeck.host.ports import Ports
+from skilldeck.schema.given import plain_arguments
 
 DEFAULT_REMINDER = "Answer the user concisely from these results, or make the next call if one is still needed."
 
@@ -85,15 +85,15 @@ def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | Non
     _refuse_unknown(options, RunOptions.__annotations__, ' Arguments go in a dict: call("id", {"name": value}).')
     catalog = ports.catalogs.current()
     skill_id, _, version = (skill, "", "") if catalog.exists(skill_name(skill)) else skill.partition("@")
-    catalog.choose(skill_id)
+    called = catalog.choose(skill_id).skill
     if version:
-        catalog.version(skill_id, version)
+        called = catalog.version(skill_id, version)
     if isinstance(arguments, str):
         return _spec(
             ports, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
         )
     try:
-        plain = msgspec.json.decode(msgspec.json.encode(to_plain(dict(arguments or {}))))
+        plain = plain_arguments(dict(arguments or {}), called.input_schema)
     except (ValueError, TypeError, RecursionError) as error:
         raise SkilldeckError(
             f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."

@@ -6,6 +6,7 @@ import msgspec
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
+from skilldeck.core.limits import NESTING
 from skilldeck.core.text import clip
 from skilldeck.schema import strict
 from skilldeck.schema.coerce import Fitting, plain
@@ -32,8 +33,11 @@ class Checked(Record, frozen=True):
 class ArgumentChecker:
     """Checks calls against one normalised input schema."""
 
-    def __init__(self, schema: JsonObject) -> None:
+    def __init__(self, schema: JsonObject, default_depth: int = NESTING, *, keep_digits: bool = False) -> None:
+        """The options are those of `Fitting`."""
         self._schema = schema
+        self._default_depth = default_depth
+        self._keep_digits = keep_digits
 
     @cached_property
     def _document(self) -> Document:
@@ -56,8 +60,8 @@ class ArgumentChecker:
     def _fit(self, given: JsonObject, repairs: tuple[str, ...]) -> Checked:
         document = self._document
         # Defaults that are each valid may still break a rule between fields, which is no fault of the call.
-        for fill_defaults in (True, False):
-            fitting = Fitting(fill_defaults=fill_defaults)
+        for default_depth in (self._default_depth, 0):
+            fitting = Fitting(default_depth=default_depth, keep_digits=self._keep_digits)
             fitted = fitting.fit(given, document.root)
             if not fitting.problems and document.validator.is_valid(fitted):
                 return Checked(fitted, (*repairs, *fitting.repairs))
@@ -67,11 +71,11 @@ class ArgumentChecker:
         )
 
 
-def read_object(text: str) -> Checked:
+def read_object(text: str, *, keep_digits: bool = False) -> Checked:
     """The object in the text, with repairs of syntax only. Empty text is an empty object."""
     try:
         given, repairs = _read(text)
-        return Checked(plain(given or {}), repairs)
+        return Checked(plain(given or {}, keep_digits=keep_digits), repairs)
     except Unreadable as error:
         return _unreadable(error, 'Send one JSON object, such as {"name": "value"}.')
 

@@ -28,15 +28,19 @@ _ANYTHING = Document({}).shape([])
 class Fitting:
     """One pass over one value. It builds a new value, and leaves to the validator what it cannot fit."""
 
-    def __init__(self, *, fill_defaults: bool = True, keep_unknown: bool = False) -> None:
+    def __init__(self, *, default_depth: int = NESTING, keep_unknown: bool = False, keep_digits: bool = False) -> None:
+        """With `keep_digits`, a long number stays a Decimal, for a value that another schema has yet to read."""
         self.repairs: list[str] = []
         self.problems: list[Problem] = []
-        self._fill_defaults = fill_defaults
+        self._default_depth = default_depth  # how many levels of objects get their defaults
+        self._keep_digits = keep_digits
         self._keep_unknown = keep_unknown
         self._trials: dict[tuple[Shape, Path], tuple[Any, Any, Fitting]] = {}
 
     def fit(self, value: Any, shape: Shape, path: Path = (), secret: bool = False) -> Any:
         kind = type(value)
+        if kind is Decimal and shape.takes_decimal_text and shape.accepts(f"{value:f}"):
+            return f"{value:f}"  # it has more digits than a float would keep
         if shape.alternatives:
             return self._choose(value, shape, path, secret)
         if kind is str:
@@ -81,7 +85,7 @@ class Fitting:
                 self._note((*path, name), "read null as not given")
             else:
                 fitted[name] = self.fit(item, field, (*path, name), secret)
-        if self._fill_defaults and len(fitted) < len(properties):
+        if len(path) < self._default_depth and len(fitted) < len(properties):
             for name, default in shape.defaults.items():
                 if name not in fitted:
                     fitted[name] = copy.deepcopy(default) if isinstance(default, dict | list) else default
@@ -137,7 +141,7 @@ class Fitting:
         if not math.isfinite(value):
             raise Unreadable("NaN and Infinity are not JSON numbers")
         if "number" in shape.types or "integer" not in shape.types:
-            return float(value)
+            return value if self._keep_digits else float(value)
         if (whole := _whole(value)) is None:
             self.problems.append(wrong_value(path, value, shape, secret))
             return 0 if isinstance(value, Decimal) else value
@@ -172,7 +176,9 @@ class Fitting:
         # Remembered, or a recursive union would cost twice as much for each level of the value.
         known = self._trials.get((branch, path))
         if known is None or known[0] is not value:
-            trial = Fitting(fill_defaults=self._fill_defaults, keep_unknown=self._keep_unknown)
+            trial = Fitting(
+                default_depth=self._default_depth, keep_unknown=self._keep_unknown, keep_digits=self._keep_digits
+            )
             trial._trials = self._trials
             known = self._trials[branch, path] = value, trial.fit(value, branch, path, secret), trial
         return known[1:]
@@ -198,9 +204,9 @@ class Fitting:
             self.repairs.append("made further repairs, too many to list")
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, *, keep_digits: bool = False) -> Any:
     """A copy within the nesting limit, with floats for the Decimals of long numbers."""
-    return Fitting().fit(value, _ANYTHING)
+    return Fitting(keep_digits=keep_digits).fit(value, _ANYTHING)
 
 
 def _should_trim(value: str, stripped: str, shape: Shape) -> bool:

@@ -1,7 +1,9 @@
 """A skill's output against its schema: a function's value as it is, and a model's answer read tolerantly."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from datetime import datetime, time
+from functools import cached_property, partial
 from typing import Any
 
 from skilldeck.core.data import JsonObject
@@ -25,6 +27,25 @@ _MOST_READINGS = 20
 Reading = tuple[Any, tuple[str, ...]]
 
 
+def _is_read_by(parse: Callable[[str], object], text: str) -> bool:
+    try:
+        parse(text.upper().replace(":60", ":59"))  # a leap second is a time too
+    except ValueError:
+        return False
+    return True
+
+
+# A result has been made by the time it is checked. These are what programs mean by each format, which is more than
+# its grammar allows: a time with no offset, an address with a space or in Chinese, a pattern in Python's dialect.
+_RESULT_FORMATS: dict[str, Callable[[str], bool]] = {
+    "date-time": partial(_is_read_by, datetime.fromisoformat),
+    "time": partial(_is_read_by, time.fromisoformat),
+    "uri": lambda text: ":" in text,
+    "email": lambda text: "@" in text,
+    "regex": lambda text: True,
+}
+
+
 class OutputChecker:
     def __init__(self, schema: JsonObject) -> None:
         self._schema = schema
@@ -33,11 +54,15 @@ class OutputChecker:
     def _document(self) -> Document:
         return Document(self._schema)
 
+    @cached_property
+    def _for_results(self) -> Document:
+        return Document(self._schema, _RESULT_FORMATS)
+
     def check(self, value: Any) -> Failure | None:
         try:
-            if self._document.validator.is_valid(value):
+            if self._for_results.validator.is_valid(value):
                 return None
-            return refuse("invalid_output", find_problems(self._document, value, []))
+            return refuse("invalid_output", find_problems(self._for_results, value, []))
         except (ValueError, Unreadable):
             return Failure("invalid_output", "The output holds a value that JSON cannot express.")
 

@@ -1,7 +1,9 @@
 """A schema seen from one value's place in it, with references followed and `allOf` merged. Built as it is needed."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote
 
@@ -24,6 +26,11 @@ _TYPE_OF = {
     tuple: "array",
     dict: "object",
 }
+# As ISO 8601 and Python write it. The format's own grammar has no sign or fraction, and refuses "PT1H30S".
+_DURATION = r"-?P(?!$)(\d+Y)?(\d+M)?(\d+W)?(\d+D)?(T(?!$)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?"
+_INPUT_FORMATS: dict[str, Callable[[str], bool]] = {
+    "duration": lambda text: re.fullmatch(_DURATION, text, re.ASCII) is not None
+}
 
 Part = tuple[Path, JsonObject]
 
@@ -31,7 +38,8 @@ Part = tuple[Path, JsonObject]
 def compile_schema(schema: JsonObject, **options: Any) -> "jsonschema_rs.Validator":
     import jsonschema_rs  # slow to import, and many commands never validate
 
-    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True, **options)
+    formats = _INPUT_FORMATS | options.pop("formats", {})
+    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True, formats=formats, **options)
 
 
 def _never_fetch(address: str) -> NoReturn:
@@ -45,14 +53,16 @@ def type_of(value: object) -> str:
 class Document:
     """A whole schema, and the shapes made from it so far."""
 
-    def __init__(self, schema: JsonObject) -> None:
+    def __init__(self, schema: JsonObject, formats: Mapping[str, Callable[[str], bool]] | None = None) -> None:
+        """`formats` replace the usual checks of those names."""
         self.schema = schema
+        self._formats = dict(formats or {})
         self._shapes: dict[tuple[frozenset[Path], frozenset[Path]], Shape] = {}
         self.root = self.shape([((), schema)])
 
     @cached_property
     def validator(self) -> "jsonschema_rs.Validator":
-        return compile_schema(self.schema)
+        return compile_schema(self.schema, formats=self._formats)
 
     @cached_property
     def _registry(self) -> "jsonschema_rs.Registry":
@@ -80,7 +90,7 @@ class Document:
     def validator_at(self, paths: Iterable[Path]) -> "jsonschema_rs.Validator":
         pointers = ("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path) for path in paths)
         references = [{"$ref": f"{_ROOT}#{quote(pointer)}"} for pointer in pointers]
-        return compile_schema({"allOf": references or [True]}, registry=self._registry)
+        return compile_schema({"allOf": references or [True]}, registry=self._registry, formats=self._formats)
 
     def shape(self, parts: Iterable[tuple[Path, Any]], chosen: frozenset[Path] = frozenset()) -> "Shape":
         """The shape of a value that must fit all of `parts`. `chosen` lists the choices already made among them."""
@@ -155,6 +165,19 @@ class Shape:
         return [variant for alternative in self.alternatives for variant in alternative.variants] or [self]
 
     @cached_property
+    def holds_decimal(self) -> bool:
+        """pydantic writes a Decimal as a choice of a number, and then a string."""
+        return any(
+            first.get("type") == "number" and second.get("type") == "string" and second.options is None
+            for first, second in pairwise(self.variants)
+        )
+
+    @cached_property
+    def takes_decimal_text(self) -> bool:
+        formats = [variant.get("format") for variant in self.variants if "string" in variant.types]
+        return self.holds_decimal or "decimal" in formats
+
+    @cached_property
     def trims(self) -> bool:
         return self.get("trim") is True
 
@@ -195,6 +218,14 @@ class Shape:
             for name, shape in self.properties.items()
             if shape.has("default") and name not in self.required and shape.accepts(shape.get("default"))
         }
+
+    @cached_property
+    def is_patch(self) -> bool:
+        """An argument that lists changes, where naming a field differs from leaving it to its default.
+
+        A schema cannot say so, but such a model requires nothing, and has fields that default to null.
+        """
+        return not self._is_root and not self.required and None in self.defaults.values()
 
     @property
     def _is_root(self) -> bool:

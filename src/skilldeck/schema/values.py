@@ -7,7 +7,6 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cache, lru_cache
 from ipaddress import IPv6Address
-from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -46,7 +45,7 @@ def canonical(value: Any, shape: Shape, filling: frozenset[Shape] = frozenset())
     if isinstance(value, str):
         return _text(value, shape)
     if isinstance(value, float):
-        if value.is_integer() and abs(value) < 2**63 and not _holds_decimal(shape):
+        if value.is_integer() and abs(value) < 2**63 and not shape.holds_decimal:
             return int(value)
         return _number(Decimal(repr(value)))
     if isinstance(value, Decimal):
@@ -73,6 +72,8 @@ def _variant_for(value: Any, shape: Shape) -> Shape:
 
 
 def _object(value: JsonObject, shape: Shape, filling: frozenset[Shape]) -> JsonObject:
+    if shape.is_patch:
+        return {name: canonical(item, shape.key(name) or shape.anything, filling) for name, item in value.items()}
     spelt = {}
     for name, item in value.items():
         field = shape.key(name) or shape.anything
@@ -120,16 +121,8 @@ def _is_number(text: str, shape: Shape) -> bool:
         return "integer" in shape.types
     if any(variant.get("format") in _NUMBER_FORMATS for variant in shape.variants):
         return True
-    # `float | str` has the same schema as a Decimal, so digits that begin like a code, as "007" does, stay text.
-    return _holds_decimal(shape) and not _CODE.match(text)
-
-
-def _holds_decimal(shape: Shape) -> bool:
-    """pydantic writes a Decimal as a choice of a number, and then a string."""
-    return any(
-        first.get("type") == "number" and second.get("type") == "string" and second.options is None
-        for first, second in pairwise(shape.variants)
-    )
+    # Outside our own hints, `float | str` can have a Decimal's schema, so what begins like a code, "007", stays text.
+    return shape.holds_decimal and not _CODE.match(text)
 
 
 def _number(number: Decimal) -> int | float | str:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import partial
 from types import CodeType
 from typing import Any, Literal
 
@@ -16,7 +15,8 @@ from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.docstrings import read_docstring
-from skilldeck.kinds.function.signature import Signature, innermost
+from skilldeck.kinds.function.signature import Signature
+from skilldeck.kinds.function.wrapping import innermost, named_layer
 from skilldeck.schema.normalise import normalise, normalise_full
 from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import CallFields, build_skill, errors_at, schema_errors
@@ -48,7 +48,7 @@ def describe_function(
 ) -> tuple[Skill, tuple[str, ...]]:
     """The skill without its body, and the patterns of the files that its decorator asks to store."""
     inner = innermost(function)
-    named = _named(function)
+    named = named_layer(function)
     code = getattr(inner, "__code__", None)
     options = {"id": name or named.__name__} | getattr(inner, MARK, {}) | getattr(function, MARK, {})
     document = SourceDocument(options, code.co_filename, {"": code.co_firstlineno}) if code else SourceDocument(options)
@@ -83,13 +83,6 @@ def describe_function(
 def _is_unbound_method(function: Callable[..., Any]) -> bool:
     in_a_class = inspect.isfunction(function) and "." in function.__qualname__.rpartition("<locals>.")[2]
     return in_a_class and next(iter(inspect.signature(function).parameters), "") == "self"
-
-
-def _named(function: Any) -> Any:
-    """What carries the name and docstring."""
-    if hasattr(function, "__name__"):
-        return function
-    return _named(function.func) if isinstance(function, partial) else type(function)
 
 
 def _flagged(document: SourceDocument, schema: JsonObject, fields: _Options) -> JsonObject:

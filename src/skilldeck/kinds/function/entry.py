@@ -9,7 +9,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
-from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
+from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION, PASSED_ALONG
 from skilldeck.sources.code import Bundle, importing, module_origin, parse_python, source_digest, top_level_names
 from skilldeck.sources.loader import imports_for_reading, split_entry
 
@@ -69,5 +69,10 @@ def _takes_input(function: ast.FunctionDef | ast.AsyncFunctionDef, dependencies:
             return parameter.arg == "ctx"
         return bool(CONTEXT_ANNOTATION.fullmatch(ast.unparse(parameter.annotation)))
 
+    rest, others = function.args.vararg, function.args.kwarg
+    if rest and (rest.annotation or not PASSED_ALONG.fullmatch(rest.arg)):
+        return True
+    if others and others.annotation:
+        return True
     parameters = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
     return not all(each.arg in dependencies or is_injected(each) for each in parameters)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -55,14 +56,19 @@ class Hint:
         else:
             from pydantic import PydanticUserError
 
+            from skilldeck.kinds.function.pydantic_schemas import SchemaWriter
+
             try:
-                schema = self._adapter.json_schema(mode=mode, ref_template=f"#/$defs/{prefix}{{model}}")
+                template = f"#/$defs/{prefix}{{model}}"
+                schema = self._adapter.json_schema(mode=mode, ref_template=template, schema_generator=SchemaWriter)
             except PydanticUserError as error:
                 raise TypeError(error.message) from None
         if "$defs" in schema:
             schema["$defs"] = {prefix + name: each for name, each in schema["$defs"].items()}
         for _, part in descend(schema):
             part.pop("title", None)  # it repeats the name, at a cost in tokens
+            if mode == "validation":
+                _keep_apart_from_decimal(part.get("anyOf", []))
             if any(each.get("format") == "password" for each in (part, *part.get("anyOf", ()))):
                 part["secret"] = True
                 part.pop("default", None)  # pydantic's row of stars, which must not be filled in
@@ -72,6 +78,14 @@ class Hint:
                 if isinstance(note, str):
                     schema["description"] = note
         return schema
+
+
+def _keep_apart_from_decimal(choices: list[JsonObject]) -> None:
+    """A number and then a string is how a Decimal is known, so `float | str` is written the other way round."""
+    for at, (first, second) in enumerate(list(pairwise(choices))):
+        looks_alike = first.get("type") == "number" and second.get("type") == "string"
+        if looks_alike and first.get("title") != "Decimal" and second.keys().isdisjoint({"enum", "const"}):
+            choices[at : at + 2] = second, first
 
 
 def _suits_msgspec(annotation: Any) -> bool:

@@ -31,7 +31,8 @@ class FunctionReader(Reader):
 
     def claims(self, file: SourceFile) -> bool:
         if file.suffix in self.unclaimed_suffixes:
-            return not _DEFINITION_KEYS.isdisjoint(file.top_keys)
+            describes_an_api = "swagger" in file.top_keys  # that has `parameters` too
+            return not describes_an_api and not _DEFINITION_KEYS.isdisjoint(file.top_keys)
         return file.suffix == ".py"
 
     def finds_skills_in(self, file: SourceFile) -> bool | None:
@@ -71,6 +72,9 @@ class FunctionKind(Kind[FunctionBody]):
         from skilldeck.kinds.function.runner import FunctionRunner
 
         return FunctionRunner(resources, self.default_timeout)
+
+    def default_depth(self, skill: Skill) -> int:
+        return 1  # a model argument must know which of its fields the call named
 
     def implementation(self, skill: Skill) -> Implementation:
         body = self.body(skill)

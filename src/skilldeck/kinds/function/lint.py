@@ -77,6 +77,8 @@ def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str
         for each in (*positional, *arguments.kwonlyargs)
         if each.arg not in skill.dependencies and not _is_context(each)
     }
+    if arguments.vararg:
+        taken[arguments.vararg.arg] = None  # a list, whatever its items are
     declared, required = skill.input_schema.get("properties", {}), skill.input_schema.get("required", ())
     for name, schema in declared.items():
         place = place_of(skill, name)

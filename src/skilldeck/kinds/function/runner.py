@@ -38,7 +38,7 @@ class FunctionRunner(Runner):
         loaded = self._loaded.get(skill.id, {}).get(skill.version)
         if loaded is None or loaded.bound is not bound:
             function, imports = (bound, None) if bound else await in_thread(partial(self._import, skill))
-            loaded = _Loaded(Signature(function, skill.dependencies), bound, imports)
+            loaded = _Loaded(Signature(function, skill.dependencies, skill.input_schema), bound, imports)
         self._keep(skill, loaded)
         if skill.isolation == "process":
             return partial(self._call_isolated, loaded, skill.timeout or self._default_timeout)

@@ -3,86 +3,105 @@
 import inspect
 import re
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
-from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from types import GenericAlias, SimpleNamespace
+from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ClientError, SkilldeckError
-from skilldeck.core.plain import to_plain
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Context
 from skilldeck.kinds.function.declared import DeclaredResult
+from skilldeck.kinds.function.defaults import filler_of_inner_defaults, has_inner_defaults
 from skilldeck.kinds.function.hints import Hint
+from skilldeck.kinds.function.inputs import Input
+from skilldeck.kinds.function.wrapping import fixed_names, innermost, signature_of
+from skilldeck.schema.strict import fingerprint
 
 CONTEXT_ANNOTATION = re.compile(r"""['"]?(Optional\[)?['"]?(skilldeck\.)?Context['"]?(\]| \| None)?['"]?""")
-
-
-def innermost(function: Callable[..., Any]) -> Any:
-    """The plain function under partials, wrappers, bound methods and callable objects."""
-    inner = inspect.unwrap(function)
-    if isinstance(inner, partial):
-        return innermost(inner.func)
-    if inspect.ismethod(inner):
-        return innermost(inner.__func__)
-    if not inspect.isroutine(inner) and not inspect.isclass(inner) and inspect.isfunction(type(inner).__call__):
-        return innermost(type(inner).__call__)
-    return inner
+PASSED_ALONG = re.compile(r"args?|a|_.*")  # with no type, what a wrapper calls the arguments that are not its own
 
 
 class Signature:
-    def __init__(self, function: Callable[..., Any], dependencies: Sequence[str] = ()) -> None:
+    def __init__(
+        self, function: Callable[..., Any], dependencies: Sequence[str] = (), schema: JsonObject | None = None
+    ) -> None:
+        """`schema` is the one that the arguments of `call` have passed."""
         self._function = function
         self._inner = innermost(function)
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__))) or (
             isinstance(function, partial) and inspect.iscoroutinefunction(self._inner)
         )
         try:
-            self._signature = inspect.signature(function)
+            self._signature = signature_of(function)
         except (TypeError, ValueError):
             raise SkilldeckError(f"{function!r} has no signature to read.", "Wrap it in a function.") from None
+        self._fixed = fixed_names(function)
         self._contexts: list[str] = []
         self._dependencies: list[str] = []
-        self._inputs: dict[str, Parameter] = {}
-        self._hints: dict[str, Hint] = {}
-        self._problems: dict[str, str] = {}  # fatal only when the schema must come from the hints
-        self._fields: dict[str, Any] = {}  # pydantic's Field(...), given as a default
-        self._is_open = False
-        fixed = function.keywords if isinstance(function, partial) else {}
+        self._inputs: dict[str, Input] = {}
+        self._rest = ""  # the name of `*args`, if a caller fills it
+        self._others: Input | None = None  # each value of `**kwargs`
         for name, parameter in self._signature.parameters.items():
             if parameter.kind is Parameter.VAR_KEYWORD:
-                self._is_open = True
+                self._read_others(parameter, dependencies)
             elif name in dependencies:
                 self._dependencies.append(name)
-            elif parameter.kind is not Parameter.VAR_POSITIONAL and name not in fixed:
+            elif parameter.kind is Parameter.VAR_POSITIONAL:
+                self._read_rest(parameter)
+            elif name not in self._fixed:
                 self._read(parameter)
-        self._positional = [p for p in self._signature.parameters.values() if p.kind is Parameter.POSITIONAL_ONLY]
+
+        schema = schema or {}
+        self._stated_defaults = {
+            name: fingerprint(field["default"])
+            for name, field in schema.get("properties", {}).items()
+            if isinstance(field, dict) and "default" in field
+        }
+        self._filler = filler_of_inner_defaults(schema, self._hinted()) if has_inner_defaults(schema) else None
 
     def _read(self, parameter: Parameter) -> None:
-        name = parameter.name
+        name, problem = parameter.name, ""
         try:
             annotation = self._resolved(parameter.annotation)
         except Exception as error:  # an annotation is any expression
-            if CONTEXT_ANNOTATION.fullmatch(str(parameter.annotation)):
-                self._contexts.append(name)
-                return
-            annotation = Any
-            self._problems[name] = f"cannot be resolved ({error}). Define or import the type at the top of the module."
-        if Context in (annotation, *get_args(annotation)) or (
-            name == "ctx" and parameter.annotation is Parameter.empty
-        ):
+            annotation = Context if CONTEXT_ANNOTATION.fullmatch(str(parameter.annotation)) else Any
+            problem = f"cannot be resolved ({error}). Define or import the type at the top of the module."
+        is_bare_context = name == "ctx" and parameter.annotation is Parameter.empty
+        if is_bare_context or Context in (annotation, *get_args(annotation)):
             self._contexts.append(name)
             return
-        self._inputs[name] = parameter
-        if type(parameter.default).__name__ == "FieldInfo":
-            self._fields[name] = parameter.default
-            annotation = Annotated[annotation, parameter.default]
-        try:
-            self._hints[name] = Hint(annotation)
-        except TypeError:
-            self._problems[name] = _NO_JSON_FORM
+        self._inputs[name] = Input(name, annotation, parameter.default)
+        self._inputs[name].problem = problem or self._inputs[name].problem
+
+    def _read_rest(self, parameter: Parameter) -> None:
+        """`*amounts: float` is a list under that name."""
+        item = self._resolved_or_any(parameter.annotation)
+        if item in (Any, object) and PASSED_ALONG.fullmatch(parameter.name):
+            return
+        rest = Input(parameter.name, GenericAlias(list, item), optional=True)
+        if not rest.problem:
+            self._rest = parameter.name
+            self._inputs[parameter.name] = rest
+
+    def _read_others(self, parameter: Parameter, dependencies: Sequence[str]) -> None:
+        """`**options: Unpack[Paint]` stands for the fields of that TypedDict."""
+        annotation = self._resolved_or_any(parameter.annotation)
+        if getattr(get_origin(annotation), "_name", "") != "Unpack":  # of typing, or of typing_extensions
+            others = Input(parameter.name, annotation)
+            self._others = Input(parameter.name, Any) if others.problem else others
+            return
+        [fields] = get_args(annotation)
+        for name, hint in get_type_hints(fields, include_extras=True).items():
+            required = name in fields.__required_keys__
+            if get_origin(hint) in (Required, NotRequired):  # in a quoted hint, `__required_keys__` misses these
+                required, hint = get_origin(hint) is Required, get_args(hint)[0]
+            if name in dependencies:
+                self._dependencies.append(name)
+            elif name not in self._fixed:
+                self._inputs[name] = Input(name, hint, optional=not required)
 
     def _resolved(self, annotation: Any) -> Any:
         if annotation is Parameter.empty:
@@ -98,48 +117,38 @@ class Signature:
         holder = SimpleNamespace(__annotations__={"hint": annotation})
         return get_type_hints(holder, names, nearer, include_extras=True)["hint"]
 
+    def _resolved_or_any(self, annotation: Any) -> Any:
+        try:
+            return self._resolved(annotation)
+        except Exception:  # an annotation is any expression
+            return Any
+
+    def _hinted(self) -> Iterator[JsonObject]:
+        for each in filter(None, (*self._inputs.values(), self._others)):
+            definitions: JsonObject = {}
+            with suppress(SkilldeckError):
+                yield each.schema(definitions) | {"$defs": definitions}
+
     def input_schema(self, descriptions: Mapping[str, str], secret: Sequence[str] = ()) -> JsonObject:
         properties: JsonObject = {}
         definitions: JsonObject = {}
-        required = []
-        for name, parameter in self._inputs.items():
-            try:
-                if name not in self._problems:
-                    properties[name] = self._property(name, definitions)
-            except TypeError:
-                self._problems[name] = _NO_JSON_FORM
-            if name in self._problems:
-                raise SkilldeckError(f"The type of the parameter {name!r} {self._problems[name]}")
-            schema = properties[name]
-            if name in descriptions:
-                schema.setdefault("description", descriptions[name])
+        for name, each in self._inputs.items():
+            schema = properties[name] = each.schema(definitions)
+            if description := descriptions.get(name) or descriptions.get(f"*{name}"):
+                schema.setdefault("description", description)
             if name in secret:
                 schema["secret"] = True
-            default = self._default(parameter)
-            schema.pop("default", None)
-            if default is Parameter.empty:
-                required.append(name)
-            elif default is not None and "secret" not in schema and not self._is_made_anew(name):
-                with suppress(ValueError):
-                    schema["default"] = to_plain(default)
-        optional = {"required": required, "$defs": definitions, "additionalProperties": self._is_open}
+            default = None if "secret" in schema else each.default_to_publish()
+            if default is not None:
+                schema["default"] = default
+        others: JsonObject | bool = False
+        if self._others:
+            others = True
+            with suppress(SkilldeckError):
+                others = self._others.schema(definitions) or True
+        required = [name for name, each in self._inputs.items() if each.is_required]
+        optional = {"required": required, "$defs": definitions, "additionalProperties": others}
         return {"type": "object", "properties": properties} | {key: value for key, value in optional.items() if value}
-
-    def _property(self, name: str, definitions: JsonObject) -> JsonObject:
-        schema = self._hints[name].schema("validation")
-        if any(definitions.get(key, each) != each for key, each in schema.get("$defs", {}).items()):
-            schema = self._hints[name].schema("validation", prefix=f"p{len(definitions)}_")
-        definitions.update(schema.pop("$defs", {}))
-        return schema
-
-    def _is_made_anew(self, name: str) -> bool:
-        return name in self._fields and self._fields[name].default_factory is not None
-
-    def _default(self, parameter: Parameter) -> Any:
-        field = self._fields.get(parameter.name)
-        if field is None:
-            return parameter.default
-        return Parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
 
     def output_schema(self) -> JsonObject | None:
         """None where the return type says nothing, or nothing that JSON Schema can."""
@@ -151,14 +160,16 @@ class Signature:
 
     def call(self, arguments: JsonObject, context: Context) -> Any:
         """The function's value, or its awaitable. `arguments` have passed the skill's schema."""
-        values = {name: self._converted(name, value) for name, value in arguments.items()}
-        for name in self._fields.keys() - values.keys():
-            values[name] = self._default(self._inputs[name])
+        if self._filler:
+            arguments = self._filler.check(arguments).arguments
+        # What a partial fixes is not the caller's to set, even through `**kwargs`.
+        values = {name: self._value(name, value) for name, value in arguments.items() if name not in self._fixed}
+        for name, each in self._inputs.items():
+            if name not in values and not each.python_knows_default and not each.is_required:
+                values[name] = each.default(values)
         values.update({name: context.dependencies[name] for name in self._dependencies})
         values.update(dict.fromkeys(self._contexts, context))
-        if self._is_open and isinstance(self._function, partial):
-            values.update(self._function.keywords)  # what a partial fixes is not the caller's to set
-        leading = [values.pop(parameter.name, parameter.default) for parameter in self._positional]
+        leading = self._take_positional(values)
         result = self._function(*leading, **values)
         return self._awaited(result) if inspect.isawaitable(result) else self._as_declared(result)
 
@@ -180,21 +191,19 @@ class Signature:
         except Exception:  # an annotation is any expression
             return None
 
-    def _converted(self, name: str, value: Any) -> Any:
-        hint = self._hints.get(name)
-        if hint is None or (value is None and self._inputs[name].default is None):
-            return value
-        try:
-            return hint.convert(value)
-        except ValueError as error:
-            raise ClientError(_explained(name, error), "Correct the value and call again.") from None
+    def _value(self, name: str, value: Any) -> Any:
+        each = self._inputs.get(name)
+        if each is None:
+            return self._others.convert(value, name) if self._others else value
+        # A default that was filled in from the schema arrives as the function wrote it: a tuple stays a tuple.
+        stated = self._stated_defaults.get(name)
+        if stated and stated == fingerprint(value) and each.is_default(value):
+            return each.own_default()
+        return each.convert(value)
 
-
-_NO_JSON_FORM = "has no JSON form. Use a plain type, dataclass or model, or name the parameter in `dependencies`."
-
-
-def _explained(name: str, error: ValueError) -> str:
-    """Without the value, which may be secret."""
-    if not hasattr(error, "errors"):
-        return f"{name}: {error}"
-    return "; ".join(f"{'.'.join([name, *map(str, each['loc'])])}: {each['msg']}" for each in error.errors()[:5])
+    def _take_positional(self, values: dict[str, Any]) -> list[Any]:
+        """Removes from `values` those that cannot go by name."""
+        rest = values.pop(self._rest, []) if self._rest else []
+        kinds = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD) if rest else (Parameter.POSITIONAL_ONLY,)
+        leading = [each for each in self._signature.parameters.values() if each.kind in kinds]
+        return [*(values.pop(each.name, each.default) for each in leading), *rest]
