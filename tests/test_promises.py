@@ -1,15 +1,12 @@
 """What was released keeps working: names, flags and routes, and the homes that users have stored."""
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support import surface
-from support.stored_home import HOMES
+from support.restoring import HOMES, STORED_FORMATS, restore
 
-from skilldeck.store.format import FORMAT
 from skilldeck.testing import ScriptedModel
 
 PROMISES = Path(__file__).parent / "data/promises"
@@ -59,15 +56,11 @@ def with_only_the_keys_of(then, now):
     return now
 
 
-@pytest.mark.parametrize(
-    "number", [number for number in range(1, FORMAT + 1) if (HOMES / f"format-{number}.sql").exists()]
-)
+@pytest.mark.parametrize("number", STORED_FORMATS)
 class TestAStoredHome:
     @pytest.fixture(autouse=True)
-    def restored(self, tmp_path, number):
-        (tmp_path / ".skilldeck").mkdir()
-        with closing(sqlite3.connect(tmp_path / ".skilldeck/deck.db")) as database:
-            database.executescript((HOMES / f"format-{number}.sql").read_text("utf-8"))
+    def restored(self, tmp_path, number, either_database):
+        restore(f"format-{number}", tmp_path / ".skilldeck", either_database)
 
     def test_it_shows_all_that_it_showed(self, cli, number):
         then = json.loads((HOMES / f"format-{number}.json").read_text("utf-8"))

@@ -1,4 +1,4 @@
-"""Makes the stored home of the present format: `python tests/support/stored_home.py`, with `tests` on PYTHONPATH.
+"""Makes the stored homes of the present format: `python tests/support/stored_home.py`, with `tests` on PYTHONPATH.
 
 Run it once for each new format. The homes of released formats are never made again.
 """
@@ -9,7 +9,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from support import unfinished_runs
 from support.commands import Commands, write
+from support.restoring import HOMES
 from support.shop import case, evaluate
 
 import skilldeck
@@ -17,7 +19,6 @@ from skilldeck import Deck
 from skilldeck.store.format import FORMAT
 from skilldeck.testing import ScriptedModel, call
 
-HOMES = Path(__file__).parents[1] / "data/homes"
 PROJECT = {
     "skilldeck.toml": "",
     "skills/shop.py": '''
@@ -68,7 +69,17 @@ def fill(folder):
     return asked.id, paused.id
 
 
-def main():
+def keep(name, text, scratch):
+    portable = text.replace(scratch, "/shop").replace(skilldeck.__path__[0], "/site-packages/skilldeck")
+    (HOMES / name).write_text(portable + "\n", "utf-8")
+
+
+def dump(folder):
+    with closing(sqlite3.connect(folder / ".skilldeck/deck.db")) as database:
+        return "\n".join(database.iterdump())
+
+
+def make_home():
     with tempfile.TemporaryDirectory() as scratch:
         folder, cli = Path(scratch), Commands(scratch)
         asked, paused = fill(folder)
@@ -77,12 +88,16 @@ def main():
         views = ["history login", "diff login 1.0.0 1.0.1", "runs", f"trace {asked}", f"trace {paused}"]
         views += ["cases", f"cases show {asked}", "eval --list", "eval --history", "token list"]
         shown = json.dumps({view: cli.json(*view.split()) for view in views}, ensure_ascii=False, indent=1)
-        with closing(sqlite3.connect(folder / ".skilldeck/deck.db")) as database:
-            dump = "\n".join(database.iterdump())
-        for suffix, text in (("sql", dump), ("json", shown)):
-            portable = text.replace(scratch, "/shop").replace(skilldeck.__path__[0], "/site-packages/skilldeck")
-            (HOMES / f"format-{FORMAT}.{suffix}").write_text(portable + "\n", "utf-8")
+        keep(f"format-{FORMAT}.json", shown, scratch)
+        keep(f"format-{FORMAT}.sql", dump(folder), scratch)
+
+
+def make_unfinished_runs():
+    with tempfile.TemporaryDirectory() as scratch:
+        unfinished_runs.fill(Path(scratch))
+        keep(f"format-{FORMAT}-unfinished.sql", dump(Path(scratch)), scratch)
 
 
 if __name__ == "__main__":
-    main()
+    make_home()
+    make_unfinished_runs()

@@ -31,7 +31,7 @@ _PENDING_POSTINGS = 10_000_000
 _PENDING_TERMS = 300_000
 _HIGH_BYTES = slice(3 if sys.byteorder == "little" else 0, None, 4)
 _APPEND = """
-INSERT INTO postings VALUES (?1, ?2, ?3) ON CONFLICT (term)
+INSERT INTO postings (term, numbers, impacts) VALUES (?1, ?2, ?3) ON CONFLICT (term)
 DO UPDATE SET numbers = CAST(numbers || ?2 AS BLOB), impacts = CAST(impacts || ?3 AS BLOB)
 """
 _SCHEMA = """
@@ -189,12 +189,15 @@ class _Update:
             self._put_hints(number, source, latest)
         self._flush()
         state = replace(self._state, revision=revision, cursor=cursor)
-        self._execute("REPLACE INTO state VALUES (1, ?)", (json.encode(state),))
+        self._execute("REPLACE INTO state (one, data) VALUES (1, ?)", (json.encode(state),))
 
     def _number(self, skill_id: str) -> int:
         """The skill's number, which is stamped as changed."""
         size, stamp = self._state.size, self._state.stamp
-        sql = "INSERT INTO numbers VALUES (?1, ?2, ?3) ON CONFLICT (skill) DO UPDATE SET stamp = ?3 RETURNING number"
+        sql = (
+            "INSERT INTO numbers (number, skill, stamp) VALUES (?1, ?2, ?3)"
+            " ON CONFLICT (skill) DO UPDATE SET stamp = ?3 RETURNING number"
+        )
         [(number,)] = self._execute(sql, (size, skill_id, stamp))
         if number == size:
             self._state = replace(self._state, size=size + 1, entries_stamp=stamp)
@@ -211,7 +214,8 @@ class _Update:
         if entry:
             terms = self._post(number, "", old_terms, entry.impacts)
             row = (number, content, terms, entry.headline, entry.pack, entry.needs, json.encode(entry.summary))
-            self._execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            columns = "number, digest, terms, headline, pack, needs, summary"
+            self._execute(f"REPLACE INTO entries ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         else:
             self._post(number, "", old_terms, {})
             self._execute("DELETE FROM entries WHERE number = ?", (number,))
@@ -226,7 +230,8 @@ class _Update:
         present = self._execute("SELECT 1 FROM entries WHERE number = ?", (number,)).fetchone()
         impacts = hint_impacts(reversed(requests)) if present else {}
         terms = self._post(number, PREFIXES[source], old_terms, impacts)
-        self._execute("REPLACE INTO hints VALUES (?, ?, ?, ?)", (number, source, terms, json.encode(requests)))
+        sql = "REPLACE INTO hints (number, source, terms, requests) VALUES (?, ?, ?, ?)"
+        self._execute(sql, (number, source, terms, json.encode(requests)))
         count = self._state.hinted.get(source, 0) + bool(terms) - bool(old_terms)
         self._state = replace(self._state, hinted={**self._state.hinted, source: count})
 

@@ -79,6 +79,11 @@ def fingerprint(scope: str, skill_id: str, values: JsonObject) -> str:
     return digest([scope, skill_id, values])
 
 
+def format_1_fingerprint(scope: str, skill_id: str, arguments: JsonObject) -> str:
+    """That of an entry whose run was pruned before format 2, which left nothing to work out a new one from."""
+    return digest([scope, skill_id, _with_whole_numbers(arguments)])
+
+
 def request_and_origin(message_id: str, run_id: str, key: str) -> tuple[str, str]:
     """Those of the step at `key`. A workflow's step that pursues a goal is a request of its own."""
     conversation = keys.conversation_of(key)
@@ -136,6 +141,16 @@ def decide(name: str, state: State, request: str) -> Statement:
     """Put down a person's word on a write in doubt, as given for `request`."""
     sql = "UPDATE writes SET state = ?, request = ? WHERE run = ? AND key = ? AND state IN (?, ?, ?)"
     return Statement(sql, (state, request, *place_of(name), *IN_DOUBT))
+
+
+def _with_whole_numbers(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_whole_numbers(item) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value
 
 
 def _name(run: str, key: str) -> str:

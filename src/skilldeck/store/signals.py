@@ -86,4 +86,4 @@ class Signals:
     def watched_owners(self) -> list[str]:
         with self._lock:
             owners = [topic.removeprefix(_OWNER) for topic in self._listeners if topic.startswith(_OWNER)]
-        return [owner for owner in owners if owner != TEMPORAL_OWNER]
+        return [owner for owner in owners if owner not in ("", TEMPORAL_OWNER)]  # neither names a process

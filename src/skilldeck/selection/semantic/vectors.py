@@ -72,6 +72,6 @@ def _vectors(path: Path, encoder: Encoder, owners: Mapping[str, str], keep: str 
                 found.update(zip(keys, (vector.tobytes() for vector in vectors), strict=True))
                 with transaction(connection, write=True):
                     rows = [(key, owners[texts[key]], found[key]) for key in keys]
-                    connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+                    connection.executemany("REPLACE INTO vectors (key, owner, vector) VALUES (?, ?, ?)", rows)
                 advance(len(keys))
     return {texts[key]: np.frombuffer(vector, "<f2").astype(np.float32) for key, vector in found.items()}
