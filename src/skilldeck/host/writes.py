@@ -46,6 +46,7 @@ class WriteGuard:
     ) -> None:
         self._journal = journal
         self._store = journal.store
+        self._call = call
         self._repeatable = repeatable
         self._has_steps = has_steps
         self._confirmed = confirmed
@@ -153,7 +154,12 @@ class WriteGuard:
         return self._is_equal(entry) or (self._may_be_reworded and is_known and entry.origin != self._write.origin)
 
     def _is_equal(self, entry: Entry) -> bool:
-        return entry.fingerprint == self._write.fingerprint
+        if entry.fingerprint == self._write.fingerprint:
+            return True
+        if entry.origin:
+            return False
+        scope, call = self._journal.spec.scope, self._call
+        return entry.fingerprint == ledger.format_1_fingerprint(scope, call.skill, call.arguments)
 
     async def _outcome_of(self, entry: Entry) -> Outcome:
         step = await self._store.run(partial(self._store.runs.step, entry.run, entry.key))

@@ -18,6 +18,7 @@ from skilldeck.temporal.messages import waiting_queue
 from skilldeck.temporal.workflow import RunWorkflow
 
 _DRAIN = timedelta(seconds=30)
+_HEAD_START_SECONDS = 10
 _WAITING_AT_ONCE = 100_000  # each costs a little memory, and its heartbeats
 _INTERPRETERS = ("skilldeck.engine.preset", "skilldeck.engine.prompt", "skilldeck.engine.workflow.interpreter")
 
@@ -44,8 +45,9 @@ async def working(ports: Ports, root: Path, concurrency: int) -> AsyncIterator[s
         max_concurrent_activities=_WAITING_AT_ONCE,
         graceful_shutdown_timeout=_DRAIN,
     )
+    replacing = asyncio.create_task(replace_earlier_workflows(ports, client))
+    await asyncio.wait([replacing], timeout=_HEAD_START_SECONDS)  # or their tasks would be logged as errors here
     async with for_steps, for_waiting:
-        replacing = asyncio.create_task(replace_earlier_workflows(ports, client))
         try:
             yield options.task_queue
         finally:
