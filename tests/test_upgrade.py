@@ -131,7 +131,7 @@ class TestUnfinishedRuns:
     "damage",
     [
         "DELETE FROM steps WHERE kind = 'prepare' AND run = ?",
-        "UPDATE steps SET data = '{\"skill\":' WHERE kind = 'prepare' AND run = ?",
+        "UPDATE steps SET data = '{\"skill\":' WHERE key = 'turn/0/call/0/prepare' AND run = ?",
         "UPDATE steps SET data = replace(data, '1.0.0', '9.0.0') WHERE kind = 'prepare' AND run = ?",
     ],
 )
