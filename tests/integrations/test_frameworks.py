@@ -289,3 +289,12 @@ def test_a_skill_that_was_found_can_be_called_by_its_name(framework, shop, provi
     provider.add(Turn(calls=[("find_skills", {"query": "zebras"})]), Turn(calls=[("zebras", {})]), "Stripes.")
     assert framework.start() == "Stripes."
     assert "zebras" not in json.dumps(provider.requests[0]) and last_told(provider)["result"] == "stripes"
+
+
+def test_a_yes_gets_the_skill_that_the_assistant_offered(framework, shop, provider):
+    shop.add(skill(lambda: "stripes", id="zebras", description="Tell about zebras.", effect="read"))
+    provider.add("Shall I tell you about zebras?", "Stripes.")
+    framework.start()
+    framework.follow_up("Yes, please.")
+    offered = [[tool["function"]["name"] for tool in request["tools"]] for request in provider.requests]
+    assert ["zebras" in names for names in offered] == [False, True]

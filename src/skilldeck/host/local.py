@@ -109,7 +109,7 @@ class LocalHost:
                 return await self._calls.authorise(effect)
             case Invoke():
                 await self._journal.save_if_needed()
-                return await self._searching(partial(run_own_skill, self._ports, self._spec, effect))
+                return await self._searching(partial(run_own_skill, self._ports, self._spec, effect, self._room()))
             case Describe():
                 return await self._ports.consult(partial(self._input_schema, effect.reference))
             case Conclude():
@@ -122,11 +122,14 @@ class LocalHost:
 
     def _deal(self, effect: Select) -> Hand:
         earlier = self._history.messages(Conversation((), effect.earlier))
-        return self._ports.offers.deal(effect, self._spec.grants, self._spec.model, earlier)
+        return self._ports.offers.deal(effect, self._spec.grants, self._spec.model, earlier, room=self._room())
 
     def _grow(self, effect: Grow) -> Hand:
         messages = self._history.messages(effect.conversation)
-        return self._ports.offers.grow(effect.hand, messages, self._spec.grants, self._spec.model)
+        return self._ports.offers.grow(effect.hand, messages, self._spec.grants, self._spec.model, room=self._room())
+
+    def _room(self) -> int | None:
+        return self._ports.models.room(self._model)
 
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
         await self._journal.save_if_needed()
@@ -155,7 +158,8 @@ class LocalHost:
         offer = self._ports.offers.offer(effect.hand, reads_results=shortened)
         earlier = effect.conversation.earlier
         prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
-        return ModelRequest(offer.system, messages, offer.tools, prefix)
+        introduced = self._ports.offers.introduced(effect.hand)
+        return ModelRequest(offer.system, messages, offer.tools, prefix, introduced=introduced)
 
     def _secrets_in(self, broken_call: str, hand: Hand) -> list[str]:
         """A call written as text that cannot be read is never prepared, but may hold a secret all the same."""
