@@ -6,6 +6,7 @@ import sqlite3
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -42,11 +43,12 @@ async def over_mcp(url, secret):
 
 
 def test_no_route_uses_postgresql_on_the_loop(link, serve, monkeypatch):
-    on_a_loop, borrow = [], Postgres._borrow
+    on_a_loop, borrow = set(), Postgres._borrow
 
     def watched(self, first_use):
         if asyncio._get_running_loop():
-            on_a_loop.append([f"{frame.filename}:{frame.name}" for frame in traceback.extract_stack()[-12:]])
+            frames = traceback.extract_stack()
+            on_a_loop.add(" > ".join(f"{Path(frame.filename).stem}.{frame.name}" for frame in frames[-14:-1]))
         return borrow(self, first_use)
 
     monkeypatch.setattr(Postgres, "_borrow", watched)
@@ -80,7 +82,7 @@ def test_no_route_uses_postgresql_on_the_loop(link, serve, monkeypatch):
     for path in (*api, *pages, "/healthz", "/metrics"):
         root.get(path.format(**names)).raise_for_status()
     assert root.get("/runs/none", headers={"Accept": "text/html"}).status_code == 404
-    assert on_a_loop == []
+    assert not on_a_loop, "\n".join(on_a_loop)
 
 
 def test_requests_are_answered_while_another_holds_sqlites_write_lock(shop, tmp_path):
