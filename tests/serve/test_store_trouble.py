@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -46,7 +47,8 @@ def test_no_route_uses_postgresql_on_the_loop(link, serve, monkeypatch):
     on_a_loop, borrow = set(), Postgres._borrow
 
     def watched(self, first_use):
-        if asyncio._get_running_loop():
+        # An eval, and freezing a run, each have a loop to themselves, which serves nobody else.
+        if asyncio._get_running_loop() and threading.current_thread().name != "skilldeck":
             frames = traceback.extract_stack()
             on_a_loop.add(" > ".join(f"{Path(frame.filename).stem}.{frame.name}" for frame in frames[-14:-1]))
         return borrow(self, first_use)

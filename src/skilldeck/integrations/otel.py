@@ -17,6 +17,7 @@ from skilldeck.core.run import Run, RunSpec
 from skilldeck.engine import keys
 from skilldeck.execution.apparent import all_values
 from skilldeck.host.runtime import Runtime
+from skilldeck.registry.catalog import Catalog
 
 Report = Callable[[Any], None]
 
@@ -52,10 +53,14 @@ class SpanObserver:
     def _run_span(self, spec: RunSpec) -> Any:
         if spec.kind != "call":
             return self._span(spec, "invoke_agent", "skilldeck", {"agent.name": "skilldeck"} | _provider(spec.model))
-        skill = self._runtime.catalogs.current().find(spec.request)
+        skill = self._catalog().find(spec.request)
         if skill and KINDS[skill.kind].has_steps:
             return self._span(spec, "invoke_workflow", skill.id, {"workflow.name": skill.id})
         return self._open(spec, f"call {spec.request}", {})
+
+    def _catalog(self) -> Catalog:
+        """As of the run's last word from the store, since spans are made on the event loop."""
+        return self._runtime.store.revisions.as_noted(self._runtime.catalogs.current)
 
     def _call_span(self, spec: RunSpec, call: Prepared) -> Any:
         facts = {"tool.name": call.skill, "tool.type": "function", "tool.call.id": call.call_id}
@@ -112,7 +117,7 @@ class SpanObserver:
 
     def _secrets_in(self, reply: Reply, effect: AskModel) -> list[str]:
         """A reply's span ends before its calls are prepared, which is when their secrets become known."""
-        catalog = self._runtime.catalogs.current()
+        catalog = self._catalog()
         skills = (catalog.version(dealt.skill, dealt.version) for dealt in (effect.hand.skills if effect.hand else ()))
         at_risk = (effect.hand and effect.hand.more) or any(self._runtime.contracts.of(s).takes_secrets for s in skills)
         return [text for call in reply.calls for text in all_values(call.arguments)] if at_risk else []

@@ -10,6 +10,7 @@ from skilldeck.quality import evals
 from skilldeck.quality.evals import Accuracy, EvalSummary, Expected, Report, StoredCase
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService, require
 from skilldeck.serve.api.runs import Limit
+from skilldeck.serve.side_loop import on_a_side_loop
 from skilldeck.store.tokens import Token
 
 route = Routes("evals")
@@ -82,7 +83,7 @@ async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> R
     options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
     cases = await run_in_threadpool(evals.usual_cases, service.runtime)
     evaluation = await run_in_threadpool(evals.Evaluation, service.runtime, cases, options, actor=token.user)
-    service.supervisor.meanwhile(f"Eval {evaluation.id}", evaluation.run())
+    service.supervisor.meanwhile(f"Eval {evaluation.id}", on_a_side_loop(evaluation.run()))
     return await run_in_threadpool(evals.get_eval, service.runtime, evaluation.id)
 
 

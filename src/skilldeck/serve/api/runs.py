@@ -18,6 +18,7 @@ from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response
 from skilldeck.serve.service import Service
+from skilldeck.serve.side_loop import on_a_side_loop
 from skilldeck.serve.visibility import event_for, run_for
 from skilldeck.store.runs import StoredRun
 from skilldeck.store.store import Store
@@ -134,7 +135,7 @@ async def resume_run(service: TheService, token: Caller, run_id: str, body: Deli
 @route("GET", "/runs/{run_id}/workflow")
 async def freeze_run(service: TheService, token: Caller, run_id: str) -> Frozen:
     """A workflow that makes this run's calls with no model to plan them. Nothing is run or registered."""
-    return await freeze(service.runtime, [run_id], user=token.reach)
+    return await on_a_side_loop(freeze(service.runtime, [run_id], user=token.reach))
 
 
 def options_for(service: Service, token: Token, model: str | None, session: str | None = None) -> RunOptions:
