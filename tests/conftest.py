@@ -8,7 +8,14 @@ from support.servers import PostgresServer
 from skilldeck import Deck
 from skilldeck.execution import backoff
 
-_OUTSIDE_SETTINGS = ("SKILLDECK_HOME", "SKILLDECK_MODEL", "SKILLDECK_DATABASE", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL")
+_OUTSIDE_SETTINGS = (
+    "SKILLDECK_HOME",
+    "SKILLDECK_MODEL",
+    "SKILLDECK_DATABASE",
+    "SKILLDECK_SECRET_KEY",
+    "OPENAI_BASE_URL",
+    "ANTHROPIC_BASE_URL",
+)
 
 # A shell starts background jobs deaf to Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -37,6 +44,7 @@ def either_database(request, monkeypatch, own_environment):
     if request.param == "sqlite":
         return None
     url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("SKILLDECK_SECRET_KEY", os.urandom(32).hex())
     monkeypatch.setenv("SKILLDECK_DATABASE", url)  # for every deck and process of the test
     return url
 

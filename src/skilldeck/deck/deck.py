@@ -67,12 +67,21 @@ class Deck:
         runtime = Runtime(open_project(home, settings), errors or {})
         if model is not None and not isinstance(model, str):
             runtime.models.adopt(model)
+        self._wire(runtime)
+        for name, value in (dependencies or {}).items():
+            self.provide(name, value)
+
+    @classmethod
+    def _around(cls, runtime: Runtime) -> Self:
+        deck = cls.__new__(cls)
+        deck._wire(runtime)
+        return deck
+
+    def _wire(self, runtime: Runtime) -> None:
         self._parts = runtime, driver_for(runtime), Bridge()
         self._process = os.getpid()
         self._closed = False
         self.aio = AsyncDeck(self)
-        for name, value in (dependencies or {}).items():
-            self.provide(name, value)
 
     # The registry
 

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from skilldeck.core.effects import Decision, Paused
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.masking import Mask
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
 from skilldeck.engine import keys
@@ -23,6 +22,7 @@ from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import record_decision
+from skilldeck.host.secrecy import require_secrets, secrets_at_start
 from skilldeck.host.specs import model_name, names
 from skilldeck.host.views import build_run, load_run, run_view, total_usage
 from skilldeck.store.database import Statement, StoreError
@@ -46,8 +46,9 @@ class Driver:
         self, spec: RunSpec, model: str | Model | None = None, emit: Emit | None = None, steps: Sequence[Step] = ()
     ) -> Run:
         """`steps` are those that were taken elsewhere, such as the reply that another loop got from its model."""
+        secrets = await secrets_at_start(self.ports, spec)
         opened = await self._ready(spec, model)
-        return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps), opened, emit)
+        return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps, secrets), opened, emit)
 
     async def resume(
         self,
@@ -130,6 +131,7 @@ class Driver:
         if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
             cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
             raise Conflict(cause, "Resume it with the skilldeck release that began it.")
+        require_secrets(self._store, run)
         self._require_bindings(run)
         return run
 
@@ -222,7 +224,7 @@ class Driver:
         questions = []
         if run.status == "paused":
             questions = await self._store.run(partial(self._store.approvals.of_run, run.spec.id))
-        return build_run(run, list(journal.steps.values()), questions, Mask(journal.secrets))
+        return build_run(run, list(journal.steps.values()), questions, journal.secrets)
 
 
 def broken_by(error: BaseException) -> Ending:

@@ -15,20 +15,16 @@ _OUT_OF_ORDER = 100  # steps that workers record at once may become visible in a
 class LiveEvents:
     """Turns steps into events as they are recorded."""
 
-    def __init__(self, run_id: str, secrets: Sequence[str], known: Iterable[Step] = ()) -> None:
-        """`secrets` may grow while the run goes on."""
+    def __init__(self, run_id: str, mask: Mask, known: Iterable[Step] = ()) -> None:
+        """The mask may grow while the run goes on."""
         self._run_id = run_id
-        self._secrets = secrets
-        self._masked = 0
-        self._mask = Mask(())
+        self._mask = mask
         self._open_calls: dict[str, list[Step]] = {}
         for step in known:
             self.of(step)
 
     def of(self, step: Step) -> list[Event]:
         run_id = self._run_id
-        if self._masked != len(self._secrets):
-            self._masked, self._mask = len(self._secrets), Mask(self._secrets)
         if step.key == keys.SELECT:
             return [Event(type="hand", run_id=run_id, hand=hand_view(step.result, self._mask))]
         key = keys.parent(step.key)
@@ -50,8 +46,8 @@ class Replay:
     def __init__(self, store: Store, spec: RunSpec, known: Sequence[Step] = ()) -> None:
         self._store = store
         self._spec = spec
-        self._secrets: list[str] = []
-        self._live = LiveEvents(spec.id, self._secrets, known)
+        self._secrets = store.secrets.remembered(spec.scope)
+        self._live = LiveEvents(spec.id, self._secrets.mask, known)
         self._seen = {step.key for step in known}
 
     def news(self) -> list[Event]:
@@ -60,9 +56,9 @@ class Replay:
         steps = [step for step in latest if step.key not in self._seen]
         if not steps:
             return []
-        self._secrets[:] = self._store.sessions.secrets(self._spec)
+        self._store.secrets.catch_up(self._spec.scope, self._secrets)
         self._seen.update(step.key for step in steps)
-        mask = Mask(self._secrets)
+        mask = self._secrets.mask
         events = []
         for step in steps:
             if keys.is_own_turn(step.key) and step.result.text:

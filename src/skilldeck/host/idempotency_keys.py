@@ -24,7 +24,8 @@ class IdempotencyKey:
         stands_alone = spec.session is None and keys.origin(effect.call_key) == keys.DIRECT_CALL
         if skill.effect == "idempotent" and not repeatable and not stands_alone:
             values = by_value(skill.input_schema, effect.call.arguments)
-            self._fingerprint = ledger.fingerprint(spec.scope, skill.id, values)
+            plain = ledger.fingerprint(spec.scope, skill.id, values)
+            self._fingerprint = journal.sealing.digest_for_store(plain, effect.call.arguments)
 
     async def choose(self) -> str:
         if self._fingerprint:

@@ -32,6 +32,7 @@ from skilldeck.execution.work import Work
 from skilldeck.host.idempotency_keys import IdempotencyKey
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import decision_on
+from skilldeck.host.secrecy import refusal_over_secrets
 from skilldeck.host.writes import WriteGuard
 from skilldeck.store import ledger, streaks
 from skilldeck.store.journal import Journal
@@ -209,7 +210,7 @@ class Calls:
         catalog = self._ports.catalogs.current()
         skill = catalog.version(call.skill, call.version)
         skill = KINDS[skill.kind].as_called(skill, call.arguments)
-        refusal = authorise(skill, self._spec.grants, catalog)
+        refusal = authorise(skill, self._spec.grants, catalog) or refusal_over_secrets(self._journal, skill, call)
         repeatable = False
         for each in (*within, Enclosing(call.skill, call.version, call.rolled_back)):
             version = catalog.version(each.skill, each.version)

@@ -1,12 +1,13 @@
 """All that a host reaches the world through. A deck gives it the real parts, and an eval stand-ins for some."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from skilldeck.core.effects import Effect
+from skilldeck.core.masking import Mask
 from skilldeck.core.run import RunSpec
 from skilldeck.core.settings import Settings
 from skilldeck.execution.contracts import Contracts
@@ -20,9 +21,9 @@ from skilldeck.store.store import Store
 
 T = TypeVar("T")
 
-# Wraps each effect that is really performed, or with no effect a whole stretch of a run. It is given the secrets to
-# mask, which grow with the run, and yields a function that is given the result.
-Observer = Callable[[RunSpec, str, Effect | None, Sequence[str]], AbstractContextManager[Callable[[Any], None]]]
+# Wraps each effect that is really performed, or with no effect a whole stretch of a run. It is given the mask of
+# the secrets, which grows with the run, and yields a function that is given the result.
+Observer = Callable[[RunSpec, str, Effect | None, Mask], AbstractContextManager[Callable[[Any], None]]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from skilldeck.core.data import to_json
 from skilldeck.core.effects import Approve, Decision, Paused
 from skilldeck.core.errors import Conflict
 from skilldeck.core.run import EarlierCall
@@ -14,6 +13,7 @@ from skilldeck.store import approvals, ledger
 from skilldeck.store.approvals import Question
 from skilldeck.store.database import Unmet
 from skilldeck.store.journal import Journal
+from skilldeck.store.sealing import Content
 from skilldeck.store.store import Store
 
 
@@ -46,16 +46,16 @@ def record_decision(store: Store, run_id: str, decision: Decision, call: str | N
         # Or a second click, meant for the earlier question, would approve a call that nobody has seen.
         cause = f"Run {run_id} has had an earlier question, so say which call you decide."
         raise Conflict(cause, f"Pass its key as `call`, or with --call. These wait: {listing}.")
-    store.approvals.decide(chosen, decision)
+    store.approvals.decide(chosen, decision, store.secrets.mask(run.spec))
 
 
 async def _ask(journal: Journal, key: str, question: Approve, repeatable: bool) -> Decision | None:
     store, run_id = journal.store, journal.spec.id
     request, origin = request_and_origin(journal.spec, key)
     while True:
-        own, equal = map(
-            approvals.questions_in, await journal.save(*approvals.look_up(run_id, key, question.call.fingerprint))
-        )
+        fingerprint = journal.fingerprint(question.call)
+        found = await journal.save(*approvals.look_up(run_id, key, fingerprint))
+        own, equal = (approvals.questions_in(rows, store.database.vault) for rows in found)
         if own:
             return own[0].decision
         for other in equal:
@@ -65,7 +65,7 @@ async def _ask(journal: Journal, key: str, question: Approve, repeatable: bool) 
             if is_repeat and _asks_the_same(other, question) and (other.decision or other.run == run_id):
                 return other.decision
         earlier = await store.run(partial(_earlier_calls, store, question.doubts))
-        particulars = {"request": request, "origin": origin, "earlier": to_json(earlier)}
+        particulars = {"fingerprint": fingerprint, "request": request, "origin": origin, "earlier": Content(earlier)}
         with suppress(Unmet):  # the same has just been asked elsewhere, so look again
             await journal.save(*approvals.ask(run_id, key, question, particulars, len(equal)))
             return None

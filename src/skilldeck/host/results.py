@@ -27,7 +27,7 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
     tokens = count_tokens(success_text(value))
     if tokens <= limits.result_tokens:
         return Shown(success_text(value), f"only the fields {', '.join(call.model_fields)}")
-    reference, keeping = keep_result(journal.spec, value)
+    reference, keeping = keep_result(journal.spec, value, journal.sealing.digest_for_store)
     journal.add(keeping)
     shown: JsonObject = {"preview": preview(value, limits.preview_tokens * 3 // 4)}
     how, usage = "a preview", Usage()

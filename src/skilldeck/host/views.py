@@ -21,6 +21,7 @@ from skilldeck.store.store import Store
 CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
 _STOPPED = Failure("cancelled", "The run stopped before this call finished.")
 _STOPPED_WRITE = Failure("outcome_unknown", "The run stopped before this write finished. Its outcome is unknown.")
+_LOST = "This run's secrets cannot be read, since their key is missing or wrong."
 _EXPLANATIONS = {
     "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
     "outcome_unknown": (
@@ -37,18 +38,18 @@ def load_run(store: Store, run_id: str, user: str | None = None) -> Run:
 
 
 def summary_view(store: Store, run: ListedRun) -> RunSummary:
-    return RunSummary(**_summary(run, Mask(store.sessions.secrets(run.spec)), run.usage))
+    return RunSummary(**_summary(run, store.secrets.mask(run.spec), run.usage))
 
 
 def run_view(store: Store, run: StoredRun, steps: Sequence[Step], *, masked: bool = True) -> Run:
     """`masked=False` is for code that must compare real values, and never for anything that is shown."""
-    mask = Mask(store.sessions.secrets(run.spec) if masked else ())
+    mask = store.secrets.mask(run.spec) if masked else Mask()
     questions = store.approvals.of_run(run.spec.id) if run.status == "paused" else []
     return build_run(run, steps, questions, mask)
 
 
 def pending_view(store: Store, run: ListedRun) -> list[Pending]:
-    return _pending(store.approvals.of_run(run.spec.id), Mask(store.sessions.secrets(run.spec)))
+    return _pending(store.approvals.of_run(run.spec.id), store.secrets.mask(run.spec))
 
 
 def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Question], mask: Mask) -> Run:
@@ -61,6 +62,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
     hand = _whole_hand(steps)
     warned = [step.result for step in steps if step.kind in ("select", "grow", "prepare") and step.result.warnings]
     for_authors = [text for step in steps if step.kind == "invoke" for text in step.result.warnings]
+    lost = [_LOST] if run.is_masked or any(step.is_masked for step in steps) else []
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
@@ -73,7 +75,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
-        warnings=list(dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors])),
+        warnings=list(dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors, *lost])),
         private_warnings=(*(text for result in warned for text in result.private_warnings), *for_authors),
     )
 

@@ -16,6 +16,7 @@ from skilldeck.store.database import Unmet
 from skilldeck.store.journal import Journal
 from skilldeck.store.ledger import Entry
 from skilldeck.store.signals import owner_topic, run_topic
+from skilldeck.store.vault import under_different_keys
 
 _DECIDED = final_failure(
     "outcome_unknown",
@@ -55,7 +56,7 @@ class WriteGuard:
         self._may_be_reworded = keys.origin(key) != keys.DIRECT_CALL
         spec = journal.spec
         subject = ledger.subject(spec.scope, call.skill)
-        self._write = ledger.Write(spec.id, key, subject, call.fingerprint, *request_and_origin(spec, key))
+        self._write = ledger.Write(spec.id, key, subject, journal.fingerprint(call), *request_and_origin(spec, key))
 
     async def begin(self) -> Outcome | None:
         """Enter the write in the ledger, durably, and give None. Or give the outcome that stands in its place."""
@@ -151,6 +152,8 @@ class WriteGuard:
 
     def _could_be_the_same(self, entry: Entry) -> bool:
         is_known = bool(entry.origin)  # of one whose run was pruned long ago, only the fingerprint is left
+        if under_different_keys(entry.fingerprint, self._write.fingerprint):  # so they cannot be compared
+            return True
         return self._is_equal(entry) or (self._may_be_reworded and is_known and entry.origin != self._write.origin)
 
     def _is_equal(self, entry: Entry) -> bool:

@@ -28,6 +28,7 @@ class Chats:
 
     def __init__(self, database: Database, user: str | None, session: str | None) -> None:
         self._calls = OutsideCalls(database)
+        self._vault = database.vault
         self._caller = [user, session]
 
     def place_of(self, reply: Reply, seen: Sequence[Message]) -> ChatPlace:
@@ -72,7 +73,8 @@ class Chats:
         return clues
 
     def _mark(self, request: str, call: ToolCall, result: ToolResult | None = None) -> str:
-        return digest([self._caller, request, call.id, wire_name(call.name), result and result.content])
+        plain = digest([self._caller, request, call.id, wire_name(call.name), result and result.content])
+        return self._vault.keyed(plain)
 
 
 def _request(seen: Sequence[Message]) -> str:

@@ -57,6 +57,11 @@ class Catalog:
         """Those of the enabled skills."""
         return frozenset(tag for card in self.cards().values() for tag in card.tags)
 
+    @cached_property
+    def marking_secrets(self) -> list[str]:
+        """The enabled skills that may have a field marked `secret`."""
+        return self.registry.tables.marking_secrets()
+
     def find(self, reference: str) -> Skill | None:
         """The skill that "id" or "id@version" means, with all that it inherits."""
         stored = self._find_stored(reference)

@@ -4,15 +4,15 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import msgspec
-
-from skilldeck.core.data import to_json
 from skilldeck.core.effects import Approve, Decision, PauseReason, Prepared
 from skilldeck.core.errors import Conflict
+from skilldeck.core.masking import Mask
 from skilldeck.core.run import EarlierCall
 from skilldeck.store.audit import audit_entry
 from skilldeck.store.database import Database, Row, Statement, Unmet, insert
+from skilldeck.store.sealing import Content, seal, unseal
 from skilldeck.store.signals import DECIDED
+from skilldeck.store.vault import Vault
 
 _SELECT = """
     SELECT approvals.run, approvals.key, reason, prepared, earlier, decision, request, origin, runs.status,
@@ -41,7 +41,8 @@ class Approvals:
 
     def of_run(self, run_id: str) -> list[Question]:
         """Decided or not, oldest first."""
-        return questions_in(self._database.query(f"{_SELECT} WHERE approvals.run = ? ORDER BY asked", (run_id,)))
+        rows = self._database.query(f"{_SELECT} WHERE approvals.run = ? ORDER BY asked", (run_id,))
+        return questions_in(rows, self._database.vault)
 
     def count_waiting(self) -> int:
         sql = (
@@ -55,8 +56,9 @@ class Approvals:
         sql = f"SELECT id FROM runs WHERE {_PAUSED} AND NOT EXISTS ({waits}) ORDER BY id"
         return [run_id for (run_id,) in self._database.query(sql)]
 
-    def decide(self, questions: Sequence[Question], decision: Decision) -> None:
+    def decide(self, questions: Sequence[Question], decision: Decision, mask: Mask) -> None:
         """All or none."""
+        word = seal(decision, mask, self._database.vault)
         statements = []
         action = "approve" if decision.approved else "deny"
         for question in questions:
@@ -65,7 +67,7 @@ class Approvals:
             detail = f"{question.call.skill} {question.call.version} at {question.key}"
             statements += [
                 Statement(is_open, place, required=True),
-                Statement("UPDATE approvals SET decision = ? WHERE run = ? AND key = ?", (to_json(decision), *place)),
+                Statement("UPDATE approvals SET decision = ? WHERE run = ? AND key = ?", (word, *place)),
                 audit_entry(decision.by, action, question.run, detail),
             ]
         run_id = questions[0].run
@@ -83,34 +85,33 @@ def look_up(run_id: str, key: str, fingerprint: str) -> list[Statement]:
     ]
 
 
-def ask(run_id: str, key: str, question: Approve, particulars: Mapping[str, str], equal: int) -> list[Statement]:
+def ask(run_id: str, key: str, question: Approve, particulars: Mapping[str, object], equal: int) -> list[Statement]:
     """The batch is `Unmet` unless there still are just `equal` questions about equal calls.
 
-    `particulars` are the `request`, `origin` and `earlier` of a `Question`.
+    `particulars` are the `fingerprint`, and the `request`, `origin` and `earlier` of a `Question`.
     """
-    fingerprint = question.call.fingerprint
+    fingerprint = particulars["fingerprint"]
     row = {
         "run": run_id,
         "key": key,
         "reason": question.reason,
         "asked": time.time(),
-        "prepared": to_json(question.call),
-        "fingerprint": fingerprint,
+        "prepared": Content(question.call),
         **particulars,
     }
     unchanged = "SELECT 1 WHERE (SELECT COUNT(*) FROM approvals WHERE fingerprint = ?) = ?"
     return [Statement(unchanged, (fingerprint, equal), required=True), insert("approvals", row)]
 
 
-def questions_in(rows: Sequence[Row]) -> list[Question]:
+def questions_in(rows: Sequence[Row], vault: Vault) -> list[Question]:
     return [
         Question(
             run,
             key,
             reason,
-            msgspec.json.decode(prepared, type=Prepared),
-            msgspec.json.decode(earlier, type=list[EarlierCall]),
-            msgspec.json.decode(decision, type=Decision) if decision else None,
+            unseal(prepared, vault, Prepared).value,
+            unseal(earlier, vault, list[EarlierCall]).value,
+            unseal(decision, vault, Decision).value if decision else None,
             request,
             origin,
             run_status,

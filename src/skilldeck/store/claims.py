@@ -14,6 +14,7 @@ from skilldeck.core.data import to_json
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.store.database import Database, Statement, insert
 from skilldeck.store.runs import UNFINISHED, StoredRun
+from skilldeck.store.sealing import Content
 
 
 class Ahead(NamedTuple):
@@ -40,8 +41,8 @@ def create(run: StoredRun) -> list[Statement]:
         "started": run.started,
         "duration": 0,
         "usage": "{}",
-        "spec": to_json(spec),
-        "heading": heading and to_json(heading),
+        "spec": Content(spec),
+        "heading": heading and Content(heading),
     }
     return [insert("runs", row, "DO NOTHING"), _enqueue(run, "DO NOTHING")]
 
@@ -53,14 +54,15 @@ def take_over(before: StoredRun, after: StoredRun) -> list[Statement]:
         WHERE runs.id = ? AND (status = ? AND COALESCE(claims.id, '') = ? OR claims.id = ?)
     """
     update = f"""
-        UPDATE runs SET status = 'running', owner = ?, spec = ?, ending = NULL,
+        UPDATE runs SET status = 'running', owner = ?, spec = COALESCE(?, spec), ending = NULL,
             cancel_requested = CASE WHEN {UNFINISHED} THEN cancel_requested ELSE 0 END
         WHERE id = ?
     """
     run_id = before.spec.id
+    spec = None if before.is_masked else Content(after.spec)  # its key may yet be found
     return [
         Statement(unchanged, (run_id, before.status, before.claim or "", after.claim), required=True),
-        Statement(update, (after.owner, to_json(after.spec), run_id)),
+        Statement(update, (after.owner, spec, run_id)),
         _enqueue(after, "(run) DO UPDATE SET id = excluded.id"),
     ]
 
@@ -79,7 +81,7 @@ def release(run: StoredRun) -> list[Statement]:
     run_id = run.spec.id
     update = "UPDATE runs SET status = ?, owner = NULL, duration = ?, usage = ?, ending = ? WHERE id = ?"
     statements = [
-        Statement(update, (run.status, run.duration, to_json(run.usage), to_json(run.ending), run_id)),
+        Statement(update, (run.status, run.duration, to_json(run.usage), Content(run.ending), run_id)),
         Statement("DELETE FROM claims WHERE run = ?", (run_id,)),
     ]
     if run.status == "paused":

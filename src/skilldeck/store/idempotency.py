@@ -14,13 +14,14 @@ def run_for_key(database: Database, user: str, key: str, request: str, new_run: 
 
     `request` is a digest of what is asked. `starting` holds the runs that this process has in hand.
     """
+    forms = database.vault.forms_of(request)
     now, me = time.time(), database.owner()
     with database.transaction(exclusive=True):
         database.execute("DELETE FROM idempotency WHERE created < ?", (now - KEPT_SECONDS,))
         sql = "SELECT request, run, owner FROM idempotency WHERE user_id = ? AND key = ?"
         for asked, run, owner in database.query(sql, (user, key)):
             began = run in starting or database.query("SELECT 1 FROM runs WHERE id = ?", (run,))
-            if began and asked != request:
+            if began and asked not in forms:
                 raise Conflict("This Idempotency-Key was used for a different request.", "Use a new key.")
             if began:
                 return str(run)
@@ -28,7 +29,7 @@ def run_for_key(database: Database, user: str, key: str, request: str, new_run: 
                 raise Conflict("The first request with this Idempotency-Key is still starting.", "Send it again.")
             forget_key(database, user, key)
         sql = "INSERT INTO idempotency (user_id, key, request, run, owner, created) VALUES (?, ?, ?, ?, ?, ?)"
-        database.execute(sql, (user, key, request, new_run, me, now))
+        database.execute(sql, (user, key, forms[0], new_run, me, now))
     return new_run
 
 

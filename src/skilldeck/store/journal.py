@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from skilldeck.core.data import to_json
 from skilldeck.core.effects import Outcome, Prepared, Remember
 from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.messages import Usage
@@ -15,7 +14,10 @@ from skilldeck.engine.scope import CallerLeft
 from skilldeck.store import claims, revisions, sessions
 from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
 from skilldeck.store.departures import CALLER_LEFT
+from skilldeck.store.run_secrets import RunSecrets
 from skilldeck.store.runs import Step, StoredRun
+from skilldeck.store.sealing import Content
+from skilldeck.store.secrets import LATEST_SECRET
 from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
 from skilldeck.store.store import Store
 
@@ -36,7 +38,8 @@ class Journal:
         self.store = store
         self.run = run
         self.steps = {step.key: step for step in steps}
-        self.secrets: list[str] = []  # of the whole session
+        self.sealing = RunSecrets(store, run.spec)
+        self.secrets = self.sealing.mask
         self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
         self.must_stop = False  # it is to be cancelled, or has been lost
         self._caller_left = False
@@ -48,10 +51,13 @@ class Journal:
         self._saving = asyncio.Lock()
 
     @classmethod
-    async def begin(cls, store: Store, spec: RunSpec, owner: str, steps: Sequence[Step] = ()) -> "Journal":
-        """Put a new run on record, with any steps that were taken elsewhere."""
+    async def begin(
+        cls, store: Store, spec: RunSpec, owner: str, steps: Sequence[Step] = (), secrets: Sequence[str] = ()
+    ) -> "Journal":
+        """Put a new run on record, with any steps that were taken elsewhere, and the secrets that it is given."""
         run = StoredRun(spec, "running", owner, time.time(), 0, Usage(), claim=claims.new_claim())
         journal = cls(store, run, steps)
+        journal.keep_secrets(secrets)
         await journal._claim([*claims.create(run), *(_insertion(spec.id, step) for step in steps)])
         return journal
 
@@ -86,8 +92,11 @@ class Journal:
         self._unsaved += statements
 
     def keep_secrets(self, values: Sequence[str]) -> None:
-        self.secrets += values
-        self.add(*sessions.keep_secrets(self.spec, values))
+        self.sealing.keep(values)
+
+    def fingerprint(self, call: Prepared) -> str:
+        """As the store may hold it."""
+        return self.sealing.digest_for_store(call.fingerprint, call.arguments)
 
     def remember(self, exchange: Remember) -> None:
         """The run's part of its session's history. It is written when the run stops, whatever else is lost."""
@@ -101,7 +110,7 @@ class Journal:
         is_followed = self.spec.served or self.run.owner == TEMPORAL_OWNER
         async with self._saving:
             gathered, steps = list(self._unsaved), list(self._unsaved_steps)
-            batch = [claims.still_held(self.run), *gathered, *statements, _news(self.spec.id)]
+            batch = [claims.still_held(self.run), *gathered, *statements, _news(self.spec)]
             topics = [run_topic(self.spec.id)] if announce or (is_followed and steps) else []
             try:
                 results = await self.store.run(partial(self._send, batch, durable, topics))
@@ -111,7 +120,7 @@ class Journal:
             del self._unsaved[: len(gathered)], self._unsaved_steps[: len(steps)]
         for step in steps:
             self.on_saved(step)
-        self._hear(results[-1])
+        await self._hear(results[-1])
         return results[1 + len(gathered) : -1]
 
     async def save_if_needed(self) -> None:
@@ -129,7 +138,7 @@ class Journal:
         """Find out whether the run must stop, with no write and so no wait for a lock."""
         with suppress(RunLost, StoreError):
             await self._confirm_claim()
-            self._hear(await self._query(_news(self.spec.id)))
+            await self._hear(await self._query(_news(self.spec)))
 
     async def look_ahead(self) -> None:
         await self.look_again()
@@ -178,14 +187,14 @@ class Journal:
 
     async def _claim(self, statements: list[Statement], announce: Sequence[str] = ()) -> None:
         spec = self.spec
-        batch = [*statements, sessions.read_secrets(spec), _news(spec.id)]
+        batch = [*statements, _news(spec)]
         if spec.takes_turns:
             batch.append(claims.ahead_of(spec))
         work = partial(self._send, batch, False, announce)
         results = await self.store.database.run(work, if_abandoned=partial(self._give_up, Usage()))
-        secrets, news, *queue = results[len(statements) :]
-        self.secrets = sessions.secrets_in(secrets)
-        self._hear(news)
+        news, *queue = results[len(statements) :]
+        with self._abandoned_on_failure():
+            await self._hear(news)
         if queue and queue[0]:
             self.ahead = claims.Ahead(*queue[0][0])
 
@@ -213,25 +222,27 @@ class Journal:
 
     def _send(self, batch: list[Statement], durable: bool, topics: Sequence[str]) -> list[list[Row]]:
         # One lock for the conversation orders its claims, its take-overs and its ledger.
-        return self.store.database.batch(batch, lock=self.spec.scope, durable=durable, announce=topics)
+        how = partial(self.store.database.batch, lock=self.spec.scope, durable=durable, announce=topics)
+        return self.sealing.send(batch, how)
 
-    def _hear(self, news: list[Row]) -> None:
-        [(cancel_requested, *seen)] = news
+    async def _hear(self, news: list[Row]) -> None:
+        [(cancel_requested, latest_secret, *seen)] = news
         self.store.revisions.note(revisions.Revision(*seen))
         self._caller_left = cancel_requested == CALLER_LEFT
         if cancel_requested and not self._caller_left:
             self._stop()
+        if self.sealing.is_behind(latest_secret):
+            await self.store.run(self.sealing.catch_up)
 
     def _stop(self) -> None:
         self.must_stop = True
         self.on_stop()
 
 
-def _news(run_id: str) -> Statement:
+def _news(spec: RunSpec) -> Statement:
     """What every answer of the store brings along, so that nothing has to be asked by itself."""
-    return Statement(
-        f"SELECT (SELECT cancel_requested FROM runs WHERE id = ?), {revisions.COLUMNS} FROM meta", (run_id,)
-    )
+    sql = f"SELECT (SELECT cancel_requested FROM runs WHERE id = ?), {LATEST_SECRET}, {revisions.COLUMNS} FROM meta"
+    return Statement(sql, (spec.id, spec.scope))
 
 
 def _insertion(run_id: str, step: Step) -> Statement:
@@ -240,7 +251,7 @@ def _insertion(run_id: str, step: Step) -> Statement:
         "run": run_id,
         "key": step.key,
         "kind": step.kind,
-        "data": to_json(step.result),
+        "data": Content(step.result),
         "started": step.started,
         "duration": step.duration,
     }

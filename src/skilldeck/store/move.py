@@ -6,6 +6,7 @@ from skilldeck.store.claims import claims_by_owner
 from skilldeck.store.database import Database, placeholders
 from skilldeck.store.format import table_names
 from skilldeck.store.runs import Runs
+from skilldeck.store.vault import KEY_FILE, KEY_VARIABLE
 
 _BATCH = 500
 _CONTINUE_NUMBERING = """
@@ -16,6 +17,7 @@ _CONTINUE_NUMBERING = """
 
 def move_store(source: Database, target: Database) -> dict[str, int]:
     """All or nothing, and the source stays as it is. Returns the number of rows in each table."""
+    _require_keys(source, target)
     with source.transaction(), target.transaction(durable=True, exclusive=True):
         if any(map(Runs(source).is_driven, claims_by_owner(source))):
             raise Conflict("A run is in progress in this home.", "Stop what uses the home, then move it.")
@@ -42,6 +44,14 @@ def move_store(source: Database, target: Database) -> dict[str, int]:
         for table, last in source.query("SELECT name, seq FROM sqlite_sequence WHERE seq > 0"):
             target.query(_CONTINUE_NUMBERING, (table, last, table))
     return counts
+
+
+def _require_keys(source: Database, target: Database) -> None:
+    """A home's key stays behind, so its secrets would be lost to the new store."""
+    for (digest,) in source.query("SELECT MIN(digest) FROM secrets GROUP BY substr(digest, 1, 8)"):
+        if source.vault.has_key_of(digest) and not target.vault.has_key_of(digest):
+            fix = f"Set {KEY_VARIABLE} to the text of the home's {KEY_FILE}, here and wherever the deck will run."
+            raise Conflict("This home holds secrets, and PostgreSQL needs their key.", f"{fix} Nothing was changed.")
 
 
 def _count(database: Database, table: str) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 from skilldeck.core.errors import require_extra
 from skilldeck.store.database import Database
 from skilldeck.store.format import migrate
+from skilldeck.store.sweep import check_stored_secrets
 
 
 def open_database(home: Path, url: str | None) -> Database:
@@ -22,6 +23,7 @@ def open_database(home: Path, url: str | None) -> Database:
         database = Sqlite(home)
     try:
         migrate(database)
+        check_stored_secrets(database)
     except BaseException:
         database.close()
         raise

@@ -69,6 +69,10 @@ class RegistryTables:
         for skill_id, card, enabled, version in self._database.query(sql, (revision,)):
             yield skill_id, card if enabled and version else None
 
+    def marking_secrets(self) -> list[str]:
+        sql = f"SELECT id FROM {_ACTIVE} WHERE enabled = 1 AND data LIKE ? ORDER BY id"
+        return [skill_id for (skill_id,) in self._database.query(sql, ('%"secret":true%',))]
+
     def enter(self, skill_id: str) -> None:
         """Give a skill a row, with no active version, unless it has one."""
         self._database.execute(

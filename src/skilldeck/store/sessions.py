@@ -1,20 +1,20 @@
-"""What outlives a run within its user's reach: a session's exchanges, long results, and the values to mask."""
+"""What outlives a run within its user's reach: a session's exchanges, and long results."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
-
-import msgspec
 
 from skilldeck.core.data import digest, to_json
 from skilldeck.core.effects import Remember
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.store.database import Database, Row, Statement, insert
-from skilldeck.store.sealing import unseal
+from skilldeck.store.sealing import Content, unseal
+from skilldeck.store.secrets import Secrets
 
 
 class Sessions:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._database = database
 
     def recent(self, spec: RunSpec) -> dict[int, Remember]:
@@ -42,36 +42,21 @@ class Sessions:
         return {seq: unseal(data, self._database.vault, Remember).value for seq, data in rows}
 
     def secrets(self, spec: RunSpec | RunHeading) -> list[str]:
-        statement = read_secrets(spec)
-        return secrets_in(self._database.query(statement.sql, statement.parameters))
+        return list(self._secrets.mask(spec))
 
 
 def append(spec: RunSpec, exchange: Remember) -> Statement:
     """A run that goes on after a pause keeps its place."""
     earlier = exchange.conversation.earlier
     first = earlier.first if earlier else 0
-    row = {"scope": spec.scope, "run": spec.id, "first_recalled": first, "data": to_json(exchange)}
+    row = {"scope": spec.scope, "run": spec.id, "first_recalled": first, "data": Content(exchange)}
     return insert("exchanges", row, "(run) DO UPDATE SET data = excluded.data")
 
 
-def keep_result(spec: RunSpec, value: object) -> tuple[str, Statement]:
-    """The reference, and the statement that stores the value under it."""
+def keep_result(spec: RunSpec, value: object, for_store: Callable[[str, Any], str]) -> tuple[str, Statement]:
+    """The reference, and the statement that stores the value under it. `for_store` conceals a digest if need be."""
     # Named by content, so that a model that repeats a call is seen to get the same result.
-    data = to_json(value)
-    reference = REFERENCE_PREFIX + digest([spec.user or "", data])[:16]
-    row = {"reference": reference, "user_id": spec.user or "", "run": spec.id, "data": data}
+    name = for_store(digest([spec.user or "", to_json(value)]), value).rpartition(":")[2]
+    reference = REFERENCE_PREFIX + name[:16]
+    row = {"reference": reference, "user_id": spec.user or "", "run": spec.id, "data": Content(value)}
     return reference, insert("results", row, "DO NOTHING")
-
-
-def keep_secrets(spec: RunSpec, values: Iterable[str]) -> list[Statement]:
-    rows = [{"scope": spec.scope, "digest": digest(value), "run": spec.id, "data": to_json(value)} for value in values]
-    return [insert("secrets", row, "(scope, digest) DO UPDATE SET run = excluded.run") for row in rows]
-
-
-def read_secrets(spec: RunSpec | RunHeading) -> Statement:
-    """Those of the whole session: a password typed in one message may be used, or echoed, in another."""
-    return Statement("SELECT data FROM secrets WHERE scope = ?", (spec.scope,))
-
-
-def secrets_in(rows: Iterable[Row]) -> list[str]:
-    return [msgspec.json.decode(data) for (data,) in rows]

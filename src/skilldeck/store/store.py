@@ -7,6 +7,7 @@ from skilldeck.store.approvals import Approvals
 from skilldeck.store.database import Database
 from skilldeck.store.revisions import Revisions
 from skilldeck.store.runs import Runs
+from skilldeck.store.secrets import Secrets
 from skilldeck.store.sessions import Sessions
 
 T = TypeVar("T")
@@ -17,7 +18,8 @@ class Store:
         self.database = database
         self.signals = database.signals
         self.runs = Runs(database)
-        self.sessions = Sessions(database)
+        self.secrets = Secrets(database)
+        self.sessions = Sessions(database, self.secrets)
         self.approvals = Approvals(database)
         self.revisions = Revisions(database)
 

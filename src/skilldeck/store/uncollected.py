@@ -1,6 +1,6 @@
 """Runs that paused under a client which can only ask again, so that asking again finds the same run."""
 
-from skilldeck.store.database import Database
+from skilldeck.store.database import Database, placeholders
 
 
 class Uncollected:
@@ -11,13 +11,16 @@ class Uncollected:
         self._database.execute(
             "INSERT INTO uncollected (fingerprint, run) VALUES (?, ?)"
             " ON CONFLICT (fingerprint) DO UPDATE SET run = excluded.run",
-            (fingerprint, run_id),
+            (self._database.vault.forms_of(fingerprint)[0], run_id),
         )
 
     def find(self, fingerprint: str) -> str | None:
-        sql = "SELECT run FROM uncollected JOIN runs ON runs.id = uncollected.run WHERE fingerprint = ?"
-        rows = self._database.query(sql, (fingerprint,))
+        forms = self._database.vault.forms_of(fingerprint)
+        sql = f"SELECT run FROM uncollected JOIN runs ON runs.id = run WHERE fingerprint IN ({placeholders(forms)})"
+        rows = self._database.query(f"{sql} ORDER BY run DESC", forms)
         return str(rows[0][0]) if rows else None
 
     def forget(self, fingerprint: str, run_id: str) -> None:
-        self._database.execute("DELETE FROM uncollected WHERE fingerprint = ? AND run = ?", (fingerprint, run_id))
+        forms = self._database.vault.forms_of(fingerprint)
+        sql = f"DELETE FROM uncollected WHERE run = ? AND fingerprint IN ({placeholders(forms)})"
+        self._database.execute(sql, (run_id, *forms))

@@ -95,11 +95,12 @@ class Vault:
         """For a digest of words that may turn out to hold a secret. Without a key, a deck can have none."""
         return self.conceal(plain_digest).partition(_SEPARATOR)[2] if self.can_encrypt else plain_digest
 
-    def matches(self, stored_digest: str, plain_digest: str) -> bool:
-        """For a stored digest that may have been concealed since."""
-        if not self.has_key_of(stored_digest):
-            return stored_digest == plain_digest
-        return stored_digest == _concealed(self._keys[key_id_of(stored_digest)], plain_digest)
+    def forms_of(self, plain_digest: str) -> list[str]:
+        """All the ways in which a digest may have been stored. The first is the one to store it in."""
+        if not self.can_encrypt:
+            return [plain_digest]
+        self._newest()
+        return [*(_concealed(key, plain_digest) for key in self._keys.values()), plain_digest]
 
     def has_key_of(self, made: str) -> bool:
         """Whether the key is here that a value was encrypted with, or a digest concealed."""
@@ -132,6 +133,11 @@ class Vault:
 def key_id_of(made: str) -> str:
     """Empty for a digest that is not concealed."""
     return made[: max(made.find(_SEPARATOR), 0)]
+
+
+def under_different_keys(one_digest: str, other_digest: str) -> bool:
+    key_ids = {key_id_of(one_digest), key_id_of(other_digest)}
+    return len(key_ids - {""}) == 2
 
 
 def _concealed(key: _Key, plain_digest: str) -> str:

@@ -93,7 +93,9 @@ class Activities:
                 steps = await store.run(partial(store.runs.steps, stretch.run))
                 learnt = self._ports.offers.habits.learn(run.spec, ending, {step.key: step for step in steps})
                 also = [*handover.clean_up(stretch.run), *learnt]
-                run = await Journal(store, run).finish(ending, total_usage(steps), *also)
+                journal = Journal(store, run)
+                await store.run(journal.sealing.catch_up)
+                run = await journal.finish(ending, total_usage(steps), *also)
                 await learn_from(self._ports, await store.run(partial(run_view, store, run, steps)))
 
     async def _run_of(self, stretch: Stretch) -> StoredRun:
@@ -153,8 +155,8 @@ class Activities:
         return Answer(_raw(step.result)) if step else None
 
     async def _perform(self, journal: Journal, key: str, effect: Effect) -> msgspec.Raw:
-        if self._ports.observer():
-            journal.secrets += await self._store.run(partial(self._store.sessions.secrets, journal.spec))
+        if isinstance(effect, Remember):  # for any other, listening for a stop brings the secrets along
+            await self._store.run(journal.sealing.catch_up)
         # A run that is being cancelled still joins its conversation's history.
         async with nullcontext() if isinstance(effect, Remember) else _until_stopped(journal):
             result = await LocalHost(self._ports, journal).perform(key, effect)

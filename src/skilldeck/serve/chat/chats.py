@@ -33,7 +33,7 @@ class Chats:
         if is_chore(spec.request, system):
             return await self._supervisor.start_once(replace(spec, only=(), history=tuple(history)), key, asked)
 
-        transcript = Transcript(history, spec.request)
+        transcript = Transcript(history, spec.request, self._store.database.vault)
         placing = await self._place(spec, sender._replace(has_key=bool(key)), transcript)
         if placing.resend_of:
             return placing.resend_of, await self._attendance.rejoin(placing.resend_of, spec.grants)
@@ -55,7 +55,8 @@ class Chats:
 
     async def note_answer(self, run_id: str, text: str) -> None:
         """Before the client has all of it, since the next message finds its chat by this text."""
-        await self._store.run(partial(self._turns.note_answer, run_id, text_digest(text)))
+        answer = text_digest(text, self._store.database.vault)
+        await self._store.run(partial(self._turns.note_answer, run_id, answer))
 
     async def _place(self, spec: RunSpec, sender: Sender, transcript: Transcript) -> Placing:
         supervisor = self._supervisor

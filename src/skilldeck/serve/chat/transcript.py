@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 
 from skilldeck.core.data import digest
 from skilldeck.core.messages import Message, Reply, UserMessage
+from skilldeck.store.vault import Vault
 
 _COMPARED_EXCHANGES = 20
 _SHORT = 8
 
 
-def text_digest(text: str) -> str:
-    """Front ends trim and re-wrap what they send back. Empty for no text."""
+def text_digest(text: str, vault: Vault) -> str:
+    """Front ends trim and re-wrap what they send back. Empty for no text. Keyed, since it may hold a secret."""
     letters = "".join(text.split())
-    return digest(letters) if letters else ""
+    return vault.keyed(digest(letters)) if letters else ""
 
 
 @dataclass(slots=True)
@@ -22,26 +23,28 @@ class Exchange:
 
     text: str
     earlier: str  # short digests of the latest exchanges before it, joined
+    vault: Vault
     followed_by: list[Message] = field(default_factory=list)
     said: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.said = text_digest(self.text)
+        self.said = text_digest(self.text, self.vault)
 
     @property
     def answer(self) -> str:
-        return text_digest("".join(message.text for message in self.followed_by if isinstance(message, Reply)))
+        replies = (message.text for message in self.followed_by if isinstance(message, Reply))
+        return text_digest("".join(replies), self.vault)
 
 
 class Transcript:
     """System messages are kept but not compared, since front ends put the time and the like in them."""
 
-    def __init__(self, history: Sequence[Message], request: str) -> None:
+    def __init__(self, history: Sequence[Message], request: str, vault: Vault) -> None:
         self.opening: list[Message] = []  # all before the user's first message
         exchanges: list[Exchange] = []
         for message in (*history, UserMessage(request)):
             if isinstance(message, UserMessage) and not message.from_runtime:
-                exchanges.append(Exchange(message.text, _after(exchanges[-1]) if exchanges else ""))
+                exchanges.append(Exchange(message.text, _after(exchanges[-1]) if exchanges else "", vault))
             elif exchanges:
                 exchanges[-1].followed_by.append(message)
             else:
