@@ -293,4 +293,4 @@ def test_last_in_a_decision_is_the_newest_paused_run(cli, deck):
 
 
 def test_making_a_named_home_is_noted_once(cli):
-    assert ["Made a new home" in cli("runs", "--home", "typo").stderr for _ in range(2)] == [True, False]
+    assert ["Made a new home" in cli("prune", "--home", "typo").stderr for _ in range(2)] == [True, False]

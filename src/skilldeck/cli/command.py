@@ -33,13 +33,14 @@ class Cli:
         self.home = home
         self.as_json = as_json
         self._stack = stack
+        self._context = click.get_current_context()
         self._json_stream = take_stdout() if as_json else None
 
     @cached_property
     def deck(self) -> "Deck":
         from skilldeck.cli.builtin import open_deck
 
-        return self._stack.enter_context(open_deck(self.home))
+        return self._stack.enter_context(open_deck(self.home, self._context))
 
     @property
     def runtime(self) -> "Runtime":

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.model import Model
-from skilldeck.core.skill import Definition
+from skilldeck.core.skill import Definition, Skill
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.drift import Drift, stamped
@@ -31,7 +33,9 @@ _INDEX_AT_ONCE = 1000
 
 
 class Runtime:
-    def __init__(self, project: Project, error_kinds: Mapping[type[BaseException], FailureKind]) -> None:
+    def __init__(
+        self, project: Project, error_kinds: Mapping[type[BaseException], FailureKind], *, only_reads: bool = False
+    ) -> None:
         self.project = project
         self.settings = settings = project.settings
         self.database = database = open_database(project.home, settings.database)
@@ -54,8 +58,17 @@ class Runtime:
 
         provide_from_settings(self.dependencies, settings, resources)
         if settings.system_prompt is not None:
-            prompt = system_prompt(settings.system_prompt)
-            self.bindings.configured[prompt.id] = Changes(self.registry).keep(prompt)
+            self._bind_prompt(system_prompt(settings.system_prompt), only_reads)
+
+    def _bind_prompt(self, prompt: Skill, only_reads: bool) -> None:
+        """It is stored so that traces can name its version, but not by a process that only looks."""
+        changes = Changes(self.registry)
+        if only_reads:
+            version = changes.version_for(prompt)
+            self.bindings.unstored[prompt.id, version] = replace(prompt, version=version)
+        else:
+            version = changes.keep(prompt)
+        self.bindings.configured[prompt.id] = version
 
     @property
     def ports(self) -> Ports:

@@ -29,6 +29,7 @@ class Bindings:
     functions: dict[str, dict[str, Callable[..., Any]]] = field(default_factory=dict)  # by id, then version
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
+    unstored: dict[tuple[str, str], Skill] = field(default_factory=dict)  # by id and version, where nothing will run
 
     def function(self, skill: Skill) -> Callable[..., Any] | None:
         return self.functions.get(skill.id, {}).get(skill.version)
@@ -49,7 +50,7 @@ class Catalog:
         self.status_of: Callable[[str], SkillStatus | None] = lru_cache(_CACHED_SKILLS)(registry.status_of)
         self.version = lru_cache(_CACHED_SKILLS)(self._version)
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
-        self._stored = lru_cache(_CACHED_SKILLS)(registry.get)
+        self._stored = lru_cache(_CACHED_SKILLS)(self._get)
         self._verdicts = lru_cache(64)(registry.verdicts)
 
     @cached_property
@@ -115,6 +116,9 @@ class Catalog:
 
     def function(self, skill: Skill) -> Callable[..., Any] | None:
         return self.bindings.function(skill)
+
+    def _get(self, skill_id: str, version: str) -> Skill:
+        return self.bindings.unstored.get((skill_id, version)) or self.registry.get(skill_id, version)
 
     def _version(self, skill_id: str, version: str) -> Skill:
         return inherit(self._stored(skill_id, version), self._find_stored)

@@ -68,6 +68,10 @@ class Changes:
                 self._enter(skill, "keep")
         return skill.version
 
+    def version_for(self, skill: Skill) -> str:
+        """The version that `keep` would give. Nothing is stored."""
+        return _number(with_timeout_to_store(skill).content_digest(), self._known(skill.id), None)
+
     def rollback(self, skill_id: str, to: str | None = None) -> Skill:
         """Make an earlier version active, by default the one before. Adding known content will not undo it."""
         with self._transaction():

@@ -25,6 +25,10 @@ def audit_entry(actor: str, action: str, subject: str, detail: str = "") -> Stat
     return insert("audit", {"at": time.time(), "actor": actor, "action": action, "subject": subject, "detail": detail})
 
 
+def has_acted(database: Database, actor: str) -> bool:
+    return bool(database.query("SELECT 1 FROM audit WHERE actor = ? LIMIT 1", (actor,)))
+
+
 def read_audit(database: Database, limit: int = 100, before: int = 2**62) -> list[AuditRecord]:
     rows = database.query(
         "SELECT seq, at, actor, action, subject, detail FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",

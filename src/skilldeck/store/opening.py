@@ -1,5 +1,6 @@
 """Opening a deck's database."""
 
+from contextlib import closing
 from pathlib import Path
 
 from skilldeck.core.errors import require_extra
@@ -10,17 +11,7 @@ from skilldeck.store.sweep import check_stored_secrets
 
 def open_database(home: Path, url: str | None) -> Database:
     """The home's own SQLite file, or the PostgreSQL database at `url`, brought up to the current format."""
-    database: Database
-    if url:
-        for module in ("psycopg", "psycopg_pool"):
-            require_extra("postgres", module, "A PostgreSQL database")
-        from skilldeck.store.postgres import Postgres
-
-        database = Postgres(url)
-    else:
-        from skilldeck.store.sqlite import Sqlite
-
-        database = Sqlite(home)
+    database = _connect(home, url)
     try:
         migrate(database)
         check_stored_secrets(database)
@@ -28,3 +19,23 @@ def open_database(home: Path, url: str | None) -> Database:
         database.close()
         raise
     return database
+
+
+def has_store(home: Path, url: str | None) -> bool:
+    """It creates nothing."""
+    if not url:
+        return (home / "deck.db").exists()
+    with closing(_connect(home, url)) as database:
+        return database.has_table("meta")
+
+
+def _connect(home: Path, url: str | None) -> Database:
+    if url:
+        for module in ("psycopg", "psycopg_pool"):
+            require_extra("postgres", module, "A PostgreSQL database")
+        from skilldeck.store.postgres import Postgres
+
+        return Postgres(url)
+    from skilldeck.store.sqlite import Sqlite
+
+    return Sqlite(home)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.store.database import Database, placeholders
 
 VersionState = Literal["released", "rolled_back", "review", "draft"]
@@ -43,6 +44,11 @@ class RegistryTables:
     def every_status(self) -> list[tuple[str, str | None, int]]:
         """The id, active version and switch of each skill, by id."""
         return self._database.query("SELECT id, version, enabled FROM skills ORDER BY id")
+
+    def is_unused(self) -> bool:
+        """Whether no skill was ever added and nothing has run. The system prompt of the settings does not count."""
+        sql = "SELECT EXISTS (SELECT 1 FROM versions WHERE skill <> ?) OR EXISTS (SELECT 1 FROM runs)"
+        return not self._database.query(sql, (SYSTEM_PROMPT_ID,))[0][0]
 
     def active_ids(self, limit: int) -> list[str]:
         rows = self._database.query("SELECT id FROM skills WHERE version IS NOT NULL LIMIT ?", (limit,))

@@ -20,7 +20,8 @@ _RUNS = 100
 
 def check_setup(runtime: Runtime) -> Iterator[Check]:
     home, catalog = runtime.project.home, runtime.catalogs.current()
-    if os.access(home, os.W_OK):
+    nearest = next(folder for folder in (home, *home.parents) if folder.exists())  # the home may be yet to be made
+    if os.access(nearest, os.W_OK):
         yield check("home", "ok", f"{home}, on {'PostgreSQL' if runtime.settings.database else 'SQLite'}.")
     else:
         yield check("home", "failed", f"{home} cannot be written.", "Mend its permissions, or choose another --home.")
