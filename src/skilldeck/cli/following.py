@@ -13,7 +13,7 @@ from skilldeck.cli.command import FAILED, INTERRUPTED, PAUSED, Cli
 from skilldeck.cli.output import say, warn
 from skilldeck.cli.trace import call_line, outcome_line, pending_line
 from skilldeck.core.data import to_json
-from skilldeck.core.run import Event, Run
+from skilldeck.core.run import Event, Pending, Run
 from skilldeck.core.text import clip
 from skilldeck.deck.inside import driver_of, events_sync
 from skilldeck.engine import keys
@@ -45,7 +45,7 @@ class Follower:
             run = self._watch(drive)
             while run.pending and can_ask:
                 for pending in run.pending:
-                    say(*pending_line(pending), err=True)
+                    _show_question(pending)
                     decide = deck.approve if _agrees() else deck.deny
                     decide(run.id, by=self._cli.actor, call=pending.key)
                 run = self._watch(partial(driver_of(deck).resume, run.id))
@@ -67,9 +67,10 @@ class Follower:
         if run.error:
             say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.for_people}".strip(), err=True)
         for pending in run.pending:
-            say(*pending_line(pending), err=True)
+            _show_question(pending)
         if run.status == "paused":
-            say(f"`skilldeck approve {run.id}` or `deny`, then `skilldeck resume {run.id}`.", err=True)
+            which = f" --call {run.pending[0].key}" if run.pending else ""
+            say(f"`skilldeck approve {run.id}{which}` or `deny`, then `skilldeck resume {run.id}`.", err=True)
         elif run.error and run.error.detail:
             say(f"`skilldeck trace {run.id}` shows the cause.", err=True)
         else:
@@ -124,6 +125,12 @@ def _warn_of_stopped_writes(run: Run) -> None:
     for call in run.calls:
         if call.error and call.error.kind == "outcome_unknown":
             warn(f"{call.skill} was stopped midway, and may have taken effect. Check before you repeat it.")
+
+
+def _show_question(pending: Pending) -> None:
+    say(*pending_line(pending), err=True)
+    if pending.reason == "outcome_unknown":
+        say(pending.explanation, err=True)
 
 
 def _agrees() -> bool:

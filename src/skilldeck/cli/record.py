@@ -10,7 +10,7 @@ from skilldeck.cli.command import Cli, command
 from skilldeck.cli.output import say, table, took, tree, when
 from skilldeck.cli.trace import STATUS_STYLES, trace_tree
 from skilldeck.core.errors import NotFound
-from skilldeck.core.run import Status
+from skilldeck.core.run import Run, Status
 from skilldeck.store.retention import prune as prune_runs
 
 _user = click.option("--user", help="Reach only this user's runs.")
@@ -59,22 +59,48 @@ def trace(cli: Cli, run: str, full: bool, user: str | None) -> None:
     cli.result(found, lambda: tree(trace_tree(found, sys.maxsize if full else 600)))
 
 
-def _decision(name: str, summary: str) -> click.Command:
-    @click.argument("run")
-    @click.option("--reason", default="", help="Recorded. The model reads the reason for a denial.")
-    @click.option("--call", metavar="KEY", help="Decide only this one of several waiting calls.")
-    @_user
-    def decide(cli: Cli, run: str, reason: str, call: str | None, user: str | None) -> None:
-        record = cli.deck.approve if name == "approve" else cli.deck.deny
-        decided = record(run_id_of(cli, run, user, "paused"), by=cli.actor, reason=reason, call=call, user=user)
-        cli.result(decided, lambda: say(f"Recorded. Go on with `skilldeck resume {decided.id}`."))
-
-    decide.__doc__ = f"{summary}\n\nAs RUN, `last` is the newest paused run."
-    return command(name)(decide)
+_reason = click.option("--reason", default="", help="For the record. No model or customer reads it.")
+_call = click.option("--call", metavar="KEY", help="Which waiting call. Needed once the run has had another question.")
 
 
-approve = _decision("approve", "Approve the call that RUN waits on, for exactly its version and arguments.")
-deny = _decision("deny", "Deny the call that RUN waits on. It does not run, and the model is told.")
+@command()
+@click.argument("run")
+@_reason
+@_call
+@_user
+def approve(cli: Cli, run: str, reason: str, call: str | None, user: str | None) -> None:
+    """Approve the call that RUN waits on, for exactly its version and arguments.
+
+    As RUN, `last` is the newest run that has asked a question.
+    """
+    _recorded(cli, cli.deck.approve(_asking_run(cli, run, user), by=cli.actor, reason=reason, call=call, user=user))
+
+
+@command()
+@click.argument("run")
+@_reason
+@click.option("--message", default="", help="Words for the user, which the model passes on.")
+@_call
+@_user
+def deny(cli: Cli, run: str, reason: str, message: str, call: str | None, user: str | None) -> None:
+    """Deny the call that RUN waits on. It does not run, and the model is told.
+
+    As RUN, `last` is the newest run that has asked a question.
+    """
+    run_id = _asking_run(cli, run, user)
+    _recorded(cli, cli.deck.deny(run_id, by=cli.actor, reason=reason, message=message, call=call, user=user))
+
+
+def _asking_run(cli: Cli, given: str, user: str | None) -> str:
+    """Not the newest paused run, or a command that is sent twice would go on to decide an older one."""
+    paused = run_id_of(cli, given, user, "paused")
+    if given != "last":
+        return paused
+    return cli.runtime.store.runs.newest_with_a_question(user) or paused
+
+
+def _recorded(cli: Cli, run: Run) -> None:
+    cli.result(run, lambda: say(f"Recorded. Go on with `skilldeck resume {run.id}`."))
 
 
 @command()

@@ -28,7 +28,11 @@ def outcome_line(call: Call, length: int) -> list[Piece]:
 
 def pending_line(pending: Pending) -> list[Piece]:
     reason = "needs approval" if pending.reason == "approval" else "outcome unknown, it may already have happened"
-    return [(f"{reason}: ", "yellow"), (pending.skill, "bold"), f" {pending.version} {to_json(pending.arguments)}"]
+    line: list[Piece] = [(f"{reason}: ", "yellow"), (pending.skill, "bold")]
+    line.append(f" {pending.version} {to_json(pending.arguments)}")
+    for earlier in pending.earlier:
+        line.append(f", after {to_json(earlier.arguments)} in run {earlier.run}")
+    return [*line, (f"  {pending.key}", "dim")]
 
 
 def trace_tree(run: Run, length: int) -> TreeLine:

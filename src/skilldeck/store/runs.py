@@ -1,6 +1,6 @@
 """Reading runs and their journals. `claims.py` and `journal.py` write them."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 
@@ -86,6 +86,13 @@ class Runs:
             f" FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
         )
         return [_listed_run(row, self._vault) for row in self._database.query(sql, (*given.values(), limit))]
+
+    def newest_with_a_question(self, user: str | None) -> str | None:
+        """Answered or not."""
+        conditions = {} if user is None else {"user_id = ?": user}
+        sql = f"SELECT MAX(run) FROM approvals JOIN runs ON runs.id = run WHERE {' AND '.join(conditions) or '1 = 1'}"
+        [(run_id,)] = self._database.query(sql, tuple(conditions.values()))
+        return cast(str | None, run_id)
 
     def is_driven(self, owner: str | None) -> bool:
         """Whether a run with this owner is in the hands of a living process."""
