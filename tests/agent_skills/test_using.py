@@ -25,6 +25,10 @@ def folder(tmp_path):
             "references/long.md": "A line of the reference.\n" * 2000,
             "scripts/echo.py": "import json, sys\nprint(json.dumps([sys.argv[1:], sys.stdin.read()]))",
             "scripts/do.py": "import sys\nexec(sys.stdin.read())",
+            "scripts/words.py": "GREETING = 'hello'",
+            "scripts/by_name.py": "from scripts.words import GREETING\nprint(GREETING)",
+            "scripts/by_dot.py": "from .words import GREETING\nprint(GREETING)",
+            "scripts/beside.py": "from words import GREETING\nprint(GREETING)",
             "scripts/hello": '#!/bin/sh\necho "hello $1"',
         },
     )
@@ -100,6 +104,33 @@ def test_failures_and_floods_are_told(run_script):
     assert "exit code 1. no such page" in run_script("do.py", stdin="sys.exit('no such page')").error.message
     assert "stopped for printing over" in run_script("do.py", stdin="while True: print('x' * 9999)").error.message
     assert "Did you mean 'scripts/echo.py'" in run_script("eco.py").error.hint
+
+
+@pytest.mark.parametrize("script", ["by_name.py", "by_dot.py", "beside.py"])
+def test_a_script_imports_its_neighbours(run_script, script):
+    assert run_script(script).output == {"stdout": "hello\n"}
+
+
+def test_a_failing_scripts_report_is_whole_or_can_be_read_to_its_end(make_deck, folder, monkeypatch):
+    def failing(rows):
+        code = f"for row in range({rows}): print(f'row {{row}}: no price')\nsys.exit(1)"
+        return call("words", script="scripts/do.py", stdin=code)
+
+    def read_the_middle(request):
+        reference = json.loads(request.messages[-1].content)["report"]["reference"]
+        return call("read_result", reference=reference, search="row 2500:")
+
+    monkeypatch.setattr(sandbox, "bubblewrap", lambda: None)
+    deck = make_deck(ScriptedModel(failing(100), failing(5000), read_the_middle, "Done."))
+    deck.add(folder)
+    run = deck.ask("统计一下字数", grants=RUN)
+    while run.status == "paused":
+        run = deck.resume(deck.approve(run.id, call=run.pending[0].key).id)
+    short, long, middle = run.calls
+    assert short.error.message.count("no price") == 100
+    assert all(words in long.error.message for words in ("row 0:", "more characters", "row 4999:"))
+    assert long.error.detail.count("no price") == 5000
+    assert "row 2500: no price" in to_json(middle.result)
 
 
 def test_a_time_out_kills_the_script_and_its_children(run_script, tmp_path, monkeypatch):

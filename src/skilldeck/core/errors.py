@@ -102,6 +102,7 @@ class Failure(Record, frozen=True):
     advice: str | None = None  # what a person should do next, where `hint` is of no use to one
     raised: str = ""  # the exception's type and text; for the trace only, like `detail`
     rule: str = ""  # the key of the manifest that refused the call, where `kind` does not tell
+    shortened: bool = False  # `message` holds part of a report. All of it is in `detail`, which a model may then read
 
     @property
     def for_people(self) -> str:

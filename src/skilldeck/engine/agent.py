@@ -23,7 +23,7 @@ from skilldeck.core.text import count_tokens
 from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
-from skilldeck.engine.results import already_made_text, failure_text, success_text
+from skilldeck.engine.results import already_made_text, failure_text, success_text, with_report
 from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 
 _INTERRUPTED = failure_text(
@@ -162,6 +162,11 @@ async def result_for_model(scope: Scope, key: str, request: Prepare, users_words
 async def _as_result(
     scope: Scope, key: str, request: Prepare, call: Prepared, outcome: Outcome, users_words: str
 ) -> ToolResult:
+    if outcome.failure and outcome.failure.shortened:
+        report = Shorten(replace(call, model_fields=()), outcome.failure.detail, users_words)
+        shown = await scope.host.perform(keys.shorten(key), report)
+        content = with_report(outcome.failure, shown.content)
+        return ToolResult(request.call_id, request.name, content, ok=False, shortened=shown.reference is not None)
     if outcome.failure:
         return ToolResult(request.call_id, request.name, failure_text(outcome.failure), ok=False)
     text = success_text(outcome.value)

@@ -19,6 +19,11 @@ def failure_text(failure: Failure) -> str:
     return to_json({"ok": False, "error": {"kind": failure.kind, "message": failure.message, "hint": failure.hint}})
 
 
+def with_report(failure: Failure, shown: str) -> str:
+    """`shown` is what a model would read of the failure's whole report, were that a result."""
+    return to_json(msgspec.json.decode(failure_text(failure)) | {"report": msgspec.json.decode(shown)["result"]})
+
+
 def already_made_text(content: str) -> str:
     """`content` is what a model would read of the first call."""
     return to_json(msgspec.json.decode(content) | {"note": _ALREADY_MADE})
@@ -49,6 +54,8 @@ def result_seen(content: str, *, ok: bool = True) -> ToolResult:
     except (ValueError, RecursionError):
         written = None
     match written:
+        case {"ok": False, "report": {"reference": str()}}:
+            return ToolResult("", "", content, ok=False, shortened=True)
         case {"ok": False}:
             return ToolResult("", "", content, ok=False)
         case {"result": {"reference": str(reference)}}:

@@ -34,6 +34,7 @@ _KINDS: dict[str, FailureKind] = {
     **dict.fromkeys(("IntegrityError", "DataError"), "client"),
     **dict.fromkeys(("PermissionError", "InsufficientPrivilege"), "permission"),
 }
+_END_CHARACTERS = 2000
 _NETWORK_DOWN = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _SQLITE_KINDS: dict[str, FailureKind] = {"BUSY": "transient", "LOCKED": "transient", "READONLY": "permission"}
 _UNPACKED = re.compile(r"/code/[0-9a-f]{16,}/(.+)")  # as `Resources.unpack` names a version's folder
@@ -106,8 +107,17 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
 
 
 def rejection(message: str, happened: Happened) -> Fault:
-    """As a `ClientError`, from something that cannot always promise that nothing happened."""
-    return Fault(_worded("client", _text(message)), happened)
+    """As a `ClientError`, from something that cannot always promise that nothing happened.
+
+    Of a long report it keeps both ends: a list of problems begins at the top, and a traceback ends with the cause.
+    """
+    whole = _clean(message)
+    failure = _signal(ClientError(whole)).failure
+    left_out = len(whole) - 2 * _END_CHARACTERS
+    if left_out <= 0:
+        return Fault(replace(failure, message=whole or failure.message), happened)
+    ends = f"{whole[:_END_CHARACTERS]}\n… ({left_out:,} more characters are in the trace) …\n{whole[-_END_CHARACTERS:]}"
+    return Fault(replace(failure, message=ends, detail=whole, shortened=True), happened)
 
 
 def kind_of_status(status: int) -> FailureKind:

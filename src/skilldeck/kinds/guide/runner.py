@@ -75,10 +75,13 @@ class ScriptRunner(Runner):
         happened: Happened = "maybe" if workplace or self.needs_approval(skill) else "no"
         if finished.overflowed:
             message = f"{name} was stopped for printing over {scripts.OUTPUT_BYTES:,} bytes."
-            failure = Failure("client", f"{message} It began: {finished.stdout[:500]}", "Ask it for less.")
+            printed = finished.stdout or finished.stderr
+            failure = Failure(
+                "client", f"{message} It began: {printed[:500]}", "Ask it for less.", printed, shortened=True
+            )
             raise Classified(Fault(failure, happened))
         if finished.code:
-            printed = "\n".join(filter(None, (finished.stdout[-600:].strip(), finished.stderr[-1200:].strip())))
+            printed = "\n".join(filter(None, (finished.stdout.strip(), finished.stderr.strip())))
             raise Classified(rejection(f"{name} ended with exit code {finished.code}. {printed}", happened))
         return {"stdout": finished.stdout} | ({"stderr": finished.stderr} if finished.stderr else {})
 

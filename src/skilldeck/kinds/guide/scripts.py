@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 OUTPUT_BYTES = 1_000_000  # of stdout, and of stderr
 
+_RELATIVE_IMPORT = re.compile(rb"^from +\.", re.MULTILINE)
 _SCRATCH_BYTES = 256 * 2**20
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 _SEARCH_PATH = os.pathsep.join((str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"))
@@ -51,11 +53,14 @@ async def run_script(
     if sandbox := bubblewrap():
         mounts = ["--ro-bind", str(folder), "/skill", "--chdir", "/files" if workplace else "/skill"]
         mounts = ["--bind", str(workplace), "/files", *mounts] if workplace else mounts
-        command = [sandbox, *_walls(), *mounts, "--remount-ro", "/", "--", program, f"/skill/{script}", *args]
-        return await _run(command, stdin, None, _environment())
+        words = _script_words(program, folder, script, "/skill")
+        command = [sandbox, *_walls(), *mounts, "--remount-ro", "/", "--", program, *words, *args]
+        return await _run(command, stdin, None, _environment() | _imports_from("/skill"))
     with tempfile.TemporaryDirectory(prefix="skilldeck-script-", ignore_cleanup_errors=True) as scratch:
         copy = shutil.copytree(folder, Path(scratch, "skill"))  # the stored version must stay as it is
-        return await _run([program, str(copy / script), *args], stdin, workplace or copy, _environment(scratch))
+        environment = _environment(scratch) | _imports_from(str(copy))
+        words = _script_words(program, folder, script, str(copy))
+        return await _run([program, *words, *args], stdin, workplace or copy, environment)
 
 
 def _walls() -> list[str]:
@@ -71,6 +76,20 @@ def _walls() -> list[str]:
 
 def _environment(scratch: str = "/tmp") -> dict[str, str]:
     return {"PATH": _SEARCH_PATH, "HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "PYTHONUTF8": "1"}
+
+
+def _imports_from(folder: str) -> dict[str, str]:
+    """So that `from scripts.words import …` works, as it does for `python -m` in the skill's folder."""
+    return {"PYTHONPATH": folder}
+
+
+def _script_words(program: str, folder: Path, script: str, seen_as: str) -> list[str]:
+    """What follows the program on the command line. Only as a module can a script import from `.`."""
+    module = script.removesuffix(".py").split("/")
+    is_in_a_package = program == sys.executable and len(module) > 1 and all(map(str.isidentifier, module))
+    if is_in_a_package and _RELATIVE_IMPORT.search((folder / script).read_bytes()):
+        return ["-P", "-m", ".".join(module)]  # -P, or the files of its workplace could stand in for its modules
+    return [f"{seen_as}/{script}"]
 
 
 async def _run(command: list[str], stdin: str, folder: Path | None, environment: dict[str, str]) -> Finished:
