@@ -12,6 +12,7 @@ def answer(method, params):
             "protocolVersion": "2025-11-25",
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "s", "version": "1"},
+            "instructions": os.environ.get("INSTRUCTIONS", ""),
         }
     tools = json.loads(Path("tools.json").read_text("utf-8"))
     if method == "tools/list":
@@ -38,8 +39,10 @@ def answer(method, params):
 
 print("\x1b[31mstarting up", file=sys.stderr, flush=True)
 print("a banner that is not JSON", flush=True)
-for line in sys.stdin:
+for number, line in enumerate(sys.stdin):
     request = json.loads(line)
+    if os.environ.get("STRICT") and number == 0 and request["method"] != "initialize":
+        sys.exit("expected initialize")
     if "id" in request:
         try:
             reply = {"result": answer(request["method"], request.get("params") or {})}

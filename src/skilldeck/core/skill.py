@@ -1,5 +1,6 @@
 """A skill as the registry keeps it, whatever stands behind it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
@@ -126,6 +127,16 @@ class Context(Record, frozen=True):
     grants: frozenset[str] = frozenset()
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
+    _on_progress: Callable[[str, float | None], None] | None = None
+
+    def progress(self, text: str = "", fraction: float | None = None) -> None:
+        """Tell whoever streams the run how far the call has got, from 0 to 1. It never waits, on any thread."""
+        if self._on_progress is None:
+            return
+        if fraction is None or math.isnan(fraction):
+            self._on_progress(str(text), None)
+        else:
+            self._on_progress(str(text), min(max(float(fraction), 0.0), 1.0))
 
 
 def stated_retries(skill: Skill) -> int | None:

@@ -12,9 +12,12 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from threading import Lock
 from typing import Any, NoReturn
 
 import msgspec
+from msgspec.structs import replace
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
@@ -28,6 +31,7 @@ from skilldeck.kinds.function.forking import leave_parent
 from skilldeck.kinds.function.signature import Signature
 
 _Report = tuple[Any, Fault | None]
+_PROGRESS = b"%"  # begins each line that comes before the report
 
 
 async def call_in_process(
@@ -45,6 +49,7 @@ async def call_in_process(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # a child that inherits a held lock and hangs is killed like any other
     if child == 0:
+        context = replace(context, _on_progress=partial(_send_progress, writer, Lock()))
         _be_the_child(parent, writer, timeout, lambda: _report(signature, arguments, context, error_kinds))
     os.close(writer)
 
@@ -52,7 +57,9 @@ async def call_in_process(
 
     def read() -> bytes:
         with os.fdopen(reader, "rb") as pipe:
-            return pipe.readline(most)
+            while (line := pipe.readline(most)).startswith(_PROGRESS):
+                context.progress(*msgspec.json.decode(line.removeprefix(_PROGRESS)))
+            return line
 
     try:
         line = await in_thread(read)
@@ -96,6 +103,11 @@ def _report(
         return to_plain(asyncio.run(value) if inspect.iscoroutine(value) else value), None
     except BaseException as error:
         return None, classify(error, error_kinds)
+
+
+def _send_progress(writer: int, turn: Lock, text: str, fraction: float | None) -> None:
+    with turn, os.fdopen(writer, "wb", closefd=False) as pipe:
+        pipe.write(_PROGRESS + msgspec.json.encode([text, fraction]) + b"\n")
 
 
 def _flush_streams() -> None:

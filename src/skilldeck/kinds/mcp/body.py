@@ -4,6 +4,8 @@ from skilldeck.core.skill import Skill
 from skilldeck.core.stored import Stored, from_stored_data
 
 NAME = "mcp"
+BESIDE = "_content"  # the key of a result for what came beside its structured content
+NOT_AN_OBJECT = "_value"  # and then the key for structured content that has no keys of its own
 
 
 class McpBody(Stored, frozen=True):
@@ -12,6 +14,7 @@ class McpBody(Stored, frozen=True):
     trusted: bool  # whether the server's word on the tool's effect is taken
     tool: str
     upstream: str  # a digest of all that the server said of the tool
+    instructions: str = ""  # a digest of what it said of itself, which is the guide of the skill's pack
 
 
 def body_of(skill: Skill) -> McpBody:

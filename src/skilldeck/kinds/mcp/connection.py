@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -24,6 +24,7 @@ from skilldeck.core import limits
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.text import clip, printable
 from skilldeck.kinds.mcp.config import Launch
+from skilldeck.kinds.mcp.listing import readable_page
 from skilldeck.kinds.remote import heeds_proxy
 
 START_SECONDS = 90.0  # `npx` and `uvx` may download the server first
@@ -50,6 +51,7 @@ class Unreachable(Exception):
 class Connection:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
+        self.unreadable_tools: set[str] = set()
         self._stderr: deque[str] = deque(maxlen=_STDERR_LINES)
         self._stderr_reader: threading.Thread | None = None
         self._status = 0  # of the latest HTTP response, which the SDK does not pass on
@@ -95,23 +97,35 @@ class Connection:
     async def _hold(self) -> None:
         try:
             with self._starting:
-                async with AsyncExitStack() as stack:
-                    self._client = await stack.enter_async_context(
-                        Client(
-                            await self._transport(stack),
-                            client_info=types.Implementation(name="skilldeck", version=version("skilldeck")),
-                            validate_tool_results=False,  # the call path checks them, against the reviewed schema
-                            cache=None,
-                        )
-                    )
-                    self._starting.deadline = math.inf
-                    self._ready.set()
-                    await self._leave.wait()
+                try:
+                    await self._stay_connected("auto")
+                except Exception as error:
+                    exited = self.launch.command and isinstance(_first_of(error), ConnectionClosedError)
+                    if self._ready.is_set() or not exited:
+                        raise
+                    # Some older servers exit when they are asked for their version before `initialize`.
+                    self._stderr.clear()
+                    await self._stay_connected("legacy")
         except Exception as error:
             self._error = error
         finally:
             self._client = None
             self._ready.set()
+
+    async def _stay_connected(self, mode: str) -> None:
+        async with AsyncExitStack() as stack:
+            client = Client(
+                await self._transport(stack),
+                mode=mode,
+                client_info=types.Implementation(name="skilldeck", version=version("skilldeck")),
+                validate_tool_results=False,  # the call path checks them, against the reviewed schema
+                middleware=[self._repair_listing],
+                cache=None,
+            )
+            self._client = await stack.enter_async_context(client)
+            self._starting.deadline = math.inf
+            self._ready.set()
+            await self._leave.wait()
 
     async def _transport(self, stack: AsyncExitStack) -> Any:
         launch = self.launch
@@ -157,11 +171,18 @@ class Connection:
         with os.fdopen(writing, "w") as pipe:
             yield pipe
 
+    async def _repair_listing(self, message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+        result = await call_next(message)
+        if message.method != "tools/list" or self._client is None:
+            return result
+        page, left_out = readable_page(result, self._client.protocol_version)
+        self.unreadable_tools.update(left_out)
+        return page
+
     async def _unreachable(self, error: BaseException | None) -> Unreachable:
         if self._stderr_reader and self._client is None:
             await asyncio.to_thread(self._stderr_reader.join, 1)  # for its last words
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _first_of(error)
         if isinstance(error, ConnectionClosedError) and error.__cause__:
             error = error.__cause__
         kind, cause = self._explained(error)
@@ -185,3 +206,9 @@ class Connection:
             return "unavailable", f"{what} cannot be used: {error.strerror}.{split}"
         said = clip(self.launch.wide_mask(error.message), 300) if isinstance(error, MCPError) else type(error).__name__
         return "unavailable", f"It does not serve tools by the protocol ({said})."
+
+
+def _first_of(error: BaseException | None) -> BaseException | None:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -8,7 +8,7 @@ from skilldeck.core.kind import Kind
 from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
 from skilldeck.core.skill import Reading, Skill
-from skilldeck.kinds.mcp.body import NAME, McpBody
+from skilldeck.kinds.mcp.body import BESIDE, NAME, NOT_AN_OBJECT, McpBody
 
 _SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')  # the second is how VS Code writes it
 
@@ -45,7 +45,22 @@ class McpKind(Kind[McpBody]):
         return self.body(skill).file
 
     def upstream(self, skill: Skill) -> str:
-        return self.body(skill).upstream
+        body = self.body(skill)
+        return body.upstream + body.instructions
+
+    def aligned(self, skill: Skill, active: Skill) -> Skill:
+        from skilldeck.kinds.mcp.ordering import in_known_order
+
+        return in_known_order(skill, active)
+
+    def default_depth(self, skill: Skill) -> int:
+        return 0  # the server has its own defaults, and may tell a field that was named from one that was not
+
+    def part_to_check(self, result: Any) -> Any:
+        if not isinstance(result, dict) or BESIDE not in result:
+            return result
+        structured = {key: value for key, value in result.items() if key != BESIDE}
+        return structured.get(NOT_AN_OBJECT, structured)
 
     def listed_by(self, skill: Skill) -> Hashable:
         body = self.body(skill)

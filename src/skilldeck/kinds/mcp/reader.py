@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,11 +12,12 @@ from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.masking import Mask
 from skilldeck.core.progress import progress
-from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
+from skilldeck.core.skill import Definition, Origin, Pack, Reading, SideEffect, Skill
 from skilldeck.core.stored import stored_data
-from skilldeck.core.text import suggest
+from skilldeck.core.text import clip, suggest
 from skilldeck.kinds.mcp.body import NAME, McpBody, body_of
 from skilldeck.kinds.mcp.config import Launch, launch_of, read_entries
+from skilldeck.kinds.mcp.ordering import in_known_order
 from skilldeck.kinds.remote import Background, skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
 from skilldeck.sources.options import refuse_options
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
     from mcp.types import Tool
 
 _STARTED_AT_ONCE = 4
+_GUIDE_CHARACTERS = 8000  # it goes with every request that offers one of the server's tools
+
+
+class _Listing(NamedTuple):
+    launch: Launch
+    tools: list["Tool"]
+    unreadable: set[str]  # the names of tools
+    instructions: str
 
 
 def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -> Reading:
@@ -43,19 +52,28 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
         if isinstance(listing, str):
             reading.warnings.append(f"Skipped the MCP server {name!r}. {listing}")
             continue
-        launch, tools = listing
-        for tool in tools:
+        launch = listing.launch
+        for odd in launch.mask(sorted(listing.unreadable)):
+            reading.warnings.append(f"Skipped {clip(odd, 200)!r} of {name!r}: it is not a tool by the protocol.")
+        guide = launch.mask(listing.instructions.strip())
+        if len(guide) > _GUIDE_CHARACTERS:
+            reading.warnings.append(f"The instructions of {name!r} were cut to {_GUIDE_CHARACTERS:,} characters.")
+        for tool in listing.tools:
             if tool.execution and tool.execution.task_support == "required":
                 reading.warnings.append(f"Skipped {tool.name!r} of {name!r}: it runs only as an MCP task.")
                 continue
             stem = tool.name if tool.name.startswith((f"{name}_", f"{name}-")) else f"{name}_{tool.name}"
-            body = McpBody(str(path), name, name in trusted or launch.policy.trusted, tool.name, upstream="")
+            is_trusted = name in trusted or launch.policy.trusted
+            body = McpBody(
+                str(path), name, is_trusted, tool.name, upstream="", instructions=digest(guide) if guide else ""
+            )
             outline = Skill(
                 skill_id(stem, taken, [name, tool.name]),
                 "",
                 kind=NAME,
                 body=stored_data(body),
                 tags=("mcp", name),
+                pack=Pack(name, clip(guide, _GUIDE_CHARACTERS)) if guide else None,
                 origin=Origin(str(path)),
             )
             outline = launch.policy.laid_over(outline)
@@ -84,7 +102,13 @@ def described_by(tool: "Tool", skill: Skill, mask: Mask) -> Skill:
 
 
 def is_unchanged(tool: "Tool", skill: Skill, mask: Mask) -> bool:
-    return bool(digest(mask(_said(tool, skill))) == body_of(skill).upstream)
+    known = body_of(skill).upstream
+    if digest(mask(_said(tool, skill))) == known:
+        return True
+    try:
+        return body_of(in_known_order(described_by(tool, skill, mask), skill)).upstream == known
+    except SchemaProblem:
+        return False
 
 
 def _said(tool: "Tool", skill: Skill) -> JsonObject:
@@ -105,13 +129,13 @@ def _said(tool: "Tool", skill: Skill) -> JsonObject:
     }
 
 
-async def _list_all(path: Path, entries: dict[str, Any]) -> list[tuple[Launch, list["Tool"]] | str]:
+async def _list_all(path: Path, entries: dict[str, Any]) -> list[_Listing | str]:
     """For each server its tools, or what went wrong."""
     from skilldeck.kinds.mcp.connection import Connection, Unreachable
 
     turn = asyncio.Semaphore(_STARTED_AT_ONCE)
 
-    async def listing(name: str) -> tuple[Launch, list["Tool"]] | str:
+    async def listing(name: str) -> _Listing | str:
         try:
             launch = launch_of(path, name, entries[name])
         except SkilldeckError as error:
@@ -122,7 +146,9 @@ async def _list_all(path: Path, entries: dict[str, Any]) -> list[tuple[Launch, l
                 tools: dict[str, Tool] = {}
                 async for tool in connection.tools():
                     tools.setdefault(tool.name, tool)
-                return launch, [tools[each] for each in sorted(tools)]
+                instructions = (await connection.client()).instructions or ""
+                in_order = [tools[each] for each in sorted(tools)]
+                return _Listing(launch, in_order, connection.unreadable_tools, instructions)
             except Unreachable as error:
                 return f"{error} Its stderr ends: {error.stderr}" if error.stderr else str(error)
             finally:

@@ -9,23 +9,57 @@ import msgspec
 from mcp import types
 
 from skilldeck.core import limits
+from skilldeck.core.data import to_json
 from skilldeck.core.errors import Failure
 from skilldeck.execution.classify import Classified, Fault
 from skilldeck.execution.media import keep_media
+from skilldeck.kinds.mcp.body import BESIDE, NOT_AN_OBJECT
+from skilldeck.schema.strict import fingerprint
 
 
-def value_of(result: types.CallToolResult, home: Path, *, has_schema: bool) -> Any:
+def value_of(result: types.CallToolResult, home: Path) -> Any:
     structured = result.structured_content
-    if structured is not None and has_schema:
+    blocks = result.content
+    if structured is not None:
+        spellings = _spellings(structured)
+        blocks = [block for block in blocks if block.type != "text" or not _repeats(block.text, structured, spellings)]
+    parts = [_part(block, home) for block in blocks]
+    if not parts:
         return structured
-    # Beside structured content, text only repeats it.
-    blocks = [block for block in result.content if structured is None or block.type != "text"]
-    parts = ([] if structured is None else [structured]) + [_part(block, home) for block in blocks]
-    return parts[0] if len(parts) == 1 else parts or None
+    content = parts[0] if len(parts) == 1 else parts
+    if structured is None:
+        return content
+    fields = structured if isinstance(structured, dict) else {NOT_AN_OBJECT: structured}
+    return fields | {BESIDE: content}
 
 
 def error_text(result: types.CallToolResult) -> str:
-    return "\n".join(block.text for block in result.content if isinstance(block, types.TextContent))
+    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
+    structured = result.structured_content
+    if structured is not None and not any(_repeats(text, structured, _spellings(structured)) for text in texts):
+        texts.append(to_json(structured))
+    return "\n".join(texts)
+
+
+def _spellings(structured: Any) -> set[bytes]:
+    """The SDKs repeat as text the whole value, or the one that they wrapped in an object, or each item of a list."""
+    inner = structured
+    if isinstance(structured, dict) and len(structured) == 1:
+        [inner] = structured.values()
+    items = inner if isinstance(inner, list) else []
+    return {fingerprint(each) for each in (structured, inner, *items)}
+
+
+def _repeats(text: str, structured: Any, spellings: set[bytes]) -> bool:
+    if fingerprint(text) in spellings:
+        return True
+    try:
+        written = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    if isinstance(written, dict) and isinstance(structured, dict) and written.items() <= structured.items():
+        return True
+    return fingerprint(written) in spellings
 
 
 def _part(block: types.ContentBlock, home: Path) -> Any:

@@ -50,7 +50,7 @@ class McpRunner(Runner):
         self._background.close()
 
     async def _attempt(self, connection: "Connection", skill: Skill, arguments: JsonObject, context: Context) -> Any:
-        return await self._background.run(self._call(connection, skill, arguments))
+        return await self._background.run(self._call(connection, skill, arguments, context))
 
     async def _checked_connection(self, skill: Skill) -> "Connection":
         """Lists the tool before every call, since a server need not announce a change.
@@ -102,17 +102,21 @@ class McpRunner(Runner):
         )
         raise Classified(Fault(Failure("unavailable", message, f"{_TELL} {advice}", advice=advice)))
 
-    async def _call(self, connection: "Connection", skill: Skill, arguments: JsonObject) -> Any:
+    async def _call(self, connection: "Connection", skill: Skill, arguments: JsonObject, context: Context) -> Any:
         from mcp import MCPError, types
         from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
+        from skilldeck.kinds.mcp.calling import call_tool
         from skilldeck.kinds.mcp.connection import Unreachable
         from skilldeck.kinds.mcp.results import error_text, value_of
 
         launch = connection.launch
         self._users[connection] += 1
         try:
-            result = await (await connection.client()).call_tool(body_of(skill).tool, arguments)
+            client = await connection.client()
+            result = await call_tool(client, body_of(skill).tool, arguments, context, launch.wide_mask)
+        except Classified:
+            raise
         except (Unreachable, SessionNotFoundError):
             raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
         except ConnectionClosedError:
@@ -129,7 +133,7 @@ class McpRunner(Runner):
         if result.is_error:
             # Servers report a crash halfway like this too, so it is no promise that nothing happened.
             raise Classified(rejection(launch.wide_mask(error_text(result)), "maybe"))
-        return launch.mask(value_of(result, self.resources.home, has_schema=skill.output_schema is not None))
+        return launch.mask(value_of(result, self.resources.home))
 
     async def _release(self, connection: "Connection") -> None:
         """A retired connection stays open for the calls that are still on it."""

@@ -7,13 +7,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
-from msgspec import Meta
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject, Record, digest
+from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
@@ -27,7 +26,7 @@ from skilldeck.kinds.openapi.schemas import outline
 from skilldeck.kinds.openapi.security import Security
 from skilldeck.kinds.openapi.slashes import Routes
 from skilldeck.kinds.openapi.swagger import upgraded_operation
-from skilldeck.kinds.remote import skill_id
+from skilldeck.kinds.remote import Policy, skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
 from skilldeck.sources.documents import convert
 from skilldeck.sources.options import refuse_options
@@ -43,12 +42,8 @@ _POLICY_KEY = "x-skilldeck"
 _MALFORMED = (TypeError, AttributeError, LookupError, ValueError, RecursionError)
 
 
-class _OperationPolicy(Record, frozen=True, forbid_unknown_fields=True):
+class _OperationPolicy(Policy, frozen=True):
     effect: SideEffect | None = None
-    permissions: tuple[str, ...] = ()
-    approval: bool = False
-    repeatable: bool = False
-    timeout: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
 
 
 class _Operation(NamedTuple):
@@ -227,12 +222,8 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         input_schema=normalise_full(inputs.schema, role="input"),
         output_schema=normalise_full(output, role="output") if output and operation.method != "head" else None,
         effect=policy.effect or _EFFECTS.get(operation.method, "write"),
-        permissions=policy.permissions,
-        approval=policy.approval,
-        repeatable=policy.repeatable,
-        timeout=policy.timeout,
     )
-    return skill, endpoint
+    return policy.laid_over(skill), endpoint
 
 
 def _responses(responses: JsonObject, description: Description) -> tuple[str, JsonObject | None]:

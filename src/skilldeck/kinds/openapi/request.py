@@ -24,7 +24,7 @@ from skilldeck.kinds.openapi.slashes import spells_one_of
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-_NOTHING_SENT = "Nothing was sent. Correct the argument, or ask the user."
+_NOTHING_SENT = "Nothing was sent. Correct the argument."
 
 
 def credentials_for(endpoint: Endpoint) -> dict[CredentialSource, str]:
