@@ -257,7 +257,7 @@ def test_credentials_are_masked_however_the_entry_gives_them(deck, servers, tmp_
     env = {"PGPASSWORD": "pg-hunter", "apiToken": "camel-case", "OTHER": "unremarkable"}
     deck.add(servers.configure(s=servers.entry(*arguments, env=env)))
     assert deck.call("s_says").output == "*** " * len(secrets) + "unremarkable"
-    assert deck.call("s_fails").error.message == "*** " * len(secrets) + "***"
+    assert deck.call("s_fails").error.message == "*** " * (len(secrets) + 1) + "Its outcome is unknown."
     everything = stored(tmp_path / ".skilldeck")
     assert [secret for secret in secrets if secret.encode() in everything] == []
 

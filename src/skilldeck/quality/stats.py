@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from skilldeck.core.errors import SKILLS_OWN_FAULT
 from skilldeck.core.run import Call, Run, View
+from skilldeck.engine import keys
 from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
 from skilldeck.quality.freeze import Recurrence, frequent_sequences
@@ -51,8 +52,7 @@ class _Tally:
     failures: Counter[str] = field(default_factory=Counter)
     durations: list[float] = field(default_factory=list)
 
-    def add(self, call: Call) -> None:
-        retried = any(note.startswith("attempt ") for note in call.notes)
+    def add(self, call: Call, *, retried: bool) -> None:
         self.calls += 1
         self.repaired += bool(call.repairs)
         self.retried += retried
@@ -98,9 +98,10 @@ def skill_stats(
             starts.append(run.started)
             for dealt in (dealt for step in steps if step.kind in ("select", "grow") for dealt in step.result.skills):
                 tallies[dealt.skill, dealt.version].offered += 1
+            retried = {keys.parent(step.key) for step in steps if step.kind == "invoke" and step.result.retries}
             for call in run.calls:
                 if call.status not in ("running", "waiting"):
-                    tallies[call.skill, call.version].add(call)
+                    tallies[call.skill, call.version].add(call, retried=call.key in retried)
             yield run
             if (room := room - len(steps)) <= 0:
                 return
