@@ -23,6 +23,15 @@ def test_explain_says_why_each_is_dealt_or_not(cli):
     assert "xlsx" in granted.stdout
 
 
+def test_explain_follows_a_session(cli):
+    (cli.folder / "skilldeck.toml").write_text("[selection]\noffer_all = 0\n")
+    with MockProvider("Shall I calculate the expression?") as provider:
+        cli.environment["OPENAI_BASE_URL"] = provider.url
+        cli("ask", "Hello", "--session", "s", "--model", "openai-chat:any")
+    skills = {skill["id"]: skill for skill in cli.json("search", "--explain", "好的", "--session", "s")}
+    assert skills["calculate"]["dealt"] and "offered it" in skills["calculate"]["why"]
+
+
 def test_examples_are_written_in_both_languages_and_searched(cli):
     with MockProvider("Sure!\n1. Split the gizmo bill\n2. Split the gizmo bill", "- 帮我分摊饭钱") as provider:
         cli.environment["OPENAI_BASE_URL"] = provider.url

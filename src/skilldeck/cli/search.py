@@ -5,12 +5,13 @@ import click
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import Piece, say, table, warn
 from skilldeck.core.data import JsonObject
-from skilldeck.core.effects import Select
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.selection import Hand
 from skilldeck.deck.inside import run_sync
+from skilldeck.host.preview import preview_hand
 from skilldeck.host.skill_views import skill_summary
+from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.registry.shelf import CallerShelf
 from skilldeck.selection.examples import LANGUAGES, prompt_for, requests_in
 
@@ -20,7 +21,17 @@ from skilldeck.selection.examples import LANGUAGES, prompt_for, requests_in
 @click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most matches to list.")
 @click.option("--explain", is_flag=True, help="Show the hand that `ask` would offer, and why each is in it or not.")
 @click.option("--grant", "grants", multiple=True, callback=comma_list, help="With --explain: a caller's permission.")
-def search(cli: Cli, text: tuple[str, ...], limit: int, explain: bool, grants: tuple[str, ...]) -> None:
+@click.option("--session", help="With --explain: take the text as the next message of this conversation.")
+@click.option("--user", help="With --session: whose conversation it is.")
+def search(
+    cli: Cli,
+    text: tuple[str, ...],
+    limit: int,
+    explain: bool,
+    grants: tuple[str, ...],
+    session: str | None,
+    user: str | None,
+) -> None:
     """Find the skills that fit some text, best first, whether or not they would be offered."""
     request, runtime = " ".join(text), cli.runtime
     catalog = runtime.catalogs.current()
@@ -30,7 +41,8 @@ def search(cli: Cli, text: tuple[str, ...], limit: int, explain: bool, grants: t
         if catalog.exists(match.skill)
     ]
     if explain:
-        hand = runtime.offers.deal(Select(request), grants, runtime.settings.model)
+        options = AskOptions(grants=grants, session=session, user=user)
+        hand = preview_hand(runtime.ports, ask_spec(runtime.ports, request, options, own_loop=False))
         found = _explained(found, hand, runtime.offers.shelf(grants, runtime.settings.model))
         for warning in hand.warnings:
             warn(warning)
@@ -52,8 +64,8 @@ def _show_reasons(found: list[JsonObject]) -> None:
 def _explained(found: list[JsonObject], hand: Hand, shelf: CallerShelf) -> list[JsonObject]:
     """The matches, then the rest of the hand, each with `dealt` and the reason."""
     catalog = shelf.catalog
-    dealt = {card.skill: card.why for card in hand.skills}
-    reasons = {card.skill: card.why for card in hand.dropped} | dealt
+    dealt = {each.skill: each.why for each in hand.skills}
+    reasons = {each.skill: each.why for each in hand.dropped} | dealt
     skills = {skill["id"]: skill for skill in found}
     for skill_id in dealt:
         skills.setdefault(skill_id, skill_summary(catalog, shelf.skill(skill_id)) | {"score": None, "why": ""})
