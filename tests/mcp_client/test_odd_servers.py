@@ -59,6 +59,7 @@ def test_a_reordered_list_is_no_change_but_a_new_member_is(deck, servers):
     deck.add(servers.configure())
     offer("a", "b")
     assert deck.call("s_t", {"a": "a", "b": "a"}).status == "done"
+    assert [each.change for each in deck.add(servers.file)] == ["unchanged"]
     offer("a", "b", "c")
     assert deck.call("s_t", {"a": "b", "b": "a"}).error.kind == "unavailable"
 

@@ -194,14 +194,17 @@ class Event(View, frozen=True, kw_only=True):
     """Something that happened in a streamed run.
 
     start: `run_id` is known. hand: `hand`. text: `text`, a piece of a reply. reset: drop this reply's text so far,
-    because `text` happened and it is asked for again. call and result: `call`. end: `run`.
+    because `text` happened and it is asked for again. call and result: `call`. progress: `text` and
+    `fraction`, from the call whose key is `call_key`. end: `run`.
     """
 
-    type: Literal["start", "hand", "text", "reset", "call", "result", "end"]
+    type: Literal["start", "hand", "text", "reset", "call", "progress", "result", "end"]
     run_id: str
     text: str = ""
     hand: Hand | None = None
     call: Call | None = None
+    fraction: float | None = None
+    call_key: str = ""
     run: Run | None = None
 
     def to_dict(self) -> JsonObject:

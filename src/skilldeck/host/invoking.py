@@ -23,6 +23,7 @@ from skilldeck.core.effects import (
 )
 from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.kind_table import KINDS
+from skilldeck.core.run import Event
 from skilldeck.core.skill import Context, Skill
 from skilldeck.engine import keys
 from skilldeck.execution.executor import Execution
@@ -31,6 +32,7 @@ from skilldeck.execution.throttle import Throttle
 from skilldeck.execution.work import Work
 from skilldeck.host.idempotency_keys import IdempotencyKey
 from skilldeck.host.ports import Ports
+from skilldeck.host.progress import passing_on_progress
 from skilldeck.host.questions import decision_on
 from skilldeck.host.secrecy import refusal_over_secrets
 from skilldeck.host.writes import WriteGuard
@@ -55,8 +57,9 @@ class _Cleared(NamedTuple):
 class Calls:
     """Those of one run."""
 
-    def __init__(self, ports: Ports, journal: Journal) -> None:
+    def __init__(self, ports: Ports, journal: Journal, emit: Callable[[Event], None] | None = None) -> None:
         self._ports = ports
+        self._emit = emit
         self._journal = journal
         self._spec = journal.spec
         self._throttle = Throttle(journal)
@@ -84,7 +87,9 @@ class Calls:
             if outcome is None:
                 idempotency_key = IdempotencyKey(self._journal, effect, cleared.skill, repeatable=cleared.repeatable)
                 context = self._context(await idempotency_key.choose())
-                outcome = await self._run(Execution(cleared.skill, effect.call.arguments, context, work, notes), guard)
+                execution = Execution(cleared.skill, effect.call.arguments, context, work, notes)
+                with passing_on_progress(self._emit, execution, effect.call_key, self._journal.secrets):
+                    outcome = await self._run(execution, guard)
                 idempotency_key.settle_if_known(outcome)
             record(outcome)
             await self._journal.save(announce=guard is not None)

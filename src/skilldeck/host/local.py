@@ -59,7 +59,7 @@ class LocalHost:
         self._model = model or self._spec.model
         self._emit = emit
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
-        self._calls = Calls(ports, journal)
+        self._calls = Calls(ports, journal, emit)
 
     async def perform(self, key: str, effect: Effect) -> Any:
         if isinstance(effect, Load):

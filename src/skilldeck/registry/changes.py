@@ -141,8 +141,10 @@ class Changes:
     def _add(self, definition: Definition, draft: bool) -> Added:
         skill = definition.skill if definition.as_stored else with_timeout_to_store(definition.skill)
         KINDS[skill.kind].body(skill)  # refuses one that could never run
-        content = skill.content_digest()
         status = self._registry.status_of(skill.id) or SkillStatus(None, enabled=True, rolled_back=False)
+        if status.active_version and not definition.as_stored:
+            skill = self._aligned(skill)
+        content = skill.content_digest()
         known = self._known(skill.id)
         version = f"draft-{content[:8]}" if draft else skill.version
         version = version or _number(content, known, status.active_version)
@@ -175,6 +177,13 @@ class Changes:
             self._tables.set_state(skill.id, version, "released")
             self._activate(skill, "add")
         return Added(id=skill.id, version=version, change=change, enabled=status.enabled, warnings=warnings)
+
+    def _aligned(self, skill: Skill) -> Skill:
+        kind = KINDS[skill.kind]
+        if not kind.upstream(skill):
+            return skill
+        active = self._registry.get(skill.id)
+        return kind.aligned(skill, active) if active.kind == skill.kind else skill
 
     def _is_changed_upstream(self, skill: Skill) -> bool:
         """What an outside server says of a skill never replaces the active version without a person's word."""
