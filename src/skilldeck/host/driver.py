@@ -58,10 +58,11 @@ class Driver:
         user: str | None = None,
         grants: Iterable[str] | None = None,
         model: str | Model | None = None,
+        only_if_paused: bool = False,
     ) -> Run:
         """Replay the journal and go on from its end. A run with nothing left to do comes back as it is."""
         run = await self._store.run(partial(self._resumable, run_id, user))
-        if run.status in ("done", "limit"):
+        if run.status in ("done", "limit") or (only_if_paused and run.status != "paused"):
             return await self.load(run_id)
         spec = replace(
             run.spec,
@@ -72,7 +73,7 @@ class Driver:
         try:
             journal = await self._take_over(run, spec)
         except Conflict:
-            if not run.spec.served:
+            if only_if_paused or not run.spec.served:
                 raise
             return await self.ending(run_id)  # a server has heard of the decision, and got there first
         if run.status == "failed":

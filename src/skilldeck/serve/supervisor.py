@@ -108,7 +108,7 @@ class Supervisor:
             return None
 
         def drive(emit: Emit) -> Coroutine[Any, Any, Run]:
-            return self.driver.resume(run_id, emit, grants=grants, user=user)
+            return self.driver.resume(run_id, emit, grants=grants, user=user, only_if_paused=only_if_paused)
 
         live = live or self._launch(run_id, drive, earlier)
         try:
@@ -118,7 +118,7 @@ class Supervisor:
             if now.status == run.status:  # it was not a race that was lost
                 raise
             return None
-        return live
+        return live if live.began else None
 
     async def follow(self, run_id: str, live: LiveRun | None) -> AsyncGenerator[Event | None, None]:
         """A run's events from its "start" to its "end". If it is not live, the journal gives them reply by reply."""
