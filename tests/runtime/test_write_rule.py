@@ -267,3 +267,13 @@ def test_a_workflow_that_was_rolled_back_while_its_step_waited_goes_no_further(d
 
     assert "rolled back" in deck.resume(deck.approve(run.id).id).error.message
     assert bank.refunded == []
+
+
+@pytest.mark.parametrize(("memo", "status"), [("rent", "done"), ("the rent", "paused")])
+def test_a_run_that_goes_on_late_does_not_repeat_what_a_later_message_has_made(
+    either_database, deck, bank, memo, status
+):
+    waiting, model = ask(deck, [call("refund", cents=1), call("pay", cents=5, memo="rent")])
+    ask(deck, call("pay", cents=5, memo=memo))
+
+    assert (deck.resume(deck.approve(waiting.id).id, model=model).status, bank.paid) == (status, [5])

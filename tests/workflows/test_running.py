@@ -285,6 +285,7 @@ def test_branches_run_at_once_and_their_variables_remain(deck, flow):
 
 
 def test_on_error_reads_the_failure_but_not_its_detail(make_deck, flow):
+    @skill(effect="read")
     def broken() -> str:
         """Fail."""
         raise KeyError("inner-workings")

@@ -50,6 +50,7 @@ class WriteGuard:
         self._call = call
         self._repeatable = repeatable
         self._has_steps = has_steps
+        self._is_approved = call.approval
         self._confirmed = confirmed
         self._waits_for = waits_for
         # A model rewords, so where one chose the arguments, other values may well be the same write.
@@ -87,9 +88,10 @@ class WriteGuard:
 
     async def _look(self) -> ledger.Findings:
         names = [*self._confirmed, *([self._waits_for] if self._waits_for else ())]
-        # A direct call is a request of its own, so nothing can have been made for it before.
-        made_before = self._may_be_reworded and not self._repeatable
-        return ledger.findings(await self._journal.save(*ledger.look_up(self._write, names, made_before=made_before)))
+        # The steps of a workflow that was called directly are all meant, whatever else has been made.
+        is_direct_step = not self._may_be_reworded and keys.parent(self._write.key) != keys.DIRECT_CALL
+        statements = ledger.look_up(self._write, names, with_made=not self._repeatable and not is_direct_step)
+        return ledger.findings(await self._journal.save(*statements))
 
     async def _running(self, entries: Sequence[Entry]) -> set[str]:
         """The names of those that a living process is at work on."""
@@ -134,18 +136,24 @@ class WriteGuard:
                 return Outcome(waits_for=twin.name)
             if twin.state == "open" and (twin.run_status == "paused" or self._waits_for_its_turn(twin)):
                 return Outcome(failure=already_waits(twin.run))
+        if self._has_steps:
+            return None
         doubts = [entry.name for entry in entries.values() if entry.name not in running and self._casts_doubt(entry)]
         return Outcome(in_doubt=tuple(doubts)) if doubts else None
 
     def _forbids(self, entry: Entry) -> bool:
         """A person has spoken on it already."""
-        if entry.name in self._confirmed and entry.state not in ledger.IN_DOUBT:
+        if entry.name in self._confirmed and entry.state in ("settled", "withheld"):
             return self._is_equal(entry)  # two runs asked about it, and the other got its answer first
         return entry.state == "withheld" and entry.request == self._write.request and self._could_be_the_same(entry)
 
     def _casts_doubt(self, entry: Entry) -> bool:
         if entry.name in self._confirmed:
             return False
+        if entry.state == "made":
+            # By a later message, while this run was stopped. Its model chose this call without knowing of that.
+            is_news = entry.request != self._write.request and not self._is_approved
+            return is_news and self._could_be_the_same(entry)
         if entry.state == "passed":
             return entry.request == self._write.request and self._is_equal(entry)
         return entry.state in ledger.IN_DOUBT and self._could_be_the_same(entry)

@@ -97,17 +97,19 @@ def place_of(name: str) -> tuple[str, str]:
     return run, key
 
 
-def look_up(write: Write, names: Sequence[str], *, made_before: bool) -> list[Statement]:
-    """All that bears on a write. With `made_before`, also an equal one that was made for the same request."""
+def look_up(write: Write, names: Sequence[str], *, with_made: bool) -> list[Statement]:
+    """All that bears on a write. `with_made` adds an equal one made for the same request, and those of later runs."""
     statements = [
         Statement(_LATEST, (write.fingerprint,)),
         # An entry with no subject is one whose run was pruned before the ledger kept subjects.
         Statement(f"{_SELECT} WHERE subject IN (?, '') AND {_UNSETTLED}", (write.subject,)),
         *(Statement(f"{_SELECT} WHERE writes.run = ? AND key = ?", place_of(name)) for name in (write.name, *names)),
     ]
-    if made_before:
+    if with_made:
         sql = f"{_SELECT} WHERE request = ? AND fingerprint = ? AND state = 'made' AND origin <> ? LIMIT 1"
         statements.append(Statement(sql, (write.request, write.fingerprint, write.origin)))
+        later = f"{_SELECT} WHERE subject = ? AND writes.run > ? AND state = 'made'"  # run ids sort by time
+        statements.append(Statement(later, (write.subject, write.run)))
     return statements
 
 
