@@ -6,7 +6,7 @@ from support.schedules import Shop, options, take_out_the_fence, take_out_the_le
 
 
 def test_every_wanted_write_is_made_once_or_waits_for_a_person():
-    run_state_machine_as_test(Shop, settings=options(100))
+    run_state_machine_as_test(Shop, settings=options(150))
 
 
 @pytest.mark.parametrize("take_out", [take_out_the_ledger, take_out_the_fence])
