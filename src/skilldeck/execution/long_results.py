@@ -1,9 +1,10 @@
 """Showing a model part of a long result: chosen fields, a preview, a page, or the parts that match."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.model_fields import only_fields as only_fields
 from skilldeck.core.text import count_tokens
 
 # Items of a list, keys of an object, characters of a text and depth, from generous to bare.
@@ -18,20 +19,6 @@ _PREVIEW_SIZES = (
 )
 _PIECE_CHARACTERS = 400
 _OVERLAP = 80
-
-
-def only_fields(value: Any, fields: Sequence[str]) -> Any:
-    """Keep the dotted paths in `fields`. A path passes through lists."""
-    if isinstance(value, list):
-        return [only_fields(item, fields) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kept = {}
-    for name, item in value.items():
-        below = [field.removeprefix(f"{name}.") for field in fields if field.startswith(f"{name}.")]
-        if name in fields or below:
-            kept[name] = item if name in fields else only_fields(item, below)
-    return kept
 
 
 def preview(value: Any, tokens: int) -> Any:

@@ -10,10 +10,10 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from skilldeck.core.errors import Failure
+from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Call, Event, Run, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
-from skilldeck.execution.long_results import only_fields
 
 _NO_ANSWER = Failure("model", "The model gave no answer.", "The run's trace has the cause.")
 _ASKED_AGAIN = "The reply broke off, and is being asked for again."

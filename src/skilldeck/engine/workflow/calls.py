@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.model_fields import only_fields
 from skilldeck.engine.workflow import text_filters
 from skilldeck.engine.workflow.effort import Budget
 from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
@@ -160,6 +161,13 @@ def _from_json(budget: Budget, text: str) -> Any:
     return msgspec.json.decode(text)
 
 
+def _only(budget: Budget, value: Any, *fields: Any) -> Any:
+    if not all(isinstance(field, str) for field in fields):
+        raise ExpressionError("`only` takes the names of fields, as text.")
+    budget.spend_on(to_json(value))
+    return only_fields(value, fields)
+
+
 def _get(budget: Budget, value: JsonObject, key: Any, default: Any = None) -> Any:
     return value[key] if contains(budget, value, key) else default
 
@@ -182,6 +190,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "bool": lambda budget, value: bool(value),
     "fromjson": _from_json,
     "map": _map,
+    "only": _only,
     "pprint": _to_json,
     "reject": partial(_select, False),
     "rejectattr": partial(_select_by_field, False),

@@ -8,6 +8,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.masking import Mask
+from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Call, Run
 from skilldeck.core.skill import Skill
 from skilldeck.engine.workflow.expressions import as_text
@@ -85,8 +86,14 @@ class Drafter:
                 given[name] = literal(samples[0][1])
         variable = self._draft.name(f"{skill.id}_result")
         steps.append({"skill": skill.id, "input": given, "output_var": variable})
+        fields = skill.model_fields
+        if fields:  # a workflow gets the whole result, and must pass on no more than the model saw
+            self._draft.read.add(variable)
+            names = ", ".join(map(to_json, fields))
+            whole, variable = variable, self._draft.name(f"{skill.id}_fields")
+            steps.append({"value": f"${{{whole} | only({names})}}", "output_var": variable})
         for moment, call in made:
-            moment.variables[variable] = call.result
+            moment.variables[variable] = only_fields(call.result, fields) if fields else call.result
         return variable
 
     def _open_loop(self, batches: Batches) -> bool:
@@ -152,7 +159,8 @@ class Drafter:
         loop, self._loop = self._loop, None
         if loop is None:
             return
-        skill_id, names = loop.body[-1]["skill"], loop.results
+        skill_id = next(step["skill"] for step in reversed(loop.body) if "skill" in step)
+        names = loop.results
         variable = self._draft.name(f"{skill_id}_results")
         if len(names) > 1:
             loop.body.append({"value": {name: f"${{{name}}}" for name in names}})
