@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.model_fields import only_fields as only_fields
 from skilldeck.core.text import count_tokens
 
 # Items of a list, keys of an object, characters of a text and depth, from generous to bare.

@@ -3,11 +3,12 @@
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import Invoke, Outcome, Shorten, Shown
 from skilldeck.core.messages import Usage
+from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.engine.results import shortened_text, success_text
-from skilldeck.execution.long_results import only_fields, page_of, preview
+from skilldeck.execution.long_results import page_of, preview
 from skilldeck.execution.prepare import unknown_reference
 from skilldeck.execution.runtime_skills import FIND, READ
 from skilldeck.host.ports import Ports

@@ -1,6 +1,6 @@
 """Spans by OpenTelemetry's GenAI conventions. Those are still in development, so all their strings are here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,7 +33,7 @@ class SpanObserver:
         self._with_content = runtime.settings.otel.content
 
     @contextmanager
-    def __call__(self, spec: RunSpec, key: str, effect: Effect | None, secrets: Sequence[str]) -> Iterator[Report]:
+    def __call__(self, spec: RunSpec, key: str, effect: Effect | None, mask: Mask) -> Iterator[Report]:
         if effect is None:
             with self._run_span(spec) as span:
                 yield lambda run: self._end_run(span, run)
@@ -41,12 +41,12 @@ class SpanObserver:
             model = effect.model or spec.model
             name = model.partition(":")[2] or model
             with self._span(spec, "chat", name, {"request.model": name} | _provider(model), SpanKind.CLIENT) as span:
-                yield lambda reply: self._end_chat(span, secrets, effect, reply)
+                yield lambda reply: self._end_chat(span, mask, effect, reply)
         elif isinstance(effect, Invoke | Conclude) and not _is_the_run(effect.call, key):
             with self._call_span(spec, effect.call) as span:
-                yield lambda outcome: self._end_call(span, secrets, effect.call, outcome)
+                yield lambda outcome: self._end_call(span, mask, effect.call, outcome)
         elif isinstance(effect, Prepare):
-            yield lambda call: self._note_refusal(spec, secrets, call)
+            yield lambda call: self._note_refusal(spec, mask, call)
         else:
             yield lambda result: None
 
@@ -90,7 +90,7 @@ class SpanObserver:
         span.set_attribute("skilldeck.run.status", run.status)
         _note_failure(span, run.error)
 
-    def _end_chat(self, span: Span, secrets: Sequence[str], effect: AskModel, reply: Reply) -> None:
+    def _end_chat(self, span: Span, mask: Mask, effect: AskModel, reply: Reply) -> None:
         _note_failure(span, reply.failure)
         if reply.failure:
             return
@@ -101,19 +101,20 @@ class SpanObserver:
                 "input.messages": [_message(message) for message in effect.conversation.messages],
                 "output.messages": [_message(reply) | {"finish_reason": finish}],
             }
-            self._add_content(span, [*secrets, *self._secrets_in(reply, effect)], content)
+            unconfirmed = Mask(mask(self._secrets_in(reply, effect)))  # as they read once the known ones are masked
+            self._add_content(span, unconfirmed, mask(content))
 
-    def _end_call(self, span: Span, secrets: Sequence[str], call: Prepared, outcome: Outcome) -> None:
+    def _end_call(self, span: Span, mask: Mask, call: Prepared, outcome: Outcome) -> None:
         span.set_attribute("skilldeck.skill.version", call.version)
         _note_failure(span, Failure("outcome_unknown", "") if outcome.in_doubt else outcome.failure)
         if self._with_content:
             result = {} if outcome.failure or not outcome.is_final else {"tool.call.result": outcome.value}
-            self._add_content(span, secrets, {"tool.call.arguments": call.arguments} | result)
+            self._add_content(span, mask, {"tool.call.arguments": call.arguments} | result)
 
-    def _note_refusal(self, spec: RunSpec, secrets: Sequence[str], call: Prepared) -> None:
+    def _note_refusal(self, spec: RunSpec, mask: Mask, call: Prepared) -> None:
         if call.refusal:
             with self._call_span(spec, call) as span:
-                self._end_call(span, secrets, call, Outcome(failure=call.refusal))
+                self._end_call(span, mask, call, Outcome(failure=call.refusal))
 
     def _secrets_in(self, reply: Reply, effect: AskModel) -> list[str]:
         """A reply's span ends before its calls are prepared, which is when their secrets become known."""
@@ -122,8 +123,7 @@ class SpanObserver:
         at_risk = (effect.hand and effect.hand.more) or any(self._runtime.contracts.of(s).takes_secrets for s in skills)
         return [text for call in reply.calls for text in all_values(call.arguments)] if at_risk else []
 
-    def _add_content(self, span: Span, secrets: Sequence[str], content: JsonObject) -> None:
-        mask = Mask(secrets)
+    def _add_content(self, span: Span, mask: Mask, content: JsonObject) -> None:
         for name, value in content.items():
             span.set_attribute(f"gen_ai.{name}", to_json(mask(value, every_key=name == "tool.call.result")))
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import strongest_effect
+from skilldeck.core.model_fields import only_fields
 from skilldeck.core.skill import Skill
 from skilldeck.engine.results import failure_text
-from skilldeck.execution.long_results import only_fields
 from skilldeck.execution.media import kept_media
 from skilldeck.execution.runtime_skills import CALL, FIND
 from skilldeck.models.names import wire_name
