@@ -51,7 +51,8 @@ def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: It
         enabled = catalog.cards()
         skills = [skill for skill in registry.skills() if skill.id in enabled]
         if catalog.enabled(SYSTEM_PROMPT_ID):
-            skills.append(registry.get(SYSTEM_PROMPT_ID, version or catalog.choose(SYSTEM_PROMPT_ID).skill.version))
+            in_use = catalog.choose(SYSTEM_PROMPT_ID).skill  # perhaps from the settings, and not stored yet
+            skills.append(registry.get(SYSTEM_PROMPT_ID, version) if version else in_use)
     else:
         skills = [skill := registry.get(str(skill_id), version or None)]
         near = runtime.index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
