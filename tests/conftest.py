@@ -22,11 +22,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch):
+def own_environment(monkeypatch, request):
     """No test may reach the developer's own home or a paid model."""
     for name in list(os.environ):
         if name in _OUTSIDE_SETTINGS or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+    if "postgres" in request.fixturenames:
+        monkeypatch.setenv("SKILLDECK_SECRET_KEY", os.urandom(32).hex())
     monkeypatch.setattr(backoff, "FIRST_SECONDS", 0.002)
 
 

@@ -167,7 +167,7 @@ def test_a_write_in_doubt_is_not_repeated_under_a_new_key(open_deck, key_file, r
 
 
 def test_postgres_without_a_key_refuses_before_it_stores_anything(postgres, open_deck, monkeypatch, received):
-    monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    monkeypatch.delenv(KEY_VARIABLE)
     deck = open_deck(database=postgres.new_database())
     with pytest.raises(SkilldeckError, match=KEY_VARIABLE):
         deck.call("pay", {"pin": 4821})
@@ -180,7 +180,8 @@ def test_postgres_without_a_key_refuses_before_it_stores_anything(postgres, open
     assert say(deck, "Hello").status == "done"
 
 
-def test_a_home_of_format_1_is_encrypted_and_can_be_moved(postgres, cli, make_deck, tmp_path):
+def test_a_home_of_format_1_is_encrypted_and_can_be_moved(postgres, cli, make_deck, tmp_path, monkeypatch):
+    monkeypatch.delenv(KEY_VARIABLE)
     home = tmp_path / ".skilldeck"
     home.mkdir()
     with closing(sqlite3.connect(home / "deck.db")) as database:

@@ -1,0 +1,28 @@
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from support.mock_provider import Turn
+from support.servers import wait_until
+
+
+def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, deck, postgres, tmp_path):
+    def dump():
+        command = ["pg_dump", "postgres"]
+        return subprocess.run(command, env=postgres.client_environment(), capture_output=True, check=True).stdout
+
+    card = "5105-1051-0510"
+    workers()
+    log = tmp_path / "log"
+    provider.add(Turn(calls=[("refund", {"card": card})]), Turn(calls=[("pay", {"log": str(log)})]), f"Paid {card}.")
+    paused = deck.ask(f"Refund {card}", session="s")
+    deck.approve(paused.id)
+    with ThreadPoolExecutor() as pool:
+        resumed = pool.submit(deck.resume, paused.id)
+        wait_until(log.exists)
+        meanwhile = dump()
+        with log.open("a") as file:
+            print("go on", file=file)
+    assert resumed.result().output == f"Paid {card}."
+    for stored in (meanwhile, dump()):
+        assert card.encode() not in stored
+        assert card.encode().hex().encode() not in stored  # as a dump spells the bytes of a payload
