@@ -214,6 +214,15 @@ def test_an_omitted_parameter_gets_its_own_default(deck):
     assert deck.call("label", {"copies": 2}).output == repr(([], 4, (1, 2), b"\r\n"))
 
 
+def test_a_default_is_published_unless_it_would_mean_another_value(deck):
+    def save(folder: Path = "./out", fee: Decimal = 0, ending: bytes = b"\n"):
+        return repr((folder, fee, ending))
+
+    deck.add(save)
+    assert [each.get("default") for each in deck.get("save").input_schema["properties"].values()] == ["./out", 0, None]
+    assert deck.call("save").output == save()
+
+
 def test_variadic_parameters(deck):
     def paint(wall: str = "north", *days: date, **options: Unpack[Paint]):
         return repr((wall, days, options))

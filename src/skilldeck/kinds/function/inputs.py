@@ -72,7 +72,9 @@ class Input:
         if plain is None or self._hint is None:
             return plain
         try:
-            return plain if to_plain(self._hint.convert(copy.deepcopy(plain))) == plain else None
+            converted = self._hint.convert(copy.deepcopy(plain))
+            is_loosely_typed = type(converted) is not type(self.default({}))  # as in `folder: Path = "./out"`
+            return plain if is_loosely_typed or to_plain(converted) == plain else None
         except Exception:  # a validator may raise anything, and Python never shows it a default
             return plain
 
