@@ -127,7 +127,7 @@ def test_a_model_is_asked_only_when_one_is_named(outcomes, monkeypatch):
 
 
 def test_the_built_in_samples_pass_and_leave_no_run(cli):
-    results = cli.json("test")
+    results = cli.json("test", "--writes")
     assert len(results) > 10
     assert {result["status"] for result in results} == {"passed"}
     assert cli.json("runs") == []
