@@ -1,4 +1,6 @@
 import os
+import sys
+import threading
 
 import pytest
 from support.commands import write
@@ -80,16 +82,19 @@ def on_temporal(temporal, postgres, provider, tmp_path, monkeypatch):
 @pytest.fixture
 def start_worker(on_temporal, cli):
     """Starts workers, each with a home of its own."""
-    started = []
+    started, readers = [], []
 
     def start(*options):
         started.append(cli.start("worker", "--home", f"worker{len(started)}", *options))
         assert any("Taking runs" in line for line in started[-1].stderr)
+        readers.append(threading.Thread(target=sys.stderr.writelines, args=[started[-1].stderr], daemon=True))
+        readers[-1].start()  # a full pipe would stop the worker
         return started[-1]
 
     yield start
-    for worker in started:
+    for worker, reader in zip(started, readers, strict=False):
         worker.kill()
+        reader.join()
         worker.communicate()
 
 

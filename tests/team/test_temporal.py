@@ -83,6 +83,16 @@ def test_a_workflow_that_computes_for_seconds_is_not_taken_for_deadlocked(worker
     assert "EVENT_TYPE_WORKFLOW_TASK_FAILED" not in history
 
 
+def test_one_expression_that_is_too_long_fails_its_step_and_not_its_workflow_task(workers, temporal, deck, tmp_path):
+    filters = " | select('>', 0) | list" * 30
+    flow = f"workflow:\n  id: endless\n  steps:\n    - value: ${{range(100000){filters}}}\n"
+    workers()
+    deck.add(write(tmp_path, {"endless.yaml": flow}) / "endless.yaml")
+    run = deck.call("endless")
+    assert "1,000,000 operations" in run.error.message
+    assert "WORKFLOW_TASK_FAILED" not in temporal.command("workflow", "show", "-w", run.id, "-o", "json").stdout
+
+
 def test_the_service_hands_its_runs_to_workers(workers, provider, deck):
     worker = workers()
     provider.add(Turn(calls=[("where", {}), ("refund", {"card": "4111-1111"})]), "Refunded.")

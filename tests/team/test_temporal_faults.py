@@ -146,6 +146,14 @@ def test_a_run_whose_workflow_was_terminated_does_not_block(workers, temporal, p
     assert len(lines(log)) == 1
 
 
+def test_a_caller_is_not_left_waiting_for_a_workflow_that_was_terminated(workers, temporal, make_deck, pool):
+    deck = make_deck(temporal={"heartbeat_seconds": 0.2})
+    call = pool.submit(deck.call, "where")
+    [run_id] = wait_until(lambda: handed_over(deck))
+    temporal.command("workflow", "terminate", "-w", run_id)
+    assert call.result().stop_reason == "interrupted"
+
+
 def test_a_worker_goes_on_with_the_runs_of_the_last_release(
     on_temporal, start_worker, temporal, provider, make_deck, tmp_path, monkeypatch
 ):

@@ -2,16 +2,19 @@
 
 import asyncio
 import dataclasses
+import time
 from contextlib import suppress
 
 import msgspec
 import pytest
 from msgspec.structs import replace
+from support.commands import write
 from support.mock_provider import Turn
 
 from skilldeck.core.effects import Invoke, Prepare, Prepared
 from skilldeck.deck.inside import driver_of, runtime_of
 from skilldeck.engine import keys
+from skilldeck.engine.workflow.effort import Budget
 from skilldeck.host.specs import call_spec
 from skilldeck.store.attempts import Attempt
 from skilldeck.store.journal import CANCELLED, Journal
@@ -78,6 +81,16 @@ def test_neither_a_worker_nor_its_client_uses_the_store_on_the_event_loop(
     monkeypatch.setattr(Postgres, "_connected", watched)
     assert with_a_worker(deck, work) == ("done", "cancelled")
     assert on_the_loop == []
+
+
+def test_an_expression_on_a_busy_machine_is_not_taken_for_a_deadlock(workers, temporal, deck, tmp_path, monkeypatch):
+    delays = [2.5]
+    monkeypatch.setattr(Budget, "spend", lambda budget, operations: delays and time.sleep(delays.pop()))
+    flow = "workflow:\n  id: slow\n  steps:\n    - value: ${range(3) | list}\n"
+    deck.add(write(tmp_path, {"slow.yaml": flow}) / "slow.yaml")
+    run = with_a_worker(deck, lambda: deck.aio.call("slow"))
+    assert (run.output, delays) == ([0, 1, 2], [])
+    assert "WORKFLOW_TASK_FAILED" not in temporal.command("workflow", "show", "-w", run.id, "-o", "json").stdout
 
 
 class TestAnActivity:

@@ -10,7 +10,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from skilldeck.core.effects import Authorise, Effect, Invoke, Paused, Remember
-from skilldeck.core.errors import Failure, SkilldeckError
+from skilldeck.core.errors import Failure
 from skilldeck.core.run import ENGINE_REVISION, Ending
 from skilldeck.host import recovery
 from skilldeck.host.learning import learn_from
@@ -29,7 +29,6 @@ from skilldeck.temporal.messages import Answer, Opening, Stretch
 from skilldeck.temporal.values import GONE, pack, unpack
 
 _MOST_RERUNS = 2  # of a step whose worker falls silent, which the step itself may be the cause of
-_HEARTBEATS_BETWEEN_RESCUES = 6
 
 
 class _Stopped(Exception):
@@ -164,13 +163,10 @@ class Activities:
         return _raw(result)
 
     async def _keep_rescuing(self, journal: Journal) -> None:
-        """The store cannot tell when a workflow has been terminated, so Temporal is asked about the run ahead."""
-        client = activity.client()
-        while ahead := journal.ahead:
-            with suppress(SkilldeckError):
-                if not handover.can_go_on(await handover.open_workflow(client, ahead.run)):
-                    await handover.rescue(self._ports, client, ahead.run)
-            await asyncio.sleep(self._heartbeat_seconds * _HEARTBEATS_BETWEEN_RESCUES)
+        def run_ahead() -> str:
+            return journal.ahead.run if journal.ahead else ""
+
+        await handover.keep_rescuing(self._ports, activity.client(), run_ahead, at_once=True)
 
     @asynccontextmanager
     async def _heartbeats(self) -> AsyncIterator[None]:

@@ -66,12 +66,16 @@ class TemporalDriver(Driver):
         spec = journal.spec
         if journal.run.owner != TEMPORAL_OWNER:
             await self._hand_over(journal)
+        client = await self._connected()
+        rescuing = asyncio.create_task(handover.keep_rescuing(self.ports, client, lambda: spec.id, at_once=False))
         try:
             await self._watch(spec, list(journal.steps.values()), emit)
         except asyncio.CancelledError:
             if not self._letting_go:
                 await self.cancel(spec.id, user=spec.user or "")
             raise
+        finally:
+            rescuing.cancel()
         return await self.load(spec.id)
 
     async def _hand_over(self, journal: Journal) -> None:

@@ -6,6 +6,7 @@ recovered like any other. Each workflow serves one claim, so taking the claim aw
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -27,6 +28,7 @@ from skilldeck.store.store import Store
 from skilldeck.temporal.client import options_of
 from skilldeck.temporal.messages import EARLIER_WORKFLOWS, WORKFLOW, Stretch
 
+_HEARTBEATS_BETWEEN_RESCUES = 6
 _log = logging.getLogger("skilldeck")
 
 
@@ -103,6 +105,17 @@ async def rescue(ports: Ports, client: Client, run_id: str) -> None:
             except asyncio.CancelledError:
                 journal.abandon(run.usage)
                 raise
+
+
+async def keep_rescuing(ports: Ports, client: Client, which_run: Callable[[], str], *, at_once: bool) -> None:
+    """For whoever waits for a run. Only Temporal knows that its workflow has failed or been terminated."""
+    seconds = options_of(ports).heartbeat_seconds * _HEARTBEATS_BETWEEN_RESCUES
+    await asyncio.sleep(0 if at_once else seconds)
+    while run_id := which_run():
+        with suppress(SkilldeckError):
+            if not can_go_on(await open_workflow(client, run_id)):
+                await asyncio.shield(rescue(ports, client, run_id))
+        await asyncio.sleep(seconds)
 
 
 async def replace_earlier_workflows(ports: Ports, client: Client) -> None:

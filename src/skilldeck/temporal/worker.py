@@ -38,6 +38,7 @@ async def working(ports: Ports, root: Path, concurrency: int) -> AsyncIterator[s
         graceful_shutdown_timeout=_DRAIN,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=options.heartbeat_seconds),
     )
+    _allow_slow_workflow_tasks(for_steps)
     for_waiting = Worker(
         client,
         task_queue=waiting_queue(options.task_queue),
@@ -55,8 +56,19 @@ async def working(ports: Ports, root: Path, concurrency: int) -> AsyncIterator[s
             await asyncio.gather(for_steps.shutdown(), for_waiting.shutdown())  # both stop taking work at once
 
 
+def _allow_slow_workflow_tasks(worker: Worker) -> None:
+    """The SDK fails a task after two seconds by the clock, which a busy machine can take over one legal expression.
+
+    It would then be tried for ever. The engine bounds its own work by counting, so the check has nothing to find.
+    The SDK's one public switch for it, `debug_mode`, would also move workflows onto the event loop.
+    """
+    workflows = getattr(worker, "_workflow_worker", None)
+    if workflows is not None:
+        workflows._deadlock_timeout_seconds = None
+
+
 def _import_early() -> None:
-    """Temporal takes a workflow that stalls on an import for deadlocked."""
+    """So that no workflow task stalls on an import."""
     for module in (*_INTERPRETERS, "minijinja"):
         importlib.import_module(module)
     list(KINDS)
