@@ -51,18 +51,18 @@ def open_set(name: str, home: str, options: argparse.Namespace) -> Iterator[tupl
     settings = {"selection": {"size": options.hand}, "models": {options.model: longest}}
     with Deck(options.work / home, options.model, **settings) as deck:
         deck.add(options.data / name / "tools.jsonl")
-        yield deck, evals.read_cases(runtime_of(deck), [options.data / name / "dev.jsonl"])
+        yield deck, evals.read_cases(runtime_of(deck).catalogs, [options.data / name / "dev.jsonl"])
 
 
 def evaluate(deck: Deck, cases: list[Case], versions: dict[str, str]) -> Report:
     """An eval that has finished in this home is not run again."""
     runtime = runtime_of(deck)
-    for earlier in evals.list_evals(runtime):
+    for earlier in evals.list_evals(runtime.database):
         if (earlier.status, earlier.models, earlier.cases) == ("done", [runtime.settings.model], len(cases)):
-            report = evals.get_eval(runtime, earlier.id)
+            report = evals.get_eval(runtime.database, earlier.id)
             if versions.items() <= {(each.skill, each.version) for each in report.results[0].skills}:
                 return report
-    return run_sync(deck, evals.Evaluation(runtime, cases, evals.EvalOptions(versions=versions)).run())
+    return run_sync(deck, evals.Evaluation(runtime.ports, cases, evals.EvalOptions(versions=versions)).run())
 
 
 def show(title: str, report: Report) -> None:
@@ -102,7 +102,7 @@ def description(options: argparse.Namespace) -> None:
 
 def tune(options: argparse.Namespace) -> None:
     with open_set("bfcl", "tune", options) as (deck, cases):
-        tuning = run_sync(deck, tune_skill(runtime_of(deck), CHANGED, confusable_cases(cases), candidates=2))
+        tuning = run_sync(deck, tune_skill(runtime_of(deck).ports, CHANGED, confusable_cases(cases), candidates=2))
     print(f"{tuning.failing} of {tuning.seen} cases failed, and {tuning.held_out} were held out")
     for candidate in tuning.candidates:
         print(

@@ -26,11 +26,11 @@ GOOD = """
 def test_what_is_written_reads_back_the_same(shop, tmp_path, name):
     runtime = runtime_of(shop())
     cases = read_cases(
-        runtime, [write(tmp_path, {"evals/a.yaml": "\ufeff" + GOOD.replace("\n    ", "\r\n")}) / "evals"]
+        runtime.catalogs, [write(tmp_path, {"evals/a.yaml": "\ufeff" + GOOD.replace("\n    ", "\r\n")}) / "evals"]
     )
     assert (cases[1].id, cases[1].request) == ("12", "42")
     write_cases(cases, tmp_path / name)
-    assert read_cases(runtime, [tmp_path / name]) == cases
+    assert read_cases(runtime.catalogs, [tmp_path / name]) == cases
     with pytest.raises(SkilldeckError, match="exists"):
         write_cases(cases, tmp_path / name)
 
@@ -60,7 +60,7 @@ def test_what_is_written_reads_back_the_same(shop, tmp_path, name):
 )
 def test_a_bad_file_is_refused_with_its_line(shop, tmp_path, name, text, line, words):
     with pytest.raises(SkilldeckError) as refusal:
-        read_cases(runtime_of(shop()), [write(tmp_path, {name: text}) / name])
+        read_cases(runtime_of(shop()).catalogs, [write(tmp_path, {name: text}) / name])
     assert (refusal.value.file, refusal.value.line) == (str(tmp_path / name), line)
     assert words in str(refusal.value)
 
@@ -73,7 +73,7 @@ def test_rows_in_the_berkeley_convention(shop, tmp_path):
         {"id": "c", "query": "My order?", "tools": ["order"]},
     ]
     file = write(tmp_path, {"rows.jsonl": "\n".join(map(json.dumps, rows))}) / "rows.jsonl"
-    full, none, named = read_cases(runtime_of(shop()), [file])
+    full, none, named = read_cases(runtime_of(shop()).catalogs, [file])
     expected, schema = full.calls[0].arguments, {"type": "object"}
     assert wrong_arguments(expected, {"city": "Paris, FR", "note": {"days": [1, 2]}}, schema) == []
     assert wrong_arguments(expected, {"unit": "F", "note": {"days": [1]}}, schema) == ["city", "unit", "note"]
@@ -94,7 +94,7 @@ def test_argument_names_that_are_no_slip(shop, tmp_path):
         """,
     }
     deck.add(write(tmp_path, files) / "more")
-    assert len(read_cases(runtime_of(deck), [tmp_path / "a.yaml"])) == 3
+    assert len(read_cases(runtime_of(deck).catalogs, [tmp_path / "a.yaml"])) == 3
 
 
 def test_an_unquoted_number_is_read_as_its_field_would_take_it(deck, tmp_path):
@@ -109,7 +109,7 @@ def test_an_unquoted_number_is_read_as_its_field_would_take_it(deck, tmp_path):
             - skill: release
               arguments: {version: 3.10, others: [{$one_of: [1.0, 1e3]}], price: 0.10000000000000000001, share: 3.10}
     """
-    (case,) = read_cases(runtime_of(deck), [write(tmp_path, {"a.yaml": text}) / "a.yaml"])
+    (case,) = read_cases(runtime_of(deck).catalogs, [write(tmp_path, {"a.yaml": text}) / "a.yaml"])
     right = {"version": "3.10", "others": ["1e3"], "price": "0.100000000000000000010", "share": 3.1}
     wrong = {"version": "3.1", "others": ["1000.0"], "price": 0.1, "share": 3.11}
     assert wrong_arguments(case.calls[0].arguments, right, schema) == []

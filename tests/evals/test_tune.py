@@ -23,7 +23,9 @@ def reads_descriptions(request):
 def tuned(shop, *proposals, cases=RAIN + ORDERS):
     deck, writer = shop(always(reads_descriptions)), ScriptedModel(*proposals, name="writer")
     runtime_of(deck).models.adopt(writer)
-    work = tune(runtime_of(deck), "weather", load_cases(deck, cases), proposer="writer", candidates=len(proposals))
+    work = tune(
+        runtime_of(deck).ports, "weather", load_cases(deck, cases), proposer="writer", candidates=len(proposals)
+    )
     return deck, writer, asyncio.run(work)
 
 
@@ -42,7 +44,7 @@ def test_the_winner_is_measured_on_unseen_cases_and_awaits_review(shop):
 
 
 def test_a_gain_at_the_neighbours_cost_does_not_win(shop):
-    deck, _, tuning = tuned(shop, "Use it for everything.", "", "x" * 5000)
+    deck, _, tuning = tuned(shop, "Use it for everything.", '""', "x" * 5000)
     assert (len(tuning.candidates), tuning.candidates[0].overall.net, tuning.winner) == (1, 2, None)
     assert len(runtime_of(deck).registry.history("weather")) == 1
 

@@ -68,7 +68,7 @@ def test_the_newest_version_that_passed_on_a_model_runs_there(either_database, d
     assert (run.calls[0].version, run.calls[0].result) == (passed, "sunny")
     assert f"version {failed} failed its evals on small, so {passed} runs" in deck.trace(run.id).hand.skills[0].why
     assert dealt(deck, "large").version == deck.get("weather").version == failed
-    table = evals.accuracy_history(runtime_of(deck), skill="weather")
+    table = evals.accuracy_history(runtime_of(deck).registry, skill="weather")
     assert [(row.version, row.model, row.passed.count, row.verdict) for row in table][-3:] == [
         (passed, "small", 3, True),
         (failed, "large", 3, True),
@@ -168,15 +168,23 @@ def test_a_gate_activates_only_what_passes(deck, release, tmp_path):
     save_cases(tmp_path, CASES)
     for description, activated in ((GOOD, True), (VAGUE, False)):
         version = release(description, review=True)
-        assert evals.awaiting_review(runtime) == {"weather": version}
-        [gated] = asyncio.run(evals.gate(runtime, {"weather": version}))
+        assert evals.awaiting_review(runtime.registry) == {"weather": version}
+        [gated] = asyncio.run(
+            evals.gate(runtime.ports, evals.usual_cases(runtime.catalogs, runtime.project.root), {"weather": version})
+        )
         assert (gated.activated, deck.get("weather").description) == (activated, GOOD)
     assert "0 of 3 cases" in gated.reason
 
 
 def test_a_gate_does_not_pass_a_version_that_has_no_cases(deck, release, tmp_path):
     save_cases(tmp_path, [case("Hello")])
-    [gated] = asyncio.run(evals.gate(runtime_of(deck), {"weather": release(VAGUE, review=True)}))
+    [gated] = asyncio.run(
+        evals.gate(
+            runtime_of(deck).ports,
+            evals.usual_cases(runtime_of(deck).catalogs, runtime_of(deck).project.root),
+            {"weather": release(VAGUE, review=True)},
+        )
+    )
     assert (gated.activated, gated.reason) == (False, "no case on small expects it")
 
 
@@ -186,7 +194,7 @@ def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(either_dat
     down = make_deck(ScriptedModel(*[call("weather", {})] * 2))
     with pytest.raises(SkilldeckError, match="failed 5 times in a row"):
         evaluate(down, cases)
-    [stopped] = evals.list_evals(runtime_of(down))
+    [stopped] = evals.list_evals(runtime_of(down).database)
     assert stopped.status == "stopped"
 
     model = ScriptedModel(*[call("weather", {})] * 6)
@@ -199,9 +207,9 @@ def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(either_dat
 def test_an_eval_is_not_resumed_after_the_deck_changed_nor_taken_from_its_runner(deck, release, tmp_path):
     release(GOOD)
     runtime = runtime_of(deck)
-    cases = evals.read_cases(runtime, [save_cases(tmp_path, CASES)])
-    first = evals.Evaluation(runtime, cases)
+    cases = evals.read_cases(runtime.catalogs, [save_cases(tmp_path, CASES)])
+    first = evals.Evaluation(runtime.ports, cases)
     with pytest.raises(Conflict, match="already running"):
-        evals.Evaluation(runtime, cases)
+        evals.Evaluation(runtime.ports, cases)
     release(BETTER)
-    assert evals.Evaluation(runtime, cases).id != first.id
+    assert evals.Evaluation(runtime.ports, cases).id != first.id

@@ -47,7 +47,7 @@ def causes(make_deck):
     def ask(request, *replies, expected=None, settings=None, **options):
         deck = make_deck(ScriptedModel(*replies), **settings or {})
         deck.add(order_total, get_date_offset, get_salary, export_ledger, parcel_state, crash)
-        found = diagnose(runtime_of(deck), deck.ask(request, **options).id, expected=expected).causes
+        found = diagnose(runtime_of(deck).ports, deck.ask(request, **options).id, expected=expected).causes
         assert all(cause.message and cause.mend for cause in found)
         return {cause.cause: cause for cause in found}
 

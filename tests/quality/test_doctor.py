@@ -90,7 +90,7 @@ def test_the_set_up(make_deck, tmp_path):
     deck.add(tmp_path / "s")
     paused = deck.call("gated")
     write(tmp_path, {"s/b.py": "def b(): return 1\n"})
-    checks = {done.name: done for done in check_setup(runtime_of(deck))}
+    checks = {done.name: done for done in check_setup(runtime_of(deck).project, runtime_of(deck).ports)}
     assert [done.status for done in checks.values()] == ["ok", "failed", "warning", "warning", "warning", "warning"]
     assert all(part in checks["settings"].message for part in ("'unbound'", "NO_SUCH_VARIABLE", "gone.py"))
     assert "unbound is not offered" in checks["skills"].message
@@ -100,7 +100,9 @@ def test_the_set_up(make_deck, tmp_path):
 
 def test_a_source_that_was_rolled_back_or_deleted(deck, tmp_path):
     def sources():
-        return next(done for done in check_setup(runtime_of(deck)) if done.name == "sources")
+        return next(
+            done for done in check_setup(runtime_of(deck).project, runtime_of(deck).ports) if done.name == "sources"
+        )
 
     for description in ("One.", "Two."):
         deck.add(write(tmp_path, {"s/a.yaml": f"skill: {{ id: a, description: {description} }}"}) / "s")

@@ -97,7 +97,7 @@ def test_a_manifest_is_held_against_its_function_without_running_it(tmp_path, de
     assert all(part in found.message for part, found in zip(said, in_files, strict=True))
     deck.add(tmp_path / "area.yaml")
     (tmp_path / "area.py").unlink()
-    assert lint_registered(runtime_of(deck)) == in_files
+    assert lint_registered(runtime_of(deck).project, runtime_of(deck).catalogs, runtime_of(deck).index) == in_files
 
 
 def test_a_broken_link_is_an_error(tmp_path, deck):

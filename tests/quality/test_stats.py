@@ -21,7 +21,7 @@ def negate(number: int) -> int:
 
 
 def rows(deck, **options):
-    return {row.skill: row for row in skill_stats(runtime_of(deck), **options).skills}
+    return {row.skill: row for row in skill_stats(runtime_of(deck).store, **options).skills}
 
 
 def test_calls_failures_repairs_and_latency(make_deck, either_database):
@@ -77,9 +77,9 @@ def test_the_window_and_the_filters(deck):
         deck.call("double", {"number": 1}, user="u2")
     assert list(rows(deck, user="u1")) == list(rows(deck, skill="negate")) == ["negate"]
     assert list(rows(deck, since=middle)) == ["double"]
-    cut = skill_stats(runtime_of(deck), limit=2)
+    cut = skill_stats(runtime_of(deck).store, limit=2)
     assert (cut.runs, cut.complete, cut.skills[0].calls) == (2, False, 2)
-    assert skill_stats(runtime_of(deck), limit=4).complete
+    assert skill_stats(runtime_of(deck).store, limit=4).complete
 
 
 def test_the_command_suggests_what_to_freeze(cli, make_deck):

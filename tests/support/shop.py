@@ -54,8 +54,8 @@ def save_cases(folder, cases, name="evals/cases.jsonl"):
 
 def load_cases(deck, cases):
     runtime = runtime_of(deck)
-    return read_cases(runtime, [save_cases(runtime.project.root, cases)])
+    return read_cases(runtime.catalogs, [save_cases(runtime.project.root, cases)])
 
 
 def evaluate(deck, cases, **options):
-    return asyncio.run(Evaluation(runtime_of(deck), load_cases(deck, cases), EvalOptions(**options)).run())
+    return asyncio.run(Evaluation(runtime_of(deck).ports, load_cases(deck, cases), EvalOptions(**options)).run())

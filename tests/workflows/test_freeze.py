@@ -66,7 +66,13 @@ class Shop:
     def freeze(self, *runs, ok=True, **options):
         """Freeze as `frozen`, and add it."""
         before = list(self.sent), len(self.deck.runs(1000))
-        work = freeze(runtime_of(self.deck), [run.id for run in runs], workflow_id="frozen", **options)
+        work = freeze(
+            runtime_of(self.deck).store,
+            runtime_of(self.deck).catalogs,
+            [run.id for run in runs],
+            workflow_id="frozen",
+            **options,
+        )
         frozen = run_sync(self.deck, work)
         assert frozen.ok is ok, frozen.yaml
         assert (self.sent, len(self.deck.runs(1000))) == before

@@ -61,10 +61,23 @@ def _note_mismatches(cli: Cli, definitions: Sequence[Definition], added: Sequenc
 
 
 def _gated(cli: Cli, added: list[Added]) -> list[Added]:
-    from skilldeck.quality.evals import EvalOptions, gate
+    from skilldeck.quality.evals import EvalOptions, gate, usual_cases
 
     waiting = {result.id: result.version for result in added if result.change == "review"}
-    verdicts = run_sync(cli.deck, gate(cli.runtime, waiting, EvalOptions(), actor=cli.actor)) if waiting else []
+    verdicts = (
+        run_sync(
+            cli.deck,
+            gate(
+                cli.runtime.ports,
+                usual_cases(cli.runtime.catalogs, cli.runtime.project.root),
+                waiting,
+                EvalOptions(),
+                actor=cli.actor,
+            ),
+        )
+        if waiting
+        else []
+    )
     for verdict in verdicts:
         say(f"{verdict.id} {verdict.version}: {verdict.reason}", err=True)
     passed = {verdict.id for verdict in verdicts if verdict.activated}

@@ -15,8 +15,8 @@ from skilldeck.core.data import digest
 from skilldeck.core.skill import Skill
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
+from skilldeck.deck.runtime import Runtime
 from skilldeck.host.project import find_project
-from skilldeck.host.runtime import Runtime
 from skilldeck.sources import read_source
 from skilldeck.store.audit import has_acted
 from skilldeck.store.opening import has_store

@@ -39,7 +39,7 @@ def mark(
         raise SkilldeckError("--call and --no-call contradict each other.", "Keep one.")
     corrected = [_expected(call) for call in calls] if calls or no_call else None
     run_id = run_id_of(cli, run, user)
-    stored = evals.mark_run(cli.runtime, run_id, word, calls=corrected, by=cli.actor, note=note, user=user)
+    stored = evals.mark_run(cli.runtime.ports, run_id, word, calls=corrected, by=cli.actor, note=note, user=user)
     message = f"Case {stored.id} is confirmed. It expects {_calls(stored)}."
     if stored.state == "draft":
         message = f"Case {stored.id} is a draft until you correct it, with --call 'ID {{JSON}}' or --no-call."
@@ -75,23 +75,25 @@ def cases(
         wanted = {"list": "no argument", "draft": "no argument", "export": "one file"}.get(action, "ids of cases")
         raise SkilldeckError(f"`cases {action}` takes {wanted}.", "See `skilldeck cases --help`.")
     if action == "export":
-        found = evals.list_cases(runtime, state=state or "confirmed", user=user, limit=limit or 2**31)
+        found = evals.list_cases(runtime.database, state=state or "confirmed", user=user, limit=limit or 2**31)
         runnable = [each.case for each in reversed(found) if each.mark != "bad"]
         evals.write_cases(runnable, Path(targets[0]))
         message = f"Wrote {counted(len(runnable), 'case')}."
         cli.result({"file": targets[0], "cases": len(runnable)}, lambda: say(message))
     elif action == "show":
-        found = [evals.get_case(runtime, case_id, user=user) for case_id in targets]
+        found = [evals.get_case(runtime.database, case_id, user=user) for case_id in targets]
         cli.result(found, lambda: say(evals.as_yaml([each.case for each in found]), end=""))
     else:
         if action == "list":
-            found = evals.list_cases(runtime, state=state, user=user, limit=limit or 100)
+            found = evals.list_cases(runtime.database, state=state, user=user, limit=limit or 100)
         elif action == "draft":
-            found = evals.draft_cases(runtime, limit=limit or 100, user=user)
+            found = evals.draft_cases(runtime.ports, limit=limit or 100, user=user)
         else:
             new_state: Literal["confirmed", "discarded"] = "confirmed" if action == "confirm" else "discarded"
             with runtime.database.transaction():
-                found = [evals.review_case(runtime, each, new_state, by=cli.actor, user=user) for each in targets]
+                found = [
+                    evals.review_case(runtime.database, each, new_state, by=cli.actor, user=user) for each in targets
+                ]
         cli.result(found, lambda: _show(found, "No new request to draft." if action == "draft" else "No cases."))
 
 

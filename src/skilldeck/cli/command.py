@@ -19,7 +19,7 @@ from skilldeck.store.database import StoreError
 
 if TYPE_CHECKING:
     from skilldeck.deck.deck import Deck
-    from skilldeck.host.runtime import Runtime
+    from skilldeck.deck.runtime import Runtime
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -30,7 +30,7 @@ def doctor(cli: Cli, run: str | None, model: str | None, no_model: bool, expecte
     if run is not None:
         if model or no_model:
             raise SkilldeckError("A run is explained from its record, with no model.", "Leave out the option, or RUN.")
-        diagnosis = diagnose(cli.runtime, run_id_of(cli, run, user), expected=expected, user=user)
+        diagnosis = diagnose(cli.runtime.ports, run_id_of(cli, run, user), expected=expected, user=user)
         cli.result(diagnosis, lambda: _show_diagnosis(diagnosis))
         return 0
     if expected:
@@ -42,7 +42,7 @@ def doctor(cli: Cli, run: str | None, model: str | None, no_model: bool, expecte
         _show_check(done)  # at once, as probes are slow; with --json this goes to stderr
 
     try:
-        for done in check_setup(cli.runtime):
+        for done in check_setup(cli.runtime.project, cli.runtime.ports):
             report(done)
     except SkilldeckError as error:
         report(check("set-up", "failed", str(error)))

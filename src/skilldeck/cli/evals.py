@@ -126,14 +126,14 @@ def evaluate(
     if every and cli.as_json and not rounds:
         raise SkilldeckError("--json prints one value, and --every never ends.", "Add --rounds.")
     add_drafts(cli, drafts)
-    versions = options.versions or (evals.awaiting_review(cli.runtime) if request.gate else {})
+    versions = options.versions or (evals.awaiting_review(cli.runtime.registry) if request.gate else {})
     if request.gate and not versions:
         raise SkilldeckError("No version awaits review.", "Name one with --version ID@VERSION.")
     models = options.models or (cli.runtime.settings.model,)
     options = replace(options, models=models, versions=versions, verdicts=options.verdicts and not partial)
 
     cases = _cases(cli, request)
-    baseline = evals.find_baseline(cli.runtime, request.baseline, models, cases) if request.baseline else None
+    baseline = evals.find_baseline(cli.runtime.database, request.baseline, models, cases) if request.baseline else None
     if request.baseline and not baseline:
         warn("There is no earlier eval of these cases and models to compare with.")
     if every:
@@ -145,17 +145,17 @@ def evaluate(
 
 def _look_back(cli: Cli, request: _Request, options: EvalOptions, *, history: bool, show: str | None) -> int:
     if show:
-        report = evals.get_eval(cli.runtime, show)
+        report = evals.get_eval(cli.runtime.database, show)
         cli.result(report, lambda: show_report(report, every_failure=True))
     elif history:
         rows = [
             row
-            for row in evals.accuracy_history(cli.runtime)
+            for row in evals.accuracy_history(cli.runtime.registry)
             if row.skill in (request.only or [row.skill]) and row.model in (options.models or [row.model])
         ]
         cli.result(rows, lambda: show_history(rows))
     else:
-        found = evals.list_evals(cli.runtime, min(request.limit or 20, 2**31))
+        found = evals.list_evals(cli.runtime.database, min(request.limit or 20, 2**31))
         cli.result(found, lambda: show_evals(found))
     return 0
 
@@ -165,9 +165,13 @@ def _cases(cli: Cli, request: _Request) -> list[Case]:
     if request.unreviewed and request.files:
         raise SkilldeckError("Unreviewed cases are measured apart from all others.", "Leave the files out.")
     if request.unreviewed:
-        cases = evals.stored_cases(runtime, drafts=True)
+        cases = evals.stored_cases(runtime.database, drafts=True)
     else:
-        cases = evals.read_cases(runtime, request.files) if request.files else evals.usual_cases(runtime)
+        cases = (
+            evals.read_cases(runtime.catalogs, request.files)
+            if request.files
+            else evals.usual_cases(runtime.catalogs, runtime.project.root)
+        )
     for skill_id in request.only:
         runtime.registry.history(skill_id)
     return [case for case in cases if not request.only or set(request.only) & set(case.required)][: request.limit]
@@ -176,14 +180,16 @@ def _cases(cli: Cli, request: _Request) -> list[Case]:
 def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case], baseline: Report | None) -> _Round:
     if request.junit:
         request.junit.parent.mkdir(parents=True, exist_ok=True)
-    evaluation = evals.Evaluation(cli.runtime, cases, options, actor=cli.actor)
+    evaluation = evals.Evaluation(cli.runtime.ports, cases, options, actor=cli.actor)
     try:
         report = run_sync(cli.deck, evaluation.run())
     except KeyboardInterrupt:
         say(f"Eval {evaluation.id} is saved so far. The same command goes on with it.", err=True)
         raise
     changes = evals.compare(baseline, report, request.tolerance) if baseline else []
-    gated = evals.admit(cli.runtime, options.versions, report, changes, actor=cli.actor) if request.gate else []
+    gated = (
+        evals.admit(cli.runtime.registry, options.versions, report, changes, actor=cli.actor) if request.gate else []
+    )
     failures = [
         *(f"{r.model} left {counted(r.errors, 'trial')} unanswered." for r in report.results if r.errors),
         *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),

@@ -30,7 +30,12 @@ def freeze(
     if output and output.exists():
         raise SkilldeckError("The file exists.", "Remove it, or name another.", file=output)
     run_ids = [run_id_of(cli, run, user) for run in runs]
-    frozen = run_sync(cli.deck, freeze_runs(cli.runtime, run_ids, workflow_id=workflow_id, answer=answer, user=user))
+    frozen = run_sync(
+        cli.deck,
+        freeze_runs(
+            cli.runtime.store, cli.runtime.catalogs, run_ids, workflow_id=workflow_id, answer=answer, user=user
+        ),
+    )
     if output:
         output.write_text(frozen.yaml, encoding="utf-8")
     cli.result(frozen, lambda: None if output else say(frozen.yaml, end=""))

@@ -42,8 +42,16 @@ def lint(cli: Cli, targets: tuple[str, ...], ignore: tuple[str, ...], strict: bo
     PATH is anything that `add` takes. Nothing is registered.
     """
     ids = [target for target in targets if is_registered_id(cli, target)]
-    findings = [] if targets else lint_registered(cli.runtime, ignore=ignore)
-    findings += [found for skill_id in ids for found in lint_registered(cli.runtime, skill_id, ignore=ignore)]
+    findings = (
+        [] if targets else lint_registered(cli.runtime.project, cli.runtime.catalogs, cli.runtime.index, ignore=ignore)
+    )
+    findings += [
+        found
+        for skill_id in ids
+        for found in lint_registered(
+            cli.runtime.project, cli.runtime.catalogs, cli.runtime.index, skill_id, ignore=ignore
+        )
+    ]
     if sources := [target for target in targets if target not in ids]:
         in_files, warnings = lint_sources(
             sources, find_project(cli.home, {}), lambda: cli.runtime.registry, ignore=ignore

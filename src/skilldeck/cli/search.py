@@ -9,6 +9,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import progress
 from skilldeck.core.selection import Hand
 from skilldeck.deck.inside import run_sync
+from skilldeck.host.asking import Models
 from skilldeck.host.preview import preview_hand
 from skilldeck.host.skill_views import skill_summary
 from skilldeck.host.specs import AskOptions, ask_spec
@@ -106,7 +107,12 @@ def examples(cli: Cli, skill_ids: tuple[str, ...], every: bool, count: int, mode
         for skill in skills:
             requests: list[str] = []
             for language in LANGUAGES:
-                reply = run_sync(cli.deck, cli.runtime.complete(prompt_for(skill, language, count), model))
+                reply = run_sync(
+                    cli.deck,
+                    _answer(
+                        cli.runtime.models, model or cli.runtime.settings.model, prompt_for(skill, language, count)
+                    ),
+                )
                 if not (usable := requests_in(reply, language, count)):
                     warn(f"The model wrote no {language} request for {skill.id}. Try a larger one with --model.")
                 requests += usable
@@ -117,3 +123,10 @@ def examples(cli: Cli, skill_ids: tuple[str, ...], every: bool, count: int, mode
     rows = ((entry["skill"], request) for entry in written for request in entry["requests"])
     cli.result(written, lambda: table(("skill", "model-written request"), rows, empty="No requests were written."))
     return 0 if all(entry["requests"] for entry in written) else FAILED
+
+
+async def _answer(models: Models, model: str, prompt: str) -> str:
+    reply = await models.complete(model, prompt)
+    if reply.failure:
+        raise SkilldeckError(reply.failure.message)
+    return reply.text

@@ -18,7 +18,7 @@ _HEADINGS = ("skill", "version", "offered", "calls", "failed", "repaired", "retr
 @click.option("--user", help="Only this user's runs.")
 def stats(cli: Cli, skill: str | None, days: int, limit: int, user: str | None) -> None:
     """Show how each skill, or only ID, fared in recent runs, and which sequences of calls recur."""
-    found = skill_stats(cli.runtime, user=user, skill=skill, since=time.time() - days * 86_400, limit=limit)
+    found = skill_stats(cli.runtime.store, user=user, skill=skill, since=time.time() - days * 86_400, limit=limit)
     if skill and not found.skills:
         cli.runtime.registry.history(skill)  # a misspelt id is an error, and not an empty table
     cli.result(found, lambda: _show(found))

@@ -32,9 +32,13 @@ def tune(cli: Cli, skill_id: str, files: tuple[str, ...], grants: tuple[str, ...
     The cases are those of `skilldeck eval`. A winner is stored as a new version, which awaits your review.
     """
     runtime = cli.runtime
-    found = evals.read_cases(runtime, files) if files else evals.usual_cases(runtime)
+    found = (
+        evals.read_cases(runtime.catalogs, files)
+        if files
+        else evals.usual_cases(runtime.catalogs, runtime.project.root)
+    )
     cases = [replace(case, grants=(*case.grants, *names(grants, "grants"))) for case in found]
-    tuning = run_sync(cli.deck, tune_skill(runtime, skill_id, cases, actor=cli.actor, **options))
+    tuning = run_sync(cli.deck, tune_skill(runtime.ports, skill_id, cases, actor=cli.actor, **options))
     cli.result(tuning, lambda: _show(tuning, runtime.registry.get(skill_id).origin.file))
 
 

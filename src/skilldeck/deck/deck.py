@@ -18,13 +18,13 @@ from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge
+from skilldeck.deck.runtime import Runtime
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.dependencies import Factory
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.history import History
 from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
-from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.kinds.function.describe import read_function
@@ -78,7 +78,7 @@ class Deck:
         return deck
 
     def _wire(self, runtime: Runtime) -> None:
-        self._parts = runtime, driver_for(runtime), Bridge()
+        self._parts = runtime, driver_for(runtime.ports, runtime.project.root), Bridge()
         self._process = os.getpid()
         self._closed = False
         self.aio = AsyncDeck(self)

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from skilldeck.core.run import Event, Run
 from skilldeck.deck.deck import Deck
+from skilldeck.deck.runtime import Runtime
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
-from skilldeck.host.runtime import Runtime
 
 T = TypeVar("T")
 

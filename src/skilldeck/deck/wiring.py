@@ -2,24 +2,26 @@
 
 import importlib
 import sys
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from skilldeck.core.errors import require_extra
 from skilldeck.host.driver import Driver
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
 
 
-def driver_for(runtime: Runtime) -> Driver:
-    settings = runtime.settings
+def driver_for(ports: Ports, root: Path) -> Driver:
+    settings = ports.settings
     if settings.otel.enabled:
-        spans = cache(lambda: _load("skilldeck.integrations.otel", "SpanObserver")(runtime))
+        spans = cache(lambda: _load("skilldeck.integrations.otel", "SpanObserver")(ports))
         # Only an application that has imported OpenTelemetry can have a tracer, and the others should not pay for it.
-        runtime.observer = lambda: spans() if "opentelemetry.trace" in sys.modules else None
+        ports = replace(ports, observer=lambda: spans() if "opentelemetry.trace" in sys.modules else None)
     if settings.temporal is None:
-        return Driver(runtime.ports)
+        return Driver(ports)
     require_extra("temporal", "temporalio", "A Temporal address")
-    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(runtime.ports, runtime.project.root)
+    driver: Driver = _load("skilldeck.temporal.driver", "TemporalDriver")(ports, root)
     return driver
 
 

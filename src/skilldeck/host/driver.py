@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
@@ -11,8 +12,10 @@ from msgspec.structs import replace
 from skilldeck.core.effects import Decision, Paused
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.kind_table import KINDS
+from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
+from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
@@ -43,9 +46,20 @@ class Driver:
         self._store = ports.store
 
     async def start(
-        self, spec: RunSpec, model: str | Model | None = None, emit: Emit | None = None, steps: Sequence[Step] = ()
+        self,
+        spec: RunSpec,
+        model: str | Model | None = None,
+        emit: Emit | None = None,
+        *,
+        hand: Hand | None = None,
+        reply: Reply | None = None,
     ) -> Run:
-        """`steps` are those that were taken elsewhere, such as the reply that another loop got from its model."""
+        """`hand` is one that was dealt beforehand. A `reply_spec` needs it, and the `reply` whose calls it makes."""
+        steps = []
+        if hand is not None:
+            steps.append(Step(keys.SELECT, "select", hand, time.time(), 0))
+        if reply is not None:
+            steps.append(Step(keys.model(keys.turn(keys.TOP, 0)), "model", reply, time.time(), 0))
         secrets = await secrets_at_start(self.ports, spec)
         opened = await self._ready(spec, model)
         return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps, secrets), opened, emit)
@@ -159,7 +173,7 @@ class Driver:
                 _log.warning("run %s was taken over by another process", journal.spec.id)
                 return await self.ending(journal.spec.id)
             if report:
-                report(view)
+                await report(view)
         await learn_from(self.ports, view)
         return view
 

@@ -40,7 +40,6 @@ from skilldeck.execution.apparent import apparent_values
 from skilldeck.execution.prepare import Caller
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
-from skilldeck.host.invoking import Calls
 from skilldeck.host.ports import Ports
 from skilldeck.host.results import run_own_skill, shorten
 from skilldeck.store.journal import Journal
@@ -59,7 +58,7 @@ class LocalHost:
         self._model = model or self._spec.model
         self._emit = emit
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
-        self._calls = Calls(ports, journal, emit)
+        self._calls = ports.calls(ports, journal, emit)
 
     async def perform(self, key: str, effect: Effect) -> Any:
         if isinstance(effect, Load):
@@ -75,7 +74,7 @@ class LocalHost:
         if observer := self._ports.observer():
             with observer(self._spec, key, effect, self._journal.secrets) as report:
                 result = await self._perform_and_record(key, effect)
-                report(result)
+                await report(result)
                 return result
         return await self._perform_and_record(key, effect)
 

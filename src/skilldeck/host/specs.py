@@ -37,10 +37,7 @@ class AskOptions(RunOptions, total=False):
 def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool = True) -> RunSpec:
     """`own_loop` is false where the application asks a model itself, whose window we do not know."""
     _refuse_unknown(options, AskOptions.__annotations__)
-    size = len(string(request, "request").encode())
-    if not request.strip() or size > limits.REQUEST_BYTES:
-        cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
-        raise SkilldeckError(cause if request.strip() else "The request is empty.", "Say what you want to ask.")
+    request_text(request)
     skills = options.get("skills")
     only = None if skills is None else names(skills, "skills")
     if only:
@@ -99,6 +96,16 @@ def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | Non
             f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."
         ) from error
     return _spec(ports, "call", skill_id, options, arguments=plain, version=version or None)
+
+
+def request_text(request: str) -> str:
+    size = len(string(request, "request").encode())
+    if not request.strip():
+        raise SkilldeckError("The request is empty.", "Say what you want to ask.")
+    if size > limits.REQUEST_BYTES:
+        cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
+        raise SkilldeckError(cause, "Say what you want to ask.")
+    return request
 
 
 def names(given: Iterable[str], option: str) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Spans by OpenTelemetry's GenAI conventions. Those are still in development, so all their strings are here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from opentelemetry import trace
@@ -16,51 +17,42 @@ from skilldeck.core.messages import Message, Reply, ToolResult, Usage
 from skilldeck.core.run import Run, RunSpec
 from skilldeck.engine import keys
 from skilldeck.execution.apparent import all_values
-from skilldeck.host.runtime import Runtime
-from skilldeck.registry.catalog import Catalog
+from skilldeck.host.ports import Ports, Report
 
-Report = Callable[[Any], None]
-
+_FINISH_REASONS = {"refusal": "content_filter"}
 _PROVIDERS = {"openai-chat": "openai", "gemini": "gcp.gemini"}
 
 
 class SpanObserver:
     """A span for each stretch of a run, reply of a model and call. Content is added only if the settings say so."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, ports: Ports) -> None:
+        self._ports = ports
         self._tracer = trace.get_tracer("skilldeck")
-        self._with_content = runtime.settings.otel.content
+        self._with_content = ports.settings.otel.content
 
     @contextmanager
     def __call__(self, spec: RunSpec, key: str, effect: Effect | None, mask: Mask) -> Iterator[Report]:
         if effect is None:
             with self._run_span(spec) as span:
-                yield lambda run: self._end_run(span, run)
+                yield partial(self._end_run, span)
         elif isinstance(effect, AskModel):
             model = effect.model or spec.model
             name = model.partition(":")[2] or model
             with self._span(spec, "chat", name, {"request.model": name} | _provider(model), SpanKind.CLIENT) as span:
-                yield lambda reply: self._end_chat(span, mask, effect, reply)
+                yield partial(self._end_chat, span, mask, effect)
         elif isinstance(effect, Invoke | Conclude) and not _is_the_run(effect.call, key):
             with self._call_span(spec, effect.call) as span:
-                yield lambda outcome: self._end_call(span, mask, effect.call, outcome)
+                yield partial(self._end_call, span, mask, effect.call)
         elif isinstance(effect, Prepare):
-            yield lambda call: self._note_refusal(spec, mask, call)
+            yield partial(self._note_refusal, spec, mask)
         else:
-            yield lambda result: None
+            yield _nothing_to_report
 
     def _run_span(self, spec: RunSpec) -> Any:
         if spec.kind != "call":
             return self._span(spec, "invoke_agent", "skilldeck", {"agent.name": "skilldeck"} | _provider(spec.model))
-        skill = self._catalog().find(spec.request)
-        if skill and KINDS[skill.kind].has_steps:
-            return self._span(spec, "invoke_workflow", skill.id, {"workflow.name": skill.id})
         return self._open(spec, f"call {spec.request}", {})
-
-    def _catalog(self) -> Catalog:
-        """As of the run's last word from the store, since spans are made on the event loop."""
-        return self._runtime.store.revisions.as_noted(self._runtime.catalogs.current)
 
     def _call_span(self, spec: RunSpec, call: Prepared) -> Any:
         facts = {"tool.name": call.skill, "tool.type": "function", "tool.call.id": call.call_id}
@@ -86,46 +78,54 @@ class SpanObserver:
                 span.set_status(StatusCode.ERROR)
                 raise
 
-    def _end_run(self, span: Span, run: Run) -> None:
+    async def _end_run(self, span: Span, run: Run) -> None:
+        if run.kind == "call" and run.calls and KINDS[run.calls[0].kind].has_steps:  # not known at the start
+            span.update_name(f"invoke_workflow {run.request}")
+            span.set_attributes({"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": run.request})
         span.set_attribute("skilldeck.run.status", run.status)
         _note_failure(span, run.error)
 
-    def _end_chat(self, span: Span, mask: Mask, effect: AskModel, reply: Reply) -> None:
+    async def _end_chat(self, span: Span, mask: Mask, effect: AskModel, reply: Reply) -> None:
         _note_failure(span, reply.failure)
         if reply.failure:
             return
-        finish = "tool_call" if reply.calls else "content_filter" if reply.finish == "refusal" else reply.finish
+        finish = "tool_call" if reply.calls else _FINISH_REASONS.get(reply.finish, reply.finish)
         span.set_attributes({"gen_ai.response.finish_reasons": [finish], **_usage(reply.usage)})
         if self._with_content:
+            unprepared = await self._ports.consult(partial(self._secrets_in, reply, effect))
             content = {
                 "input.messages": [_message(message) for message in effect.conversation.messages],
                 "output.messages": [_message(reply) | {"finish_reason": finish}],
             }
-            unconfirmed = Mask(mask(self._secrets_in(reply, effect)))  # as they read once the known ones are masked
+            unconfirmed = Mask(mask(unprepared))  # as they read once the known ones are masked
             self._add_content(span, unconfirmed, mask(content))
 
-    def _end_call(self, span: Span, mask: Mask, call: Prepared, outcome: Outcome) -> None:
+    async def _end_call(self, span: Span, mask: Mask, call: Prepared, outcome: Outcome) -> None:
         span.set_attribute("skilldeck.skill.version", call.version)
         _note_failure(span, Failure("outcome_unknown", "") if outcome.in_doubt else outcome.failure)
         if self._with_content:
             result = {} if outcome.failure or not outcome.is_final else {"tool.call.result": outcome.value}
             self._add_content(span, mask, {"tool.call.arguments": call.arguments} | result)
 
-    def _note_refusal(self, spec: RunSpec, mask: Mask, call: Prepared) -> None:
+    async def _note_refusal(self, spec: RunSpec, mask: Mask, call: Prepared) -> None:
         if call.refusal:
             with self._call_span(spec, call) as span:
-                self._end_call(span, mask, call, Outcome(failure=call.refusal))
+                await self._end_call(span, mask, call, Outcome(failure=call.refusal))
 
     def _secrets_in(self, reply: Reply, effect: AskModel) -> list[str]:
         """A reply's span ends before its calls are prepared, which is when their secrets become known."""
-        catalog = self._catalog()
+        catalog = self._ports.catalogs.current()
         skills = (catalog.version(dealt.skill, dealt.version) for dealt in (effect.hand.skills if effect.hand else ()))
-        at_risk = (effect.hand and effect.hand.more) or any(self._runtime.contracts.of(s).takes_secrets for s in skills)
+        at_risk = (effect.hand and effect.hand.more) or any(self._ports.contracts.of(s).takes_secrets for s in skills)
         return [text for call in reply.calls for text in all_values(call.arguments)] if at_risk else []
 
     def _add_content(self, span: Span, mask: Mask, content: JsonObject) -> None:
         for name, value in content.items():
             span.set_attribute(f"gen_ai.{name}", to_json(mask(value, every_key=name == "tool.call.result")))
+
+
+async def _nothing_to_report(result: object) -> None:
+    pass
 
 
 def _is_the_run(call: Prepared, key: str) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
@@ -17,13 +16,11 @@ from skilldeck.core.run import Run, RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, ports_of
-from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, said_once
 from skilldeck.host.specs import AskOptions, ask_spec, reply_spec
 from skilldeck.integrations.chats import Chats
 from skilldeck.integrations.dealing import Dealing, Hands, requests_in
 from skilldeck.schema.reply import read_reply
-from skilldeck.store.runs import Step
 from skilldeck.store.uncollected import Uncollected
 
 NOT_ITS_TURN = failure_text(
@@ -118,9 +115,7 @@ class Relay:
         return _results_of(await driver.resume(run_id, user=user, grants=caller.grants, model=model))
 
     async def _start(self, spec: RunSpec, hand: Hand, reply: Reply) -> list[ToolResult]:
-        now, turn = time.time(), keys.turn(keys.TOP, 0)
-        steps = [Step(keys.SELECT, "select", hand, now, 0), Step(keys.model(turn), "model", reply, now, 0)]
-        return _results_of(await driver_of(self.deck).start(spec, self._options.get("model"), None, steps))
+        return _results_of(await driver_of(self.deck).start(spec, self._options.get("model"), hand=hand, reply=reply))
 
     def _fingerprint(self, reply: Reply, seen: Sequence[Message]) -> str:
         calls = [(call.id, call.name, call.arguments) for call in reply.calls]

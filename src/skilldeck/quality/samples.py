@@ -18,11 +18,12 @@ from skilldeck.core.progress import progress
 from skilldeck.core.run import Run, View
 from skilldeck.core.skill import Definition, Sample, Skill
 from skilldeck.core.text import clip
+from skilldeck.deck.scratch import scratch_ports
+from skilldeck.host.adding import add_skills
 from skilldeck.host.asking import Models
 from skilldeck.host.driver import Driver
 from skilldeck.host.project import Project
 from skilldeck.host.specs import call_spec
-from skilldeck.quality.scratch import scratch_runtime
 from skilldeck.registry.card import card_of
 from skilldeck.registry.links import reachable
 from skilldeck.registry.registry import Registry
@@ -60,15 +61,11 @@ async def run_samples(
     """A skill that one of them calls is looked for among `definitions`, and then in the registry."""
     tested = [definition for definition in definitions if definition.skill.samples]
     results = []
-    async with scratch_runtime(project) as runtime:
-        ports = runtime.ports
+    async with scratch_ports(project, _clock(options.now, project.settings.timezone)) as ports:
         if options.model is None:
             ports = replace(ports, models=_NoModels(ports.settings))
-        if options.now:
-            moment = _in_zone(options.now, project.settings.timezone)
-            runtime.dependencies.provide("clock", lambda: moment)
-        added = runtime.add([*_called_by(tested, definitions, registry), *tested])
-        driver, catalog = Driver(ports), runtime.catalogs.current()
+        added = add_skills(ports.catalogs, ports.index, [*_called_by(tested, definitions, registry), *tested])
+        driver, catalog = Driver(ports), ports.catalogs.current()
         with progress("Running samples", sum(len(each.skill.samples) for each in tested)) as advance:
             for entry in added[len(added) - len(tested) :]:
                 skill = catalog.version(entry.id, entry.version)
@@ -89,6 +86,15 @@ def _in_zone(moment: datetime, name: str | None) -> datetime:
     if zone and not moment.tzinfo:
         return moment.replace(tzinfo=zone)
     return moment.astimezone(zone)
+
+
+def _clock(now: datetime | None, timezone: str | None) -> dict[str, object]:
+    """The dependency that tells a fixed time, if there is one."""
+    if now is None:
+        return {}
+    zone = ZoneInfo(timezone) if timezone else None
+    moment = now.replace(tzinfo=zone) if zone and not now.tzinfo else now.astimezone(zone)
+    return {"clock": lambda: moment}
 
 
 class _NoModels(Models):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from skilldeck.core.errors import SKILLS_OWN_FAULT
 from skilldeck.core.run import Call, Run, View
 from skilldeck.engine import keys
-from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
 from skilldeck.quality.freeze import Recurrence, frequent_sequences
+from skilldeck.store.store import Store
 
 WINDOW_RUNS = 2000
 STEPS_PER_RUN = 50  # on average: long workflows end the window early
@@ -81,10 +81,10 @@ class _Tally:
 
 
 def skill_stats(
-    runtime: Runtime, *, user: str | None = None, skill: str | None = None, since: float = 0, limit: int = WINDOW_RUNS
+    store: Store, *, user: str | None = None, skill: str | None = None, since: float = 0, limit: int = WINDOW_RUNS
 ) -> Stats:
     """Over the newest `limit` runs that started after `since`, so the cost does not grow with the record."""
-    recent = [run for run in runtime.store.runs.newest(limit + 1, user=user) if run.started >= since]
+    recent = [run for run in store.runs.newest(limit + 1, user=user) if run.started >= since]
     tallies: defaultdict[tuple[str, str], _Tally] = defaultdict(_Tally)
     starts: list[float] = []
 
@@ -92,9 +92,9 @@ def skill_stats(
         """One at a time, as results may be large."""
         room = max(limit, WINDOW_RUNS) * STEPS_PER_RUN
         for listed in recent[:limit]:
-            stored = runtime.store.runs.get(listed.spec.id)
-            steps = runtime.store.runs.steps(stored.spec.id)
-            run = run_view(runtime.store, stored, steps)
+            stored = store.runs.get(listed.spec.id)
+            steps = store.runs.steps(stored.spec.id)
+            run = run_view(store, stored, steps)
             starts.append(run.started)
             for dealt in (dealt for step in steps if step.kind in ("select", "grow") for dealt in step.result.skills):
                 tallies[dealt.skill, dealt.version].offered += 1

@@ -11,13 +11,15 @@ from skilldeck.core.model import Model
 from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
 from skilldeck.core.text import clip
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.adding import add_skills
+from skilldeck.host.ports import Ports
 from skilldeck.quality.evals.baseline import Shift, paired, shift
 from skilldeck.quality.evals.case import Case
+from skilldeck.quality.evals.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.running import run_trials
-from skilldeck.quality.evals.sandbox import sandbox
 from skilldeck.quality.evals.trial import Trial, first_hand
 from skilldeck.registry.diff import Difference, compare
+from skilldeck.registry.registry import Registry
 
 # Each proposal is asked for from another angle, so that a model with no randomness gives different ones too.
 ANGLES = (
@@ -72,7 +74,7 @@ class Tuning(View, frozen=True, kw_only=True):
 
 
 async def tune(
-    runtime: Runtime,
+    ports: Ports,
     skill_id: str,
     cases: Sequence[Case],
     *,
@@ -84,46 +86,48 @@ async def tune(
     actor: str = "",
 ) -> Tuning:
     """`model` is measured, and `proposer` writes. At most `neighbours` cases of other skills join each half."""
-    skill = runtime.registry.get(skill_id)
+    registry = ports.catalogs.registry
+    skill = registry.get(skill_id)
     if skill.id == SYSTEM_PROMPT_ID:
         raise SkilldeckError("The system prompt has no description.", "Edit it, and compare with `skilldeck eval`.")
-    measured = runtime.models.open(model or runtime.settings.model)
+    measured = ports.models.open(model or ports.settings.model)
     own_seen, own_unseen = _halves([case for case in cases if skill_id in case.required])
     if (own := len(own_seen) + len(own_unseen)) < FEWEST_CASES or not own_unseen:
         cause = f"Tuning takes {FEWEST_CASES} different cases that expect {skill_id}, and there are {own}."
         raise SkilldeckError(cause, "Write more, or mark runs with `skilldeck mark`.")
     others = [case for case in cases if skill_id not in case.required]
-    near = _offered_in(runtime, [skill], others, measured.name)
+    near = _offered_in(ports, [skill], others, measured.name)
     near_seen = _halves(near)[0][:neighbours]
 
     seen = [*own_seen, *near_seen]
-    trials = await _measure(runtime, skill, seen, measured, jobs)
+    trials = await _measure(ports, skill, seen, measured, jobs)
     failing = [t for t in trials if any(part.skill == skill_id and not part.marks.passed for part in t.skills)]
     tuning = Tuning(
         id=skill_id, version=skill.version, model=measured.name, seen=len(seen), failing=len(failing), held_out=0
     )
     writer = proposer or measured
-    proposals = await _propose(runtime, skill, failing, writer, candidates) if failing else []
+    proposals = await _propose(ports, skill, failing, writer, candidates) if failing else []
     if not proposals:
         return tuning
 
     # A new description may draw the skill into hands that it was not in before.
     shown = {case.request for case in seen}
     unseen_others = [case for case in others if case.request not in shown]
-    near_unseen = _offered_in(runtime, [skill, *proposals], unseen_others, measured.name)
+    near_unseen = _offered_in(ports, [skill, *proposals], unseen_others, measured.name)
     held_out = [*own_unseen, *sorted(near_unseen, key=lambda case: case.question)[:neighbours]]
-    before = await _measure(runtime, skill, held_out, measured, jobs)
+    before = await _measure(ports, skill, held_out, measured, jobs)
     results = [
-        _candidate(runtime, skill, proposal, before, await _measure(runtime, proposal, held_out, measured, jobs))
+        _candidate(registry, skill, proposal, before, await _measure(ports, proposal, held_out, measured, jobs))
         for proposal in proposals
     ]
     tuning = replace(tuning, held_out=len(held_out), candidates=results)
     winner = max((c for c in results if c.wins), key=lambda c: (c.overall.net, -len(c.description)), default=None)
     if winner is None:
         return tuning
-    function = runtime.catalogs.current().function(skill)
+    function = ports.catalogs.current().function(skill)
     definition = Definition(replace(proposals[results.index(winner)], version=""), function=function, review=True)
-    return replace(tuning, winner=winner, new_version=runtime.add([definition], actor=actor)[0].version)
+    [added] = add_skills(ports.catalogs, ports.index, [definition], actor=actor)
+    return replace(tuning, winner=winner, new_version=added.version)
 
 
 def _halves(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
@@ -132,19 +136,23 @@ def _halves(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
     return [case for case in cases if case.request in first], [case for case in cases if case.request not in first]
 
 
-def _offered_in(runtime: Runtime, versions: Sequence[Skill], cases: Sequence[Case], model: str) -> list[Case]:
+def _offered_in(ports: Ports, versions: Sequence[Skill], cases: Sequence[Case], model: str) -> list[Case]:
     offered: set[str] = set()
     for skill in versions:
-        with sandbox(runtime, [skill]) as box:
-            hands = ((case, first_hand(box, case, model)) for case in cases if case.id not in offered)
+        with rehearsal_ports(ports, [skill]) as rehearsal:
+            hands = ((case, first_hand(rehearsal.offers, case, model)) for case in cases if case.id not in offered)
             offered |= {case.id for case, hand in hands if any(dealt.skill == skill.id for dealt in hand.skills)}
     return [case for case in cases if case.id in offered]
 
 
-async def _measure(runtime: Runtime, skill: Skill, cases: Sequence[Case], model: Model, jobs: int) -> list[Trial]:
+async def _measure(ports: Ports, skill: Skill, cases: Sequence[Case], model: Model, jobs: int) -> list[Trial]:
     trials: dict[int, Trial] = {}
-    with sandbox(runtime, [skill]) as box:
-        await run_trials(box, model, {at: (case, 0) for at, case in enumerate(cases)}, trials.__setitem__, jobs)
+
+    async def keep(at: int, trial: Trial) -> None:
+        trials[at] = trial
+
+    with rehearsal_ports(ports, [skill]) as rehearsal:
+        await run_trials(rehearsal, model, {at: (case, 0) for at, case in enumerate(cases)}, keep, jobs)
     for trial in trials.values():
         if trial.error:
             raise SkilldeckError(f"{model.name} gave no reply to case {trial.case}: {trial.error}")
@@ -152,9 +160,9 @@ async def _measure(runtime: Runtime, skill: Skill, cases: Sequence[Case], model:
 
 
 async def _propose(
-    runtime: Runtime, skill: Skill, failing: Sequence[Trial], writer: str | Model, number: int
+    ports: Ports, skill: Skill, failing: Sequence[Trial], writer: str | Model, number: int
 ) -> list[Skill]:
-    catalog = runtime.catalogs.current()
+    catalog = ports.catalogs.current()
     shown = failing[:_SHOWN_FAILURES]
     mixed_up = dict.fromkeys(name for trial in shown for pair in trial.confusion for name in pair if name)
     others = [other for name in mixed_up if name != skill.id and (other := catalog.find(name))][:_SHOWN_NEIGHBOURS]
@@ -167,7 +175,10 @@ async def _propose(
     }
     proposals: dict[str, Skill] = {}
     for angle in ANGLES[:number]:
-        proposal = _rewritten(skill, await runtime.complete(_PROMPT.format(**facts, angle=angle), writer))
+        reply = await ports.models.complete(writer, _PROMPT.format(**facts, angle=angle))
+        if reply.failure:
+            raise SkilldeckError(reply.failure.message)
+        proposal = _rewritten(skill, reply.text)
         if proposal.description and len(proposal.description) <= _LONGEST_DESCRIPTION and proposal != skill:
             content = proposal.content_digest()
             proposals[content] = replace(proposal, version=f"proposal-{content[:8]}")
@@ -191,14 +202,14 @@ def _rewritten(skill: Skill, reply: str) -> Skill:
 
 
 def _candidate(
-    runtime: Runtime, skill: Skill, proposal: Skill, before: Sequence[Trial], after: Sequence[Trial]
+    registry: Registry, skill: Skill, proposal: Skill, before: Sequence[Trial], after: Sequence[Trial]
 ) -> Candidate:
     pairs = paired(before, after)
     outcomes = [(new.case, old.marks.passed, new.marks.passed) for old, new in pairs]
     own = {new.case for _, new in pairs if any(part.skill == skill.id and part.expected for part in new.skills)}
     return Candidate(
         description=proposal.description,
-        changes=compare(skill, proposal, runtime.registry.file).changes,
+        changes=compare(skill, proposal, registry.file).changes,
         overall=shift(outcomes),
         own=shift(outcome for outcome in outcomes if outcome[0] in own),
         neighbours=shift(outcome for outcome in outcomes if outcome[0] not in own),

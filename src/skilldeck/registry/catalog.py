@@ -171,18 +171,18 @@ class Catalogs:
     """Keeps a current catalog, so that a change by any process takes effect without a restart."""
 
     def __init__(self, registry: Registry, bindings: Bindings) -> None:
-        self._registry = registry
-        self._bindings = bindings
+        self.registry = registry
+        self.bindings = bindings
         self._latest: tuple[int, Catalog] | None = None
         self._cards: dict[str, Card] = {}
         self._cards_revision = -1
         self._cards_lock = Lock()
 
     def current(self) -> Catalog:
-        revision = self._registry.skills_revision()
+        revision = self.registry.skills_revision()
         latest = self._latest
         if latest is None or latest[0] != revision:
-            latest = self._latest = revision, Catalog(self._registry, self._bindings, self._enabled_cards)
+            latest = self._latest = revision, Catalog(self.registry, self.bindings, self._enabled_cards)
         return latest[1]
 
     def bindings_changed(self) -> None:
@@ -190,9 +190,9 @@ class Catalogs:
 
     def _enabled_cards(self) -> Mapping[str, Card]:
         with self._cards_lock:
-            revision = self._registry.skills_revision()
+            revision = self.registry.skills_revision()
             if revision != self._cards_revision:
-                changed = self._cards | dict(self._registry.cards_since(self._cards_revision))
+                changed = self._cards | dict(self.registry.cards_since(self._cards_revision))
                 self._cards = {skill_id: card for skill_id, card in changed.items() if card}
                 self._cards_revision = revision
             return self._cards

@@ -32,7 +32,7 @@ class Index:
 
     def __init__(self, folder: Path, feed: Feed, options: SelectionOptions, *, home: Path | None = None) -> None:
         """A throwaway index names the deck's `home`, to share its vectors and find a model's relative folder."""
-        self._home = home or folder
+        self.home = home or folder
         self._folder = folder
         self._feed = feed
         self._options = options
@@ -132,6 +132,6 @@ class Index:
                 from skilldeck.selection.semantic.similarity import SemanticSearch
 
                 self._semantic_search = SemanticSearch(
-                    self._home, self._options, lambda seen: self._use(lambda searcher: searcher.texts_since(seen))
+                    self.home, self._options, lambda seen: self._use(lambda searcher: searcher.texts_since(seen))
                 )
             return self._semantic_search

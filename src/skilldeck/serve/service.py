@@ -2,7 +2,7 @@
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.deck import Deck
-from skilldeck.deck.inside import driver_of, runtime_of
+from skilldeck.deck.inside import driver_of, project_of
 from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.chat.chats import Chats
 from skilldeck.serve.health import StoreHealth
@@ -15,11 +15,11 @@ from skilldeck.store.tokens import Token, Tokens
 class Service:
     def __init__(self, deck: Deck, model: str | None = None) -> None:
         self.deck = deck
-        self.runtime = runtime_of(deck)
+        self.project = project_of(deck)
         self.driver = driver_of(deck)
         self.ports = self.driver.ports
         self.store = self.ports.store
-        self.registry = self.ports.catalogs.current().registry
+        self.registry = self.ports.catalogs.registry
         self.settings = settings = self.ports.settings
         self.tokens = Tokens(self.store.database)
         self.health = StoreHealth(self.store)

@@ -11,14 +11,18 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.engine import keys
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.offers import Offers
+from skilldeck.host.ports import Ports
 from skilldeck.host.views import load_run
 from skilldeck.quality.doctor.answers import disagreement
 from skilldeck.quality.freeze.calls import does_work, own_calls
 from skilldeck.quality.lint import lint_skills
 from skilldeck.quality.lint.parameters import names_one_thing
+from skilldeck.registry.catalog import Catalog
+from skilldeck.selection.index import Index
 from skilldeck.selection.match import AS_GOOD
 from skilldeck.selection.tools import tool_tokens
+from skilldeck.store.runs import Runs
 
 PROMPT_TOKENS = 1000
 DEFINITION_TOKENS = 4000
@@ -49,16 +53,22 @@ class Diagnosis(View, frozen=True, kw_only=True):
     causes: list[Cause]  # in the order of a run's stages, so the first is usually the one to mend
 
 
-def diagnose(runtime: Runtime, run_id: str, *, expected: str | None = None, user: str | None = None) -> Diagnosis:
+def diagnose(ports: Ports, run_id: str, *, expected: str | None = None, user: str | None = None) -> Diagnosis:
     """`expected` is the skill that should have been called. Without it, search says which fits the request."""
-    run = load_run(runtime.store, run_id, user)
+    run = load_run(ports.store, run_id, user)
+    catalog = ports.catalogs.current()
     if expected:
-        runtime.catalogs.current().choose(expected)
+        catalog.choose(expected)
+    was_answered = any(not turn.error for turn in run.turns)
     causes = [
-        *(_choice(runtime, run, run.hand, expected) if run.hand and any(not t.error for t in run.turns) else ()),
-        *(cause for call in run.calls for cause in _of_call(runtime, run, call)),
+        *(
+            _choice(catalog, ports.index, ports.store.runs, run, run.hand, expected)
+            if run.hand and was_answered
+            else ()
+        ),
+        *(cause for call in run.calls for cause in _of_call(catalog, ports.store.runs, run, call)),
         *_answer(run),
-        *(_bloat(runtime, run.hand) if run.hand else ()),
+        *(_bloat(ports.offers, run.hand) if run.hand else ()),
     ]
     causes += _ending(run, explained=any(call.error and call.error == run.error for call in run.calls))
     firsts: dict[tuple[str, str | None], Cause] = {}
@@ -71,15 +81,15 @@ def _cause(cause: str, skill: str | None, message: str, mend: str) -> Cause:
     return Cause(cause=cause, skill=skill, message=message, mend=mend)
 
 
-def _choice(runtime: Runtime, run: Run, hand: Hand, expected: str | None) -> Iterator[Cause]:
+def _choice(catalog: Catalog, index: Index, runs: Runs, run: Run, hand: Hand, expected: str | None) -> Iterator[Cause]:
     called = list(dict.fromkeys(call.skill for call in own_calls(run) if not KINDS[call.kind].internal))
-    wanted = expected or _best_match(runtime, run, called)
+    wanted = expected or _best_match(catalog, index, run, called)
     if wanted in called:
         return
     if wanted and all(dealt.skill != wanted for dealt in hand.skills):
-        yield _not_in_hand(runtime, run, hand, wanted)
+        yield _not_in_hand(catalog, run, hand, wanted)
     elif not called:
-        yield _no_call(runtime, run, hand, wanted)
+        yield _no_call(catalog, runs, run, hand, wanted)
     elif expected:
         mend = (
             f'Add "Not for …: use {expected}." to the description of {called[0]}, or run `skilldeck tune {expected}`.'
@@ -87,20 +97,18 @@ def _choice(runtime: Runtime, run: Run, hand: Hand, expected: str | None) -> Ite
         yield _cause("wrong_skill", expected, f"{expected} was offered, but the model called {called[0]}.", mend)
 
 
-def _best_match(runtime: Runtime, run: Run, called: list[str]) -> str | None:
+def _best_match(catalog: Catalog, index: Index, run: Run, called: list[str]) -> str | None:
     """The skill that fits the request best, unless one that was called fits about as well."""
-    catalog = runtime.catalogs.current()
     matches = [
         match
-        for match in runtime.index.search(run.request, _MATCHES)
+        for match in index.search(run.request, _MATCHES)
         if match.telling and catalog.exists(match.skill) and not catalog.choose(match.skill).skill.hidden
     ]
     close = (match for match in matches if match.score >= AS_GOOD * matches[0].score)
     return None if not matches or any(match.skill in called for match in close) else matches[0].skill
 
 
-def _not_in_hand(runtime: Runtime, run: Run, hand: Hand, skill_id: str) -> Cause:
-    catalog = runtime.catalogs.current()
+def _not_in_hand(catalog: Catalog, run: Run, hand: Hand, skill_id: str) -> Cause:
     skill = catalog.choose(skill_id).skill
     needed = {name for each in (skill, *catalog.called_by(skill).values()) if each for name in each.permissions}
     if missing := sorted(needed.difference(run.grants)):
@@ -109,7 +117,7 @@ def _not_in_hand(runtime: Runtime, run: Run, hand: Hand, skill_id: str) -> Cause
         why, mend = reason, f"`skilldeck show {skill_id}` says when it is offered again."
     elif (hand.only is not None and skill_id not in hand.only) or (hand.tags and not {*hand.tags} & {*skill.tags}):
         why, mend = "the caller limited the hand to others", f"Add {skill_id} to --skills, or widen the tags."
-    elif runtime.registry.history(skill_id)[0].added > run.started:
+    elif catalog.registry.history(skill_id)[0].added > run.started:
         why, mend = "it was added after this run", "Ask again."
     else:
         why = next((each.why for each in hand.dropped if each.skill == skill_id), "search did not rank it then")
@@ -117,11 +125,10 @@ def _not_in_hand(runtime: Runtime, run: Run, hand: Hand, skill_id: str) -> Cause
     return _cause("not_in_hand", skill_id, f"{skill_id} fits the request, but was not in the hand: {why}.", mend)
 
 
-def _no_call(runtime: Runtime, run: Run, hand: Hand, wanted: str | None) -> Cause:
-    catalog = runtime.catalogs.current()
+def _no_call(catalog: Catalog, runs: Runs, run: Run, hand: Hand, wanted: str | None) -> Cause:
     if not hand.skills and not hand.more:
         return _cause("no_call", None, "No call was made, as no skill was offered.", "`skilldeck doctor` says why.")
-    if note := _why_not_run(runtime, run):
+    if note := _why_not_run(runs, run):
         mend = "The server may not parse this model's calls: `skilldeck doctor` probes that."
         return _cause("no_call", wanted, f"No call was made: {note}.", mend)
     suspects = [catalog.version(dealt.skill, dealt.version) for dealt in hand.skills if dealt.skill == wanted]
@@ -141,9 +148,9 @@ def _no_call(runtime: Runtime, run: Run, hand: Hand, wanted: str | None) -> Caus
     return _cause("no_call", wanted, f"No call was made, {fit}.", mend)
 
 
-def _why_not_run(runtime: Runtime, run: Run) -> str:
+def _why_not_run(runs: Runs, run: Run) -> str:
     """Of the first call that was written as text and left there. The words are the view's, which are masked."""
-    replies = [step.result for step in runtime.store.runs.steps(run.id) if step.kind == "model"]
+    replies = [step.result for step in runs.steps(run.id) if step.kind == "model"]
     for turn, reply in zip(run.turns, replies, strict=False):
         if reply.why_not_run:
             position: int = reply.notes.index(reply.why_not_run)
@@ -151,9 +158,9 @@ def _why_not_run(runtime: Runtime, run: Run) -> str:
     return ""
 
 
-def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
+def _of_call(catalog: Catalog, runs: Runs, run: Run, call: Call) -> Iterator[Cause]:
     skill, error = call.skill, call.error
-    for name, value in _invented(runtime, call):
+    for name, value in _invented(catalog, call):
         message = f"{skill} got {name} = {clip(to_json(value), 80)}, which is in neither the user's words nor a result."
         yield _cause("invented_arguments", skill, message, f"Set `grounded: true` on {name}: the model must then ask.")
     if error:
@@ -176,17 +183,17 @@ def _of_call(runtime: Runtime, run: Run, call: Call) -> Iterator[Cause]:
         elif error.kind in SKILLS_OWN_FAULT:
             slow = "Raise its `timeout`, or make it quicker. " if error.kind in ("timeout", "outcome_unknown") else ""
             yield _cause("skill_failed", skill, message, f"{slow}`skilldeck trace {run.id} --full` has the detail.")
-    shortening = runtime.store.runs.step(run.id, keys.shorten(call.key)) if call.shown else None
+    shortening = runs.step(run.id, keys.shorten(call.key)) if call.shown else None
     if shortening and shortening.result.reference:
         mend = "Return less: filter or sum up in the skill, or list what the model needs in `model_fields`."
         yield _cause("oversized_result", skill, f"The result of {skill} was {shortening.result.note}.", mend)
 
 
-def _invented(runtime: Runtime, call: Call) -> Iterator[tuple[str, object]]:
+def _invented(catalog: Catalog, call: Call) -> Iterator[tuple[str, object]]:
     """Most values that a model composes are sound, such as 3 for "three days". An id or an address never is."""
     composed = [name for name, source in call.sources.items() if source == "model"]
     if composed and not KINDS[call.kind].internal:
-        fields = runtime.catalogs.current().version(call.skill, call.version).input_schema.get("properties", {})
+        fields = catalog.version(call.skill, call.version).input_schema.get("properties", {})
         for name in composed:
             value, field = call.arguments.get(name), fields.get(name)
             is_listed = isinstance(field, dict) and "enum" in field
@@ -205,8 +212,8 @@ def _answer(run: Run) -> Iterator[Cause]:
         yield _cause("wrong_answer", calls[-1].skill, message, mend)
 
 
-def _bloat(runtime: Runtime, hand: Hand) -> Iterator[Cause]:
-    offer = runtime.offers.offer(hand)
+def _bloat(offers: Offers, hand: Hand) -> Iterator[Cause]:
+    offer = offers.offer(hand)
     sizes = {tool.name: tool_tokens(tool) for tool in offer.tools}
     if (tokens := count_tokens(offer.system)) > PROMPT_TOKENS:
         message = f"The system prompt and the packs' guides take about {tokens:,} tokens."

@@ -5,14 +5,15 @@ from collections.abc import AsyncIterator
 from skilldeck.core.errors import ClientError, SkilldeckError
 from skilldeck.core.run import Event, Run
 from skilldeck.core.text import clip
+from skilldeck.deck.scratch import scratch_ports
+from skilldeck.host.adding import add_skills
 from skilldeck.host.driver import Driver
+from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
-from skilldeck.host.runtime import Runtime
 from skilldeck.host.specs import ask_spec
 from skilldeck.kinds.function.decorator import skill
 from skilldeck.kinds.function.describe import read_function
 from skilldeck.quality.doctor.check import Check, check
-from skilldeck.quality.scratch import scratch_runtime
 
 _CODES = {"alice": "7316", "bob": "5842"}
 _LIMITS = {"turns": 4, "seconds": 300}
@@ -56,9 +57,13 @@ def get_stock(item: str) -> int:
 
 async def probe_model(project: Project, model: str) -> AsyncIterator[Check]:
     """Stops where a failure leaves nothing more to learn."""
-    async with scratch_runtime(project) as runtime:
-        runtime.add([read_function(function) for function in (get_locker_code, multiply, get_stock)])
-        probe = _Probe(runtime, model)
+    async with scratch_ports(project) as ports:
+        add_skills(
+            ports.catalogs,
+            ports.index,
+            [read_function(function) for function in (get_locker_code, multiply, get_stock)],
+        )
+        probe = _Probe(ports, model)
         try:
             plain = await probe.ask("Count from one to twenty, in words.")
         except SkilldeckError as error:
@@ -85,17 +90,17 @@ async def probe_model(project: Project, model: str) -> AsyncIterator[Check]:
 
 
 class _Probe:
-    def __init__(self, runtime: Runtime, model: str) -> None:
-        self._runtime = runtime
+    def __init__(self, ports: Ports, model: str) -> None:
+        self._ports = ports
         self._model = model
-        self._options = runtime.settings.model_options(model)
+        self._options = ports.settings.model_options(model)
         self._events: list[Event] = []
         self.table = f'[models."{model}"] in skilldeck.toml'
 
     async def ask(self, request: str, *skills: str) -> Run:
         self._events.clear()
-        spec = ask_spec(self._runtime.ports, request, {"model": self._model, "skills": skills, "limits": _LIMITS})
-        return await Driver(self._runtime.ports).start(spec, None, self._events.append)
+        spec = ask_spec(self._ports, request, {"model": self._model, "skills": skills, "limits": _LIMITS})
+        return await Driver(self._ports).start(spec, None, self._events.append)
 
     def streaming(self) -> Check:
         if (pieces := sum(event.type == "text" for event in self._events)) > 1:
@@ -117,7 +122,7 @@ class _Probe:
             return check(name, "failed", f"No call was right: {error.message if error else ''}", _STRONGER)
         if is_text:
             return check(name, "ok", "Calls work through the text protocol, as the settings ask.")
-        steps = self._runtime.store.runs.steps(run.id)
+        steps = self._ports.store.runs.steps(run.id)
         if any(step.kind == "model" and step.result.recovered for step in steps):
             if self._model == "local":
                 return check(name, "ok", "The starter model writes its calls as text, and they were read.")

@@ -8,41 +8,47 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.asking import Models
+from skilldeck.host.ports import Ports
+from skilldeck.host.project import Project
 from skilldeck.kinds.function.entry import CodeEntry
 from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
+from skilldeck.registry.catalog import Catalog
 from skilldeck.sources.code import Bundle
+from skilldeck.store.runs import Runs
 
 _LISTED = 5
 _RUNS = 100
 
 
-def check_setup(runtime: Runtime) -> Iterator[Check]:
-    home, catalog = runtime.project.home, runtime.catalogs.current()
+def check_setup(project: Project, ports: Ports) -> Iterator[Check]:
+    home, catalog = project.home, ports.catalogs.current()
     nearest = next(folder for folder in (home, *home.parents) if folder.exists())  # the home may be yet to be made
     if os.access(nearest, os.W_OK):
-        yield check("home", "ok", f"{home}, on {'PostgreSQL' if runtime.settings.database else 'SQLite'}.")
+        yield check("home", "ok", f"{home}, on {'PostgreSQL' if project.settings.database else 'SQLite'}.")
     else:
         yield check("home", "failed", f"{home} cannot be written.", "Mend its permissions, or choose another --home.")
-    yield _summary("settings", "failed", list(_settings_problems(runtime)), "All that they name exists.")
+    yield _summary(
+        "settings", "failed", list(_settings_problems(project, catalog, ports.models)), "All that they name exists."
+    )
 
-    skills = [skill for skill in runtime.registry.skills() if catalog.enabled(skill.id)]
+    skills = [skill for skill in catalog.registry.skills() if catalog.enabled(skill.id)]
     reasons = ((skill, catalog.why_not_offered(skill)) for skill in skills if not skill.hidden)
     unusable = [f"{skill.id} is not offered: {reason}." for skill, reason in reasons if reason]
     yield _summary("skills", "warning", unusable, f"{len(skills):,} are enabled, and none lacks code or a dependency.")
-    drift = Drift(runtime.registry.is_rolled_back)
+    drift = Drift(catalog.registry.is_rolled_back)
     changed = [warning for skill in skills for warning in _gone(skill) or drift.warnings(skill)]
     yield _summary("sources", "warning", changed, "No file has changed since it was added.")
 
-    findings = lint_registered(runtime)
+    findings = lint_registered(project, ports.catalogs, ports.index)
     errors = sum(found.severity == "error" for found in findings)
     if findings:
         message = f"Errors: {errors:,}. Warnings: {len(findings) - errors:,}."
         yield check("lint", "failed" if errors else "warning", message, "`skilldeck lint` gives each with a rewrite.")
     else:
         yield check("lint", "ok", "No findings.")
-    yield _summary("runs", "warning", list(_stuck_runs(runtime)), "None is paused or interrupted.")
+    yield _summary("runs", "warning", list(_stuck_runs(ports.store.runs)), "None is paused or interrupted.")
 
 
 def _summary(name: str, otherwise: Health, problems: Sequence[str], all_well: str) -> Check:
@@ -61,8 +67,8 @@ def _gone(skill: Skill) -> Sequence[str]:
     return [f"{skill.id}: its source {source} is gone, and the stored copy still runs. {mend}"]
 
 
-def _settings_problems(runtime: Runtime) -> Iterator[str]:
-    settings, catalog, root = runtime.settings, runtime.catalogs.current(), runtime.project.root
+def _settings_problems(project: Project, catalog: Catalog, models: Models) -> Iterator[str]:
+    settings, root = project.settings, project.root
     for where, named in (("[bindings]", settings.bindings), ("[selection] pinned", settings.selection.pinned)):
         for skill_id in (skill_id for skill_id in named if not catalog.exists(skill_id)):
             mend = suggest(skill_id, catalog.cards()) or "Add the skill, or remove the entry."
@@ -82,14 +88,14 @@ def _settings_problems(runtime: Runtime) -> Iterator[str]:
         yield f"files_root names {settings.files_root!r}, which is not a folder. Create it."
     if settings.light_model:
         try:
-            runtime.models.open(settings.light_model)
+            models.open(settings.light_model)
         except SkilldeckError as error:
             yield f"light_model: {error}"
 
 
-def _stuck_runs(runtime: Runtime) -> Iterator[str]:
-    for run in runtime.store.runs.newest(_RUNS, status="running"):
-        if not runtime.store.runs.is_driven(run.owner):
+def _stuck_runs(runs: Runs) -> Iterator[str]:
+    for run in runs.newest(_RUNS, status="running"):
+        if not runs.is_driven(run.owner):
             yield f"{run.spec.id} was interrupted: `skilldeck resume {run.spec.id}`."
-    for run in runtime.store.runs.newest(_RUNS, status="paused"):
+    for run in runs.newest(_RUNS, status="paused"):
         yield f"{run.spec.id} is paused: `skilldeck trace {run.spec.id}` shows what it waits for."

@@ -1,9 +1,9 @@
 """Evals: cases from files and real runs, put to models with no side effects, and the versions that pass.
 
-Every function takes the deck's `Runtime` first. To run one:
+To run one:
 
-    evaluation = Evaluation(runtime, usual_cases(runtime), EvalOptions(models=("local",)))
-    report = await evaluation.run()  # meanwhile, `get_eval(runtime, evaluation.id)` gives the figures so far
+    evaluation = Evaluation(ports, usual_cases(catalogs, root), EvalOptions(models=("local",)))
+    report = await evaluation.run()  # meanwhile, `get_eval(database, evaluation.id)` gives the figures so far
 """
 
 from skilldeck.quality.evals.baseline import Change, compare, find_baseline

@@ -8,13 +8,13 @@ import msgspec
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import View
-from skilldeck.host.runtime import Runtime
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.rates import Rate, rate_of, sign_test
 from skilldeck.quality.evals.report import Report, scored
 from skilldeck.quality.evals.results import get_eval, list_evals
 from skilldeck.quality.evals.trial import Trial
 from skilldeck.sources.documents import read_text
+from skilldeck.store.database import Database
 
 _SEARCHED_EVALS = 1000
 
@@ -43,18 +43,18 @@ class Change(View, frozen=True, kw_only=True):
     regressed: bool
 
 
-def find_baseline(runtime: Runtime, given: str, models: Sequence[str], cases: Sequence[Case]) -> Report | None:
+def find_baseline(database: Database, given: str, models: Sequence[str], cases: Sequence[Case]) -> Report | None:
     """`given` is an eval's id, a file of `eval --json`, or "last": the latest of these models and cases, if any."""
     if given == "last":
         ids = {case.id for case in cases}
-        for each in list_evals(runtime, _SEARCHED_EVALS):
+        for each in list_evals(database, _SEARCHED_EVALS):
             if each.status == "done" and set(models) <= set(each.models):
-                report = get_eval(runtime, each.id)
+                report = get_eval(database, each.id)
                 if any(trial.case in ids for trial in scored(report.results[0].trials)):
                     return report
         return None
     if given.isalnum() and not Path(given).exists():
-        report = get_eval(runtime, given)
+        report = get_eval(database, given)
     else:
         try:
             report = msgspec.json.decode(read_text(Path(given), limits.DEFINITION_LIST_BYTES), type=Report)

@@ -15,10 +15,10 @@ from skilldeck.core.data import JsonObject, Record, to_json
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip, suggest
-from skilldeck.host.runtime import Runtime
-from skilldeck.host.specs import AskOptions, ask_spec
+from skilldeck.host.specs import names, request_text
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import as_written, form_problems
+from skilldeck.registry.catalog import Catalogs
 from skilldeck.schema.shape import Document as Schema
 from skilldeck.schema.shape import Shape
 from skilldeck.sources.documents import convert, read_text
@@ -48,7 +48,7 @@ class _BerkeleyRow(Record, frozen=True):
     system: str = ""
 
 
-def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
+def read_cases(catalogs: Catalogs, paths: Iterable[str | Path]) -> list[Case]:
     """The cases of files and folders, checked against the deck."""
     cases: list[Case] = []
     places: dict[str, str] = {}
@@ -56,9 +56,9 @@ def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
         before = len(cases)
         for document in _documents(file):
             case = _case(document)
-            check_case(runtime, case, document)
+            check_case(catalogs, case, document)
             if "query" not in document.data:  # published sets have such slips, and are scored as they stand
-                calls = (_checked_call(runtime, call, document, f"calls.{at}") for at, call in enumerate(case.calls))
+                calls = (_checked_call(catalogs, call, document, f"calls.{at}") for at, call in enumerate(case.calls))
                 case = replace(case, calls=tuple(calls))
             if case.id in places:
                 cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
@@ -70,7 +70,7 @@ def read_cases(runtime: Runtime, paths: Iterable[str | Path]) -> list[Case]:
     return cases
 
 
-def check_case(runtime: Runtime, case: Case, document: SourceDocument) -> None:
+def check_case(catalogs: Catalogs, case: Case, document: SourceDocument) -> None:
     """A skill that is disabled or awaits review is fine here: it is a failure to measure, not a slip of the pen."""
     if len(case.calls) > _MOST_CALLS:
         raise document.error("calls", f"A case may expect at most {_MOST_CALLS} calls.", "Split it.")
@@ -78,9 +78,11 @@ def check_case(runtime: Runtime, case: Case, document: SourceDocument) -> None:
     named |= {f"offered.{at}": skill for at, skill in enumerate(case.offered or ())}
     path = "request"
     try:
-        ask_spec(runtime.ports, case.request, AskOptions(tags=case.tags, grants=case.grants))
+        request_text(case.request)
+        names(case.tags, "tags")
+        names(case.grants, "grants")
         for path in named:
-            runtime.registry.history(named[path])
+            catalogs.registry.history(named[path])
     except SkilldeckError as error:
         raise document.error(path, error.cause, error.mend) from None
     for at, call in enumerate(case.calls):
@@ -89,15 +91,15 @@ def check_case(runtime: Runtime, case: Case, document: SourceDocument) -> None:
                 raise document.error(*problem)
 
 
-def _checked_call(runtime: Runtime, call: Expected, document: SourceDocument, path: str) -> Expected:
+def _checked_call(catalogs: Catalogs, call: Expected, document: SourceDocument, path: str) -> Expected:
     """A name that any stored version takes is fine, since a case may be written for one that is not active."""
     if not call.arguments:
         return call
     unknown, known = list(call.arguments), dict[str, Shape]()
-    released = (entry.version for entry in reversed(runtime.registry.history(call.skill)))
+    released = (entry.version for entry in reversed(catalogs.registry.history(call.skill)))
     roots = []
-    for version in filter(None, (runtime.bindings.drafts.get(call.skill), *released)):
-        roots.append(Schema(runtime.registry.get(call.skill, version).input_schema).root)
+    for version in filter(None, (catalogs.bindings.drafts.get(call.skill), *released)):
+        roots.append(Schema(catalogs.registry.get(call.skill, version).input_schema).root)
         shapes = roots[-1].variants
         known = known or {name: field for shape in shapes for name, field in shape.properties.items()}
         unknown = [name for name in unknown if not any(shape.key(name) for shape in shapes)]

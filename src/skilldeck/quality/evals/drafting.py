@@ -1,6 +1,5 @@
 """Cases from real runs: drafted from the log, and marked or corrected by people."""
 
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
@@ -17,21 +16,23 @@ from skilldeck.core.masking import MASK, Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.run import Call, View
 from skilldeck.core.text import suggest
+from skilldeck.engine import keys
 from skilldeck.host.history import History
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
 from skilldeck.host.views import run_view
 from skilldeck.quality.evals.case import Case, Expected, GivenError, Said
 from skilldeck.quality.evals.case_files import check_case
 from skilldeck.quality.evals.matching import ANY, as_expectation
+from skilldeck.registry.catalog import Catalogs
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import secret_values
+from skilldeck.store.database import Database
 from skilldeck.store.evals import Cases
 from skilldeck.store.runs import StoredRun
 
 Mark = Literal["good", "bad", "corrected"]
 State = Literal["draft", "confirmed", "discarded"]
 
-_MODELS_OWN_CALL = re.compile(r"turn/\d+/call/\d+")
 _KEPT_RESULT_CHARACTERS = 100_000
 
 
@@ -49,7 +50,7 @@ class StoredCase(View, frozen=True, kw_only=True):
 
 
 def mark_run(
-    runtime: Runtime,
+    ports: Ports,
     run_id: str,
     mark: Literal["good", "bad"],
     *,
@@ -63,7 +64,7 @@ def mark_run(
 
     A good or corrected run is confirmed, unless `confirm` is off because the word is not a reviewer's.
     """
-    run = runtime.store.runs.get(run_id, user)
+    run = ports.store.runs.get(run_id, user)
     if run.spec.kind != "ask":
         raise SkilldeckError(f"Run {run_id} is a direct call, in which no model chose anything.", "Mark an `ask`.")
     if run.status == "running":
@@ -72,33 +73,33 @@ def mark_run(
         raise Conflict(f"Run {run_id} ended as {run.status}, so its calls may be incomplete.", "Correct it instead.")
     if mark == "good" and calls is not None:
         raise SkilldeckError("A good run needs no correction.", "Mark it bad, or leave the calls out.")
-    case, mask = _case_of(runtime, run, calls)
+    case, mask = _case_of(ports, run, calls)
     outcome: Mark = mark if calls is None else "corrected"
     state: State = "confirmed" if confirm and outcome != "bad" else "draft"
-    return _put(runtime, _stored(run, case, state, outcome, by, mask(note)))
+    return _put(ports.store.database, _stored(run, case, state, outcome, by, mask(note)))
 
 
-def draft_cases(runtime: Runtime, *, limit: int = 100, user: str | None = None) -> list[StoredCase]:
+def draft_cases(ports: Ports, *, limit: int = 100, user: str | None = None) -> list[StoredCase]:
     """Unreviewed drafts of the last `limit` finished runs. A request that has a case already is passed over."""
-    store, drafts = Cases(runtime.database), []
-    for listed in runtime.store.runs.newest(limit, user=user, status="done"):
-        if listed.spec.kind == "ask" and store.get(listed.spec.id) is None:
-            run = runtime.store.runs.get(listed.spec.id)
-            case, _ = _case_of(runtime, run, None)
-            if not store.knows(case.id, case.question):
-                drafts.append(_put(runtime, _stored(run, case, "draft", None, "", "")))
+    cases, drafts = Cases(ports.store.database), []
+    for listed in ports.store.runs.newest(limit, user=user, status="done"):
+        if listed.spec.kind == "ask" and cases.get(listed.spec.id) is None:
+            run = ports.store.runs.get(listed.spec.id)
+            case, _ = _case_of(ports, run, None)
+            if not cases.knows(case.id, case.question):
+                drafts.append(_put(ports.store.database, _stored(run, case, "draft", None, "", "")))
     return drafts
 
 
 def list_cases(
-    runtime: Runtime, *, state: State | None = None, user: str | None = None, limit: int = 2**31
+    database: Database, *, state: State | None = None, user: str | None = None, limit: int = 2**31
 ) -> list[StoredCase]:
     """Newest first. With no `state`, drafts and confirmed cases."""
-    return [msgspec.json.decode(data, type=StoredCase) for data in Cases(runtime.database).newest(state, user, limit)]
+    return [msgspec.json.decode(data, type=StoredCase) for data in Cases(database).newest(state, user, limit)]
 
 
-def get_case(runtime: Runtime, case_id: str, *, user: str | None = None) -> StoredCase:
-    data = Cases(runtime.database).get(case_id)
+def get_case(database: Database, case_id: str, *, user: str | None = None) -> StoredCase:
+    data = Cases(database).get(case_id)
     stored = msgspec.json.decode(data, type=StoredCase) if data else None
     if stored is None or (user is not None and (stored.user or "") != user):
         raise NotFound(f"There is no case {case_id!r}.", "`skilldeck cases` lists them.")
@@ -106,13 +107,13 @@ def get_case(runtime: Runtime, case_id: str, *, user: str | None = None) -> Stor
 
 
 def review_case(
-    runtime: Runtime, case_id: str, state: Literal["confirmed", "discarded"], *, by: str = "", user: str | None = None
+    database: Database, case_id: str, state: Literal["confirmed", "discarded"], *, by: str = "", user: str | None = None
 ) -> StoredCase:
-    stored = get_case(runtime, case_id, user=user)
+    stored = get_case(database, case_id, user=user)
     if state == "confirmed" and stored.mark == "bad":
         mend = f"Say what was right: `skilldeck mark {case_id} bad --call 'SKILL {{…}}'`, or `--no-call`."
         raise Conflict(f"Case {case_id} is marked bad, so its calls cannot be the expected ones.", mend)
-    return _put(runtime, replace(stored, state=state, by=by, changed=time.time()))
+    return _put(database, replace(stored, state=state, by=by, changed=time.time()))
 
 
 def _stored(run: StoredRun, case: Case, state: State, mark: Mark | None, by: str, note: str) -> StoredCase:
@@ -120,26 +121,26 @@ def _stored(run: StoredRun, case: Case, state: State, mark: Mark | None, by: str
     return StoredCase(id=case.id, state=state, mark=mark, by=by, note=note, user=user, changed=now, case=case)
 
 
-def _put(runtime: Runtime, stored: StoredCase) -> StoredCase:
-    Cases(runtime.database).put(stored.id, stored.state, stored.user, stored.case.question, to_json(stored))
+def _put(database: Database, stored: StoredCase) -> StoredCase:
+    Cases(database).put(stored.id, stored.state, stored.user, stored.case.question, to_json(stored))
     return stored
 
 
-def _case_of(runtime: Runtime, run: StoredRun, corrected: Sequence[Expected] | None) -> tuple[Case, Mask]:
-    spec, steps = run.spec, runtime.store.runs.steps(run.spec.id)
-    earlier: Recollection | None = next((step.result for step in steps if step.key == "recall"), None)
-    messages = History(spec, runtime.store, runtime.models, None).messages(Conversation((), earlier))
+def _case_of(ports: Ports, run: StoredRun, corrected: Sequence[Expected] | None) -> tuple[Case, Mask]:
+    spec, steps = run.spec, ports.store.runs.steps(run.spec.id)
+    earlier: Recollection | None = next((step.result for step in steps if step.key == keys.RECALL), None)
+    messages = History(spec, ports.store, ports.models, None).messages(Conversation((), earlier))
     made = [
         _as_expected(call)
-        for call in run_view(runtime.store, run, steps).calls
-        if _MODELS_OWN_CALL.fullmatch(call.key) and call.status != "refused" and not KINDS[call.kind].internal
+        for call in run_view(ports.store, run, steps).calls
+        if keys.is_own_call(call.key) and call.status != "refused" and not KINDS[call.kind].internal
     ]
     calls = made if corrected is None else [_with_recorded_result(call, made) for call in corrected]
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)
-    secrets = runtime.store.sessions.secrets(spec)
+    secrets = ports.store.sessions.secrets(spec)
     if corrected is not None:
-        check_case(runtime, case, SourceDocument(None))
-        secrets += [secret for call in corrected for secret in _checked_secrets(runtime, call)]
+        check_case(ports.catalogs, case, SourceDocument(None))
+        secrets += [secret for call in corrected for secret in _checked_secrets(ports.catalogs, call)]
     mask = Mask(secrets)
     history = tuple(
         Said(
@@ -170,9 +171,9 @@ def _with_recorded_result(call: Expected, made: Iterable[Expected]) -> Expected:
     return call
 
 
-def _checked_secrets(runtime: Runtime, call: Expected) -> tuple[str, ...]:
+def _checked_secrets(catalogs: Catalogs, call: Expected) -> tuple[str, ...]:
     """A correction may name a secret that the run never passed to a skill, and so never masked."""
-    schema = runtime.catalogs.current().choose(call.skill).skill.input_schema
+    schema = catalogs.current().choose(call.skill).skill.input_schema
     known = schema.get("properties", {})
     for name in call.arguments or ():
         if name not in known and not schema.get("additionalProperties"):
@@ -189,7 +190,9 @@ def _masked(call: Expected, mask: Mask) -> Expected:
 def _open_to_any(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _open_to_any(item) for key, item in value.items()}
-    return [_open_to_any(item) for item in value] if isinstance(value, list) else ANY if value == MASK else value
+    if isinstance(value, list):
+        return [_open_to_any(item) for item in value]
+    return ANY if value == MASK else value
 
 
 def _history(messages: Sequence[Message]) -> Iterator[Said]:

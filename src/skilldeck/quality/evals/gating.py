@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from skilldeck.core.run import View
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import Ports
 from skilldeck.quality.evals.baseline import Change
+from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.report import Report
-from skilldeck.quality.evals.running import EvalOptions, Evaluation, usual_cases
+from skilldeck.quality.evals.running import EvalOptions, Evaluation
 from skilldeck.registry.changes import Changes
+from skilldeck.registry.registry import Registry
 
 
 class Gated(View, frozen=True, kw_only=True):
@@ -19,24 +21,29 @@ class Gated(View, frozen=True, kw_only=True):
     reason: str
 
 
-def awaiting_review(runtime: Runtime) -> dict[str, str]:
+def awaiting_review(registry: Registry) -> dict[str, str]:
     """The skills whose newest version awaits review, and those versions."""
-    waiting = runtime.registry.tables.awaiting_review()
-    newest = (runtime.registry.history(skill_id)[-1] for skill_id in waiting)
+    waiting = registry.tables.awaiting_review()
+    newest = (registry.history(skill_id)[-1] for skill_id in waiting)
     return {entry.id: entry.version for entry in newest if entry.state == "review"}
 
 
 async def gate(
-    runtime: Runtime, versions: Mapping[str, str], options: EvalOptions | None = None, *, actor: str = ""
+    ports: Ports,
+    cases: Sequence[Case],
+    versions: Mapping[str, str],
+    options: EvalOptions | None = None,
+    *,
+    actor: str = "",
 ) -> list[Gated]:
-    """Run the project's usual cases with these versions in place, and activate each that passes on every model."""
+    """Run the cases with these versions in place, and activate each that passes on every model."""
     options = replace(options or EvalOptions(), versions=dict(versions), verdicts=True)
-    report = await Evaluation(runtime, usual_cases(runtime), options, actor=actor).run()
-    return admit(runtime, versions, report, actor=actor)
+    report = await Evaluation(ports, cases, options, actor=actor).run()
+    return admit(ports.catalogs.registry, versions, report, actor=actor)
 
 
 def admit(
-    runtime: Runtime, versions: Mapping[str, str], report: Report, changes: Sequence[Change] = (), *, actor: str = ""
+    registry: Registry, versions: Mapping[str, str], report: Report, changes: Sequence[Change] = (), *, actor: str = ""
 ) -> list[Gated]:
     gated = []
     for skill_id, version in versions.items():
@@ -47,7 +54,7 @@ def admit(
             *(f"{change.model} regressed against the baseline" for change in changes if change.regressed),
         ]
         if not objections:
-            Changes(runtime.registry, actor).activate(skill_id, version)
+            Changes(registry, actor).activate(skill_id, version)
         reason = "; ".join(objections or [f"on {model}, {verdict.reason}" for model, verdict in verdicts.items()])
         gated.append(Gated(id=skill_id, version=version, activated=not objections, reason=reason))
     return gated

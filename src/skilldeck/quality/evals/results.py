@@ -7,10 +7,11 @@ import msgspec
 
 from skilldeck.core.data import Record
 from skilldeck.core.run import View
-from skilldeck.host.runtime import Runtime
 from skilldeck.quality.evals.rates import Rate, rate
 from skilldeck.quality.evals.report import EvalSummary, Report, Verdict, model_report
 from skilldeck.quality.evals.trial import Trial
+from skilldeck.registry.registry import Registry
+from skilldeck.store.database import Database
 from skilldeck.store.evals import Evals, StoredEval
 
 
@@ -36,26 +37,26 @@ class Accuracy(View, frozen=True, kw_only=True):
     finished: float
 
 
-def list_evals(runtime: Runtime, limit: int = 20) -> list[EvalSummary]:
+def list_evals(database: Database, limit: int = 20) -> list[EvalSummary]:
     """Newest first."""
-    store = Evals(runtime.database)
+    store = Evals(database)
     return [EvalSummary(**_summary(store, stored)) for stored in store.newest(limit)]
 
 
-def get_eval(runtime: Runtime, eval_id: str) -> Report:
+def get_eval(database: Database, eval_id: str) -> Report:
     """The figures so far, if it is unfinished."""
-    store = Evals(runtime.database)
+    store = Evals(database)
     stored = store.get(eval_id)
     plan = msgspec.json.decode(stored.data, type=EvalPlan)
-    results = [model_report(model, [*stored_trials(runtime, eval_id, model).values()]) for model in plan.models]
+    results = [model_report(model, [*stored_trials(database, eval_id, model).values()]) for model in plan.models]
     return Report(**_summary(store, stored), results=results, verdicts=list(plan.verdicts))
 
 
 def accuracy_history(
-    runtime: Runtime, *, skill: str | None = None, model: str | None = None, latest: bool = True
+    registry: Registry, *, skill: str | None = None, model: str | None = None, latest: bool = True
 ) -> list[Accuracy]:
     """By skill, oldest first. With `latest`, only the last result of each version, prompt version and model."""
-    verdicts = cache(runtime.registry.verdicts)
+    verdicts = cache(registry.verdicts)
     rows = {
         score[:4] if latest else score: Accuracy(
             skill=score.skill,
@@ -67,13 +68,13 @@ def accuracy_history(
             eval=score.eval,
             finished=finished,
         )
-        for score, finished in Evals(runtime.database).scores(skill, model)
+        for score, finished in Evals(registry.database).scores(skill, model)
     }
     return sorted(rows.values(), key=lambda row: row.skill)
 
 
-def stored_trials(runtime: Runtime, eval_id: str, model: str) -> dict[int, Trial]:
-    stored = Evals(runtime.database).trials(eval_id, model)
+def stored_trials(database: Database, eval_id: str, model: str) -> dict[int, Trial]:
+    stored = Evals(database).trials(eval_id, model)
     return {at: msgspec.json.decode(data, type=Trial) for at, data in stored.items()}
 
 

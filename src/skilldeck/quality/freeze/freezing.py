@@ -13,7 +13,6 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import printable
-from skilldeck.host.runtime import Runtime
 from skilldeck.host.views import run_view
 from skilldeck.kinds.workflow.check import find_problems
 from skilldeck.kinds.workflow.reader import read_workflow
@@ -22,8 +21,10 @@ from skilldeck.quality.freeze.draft import Draft, Flag
 from skilldeck.quality.freeze.drafting import Drafter
 from skilldeck.quality.freeze.origins import ABSENT
 from skilldeck.quality.freeze.replay import Replayed, replay
+from skilldeck.registry.catalog import Catalog, Catalogs
 from skilldeck.sources.fields import id_problem
 from skilldeck.sources.yaml_reader import parse_yaml
+from skilldeck.store.store import Store
 
 
 class Frozen(View, frozen=True, kw_only=True):
@@ -36,7 +37,8 @@ class Frozen(View, frozen=True, kw_only=True):
 
 
 async def freeze(
-    runtime: Runtime,
+    store: Store,
+    catalogs: Catalogs,
     run_ids: Sequence[str],
     *,
     workflow_id: str | None = None,
@@ -44,18 +46,18 @@ async def freeze(
     user: str | None = None,
 ) -> Frozen:
     """Registers nothing and runs nothing. `answer` ends the workflow with a prompt step that words the result."""
-    stored = [runtime.store.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
-    runs = [run_view(runtime.store, run, runtime.store.runs.steps(run.spec.id), masked=False) for run in stored]
+    stored = [store.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
+    runs = [run_view(store, run, store.runs.steps(run.spec.id), masked=False) for run in stored]
     _require_good(runs)
-    mask = Mask(secret for run in stored for secret in runtime.store.sessions.secrets(run.spec))
-    catalog = runtime.catalogs.current()
+    mask = Mask(secret for run in stored for secret in store.sessions.secrets(run.spec))
+    catalog = catalogs.current()
 
     def skill_of(call: Call) -> Skill:
         return catalog.version(call.skill, call.version)
 
     calls = max(map(useful_calls, runs), key=len)
     skill_ids = list(dict.fromkeys(call.skill for call in calls))
-    workflow_id = workflow_id or _free_id(f"{calls[-1].skill[:100]}_flow", runtime)
+    workflow_id = workflow_id or _free_id(f"{calls[-1].skill[:100]}_flow", catalog)
     if problem := id_problem(workflow_id):
         raise SkilldeckError(*problem)
     if workflow_id in skill_ids:
@@ -99,10 +101,10 @@ def _require_good(runs: Sequence[Run]) -> None:
             raise SkilldeckError(f"Run {run.id} made no successful call, so there is nothing to freeze.", mend)
 
 
-def _free_id(wish: str, runtime: Runtime) -> str:
+def _free_id(wish: str, catalog: Catalog) -> str:
     """So that adding the draft replaces nothing."""
     candidate, number = wish, 1
-    while runtime.catalogs.current().exists(candidate):
+    while catalog.exists(candidate):
         candidate = f"{wish}_{(number := number + 1)}"
     return candidate
 

@@ -9,14 +9,15 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Origin, Skill
 from skilldeck.host.project import SETTINGS_NAME, Project
-from skilldeck.host.runtime import Runtime
 from skilldeck.quality.lint.descriptions import check_description
 from skilldeck.quality.lint.files import linked, read_leniently
 from skilldeck.quality.lint.neighbours import check_neighbours
 from skilldeck.quality.lint.parameters import check_parameters
 from skilldeck.quality.lint.rules import RULES, Finding, Ignored, finding
 from skilldeck.quality.lint.system_prompt import check_system_prompt
+from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.registry import Registry
+from skilldeck.selection.index import Index
 
 __all__ = ["RULES", "Finding", "lint_registered", "lint_skills", "lint_sources"]
 
@@ -43,10 +44,12 @@ def lint_skills(
     return _in_order(findings, ignored)
 
 
-def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: Iterable[str] = ()) -> list[Finding]:
+def lint_registered(
+    project: Project, catalogs: Catalogs, index: Index, skill_id: str | None = None, *, ignore: Iterable[str] = ()
+) -> list[Finding]:
     """The enabled skills of the registry. One, as ID or ID@VERSION, is compared only with those nearest to it."""
     skill_id, _, version = skill_id.partition("@") if skill_id else (None, "", "")
-    registry, catalog = runtime.registry, runtime.catalogs.current()
+    registry, catalog = catalogs.registry, catalogs.current()
     if skill_id in (None, SYSTEM_PROMPT_ID):
         enabled = catalog.cards()
         skills = [skill for skill in registry.skills() if skill.id in enabled]
@@ -55,9 +58,9 @@ def lint_registered(runtime: Runtime, skill_id: str | None = None, *, ignore: It
             skills.append(registry.get(SYSTEM_PROMPT_ID, version) if version else in_use)
     else:
         skills = [skill := registry.get(str(skill_id), version or None)]
-        near = runtime.index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
+        near = index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
         skills += [registry.get(each.skill) for each in near if each.skill != skill.id and catalog.enabled(each.skill)]
-    findings = _lint_in(runtime.project, skills, registry.file, lambda: registry, ignore)
+    findings = _lint_in(project, skills, registry.file, lambda: registry, ignore)
     return [found for found in findings if skill_id in (None, found.skill)]
 
 

@@ -46,7 +46,7 @@ def mark_run(service: TheService, token: Caller, run_id: str, body: MarkRequest)
     if not token.is_admin:
         service.skills_for(token).require(*(call.skill for call in body.calls or ()))
     case = evals.mark_run(
-        service.runtime,
+        service.ports,
         run_id,
         body.mark,
         calls=body.calls,
@@ -66,14 +66,14 @@ def list_cases(
     limit: Limit = 100,
 ) -> list[StoredCase]:
     """The cases made from your runs, newest first. An administrator gets everyone's."""
-    cases = evals.list_cases(service.runtime, state=state, user=token.reach, limit=limit)
+    cases = evals.list_cases(service.store.database, state=state, user=token.reach, limit=limit)
     return [_case_for(token, case) for case in cases]
 
 
 @route("POST", "/cases/{case_id}/review", "admin")
 def review_case(service: TheService, token: Caller, case_id: str, body: Review) -> StoredCase:
     """Confirm a case, or discard it."""
-    return evals.review_case(service.runtime, case_id, body.state, by=token.user)
+    return evals.review_case(service.store.database, case_id, body.state, by=token.user)
 
 
 @route("POST", "/evals", "admin")
@@ -81,22 +81,22 @@ async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> R
     """Begin to run the project's cases and the confirmed ones, with no side effects. One that was stopped resumes."""
     models = tuple(map(service.model, body.models or service.models[:1]))
     options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
-    cases = await run_in_threadpool(evals.usual_cases, service.runtime)
-    evaluation = await run_in_threadpool(evals.Evaluation, service.runtime, cases, options, actor=token.user)
+    cases = await run_in_threadpool(evals.usual_cases, service.ports.catalogs, service.project.root)
+    evaluation = await run_in_threadpool(evals.Evaluation, service.ports, cases, options, actor=token.user)
     service.supervisor.meanwhile(f"Eval {evaluation.id}", on_a_side_loop(evaluation.run()))
-    return await run_in_threadpool(evals.get_eval, service.runtime, evaluation.id)
+    return await run_in_threadpool(evals.get_eval, service.store.database, evaluation.id)
 
 
 @route("GET", "/evals", "admin")
 def list_evals(service: TheService, limit: Limit = 20) -> list[EvalSummary]:
     """Newest first."""
-    return evals.list_evals(service.runtime, limit)
+    return evals.list_evals(service.store.database, limit)
 
 
 @route("GET", "/evals/{eval_id}", "admin")
 def get_eval(service: TheService, eval_id: str) -> Report:
     """Its figures, or those so far."""
-    return evals.get_eval(service.runtime, eval_id)
+    return evals.get_eval(service.store.database, eval_id)
 
 
 @route("GET", "/accuracy")
@@ -104,7 +104,7 @@ def accuracy(service: TheService, token: Caller, skill: str | None = None, model
     """The latest result of each skill's versions on each model."""
     visible = service.skills_for(token)
     return [
-        row for row in evals.accuracy_history(service.runtime, skill=skill, model=model) if visible.knows(row.skill)
+        row for row in evals.accuracy_history(service.registry, skill=skill, model=model) if visible.knows(row.skill)
     ]
 
 

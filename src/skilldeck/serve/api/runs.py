@@ -135,7 +135,7 @@ async def resume_run(service: TheService, token: Caller, run_id: str, body: Deli
 @route("GET", "/runs/{run_id}/workflow")
 async def freeze_run(service: TheService, token: Caller, run_id: str) -> Frozen:
     """A workflow that makes this run's calls with no model to plan them. Nothing is run or registered."""
-    return await on_a_side_loop(freeze(service.runtime, [run_id], user=token.reach))
+    return await on_a_side_loop(freeze(service.store, service.ports.catalogs, [run_id], user=token.reach))
 
 
 def options_for(service: Service, token: Token, model: str | None, session: str | None = None) -> RunOptions:

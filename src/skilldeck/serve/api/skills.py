@@ -16,6 +16,7 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Reading, SideEffect, Skill
+from skilldeck.host.adding import add_skills
 from skilldeck.host.skill_views import skill_detail, skill_summary
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.registry.diff import Diff, diff_versions
@@ -97,7 +98,7 @@ def list_skills(
 def register_skills(service: TheService, token: Caller, body: Upload) -> list[Added]:
     """Register the skills in some files, all or nothing. This runs their code on the server."""
     reading = _read_upload(body.files)
-    added = service.runtime.add(reading.definitions, actor=token.user)
+    added = add_skills(service.ports.catalogs, service.ports.index, reading.definitions, actor=token.user)
     for result in added[:1]:
         result.warnings.extend(reading.warnings)
     return added

@@ -51,7 +51,7 @@ def catalogue(
 def skill_page(
     request: Request, service: TheService, token: Caller, skill_id: str, version: str = "", old: str = ""
 ) -> Response:
-    runtime, catalog = service.runtime, service.ports.catalogs.current()
+    catalog = service.ports.catalogs.current()
     visible = service.skills_for(token)
     visible.require(skill_id)
     versions = service.registry.history(skill_id)
@@ -67,9 +67,11 @@ def skill_page(
         flowchart=flowchart_of(skill) if _has_flowchart(skill, visible) else None,
         versions=versions,
         diff=skills.compare_versions(service, token, skill_id, old or None, skill.version) if versions else None,
-        findings=lint_registered(runtime, skill_id) if may_lint else None,
-        stats=skill_stats(runtime, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS),
-        accuracy=accuracy_history(runtime, skill=skill_id),
+        findings=lint_registered(service.project, service.ports.catalogs, service.ports.index, skill_id)
+        if may_lint
+        else None,
+        stats=skill_stats(service.store, user=token.reach, skill=skill_id, since=time.time() - _STATISTICS_SECONDS),
+        accuracy=accuracy_history(service.registry, skill=skill_id),
     )
 
 

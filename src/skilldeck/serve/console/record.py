@@ -51,11 +51,11 @@ def run_list(
 
 @router.get("/runs/{run_id}")
 def trace(request: Request, service: TheService, token: Caller, run_id: str) -> Response:
-    run, runtime = runs.get_run(service, token, run_id), service.runtime
+    run = runs.get_run(service, token, run_id)
     stored = service.store.runs.get(run_id)
     case: StoredCase | None = None
     with suppress(NotFound):
-        case = get_case(runtime, run_id)
+        case = get_case(service.store.database, run_id)
     abandoned = run.status == "running" and not service.store.runs.is_driven(stored.owner)
     resumable = abandoned or run.status == "cancelled" or (run.status == "paused" and not run.pending)
     resumable |= run.status == "failed" and run.error is not None and run.error.kind == "model"

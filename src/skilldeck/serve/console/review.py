@@ -27,7 +27,7 @@ def insights(request: Request, service: TheService, token: Caller, days: int = 7
     days = days if days in _PERIODS else 7
     period = charts.period_of(days)
     runs = recent_activity(service.store.database, period.since, token.reach, _CHARTED_RUNS)
-    stats = skill_stats(service.runtime, user=token.reach, since=period.since)
+    stats = skill_stats(service.store, user=token.reach, since=period.since)
     visible = service.skills_for(token)
     shown = (
         each for each in stats.skills if each.skill in RUNTIME_SKILLS or not each.version or visible.knows(each.skill)
@@ -53,14 +53,14 @@ def insights(request: Request, service: TheService, token: Caller, days: int = 7
 @router.get("/evals")
 def eval_list(request: Request, service: TheService, token: Caller) -> Response:
     require(token, "admin")
-    cases = evals.list_cases(service.runtime, limit=2 * _LISTED)
-    return page(request, "evals", evals=evals.list_evals(service.runtime), cases=cases, models=service.models)
+    cases = evals.list_cases(service.store.database, limit=2 * _LISTED)
+    return page(request, "evals", evals=evals.list_evals(service.store.database), cases=cases, models=service.models)
 
 
 @router.get("/evals/{eval_id}")
 def eval_report(request: Request, service: TheService, token: Caller, eval_id: str) -> Response:
     require(token, "admin")
-    return page(request, "report", report=evals.get_eval(service.runtime, eval_id), listed=_LISTED)
+    return page(request, "report", report=evals.get_eval(service.store.database, eval_id), listed=_LISTED)
 
 
 @router.get("/access")

@@ -1,6 +1,5 @@
 """The deck as an eval sees it: every skill counts as bound, chosen versions are active, and nothing is written."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -8,44 +7,75 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
+from skilldeck.core.run import Ending, RunSpec
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.prepare import Preparer
+from skilldeck.host.habits import StoredHabits
 from skilldeck.host.offers import Offers
-from skilldeck.host.runtime import Runtime
+from skilldeck.host.ports import CallMaker, Ports
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.registry import Registry
+from skilldeck.selection.habits import Habits
 from skilldeck.selection.index import Index
+from skilldeck.store.database import Statement
 from skilldeck.store.opening import open_database
 from skilldeck.store.registry import SkillStatus
+from skilldeck.store.runs import Step
 from skilldeck.store.store import Store
 
 
 @contextmanager
-def sandbox(runtime: Runtime, supposed: Iterable[Skill] = ()) -> Iterator[Runtime]:
-    """`supposed` are versions, stored or not, to treat as the active ones: for search as well as for the model."""
+def rehearsal_ports(real: Ports, supposed: Iterable[Skill] = ()) -> Iterator[Ports]:
+    """`supposed` are versions, stored or not, to treat as the active ones: for search as well as for the model.
+
+    Runs are recorded in a scratch store, which is deleted at the end. Each trial brings a stand-in for `calls`.
+    """
     skills = {skill.id: replace(skill, models=()) for skill in supposed}
-    box = copy.copy(runtime)
-    box.settings = replace(runtime.settings, withdraw=None)
-    box.registry = _Supposed(runtime.store, skills)
-    configured = {each: version for each, version in runtime.bindings.configured.items() if each not in skills}
-    box.bindings = Bindings(_Everything(), _Everything(), configured=configured)
-    box.catalogs = Catalogs(box.registry, box.bindings)
-    box.contracts = Contracts()
-    box.observer = lambda: None
+    registry = _Supposed(real.store, skills)
+    configured = {each: version for each, version in real.catalogs.bindings.configured.items() if each not in skills}
+    catalogs = Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured))
+    settings = replace(real.settings, withdraw=None)
+    contracts = Contracts()
     with ExitStack() as stack:
-        if skills.keys() - {SYSTEM_PROMPT_ID}:
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
-            box.index = stack.enter_context(
-                closing(Index(folder, box.registry, box.settings.selection, home=box.project.home))
-            )
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
-        box.store = Store(stack.enter_context(closing(open_database(scratch, None))))
-        box.preparer = Preparer(box.contracts, box.runners, box.store.sessions, Drift())
-        box.offers = Offers(box.catalogs, box.index, Drift(), box.settings, box.offers.habits)
-        yield box
+        store = Store(open_database(scratch, None))
+        stack.callback(store.database.close)
+        index = real.index
+        if skills.keys() - {SYSTEM_PROMPT_ID}:
+            index = stack.enter_context(closing(Index(scratch, registry, settings.selection, home=index.home)))
+        yield Ports(
+            settings=replace(settings, selection=replace(settings.selection, learn=False)),
+            store=store,
+            models=real.models,
+            catalogs=catalogs,
+            offers=Offers(catalogs, index, Drift(), settings, _FixedHabits(real.offers.habits)),
+            index=index,
+            contracts=contracts,
+            runners=real.runners,
+            preparer=Preparer(contracts, real.runners, store.sessions, Drift()),
+            executor=real.executor,
+            calls=_no_calls,
+        )
+
+
+def _no_calls(*_: object) -> CallMaker:
+    raise AssertionError("A rehearsal runs no skill.")
+
+
+class _FixedHabits(StoredHabits):
+    """The deck's own, which a rehearsal deals by and does not add to."""
+
+    def __init__(self, real: StoredHabits) -> None:
+        self._real = real
+
+    def current(self) -> Habits:
+        return self._real.current()
+
+    def learn(self, spec: RunSpec, ending: Ending, steps: Mapping[str, Step]) -> list[Statement]:
+        return []
 
 
 class _Everything(dict[str, str]):

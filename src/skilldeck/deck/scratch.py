@@ -1,6 +1,6 @@
 """A deck that runs skills for real and leaves no record."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,12 +8,13 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from skilldeck.core.selection import SelectionOptions
+from skilldeck.deck.runtime import Runtime
+from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
-from skilldeck.host.runtime import Runtime
 
 
 @asynccontextmanager
-async def scratch_runtime(project: Project) -> AsyncIterator[Runtime]:
+async def scratch_ports(project: Project, dependencies: Mapping[str, object] | None = None) -> AsyncIterator[Ports]:
     """The project's models, bindings and dependencies, over an empty home of its own."""
     settings = replace(
         project.settings, database=None, temporal=None, withdraw=None, system_prompt=None, selection=SelectionOptions()
@@ -23,7 +24,9 @@ async def scratch_runtime(project: Project) -> AsyncIterator[Runtime]:
         try:
             if "files_root" not in runtime.dependencies:
                 runtime.dependencies.provide("files_root", project.root)
-            yield runtime
+            for name, value in (dependencies or {}).items():
+                runtime.dependencies.provide(name, value)
+            yield runtime.ports
         finally:
             await runtime.close_connections()
             runtime.close_files()
