@@ -40,6 +40,7 @@ def application(make_deck, tmp_path):
 
 def test_no_command_that_reads_changes_the_store(either_database, cli, application, tmp_path):
     run = application.ask("Echo hello")
+    cli("mark", run.id, "good")
     (tmp_path / "skilldeck.toml").write_text('system_prompt = "Edited since the last run."')
     before = dump(application)
     for look in LOOKS if either_database is None else ("runs", "list"):
