@@ -111,8 +111,7 @@ def test_nothing_off_the_shelf_runs(session, deck):
         return await client.call_tool("order_status", {"order": "A-17"})
 
     assert error_of(session(work, "clerk"))["kind"] == "permission"
-    [run] = deck.runs()
-    assert deck.trace(run.id).calls[0].status == "refused"
+    assert [deck.trace(run.id).calls[0].status for run in deck.runs()] == ["refused"] * 9
 
 
 def test_a_large_deck_is_reached_through_two_tools(session, deck):

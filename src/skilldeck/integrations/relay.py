@@ -21,7 +21,7 @@ from skilldeck.host.specs import AskOptions, ask_spec, reply_spec
 from skilldeck.integrations.chats import Chats
 from skilldeck.integrations.dealing import Dealing, Hands, requests_in
 from skilldeck.schema.reply import read_reply
-from skilldeck.store.uncollected import Uncollected
+from skilldeck.store.open_calls import OpenCalls
 
 NOT_ITS_TURN = failure_text(
     Failure(
@@ -61,7 +61,7 @@ class Relay:
         self._options: AskOptions = options | {"grants": caller.grants, "skills": caller.only, "tags": caller.tags}
         self.hands = Hands(ports.offers, caller, fixed_tools=fixed_tools)
         self._chats = Chats(ports.store.database, caller.user, caller.session)
-        self._uncollected = Uncollected(ports.store.database)
+        self._open_calls = OpenCalls(ports.store.database)
 
     @property
     def recovers_calls(self) -> bool:
@@ -75,13 +75,13 @@ class Relay:
         try:
             results = await (self.resume(spec.id) if earlier else self._start(spec, hand, reply))
         except ApprovalNeeded:
-            await store.run(partial(self._uncollected.keep, fingerprint, spec.id))
+            await store.run(partial(self._open_calls.keep, fingerprint, spec.id))
             raise
         except asyncio.CancelledError:
-            store.database.eventually(partial(self._uncollected.keep, fingerprint, spec.id))
+            store.database.eventually(partial(self._open_calls.keep, fingerprint, spec.id))
             raise
         if earlier:
-            await store.run(partial(self._uncollected.forget, fingerprint, spec.id))
+            await store.run(partial(self._open_calls.forget, fingerprint, spec.id))
         given = {message.content for message in seen if isinstance(message, ToolResult)}
         results = [said_once(result, given) for result in results]
         await store.run(partial(self._chats.note_results, spec, reply, seen, results))
@@ -101,7 +101,7 @@ class Relay:
         """
         dealing, catalog = self.hands.offered(seen), self._ports.catalogs.current()
         called = [catalog.version(each.skill, each.version) for each in dealing.hand.skills if each.skill == call.name]
-        run_id = self._uncollected.find(self._fingerprint(_alone(call, dealing, seen, at_limit=False), seen))
+        run_id = self._open_calls.find(self._fingerprint(_alone(call, dealing, seen, at_limit=False), seen))
         if run_id or not any(skill.approval is True for skill in called):
             raise NotItsTurn(run_id)
 
@@ -122,7 +122,7 @@ class Relay:
         return digest(["reply", self._caller.user, self._caller.session, requests_in(seen)[-1], calls])
 
     def _earlier_spec(self, fingerprint: str) -> RunSpec | None:
-        run_id = self._uncollected.find(fingerprint)
+        run_id = self._open_calls.find(fingerprint)
         return self._ports.store.runs.get(run_id).spec if run_id else None
 
     def _new_spec(self, reply: Reply, seen: Sequence[Message]) -> RunSpec:

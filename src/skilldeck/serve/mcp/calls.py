@@ -26,7 +26,7 @@ from skilldeck.serve.mcp import approval, tools
 from skilldeck.serve.mcp.caller import Caller
 from skilldeck.serve.supervisor import Supervisor
 from skilldeck.serve.visibility import outside_of
-from skilldeck.store.uncollected import Uncollected
+from skilldeck.store.open_calls import OpenCalls
 
 Context = ServerRequestContext[Any, Any]
 Answer = types.CallToolResult | types.InputRequiredResult
@@ -79,7 +79,7 @@ class ClientCall:
         self._arguments = arguments
         self._driver = serving.supervisor.driver
         self._store = self._driver.ports.store
-        self._open_calls = Uncollected(self._store.database)
+        self._open_calls = OpenCalls(self._store.database)
         self._fingerprint = digest([caller.user, skill.id, arguments])
 
     async def answer(self, params: types.CallToolRequestParams) -> Answer:

@@ -1,9 +1,9 @@
-"""Runs that paused under a client which can only ask again, so that asking again finds the same run."""
+"""Calls whose client has no result yet and can only ask again, so that asking again finds the same run."""
 
 from skilldeck.store.database import Database, placeholders
 
 
-class Uncollected:
+class OpenCalls:
     def __init__(self, database: Database) -> None:
         self._database = database
 
