@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack, get_args
 
-from skilldeck.core.effects import Conversation, Decision, Select
+from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSummary, Status
@@ -22,7 +22,7 @@ from skilldeck.deck.runtime import Runtime
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.dependencies import Factory
 from skilldeck.host.driver import Driver, Emit
-from skilldeck.host.history import History
+from skilldeck.host.preview import preview_hand
 from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
@@ -141,14 +141,11 @@ class Deck:
     def select(self, request: str, **options: Unpack[AskOptions]) -> SelectedSkills:
         """The hand that `ask` would offer: a list of skills, whose `why` gives the reason for each by its id."""
         runtime = self._runtime
-        spec = ask_spec(runtime.ports, request, options)
-        history = History(spec, runtime.store, runtime.models, None)
-        earlier = history.latest() if spec.session else None
-        select = Select(request, spec.only, spec.tags, earlier)
-        messages = history.messages(Conversation((), earlier))
+        ports = runtime.ports
+        spec = ask_spec(ports, request, options, own_loop=False)
         model = options.get("model")  # without one, the hand may well be for a model that the application asks
         room = runtime.models.room(model) if model else None
-        hand = runtime.offers.deal(select, spec.grants, spec.model, messages, room=room)
+        hand = preview_hand(ports, spec, room)
         catalog = runtime.catalogs.current()
         return SelectedSkills((catalog.version(dealt.skill, dealt.version) for dealt in hand.skills), hand)
 

@@ -92,6 +92,8 @@ class Relevance:
 
     def _subject(self) -> list[str]:
         """What the conversation was about. It keeps its places, however many skills a short follow-up matches."""
+        if self._pack_in_use():
+            return self._called[:1]  # its pack brings the rest
         own = {match.skill: match.share**SHARPNESS for match in self._found.matches}
         lent = {skill_id: weight - own.get(skill_id, 0) for skill_id, weight in self._weights.items()}
         earlier = [skill_id for skill_id, weight in lent.items() if weight > max(own.get(skill_id, 0), FORGOTTEN)]
