@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
@@ -22,7 +21,6 @@ from skilldeck.core.run import Run
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
-from skilldeck.engine import keys
 from skilldeck.execution.prepare import authorise
 from skilldeck.execution.runtime_skills import CALL, FIND
 from skilldeck.host.specs import AskOptions, reply_spec
@@ -35,7 +33,6 @@ from skilldeck.serve.mcp.caller import Caller
 from skilldeck.serve.mcp.calls import Answer, ClientCall, Context, Serving, is_legacy, stamped
 from skilldeck.serve.visibility import outside_of
 from skilldeck.store.database import StoreError
-from skilldeck.store.runs import Step
 
 _WATCH_SECONDS = 1.0
 _WATCHING_SESSIONS = 1000
@@ -118,12 +115,7 @@ class DeckServer(Server[None]):
         spec = reply_spec(self._ports, clip(name.strip(), 200) or "…", options)
         hand = Hand(more=may_search, only=caller.only, tags=caller.tags)
         reply = Reply(calls=(ToolCall("mcp", name, to_json(arguments)),))
-        now = time.time()
-        steps = [
-            Step(keys.SELECT, "select", hand, now, 0),
-            Step(keys.model(keys.turn(keys.TOP, 0)), "model", reply, now, 0),
-        ]
-        return await supervisor.ending(spec.id, await supervisor.start(spec, steps=steps))
+        return await supervisor.ending(spec.id, await supervisor.start(spec, hand=hand, reply=reply))
 
     def _shelf(self, caller: Caller) -> CallerShelf:
         model = self._serving.model or self._ports.settings.model
