@@ -77,8 +77,9 @@ def _explained(found: list[JsonObject], hand: Hand, shelf: CallerShelf) -> list[
             reason = f"not offered: {obstacle}"
         else:
             reason = reasons.get(skill_id, "ranks too low")
-        has_score = not skill["why"] or "score " in reason
-        skill |= {"dealt": skill_id in dealt, "why": reason if has_score else f"{reason}; {skill['why']}"}
+        if skill["why"] not in reason:  # how it matched, unless the reason says so already
+            reason += f"; {skill['why']}"
+        skill |= {"dealt": skill_id in dealt, "why": reason}
     return list(skills.values())
 
 

@@ -92,7 +92,10 @@ class Calls:
                     outcome = await self._run(execution, guard)
                 idempotency_key.settle_if_known(outcome)
             record(outcome)
-            await self._journal.save(announce=guard is not None)
+            if guard:
+                await self._journal.save(announce=True)
+            else:
+                await self._journal.save_together()
         return outcome
 
     async def authorise(self, effect: Authorise) -> Outcome | None:

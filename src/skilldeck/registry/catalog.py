@@ -50,6 +50,7 @@ class Catalog:
         self.status_of: Callable[[str], SkillStatus | None] = lru_cache(_CACHED_SKILLS)(registry.status_of)
         self.version = lru_cache(_CACHED_SKILLS)(self._version)
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
+        self.find = lru_cache(_CACHED_SKILLS)(self._find)
         self._stored = lru_cache(_CACHED_SKILLS)(self._get)
         self._verdicts = lru_cache(64)(registry.verdicts)
 
@@ -63,7 +64,7 @@ class Catalog:
         """The enabled skills that may have a field marked `secret`."""
         return self.registry.tables.marking_secrets()
 
-    def find(self, reference: str) -> Skill | None:
+    def _find(self, reference: str) -> Skill | None:
         """The skill that "id" or "id@version" means, with all that it inherits."""
         stored = self._find_stored(reference)
         return stored and self.version(stored.id, stored.version)

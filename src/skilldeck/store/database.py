@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from skilldeck.core.errors import SkilldeckError
@@ -93,7 +94,10 @@ def placeholders(values: Sequence[object]) -> str:
 
 def insert(table: str, row: Mapping[str, object], on_conflict: str = "") -> Statement:
     """Columns go by name, so that a later format can add one."""
-    sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({placeholders(list(row))})"
-    if on_conflict:
-        sql += f" ON CONFLICT {on_conflict}"
-    return Statement(sql, tuple(row.values()))
+    return Statement(_insert_sql(table, tuple(row), on_conflict), tuple(row.values()))
+
+
+@cache
+def _insert_sql(table: str, columns: tuple[str, ...], on_conflict: str) -> str:
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({placeholders(columns)})"
+    return f"{sql} ON CONFLICT {on_conflict}" if on_conflict else sql

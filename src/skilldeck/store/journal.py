@@ -125,10 +125,19 @@ class Journal:
 
     async def save_if_needed(self) -> None:
         """Before the run acts. That is a safe point, where it stops if nobody waits for it any more."""
-        if self._unsaved:
-            await self.save()
+        await self.save_together()
         if self._caller_left:
             raise CallerLeft
+
+    async def save_together(self) -> None:
+        """Calls that run side by side come here at the same moment, and then share one batch."""
+        if self._unsaved:
+            await asyncio.sleep(0)
+        if self._saving.locked():
+            async with self._saving:  # the batch on its way may hold this call's steps
+                pass
+        if self._unsaved:
+            await self.save()
 
     async def save_exchange(self) -> None:
         """For a host whose journal does not last until the run stops."""
