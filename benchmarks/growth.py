@@ -79,17 +79,16 @@ def by_turns(folder):
 def copy_run(database, run_id, first, last):
     """Real rows under new ids, since making a million runs one by one would take an hour."""
     numbers = f"WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last})"
-    spec = "replace(spec, id, printf('%021d', i))"
-    rest = f"session_id, status, owner, cancel_requested, started, duration, usage, {spec}, ending"
-    database.execute(
-        f"{numbers} INSERT INTO runs SELECT printf('%021d', i), 'user' || (i % 1000), {rest} FROM n, runs WHERE id = ?",
-        (run_id,),
-    )
-    database.execute(
-        f"{numbers} INSERT INTO steps SELECT NULL, printf('%021d', i), key, kind, started, duration, data"
-        " FROM n CROSS JOIN steps WHERE run = ? ORDER BY i, seq",
-        (run_id,),
-    )
+    new_id = "printf('%021d', i)"
+    renamed = {name: f"replace({name}, id, {new_id})" for name in ("spec", "heading")}
+    for table, changed, rows in (
+        ("runs", {"id": new_id, "user_id": "'user' || (i % 1000)", **renamed}, "WHERE id = ?"),
+        ("steps", {"seq": "NULL", "run": new_id}, "WHERE run = ? ORDER BY i, seq"),
+    ):
+        columns = [name for (name,) in database.query("SELECT name FROM pragma_table_info(?)", (table,))]
+        assert changed.keys() <= set(columns)
+        values = ", ".join(changed.get(name, name) for name in columns)
+        database.execute(f"{numbers} INSERT INTO {table} SELECT {values} FROM n CROSS JOIN {table} {rows}", (run_id,))
 
 
 def by_stored_runs(folder):

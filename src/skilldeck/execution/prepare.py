@@ -36,7 +36,7 @@ _CALL_CHECKER = ArgumentChecker(CALL.input_schema, keep_digits=True)  # the skil
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
+class CallSetting:
     """The run that a call belongs to, and the deck as it stands for it."""
 
     spec: RunSpec
@@ -89,7 +89,7 @@ class Preparer:
         self._sessions = sessions
         self._drift = drift
 
-    def prepare(self, request: Prepare, caller: Caller) -> Prepared:
+    def prepare(self, request: Prepare, caller: CallSetting) -> Prepared:
         skill = None
         try:
             request, (skill, note) = self._resolve(request, caller)
@@ -100,7 +100,7 @@ class Preparer:
         except Refused as refused:
             return self._refusal(request, skill, refused.failure, caller)
 
-    def _resolve(self, request: Prepare, caller: Caller) -> tuple[Prepare, Choice]:
+    def _resolve(self, request: Prepare, caller: CallSetting) -> tuple[Prepare, Choice]:
         catalog, hand = caller.catalog, request.hand
         if hand is None:
             try:
@@ -136,7 +136,7 @@ class Preparer:
         inner = replace(request, name=name, arguments=arguments, repairs=(*request.repairs, *wrapper.repairs))
         return self._resolve(inner, caller)
 
-    def _validate(self, request: Prepare, skill: Skill, note: str, caller: Caller) -> Prepared:
+    def _validate(self, request: Prepare, skill: Skill, note: str, caller: CallSetting) -> Prepared:
         contract = self._contracts.of(skill)
         notes = [note] if note else []
         arguments, repairs = request.arguments, request.repairs
@@ -209,7 +209,7 @@ class Preparer:
 
         return strict.dump({name: fill(name, value) for name, value in arguments.items()}), repairs
 
-    def _refusal(self, request: Prepare, skill: Skill | None, failure: Failure, caller: Caller) -> Prepared:
+    def _refusal(self, request: Prepare, skill: Skill | None, failure: Failure, caller: CallSetting) -> Prepared:
         raw = request.arguments if isinstance(request.arguments, str) else to_json(request.arguments)
         parsed = read_object(raw)
         secrets: tuple[str, ...] = ()
@@ -237,7 +237,7 @@ def unknown_reference(reference: str) -> Failure:
     return Failure("client", f"There is no stored result {clip(reference, 80)!r}.", "Copy the reference exactly.")
 
 
-def _as_dealt(name: str, version: str, caller: Caller) -> Choice:
+def _as_dealt(name: str, version: str, caller: CallSetting) -> Choice:
     """The version that the model was told of, unless that has been rolled back since."""
     skill = caller.catalog.version(name, version)
     if not is_rolled_back(skill, caller.catalog):
@@ -246,7 +246,7 @@ def _as_dealt(name: str, version: str, caller: Caller) -> Choice:
     return Choice(current, f"version {version} was rolled back, so {current.version} runs")
 
 
-def _beyond_the_hand(name: str, hand: Hand, offered: list[str], caller: Caller) -> Choice:
+def _beyond_the_hand(name: str, hand: Hand, offered: list[str], caller: CallSetting) -> Choice:
     """A skill that exists but was not dealt. It runs only if find-and-call could have reached it."""
     choice = caller.catalog.choose(name, caller.spec.model)
     if hand.more and name in caller.within_reach(hand):

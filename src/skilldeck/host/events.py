@@ -40,7 +40,7 @@ class LiveEvents:
         return events
 
 
-class Replay:
+class EventFollower:
     """Follows the journal of a run that is driven elsewhere. Text comes whole, as deltas are not journalled."""
 
     def __init__(self, store: Store, spec: RunSpec, known: Sequence[Step] = ()) -> None:

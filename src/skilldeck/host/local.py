@@ -37,7 +37,7 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
 from skilldeck.engine import keys
 from skilldeck.execution.apparent import apparent_values
-from skilldeck.execution.prepare import Caller
+from skilldeck.execution.prepare import CallSetting
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
 from skilldeck.host.ports import Ports
@@ -169,7 +169,7 @@ class LocalHost:
 
     def _prepare(self, request: Prepare) -> Prepared:
         ports, spec = self._ports, self._spec
-        caller = Caller(
+        caller = CallSetting(
             spec,
             ports.catalogs.current(),
             self._history.messages(request.conversation) if request.conversation else (),

@@ -21,7 +21,7 @@ SMALL_DECK = 3  # in hands: up to this size, a skill that shares no word with th
 NEAR_MISSES = 5
 
 
-class Choice:
+class HandInMaking:
     """The choosing of one hand. `introduced` are the versions whose definitions stand in the messages already."""
 
     def __init__(

@@ -16,7 +16,7 @@ from skilldeck.selection.latest import Latest
 
 # A small deck with nothing locked needs no search, and so pays for none of its imports.
 if TYPE_CHECKING:
-    from skilldeck.selection.choice import Choice
+    from skilldeck.selection.choice import HandInMaking
     from skilldeck.selection.recent import Found, RecentSearches
 
 _CONVERSATIONS_KEPT = 4096
@@ -107,13 +107,13 @@ class Dealer:
         skills: CallerSkills,
         options: SelectionOptions,
         may_introduce: bool,
-    ) -> "Choice":
-        from skilldeck.selection.choice import Choice
+    ) -> "HandInMaking":
+        from skilldeck.selection.choice import HandInMaking
         from skilldeck.selection.relevance import Relevance
 
         relevance = Relevance(cues, found, skills, self._searches, self._index, self._habits())
         candidates = relevance.candidates(2 * options.size)
-        return Choice(candidates, skills, introduced_in(messages), options, may_introduce=may_introduce)
+        return HandInMaking(candidates, skills, introduced_in(messages), options, may_introduce=may_introduce)
 
     def _within(self, budget: int | None) -> SelectionOptions:
         if budget is None or budget >= self._options.budget:

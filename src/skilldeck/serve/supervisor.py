@@ -14,7 +14,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.run import Event, Run, RunSpec
 from skilldeck.host.driver import Driver, Emit
-from skilldeck.host.events import Replay
+from skilldeck.host.events import EventFollower
 from skilldeck.serve.live_run import Drive, LiveRun, NoRoom, is_set_soon, stopping
 from skilldeck.store.idempotency import forget_key, run_for_key
 from skilldeck.store.runs import StoredRun
@@ -101,7 +101,7 @@ class Supervisor:
         if live and live.began and run.status != "running":
             await asyncio.wait([live.task], timeout=_WIND_DOWN_SECONDS)  # a worker's pause reaches its watcher late
         is_driven = await self._store.run(partial(self._is_driven_by_a_process, run))
-        earlier = await self._store.run(lambda: Replay(self._store, run.spec).news())
+        earlier = await self._store.run(lambda: EventFollower(self._store, run.spec).news())
         earlier = [event for event in earlier if with_text or event.type != "text"]
         live = self.live(run_id)
         if live is None and is_driven:
@@ -209,7 +209,7 @@ class Supervisor:
         read = partial(store.runs.get, run_id)
         with store.signals.watching(run_topic(run_id), _STOPPING) as news:
             run = await store.run(read)
-            replay = Replay(store, run.spec)
+            replay = EventFollower(store, run.spec)
             yield Event(type="start", run_id=run_id)
             while True:
                 for event in await store.run(replay.news):

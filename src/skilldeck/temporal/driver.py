@@ -12,7 +12,7 @@ from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSpec
 from skilldeck.host import recovery
 from skilldeck.host.driver import Driver, Emit
-from skilldeck.host.events import Replay
+from skilldeck.host.events import EventFollower
 from skilldeck.host.ports import Ports
 from skilldeck.store.journal import CANCELLED, INTERRUPTED, Journal
 from skilldeck.store.runs import Step, StoredRun
@@ -92,7 +92,7 @@ class TemporalDriver(Driver):
             raise
 
     async def _watch(self, spec: RunSpec, known: Sequence[Step], emit: Emit | None) -> None:
-        replay = Replay(self._store, spec, known)
+        replay = EventFollower(self._store, spec, known)
         if emit:
             emit(Event(type="start", run_id=spec.id))
         with self._store.signals.watching(run_topic(spec.id)) as news:

@@ -13,7 +13,7 @@ _EARLIER_TOKENS = 600
 _CORRECTABLE = ("invalid_arguments", "unknown_skill", "client")
 
 
-class Step(Record, frozen=True):
+class PlannedCall(Record, frozen=True):
     call: ToolCall
     result: ToolResult
 
@@ -34,12 +34,12 @@ class Exchange(Record, frozen=True):
     earlier: tuple[tuple[str, str], ...]  # role and text
     forgotten: int  # messages before those
     question: str
-    rounds: tuple[tuple[Step, ...], ...]
+    rounds: tuple[tuple[PlannedCall, ...], ...]
     waiting: tuple[JsonObject, ...]  # calls that the last reply put off
     reminder: str
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[PlannedCall]:
         return [step for steps in self.rounds for step in steps]
 
     @property
@@ -49,14 +49,14 @@ class Exchange(Record, frozen=True):
 
 def read_exchange(messages: Sequence[Message]) -> Exchange:
     said: list[tuple[str, str]] = []
-    rounds: list[list[Step]] = []
+    rounds: list[list[PlannedCall]] = []
     calling = Reply()
     reminder, corrects = "", False
     for message in messages:
         if isinstance(message, UserMessage) and message.introduces:
             continue
         if isinstance(message, ToolResult):
-            rounds[-1] += [Step(call, message) for call in calling.calls if call.id == message.call_id]
+            rounds[-1] += [PlannedCall(call, message) for call in calling.calls if call.id == message.call_id]
         elif isinstance(message, Reply) and message.calls:
             calling = message
             rounds.append([])

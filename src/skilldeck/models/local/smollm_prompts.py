@@ -7,7 +7,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.model import Tool
-from skilldeck.models.local.exchange import Exchange, Step, arguments_of
+from skilldeck.models.local.exchange import Exchange, PlannedCall, arguments_of
 from skilldeck.models.names import wire_name
 from skilldeck.models.target import describe
 
@@ -57,7 +57,7 @@ def with_facts(exchange: Exchange) -> str:
     return " ".join([exchange.question, *facts])
 
 
-def correction(exchange: Exchange, failed: Sequence[Step]) -> str:
+def correction(exchange: Exchange, failed: Sequence[PlannedCall]) -> str:
     return "\n".join([with_facts(exchange), *(f"Note: {step.value}" for step in failed)])
 
 
@@ -79,12 +79,12 @@ def results(exchange: Exchange) -> str:
     return "\n".join(_fact(step) for step in exchange.steps if step.result.ok or step in exchange.rounds[-1])
 
 
-def _fact(step: Step) -> str:
+def _fact(step: PlannedCall) -> str:
     arguments = ", ".join(f"{name}={_json(value)}" for name, value in arguments_of(step.call).items())
     return f"{step.call.name}({arguments}) {'=' if step.result.ok else 'failed:'} {_plain(step.value)}"
 
 
-def _subject(step: Step) -> str:
+def _subject(step: PlannedCall) -> str:
     return _spoken(step.call.name.removeprefix("get_"))
 
 

@@ -10,7 +10,7 @@ from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import pair_off, wrong_arguments
 
 
-class Attempt(View, frozen=True, kw_only=True):
+class TriedCall(View, frozen=True, kw_only=True):
     """A call that the model made, as repair and validation left it."""
 
     skill: str
@@ -37,7 +37,7 @@ class Comparison:
     """Of a whole case, or with `only`, of one skill's part in it."""
 
     def __init__(
-        self, case: Case, attempts: Sequence[Attempt], schema_of: Callable[[Attempt], JsonObject], only: str = ""
+        self, case: Case, attempts: Sequence[TriedCall], schema_of: Callable[[TriedCall], JsonObject], only: str = ""
     ) -> None:
         self._schema_of = schema_of
         self._expected = [call for call in case.calls if only in ("", call.skill)]
@@ -55,7 +55,7 @@ class Comparison:
         # Where nothing should be called, it is no merit that validation stopped the call.
         self.lost = bool(self.extra or (self.strays and not case.required))
 
-    def _fits(self, expected: Expected, attempt: Attempt) -> bool:
+    def _fits(self, expected: Expected, attempt: TriedCall) -> bool:
         return expected.skill == attempt.skill and not self._wrong(expected, attempt)
 
     def marks(self, hand: Sequence[str], *, stumbled: bool, gave_up: bool) -> Marks:
@@ -90,10 +90,10 @@ class Comparison:
                 faults.append(f"did not call {expected.skill}{' again' if expected.skill in self.called else ''}")
         return [*faults, *(f"called {attempt.skill} once too often" for attempt in extra)]
 
-    def _wrong(self, expected: Expected, attempt: Attempt) -> list[str]:
+    def _wrong(self, expected: Expected, attempt: TriedCall) -> list[str]:
         return wrong_arguments(expected.arguments, attempt.arguments, self._schema_of(attempt))
 
-    def _invents(self, attempt: Attempt) -> bool | None:
+    def _invents(self, attempt: TriedCall) -> bool | None:
         """A value from nowhere is fine where the case accepts it: "三天后" rightly becomes 3."""
         candidates = [call for call in self._expected if call.skill == attempt.skill]
         if not attempt.version or any(call.arguments is None for call in candidates):
@@ -101,7 +101,7 @@ class Comparison:
         return bool(set(attempt.unsourced).intersection(*(self._wrong(call, attempt) for call in candidates)))
 
 
-def _difference(name: str, expected: Expected, attempt: Attempt) -> str:
+def _difference(name: str, expected: Expected, attempt: TriedCall) -> str:
     def shown(arguments: JsonObject) -> str:
         return to_json(arguments[name]) if name in arguments else "nothing"
 

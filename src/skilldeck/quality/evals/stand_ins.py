@@ -31,7 +31,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.host.ports import Ports, Report
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import wrong_arguments
-from skilldeck.quality.evals.scoring import Attempt, Comparison
+from skilldeck.quality.evals.scoring import Comparison, TriedCall
 from skilldeck.schema.fields import trace_sources
 
 _STAND_IN_RESULT = "done"
@@ -43,7 +43,7 @@ class Notes:
 
     def __init__(self, case: Case, ports: Ports) -> None:
         self.case = case
-        self.attempts: list[Attempt] = []
+        self.attempts: list[TriedCall] = []
         self.secrets: list[str] = []
         self.stumbled: set[str] = set()  # the skills of calls that were refused or failed; "" for an unreadable one
         self.last_reply = Reply()
@@ -71,7 +71,7 @@ class Notes:
     def compare(self, only: str = "") -> Comparison:
         return Comparison(self.case, self.attempts, self.schema_of, only)
 
-    def schema_of(self, call: Prepared | Attempt) -> JsonObject:
+    def schema_of(self, call: Prepared | TriedCall) -> JsonObject:
         return self._schemas.get((call.skill, call.version), {})
 
     async def _note(self, spec: RunSpec, effect: Effect | None, result: Any) -> None:
@@ -167,8 +167,8 @@ def given_outcome(call: Expected) -> Outcome:
     return Outcome(_STAND_IN_RESULT if call.result is None else call.result)
 
 
-def _attempt(call: Prepared, sources: dict[str, str]) -> Attempt:
-    return Attempt(
+def _attempt(call: Prepared, sources: dict[str, str]) -> TriedCall:
+    return TriedCall(
         skill=call.skill,
         version=call.version,
         arguments=call.arguments,

@@ -23,7 +23,7 @@ from skilldeck.host.offers import Offers
 from skilldeck.host.ports import Ports
 from skilldeck.host.specs import AskOptions, ask_spec
 from skilldeck.quality.evals.case import Case
-from skilldeck.quality.evals.scoring import Attempt, Comparison, Marks
+from skilldeck.quality.evals.scoring import Comparison, Marks, TriedCall
 from skilldeck.quality.evals.stand_ins import CaseCalls, CaseModel, Notes, given_outcome
 from skilldeck.schema.fields import secret_values
 
@@ -48,7 +48,7 @@ class Trial(View, frozen=True, kw_only=True):
     order: int  # 0 for the hand as it was dealt; higher for each shuffle
     hand: list[str]
     prompt_version: str
-    calls: list[Attempt]
+    calls: list[TriedCall]
     answer: str
     marks: Marks
     skills: list[SkillMarks]
