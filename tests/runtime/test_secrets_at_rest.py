@@ -97,6 +97,12 @@ def test_a_secret_is_nowhere_in_the_store(either_database, open_deck, received, 
     assert open_deck().trace(done.id).output == done.output
 
 
+def test_a_secret_that_was_repaired_is_not_kept_as_it_came(open_deck, received, tmp_path):
+    say(open_deck(), "Pay.", call("pay", pin="４８２１９３"), "It failed.")
+    assert received == [482193]
+    assert "４８２１９３".encode() not in home_bytes(tmp_path / ".skilldeck")
+
+
 def test_no_digest_gives_a_pin_away(open_deck, tmp_path, monkeypatch):
     """Two stores that differ only in their keys share no digest that depends on the secret."""
 

@@ -181,7 +181,7 @@ class Preparer:
             notes=tuple(notes),
             warnings=drifted,
             private_warnings=drifted,
-            secrets=secret_values(skill.input_schema, checked.arguments) if contract.takes_secrets else (),
+            secrets=_secrets_in(skill, arguments, checked.arguments) if contract.takes_secrets else (),
             model_fields=skill.model_fields,
             fingerprint=equal_calls,
             rolled_back=is_rolled_back(skill, caller.catalog),
@@ -231,6 +231,13 @@ class Preparer:
             secrets=secrets,
             refusal=failure,
         )
+
+
+def _secrets_in(skill: Skill, given: str | JsonObject, checked: JsonObject) -> tuple[str, ...]:
+    """Also as they were spelt before any repair, which is how the model's reply holds them."""
+    unrepaired = read_object(given).arguments if isinstance(given, str) else given
+    found = (*secret_values(skill.input_schema, checked), *secret_values(skill.input_schema, unrepaired))
+    return tuple(dict.fromkeys(found))
 
 
 def unknown_reference(reference: str) -> Failure:
