@@ -57,6 +57,14 @@ class _Progress:
     returned: bool = False
     abandoned: bool = False
 
+    async def follow(self, attempt: Attempt, arguments: JsonObject, context: Context) -> Any:
+        if self.abandoned:  # a factory ignored its time-out
+            raise asyncio.CancelledError
+        self.began = True
+        value = await attempt(arguments, context)
+        self.returned = True
+        return value
+
 
 class Executor:
     def __init__(
@@ -100,8 +108,10 @@ class Executor:
                 fault = classify(error, self._error_kinds)
             else:
                 outcome = self._contracts.of(call.skill).check_result(value)
-                mask = credentials_mask(call.injected)
-                return replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure)), "yes"
+                if call.injected:
+                    mask = credentials_mask(call.injected)
+                    outcome = replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure))
+                return outcome, "yes"
             finally:
                 progress.abandoned = True
             mask = credentials_mask(_with_entries(call.injected), environment=True)
@@ -112,24 +122,31 @@ class Executor:
     async def _load_and_attempt(self, call: Execution, progress: _Progress) -> Any:
         skill = call.skill
         with call.work.collecting():
-            attempt = await _within(LOAD_SECONDS, self._runners.of(skill).load(skill), "Loading the skill")
+            attempt = await self._load(skill)
             timeout = skill.timeout or KINDS[skill.kind].default_timeout
-            return await _within(timeout, self._attempt(call, attempt, progress), "The skill")
+            return await _within(timeout, self._attempt(call, attempt, progress))
+
+    async def _load(self, skill: Skill) -> Attempt:
+        """With no task of its own, as the runner nearly always has the skill ready."""
+        try:
+            async with asyncio.timeout(LOAD_SECONDS) as deadline:
+                return await self._runners.of(skill).load(skill)
+        except TimeoutError:
+            if deadline.expired():
+                raise _timed_out("Loading the skill", LOAD_SECONDS) from None
+            raise
 
     async def _attempt(self, call: Execution, attempt: Attempt, progress: _Progress) -> Any:
         own_copy = msgspec.json.decode(msgspec.json.encode(call.arguments))  # a skill may change what it is given
-        context = call.context
-        async with AsyncExitStack() as stack:
-            stack.callback(begin_work())  # an async skill may ignore its cancellation
-            if call.skill.dependencies:
+        end_work = begin_work()  # an async skill may ignore its cancellation
+        try:
+            if not call.skill.dependencies:
+                return await progress.follow(attempt, own_copy, call.context)
+            async with AsyncExitStack() as stack:
                 call.injected.update(await self._dependencies.open(call.skill.dependencies, stack))
-                context = replace(context, dependencies=dict(call.injected))
-            if progress.abandoned:  # a factory ignored its time-out
-                raise asyncio.CancelledError
-            progress.began = True
-            value = await attempt(own_copy, context)
-            progress.returned = True
-            return value
+                return await progress.follow(attempt, own_copy, replace(call.context, dependencies=dict(call.injected)))
+        finally:
+            end_work()
 
     def _warnings(self, call: Execution) -> tuple[str, ...]:
         if call.work.longest_stall < STALL_SECONDS:
@@ -198,7 +215,12 @@ def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
     return named
 
 
-async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) -> Any:
+def _timed_out(subject: str, seconds: float) -> Classified:
+    message = f"{subject} did not finish within {seconds:g} s."
+    return Classified(Fault(Failure("timeout", message, "Tell the user, or try later.", advice="Try later.")))
+
+
+async def _within(seconds: float, work: Coroutine[Any, Any, Any]) -> Any:
     """Unlike `asyncio.wait_for`, this returns even if the work ignores its cancellation."""
 
     async def guarded() -> Any:
@@ -221,8 +243,7 @@ async def _within(seconds: float, work: Coroutine[Any, Any, Any], subject: str) 
             task.add_done_callback(discard)
             await asyncio.wait([task], timeout=_CLEAN_UP_SECONDS)
     if not done:
-        message = f"{subject} did not finish within {seconds:g} s."
-        raise Classified(Fault(Failure("timeout", message, "Tell the user, or try later.", advice="Try later.")))
+        raise _timed_out("The skill", seconds)
     if task.cancelled():
         raise tamed(asyncio.CancelledError())  # the skill's own doing: nobody here cancelled it
     return task.result()

@@ -48,9 +48,13 @@ class RunSecrets:
     def send(self, batch: Sequence[Statement], how: Callable[[list[Statement]], list[list[Row]]]) -> list[list[Row]]:
         """Seal a batch and send it. In the same transaction new secrets are kept, and sealed wherever they stand."""
         store, unsaved, heard = self._store, list(self._unsaved), list(self._heard)
-        sweeping = self._sweeping(unsaved, heard) if unsaved or heard else []
+        mask, vault = self.mask, store.database.vault
+        statements = [sealed(statement, mask, vault) for statement in batch]
+        if not unsaved and not heard:
+            return how(statements)
+        sweeping = self._sweeping(unsaved, heard)
         ahead = [*sweeping, *store.secrets.keep(self._spec, dict.fromkeys(unsaved))]
-        results = how([*ahead, *(sealed(statement, self.mask, store.database.vault) for statement in batch)])
+        results = how([*ahead, *statements])
         del self._unsaved[: len(unsaved)], self._heard[: len(heard)]
         if sweeping:
             store.database.erase_remains()

@@ -32,6 +32,8 @@ class Opened(NamedTuple):
 
 
 def sealed(statement: Statement, mask: Mask, vault: Vault) -> Statement:
+    if Content not in map(type, statement.parameters):
+        return statement
     parameters = [seal(each.value, mask, vault) if type(each) is Content else each for each in statement.parameters]
     return Statement(statement.sql, parameters, statement.required)
 
