@@ -1,6 +1,7 @@
 """A conversation handles one message at a time, and keeps the runs that were stopped."""
 
 import asyncio
+import gc
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -190,3 +191,21 @@ def test_a_workflow_whose_model_was_unreachable_can_be_resumed(deck, tmp_path):
 
     assert (run.output, run.calls[0].status, booked) == ("One seat.", "done", ["1A"])
     assert [texts(request) for request in model.requests] == [["Sum it up."]]  # the fallback that was taken stands
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from the tasks that are left behind
+@pytest.mark.usefixtures("either_database")
+def test_a_run_whose_event_loop_was_closed_does_not_block_its_conversation(deck):
+    booked = []
+    deck.add(skill(timeout=60)(booker(booked, seconds=60)))
+    events = deck.aio.stream("Book 1A", session="s", model=ScriptedModel(call("book")))
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(anext(events))
+    while not booked:
+        loop.run_until_complete(asyncio.sleep(0.01))
+    loop.close()  # as a hand-made bridge to a sync web framework does when its client leaves
+
+    assert deck.ask("Hello?", session="s", model=(model := ScriptedModel("It may be booked."))).status == "done"
+    assert "may or may not have taken effect" in texts(model.requests[0])[2]
+    del events, loop
+    gc.collect()

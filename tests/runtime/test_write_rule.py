@@ -9,6 +9,7 @@ import pytest
 from support.commands import write
 
 from skilldeck import ClientError, SkilldeckError, skill
+from skilldeck.store.sqlite import Sqlite
 from skilldeck.testing import ScriptedModel, call
 
 FLOWS = {
@@ -277,3 +278,96 @@ def test_a_run_that_goes_on_late_does_not_repeat_what_a_later_message_has_made(
     ask(deck, call("pay", cents=5, memo=memo))
 
     assert (deck.resume(deck.approve(waiting.id).id, model=model).status, bank.paid) == (status, [5])
+
+
+TRANSFER = """
+workflow:
+  id: transfer
+  input_schema: { to: { type: string }, cents: { type: integer } }
+  steps:
+    - { skill: debit, input: { cents: "${cents}" } }
+    - { skill: pay, input: { cents: "${cents}", memo: "${to}" } }
+"""
+
+
+@pytest.fixture
+def debited(deck, bank, tmp_path):
+    debited = []
+
+    def debit(cents: int) -> None:
+        """Debit."""
+        debited.append(cents)
+
+    deck.add(debit, write(tmp_path / "more", {"transfer.yaml": TRANSFER}))
+    return debited
+
+
+def test_two_calls_of_a_workflow_each_make_the_step_that_they_share(deck, bank, debited):
+    run, _ = ask(deck, [call("transfer", to="ann", cents=100), call("transfer", to="bob", cents=100)])
+    assert (run.status, debited, bank.paid) == ("done", [100, 100], [100, 100])
+
+
+@pytest.mark.parametrize("trouble", [KeyError("receipt"), ClientError("The account is locked.")], ids=repr)
+@pytest.mark.parametrize(("decision", "times"), [("approve", 2), ("deny", 1)])
+def test_a_half_done_workflow_asks_once_before_it_begins_again(
+    either_database, deck, bank, debited, trouble, decision, times
+):
+    bank.trouble.append(trouble)
+    ask(deck, call("transfer", to="ann", cents=100))
+    again, model = ask(deck, call("transfer", to="ann", cents=100))
+    assert (again.pending[0].skill, again.pending[0].earlier[0].arguments["to"], debited) == ("transfer", "ann", [100])
+
+    getattr(deck, decision)(again.id)
+    assert (deck.resume(again.id, model=model).status, debited) == ("done", [100] * times)
+    assert ask(deck, call("transfer", to="bob", cents=7))[0].status == "done"
+
+
+def test_a_workflow_that_was_cancelled_between_its_steps_is_in_doubt(either_database, deck, bank):
+    deck.cancel(deck.call("settle", {"cents": 5}, session="s").id)
+    assert (deck.call("settle", {"cents": 5}, session="s").pending[0].skill, bank.paid) == ("settle", [5])
+
+
+def test_a_direct_call_during_a_message_casts_no_doubt(deck, bank):
+    async def ask_and_pay():
+        model = ScriptedModel(call("pay", cents=5), "Paid.")
+        reply = model.reply
+
+        async def after_a_direct_call(request, on_text):
+            if not model.requests:
+                await deck.aio.call("pay", {"cents": 9}, session="s")
+            return await reply(request, on_text)
+
+        model.reply = after_a_direct_call
+        return await deck.aio.ask("go", session="s", model=model)
+
+    assert (asyncio.run(ask_and_pay()).status, bank.paid) == ("done", [9, 5])
+
+
+def test_a_second_click_while_an_approved_write_runs_joins_it(deck):
+    began = []
+
+    @skill(approval=True)
+    async def refund() -> int:
+        """Refund."""
+        began.append(1)
+        await asyncio.sleep(0.3)
+        return len(began)
+
+    async def click_again(run):
+        resumed = asyncio.ensure_future(deck.aio.resume(run.id))
+        while not began:
+            await asyncio.sleep(0.01)
+        return await asyncio.gather(deck.aio.call("refund", session="s"), resumed)
+
+    deck.add(refund)
+    runs = asyncio.run(click_again(deck.approve(deck.call("refund", session="s").id)))
+    assert [(run.status, run.output) for run in runs] == [("done", 1)] * 2
+
+
+def test_every_batch_of_a_write_may_be_sent_twice(deck, bank, monkeypatch):
+    def twice(*arguments, send=Sqlite.batch, **options):
+        send(*arguments, **options)  # as when its answer is lost
+        return send(*arguments, **options)
+
+    monkeypatch.setattr(Sqlite, "batch", twice)
+    assert (ask(deck, call("pay", cents=5))[0].status, bank.paid) == ("done", [5])

@@ -95,6 +95,7 @@ class Decision(Record, frozen=True):
     reason: str = ""  # for the record
     message: str = ""  # for the user, by way of the model
     waits_in: str = ""  # nobody was asked, because the same call waits in this other run
+    first: Outcome | None = None  # nobody was asked, because the same write was running, and gave this
 
 
 class Shown(Record, frozen=True):
@@ -173,6 +174,7 @@ class Authorise(Record, frozen=True, tag="authorise"):
     call_key: str
     within: tuple[Enclosing, ...] = ()
     waits_for: str = ""
+    confirmed: tuple[str, ...] = ()
 
 
 class Leave(Record, frozen=True, tag="leave"):

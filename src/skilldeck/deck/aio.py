@@ -79,7 +79,7 @@ async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncG
         run = task.result()
         yield public_event(Event(type="end", run_id=run.id, run=run))
     finally:
-        if task.cancel():
+        if not task.get_loop().is_closed() and task.cancel():
             await asyncio.wait([task])
 
 

@@ -40,41 +40,39 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
         decision = await scope.host.perform(keys.approve(key), Approve(call, "approval", within=scope.within))
         if not decision.approved:
             return call, await _refuse(scope, key, call, decision, _DENIED)
-    if scope.kinds[call.kind].interpreted:
-        return call, await _interpret(scope, key, call)
-    return call, await _invoke(scope, key, call, request.hand)
+    return call, await _start(scope, key, call, request.hand)
 
 
-async def _invoke(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> Outcome:
-    """Have the host run the call. A write may first have to wait for an equal one, or for a person."""
+async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> Outcome:
+    """Have the host run the call, or clear it to be carried out here.
+
+    A write may first have to wait for an equal one, or for a person.
+    """
+    host, is_interpreted = scope.host, scope.kinds[call.kind].interpreted
     confirmed: tuple[str, ...] = ()
     waits_for = ""
+    outcome: Outcome | None
     for attempt in count():
-        invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for)
-        outcome = await scope.host.perform(keys.invoke(key, attempt), invoke)
-        if outcome.is_final:
+        if is_interpreted:
+            authorise = Authorise(call, key, scope.within, waits_for, confirmed)
+            outcome = await host.perform(keys.authorise(key, attempt), authorise)
+        else:
+            invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for)
+            outcome = await host.perform(keys.invoke(key, attempt), invoke)
+        if outcome is None or outcome.is_final:
             break
         waits_for = outcome.waits_for
         if outcome.in_doubt:
             question = Approve(call, "outcome_unknown", outcome.in_doubt, scope.within)
-            decision = await scope.host.perform(keys.approve_repeat(key, attempt), question)
+            decision = await host.perform(keys.approve_repeat(key, attempt), question)
             if not decision.approved:
                 return await _refuse(scope, key, call, decision, _NOT_REPEATED)
             confirmed += outcome.in_doubt
-    return outcome
-
-
-async def _interpret(scope: Scope, key: str, call: Prepared) -> Outcome:
-    """Carry out a call here, step by recorded step, unless the host already has its outcome."""
-    waits_for = ""
-    for attempt in count():
-        outcome = await scope.host.perform(keys.authorise(key, attempt), Authorise(call, key, scope.within, waits_for))
-        if outcome is None or outcome.is_final:
-            break
-        waits_for = outcome.waits_for
     if outcome is None:
         outcome = await _carry_out(scope, key, call)
-    return await scope.host.perform(keys.conclude(key), Conclude(call, outcome))
+    if is_interpreted:
+        return await host.perform(keys.conclude(key), Conclude(call, outcome))
+    return outcome
 
 
 async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:
@@ -100,4 +98,4 @@ async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, us
         failure = already_waits(decision.waits_in)
     elif decision.message:
         failure = final_failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}")
-    return await scope.host.perform(keys.conclude(key), Conclude(call, Outcome(failure=failure)))
+    return await scope.host.perform(keys.conclude(key), Conclude(call, decision.first or Outcome(failure=failure)))

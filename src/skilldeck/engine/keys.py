@@ -151,6 +151,11 @@ def origin(key: str) -> str:
     return found[0] if found else DIRECT_CALL
 
 
+def is_workflow_step(key: str) -> bool:
+    """Whether a workflow stands between the step and its `origin`."""
+    return "/step/" in key.removeprefix(origin(key))
+
+
 def conversation_of(key: str) -> str:
     """The conversation in which the step's `origin` was made."""
     found = _LAST_MODEL_CALL.match(key)

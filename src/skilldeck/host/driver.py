@@ -181,7 +181,7 @@ class Driver:
         """However it ends, the claim is given up."""
         try:
             ending = await self._execute(journal, host)
-        except RunLost:
+        except (RunLost, GeneratorExit):  # the second once its loop has been closed
             raise
         except StoreError:
             journal.abandon(total_usage(journal.steps.values()))
@@ -227,7 +227,8 @@ class Driver:
         if journal.must_stop:
             stop()
         try:
-            with self._store.signals.calling(look, stop_topic(journal.spec.id)):
+            signals = self._store.signals
+            with signals.calling(look, stop_topic(journal.spec.id)), signals.if_loop_closes(journal.disown):
                 yield
         finally:
             journal.on_stop = lambda: None

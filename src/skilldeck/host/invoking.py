@@ -66,6 +66,12 @@ class Calls:
 
     async def approve(self, key: str, effect: Approve) -> Decision:
         cleared = await self._ports.consult(partial(self._clear, effect.call, effect.within))
+        call = effect.call
+        if effect.reason == "approval" and call.effect == "write":  # as when the user clicks again after the approval
+            has_steps = KINDS[call.kind].interpreted
+            guard = WriteGuard(self._journal, key, call, repeatable=cleared.repeatable, has_steps=has_steps)
+            if first := await guard.join():
+                return Decision(False, first=first)
         return await decision_on(self._journal, key, effect, repeatable=cleared.repeatable)
 
     async def invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
@@ -110,6 +116,7 @@ class Calls:
                 call,
                 repeatable=cleared.repeatable,
                 has_steps=True,
+                confirmed=effect.confirmed,
                 waits_for=effect.waits_for,
             )
         place = self._throttle.place_for_steps(cleared.skill, effect.call_key, effect.within)
@@ -135,7 +142,7 @@ class Calls:
         if not KINDS[call.kind].interpreted:  # a person has refused it
             return outcome
         if _has_own_entry(call, call_key):
-            self._journal.add(ledger.close(self._spec.id, key, "settled" if outcome.failure else "made"))
+            self._journal.add(ledger.close(self._spec.id, key, failed=outcome.failure is not None), announce=True)
         skill = await self._ports.consult(lambda: self._ports.catalogs.current().version(call.skill, call.version))
         if skill.concurrency:
             await self._throttle.leave(skill.id, call_key)
@@ -163,12 +170,12 @@ class Calls:
         A write enters the ledger only after its wait, so one that is stopped meanwhile is not in doubt.
         """
         refusal = cleared.refusal
-        if not refusal and (place or cleared.skill.rate_limit):
+        if not refusal and (place or cleared.skill.rate_limit or effect.waits_for):
             objection = await guard.check() if guard else None
             if objection:  # a write that will not run uses up no limit
                 return objection
             refusal = await self._throttle.admit(cleared.skill, place, notes)
-        has_waited = bool(notes)
+        has_waited = bool(notes or effect.waits_for)
         if has_waited and not refusal:  # meanwhile the run may have been lost, or the skill disabled
             await self._journal.save()
             refusal = (await self._ports.consult(partial(self._clear, effect.call, effect.within))).refusal

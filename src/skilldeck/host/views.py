@@ -25,8 +25,8 @@ _LOST = "This run's secrets cannot be read, since their key is missing or wrong.
 _EXPLANATIONS = {
     "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
     "outcome_unknown": (
-        "An earlier call of this skill may or may not have taken effect. Find out, then approve to run this call, "
-        "or deny it if that would do the same thing twice. To avoid this question, the skill's author can set "
+        "Another call of this skill may already have done the same, or part of it. Find out, then approve to run this "
+        "call, or deny it if that would do one thing twice. To avoid this question, the skill's author can set "
         "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
         "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
     ),
@@ -147,6 +147,8 @@ def _call_notes(step: Step) -> Sequence[str]:
 
 
 def _decision_note(decision: Decision) -> str:
+    if decision.first:
+        return "not put to a person: the same write was running"
     if decision.waits_in:
         return f"not put to a person: the same call waits in run {decision.waits_in}"
     note = "approved" if decision.approved else "denied"

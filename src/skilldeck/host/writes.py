@@ -31,7 +31,7 @@ def request_and_origin(spec: RunSpec, key: str) -> tuple[str, str]:
 class WriteGuard:
     """For one attempt at one write. `key` is that of the step which will hold its outcome.
 
-    A preset or workflow `has_steps`: it is kept from being made twice, but only its steps can be in doubt.
+    A preset or workflow `has_steps`: it is in doubt only if it stopped after one of them had begun.
     """
 
     def __init__(
@@ -55,6 +55,8 @@ class WriteGuard:
         self._waits_for = waits_for
         # A model rewords, so where one chose the arguments, other values may well be the same write.
         self._may_be_reworded = keys.origin(key) != keys.DIRECT_CALL
+        # Two calls of a workflow may well share a step, such as taking the same amount. Equal calls are caught whole.
+        self._is_step = keys.is_workflow_step(key)
         spec = journal.spec
         subject = ledger.subject(spec.scope, call.skill)
         self._write = ledger.Write(spec.id, key, subject, journal.fingerprint(call), *request_and_origin(spec, key))
@@ -74,6 +76,15 @@ class WriteGuard:
         _, outcome = await self._examine()
         return outcome
 
+    async def join(self) -> Outcome | None:
+        """If an equal write is running, wait for it, and give its outcome if it was made."""
+        outcome = await self.check()
+        if outcome is None or not outcome.waits_for:
+            return None
+        self._waits_for = outcome.waits_for
+        outcome = await self.check()
+        return outcome if outcome and outcome.already_made else None
+
     def end(self, state: ledger.State) -> None:
         """It goes with the journal's next save, so the ledger and the outcome cannot disagree."""
         self._journal.add(ledger.end(self._write.run, self._write.key, state))
@@ -89,7 +100,7 @@ class WriteGuard:
     async def _look(self) -> ledger.Findings:
         names = [*self._confirmed, *([self._waits_for] if self._waits_for else ())]
         # The steps of a workflow that was called directly are all meant, whatever else has been made.
-        is_direct_step = not self._may_be_reworded and keys.parent(self._write.key) != keys.DIRECT_CALL
+        is_direct_step = self._is_step and not self._may_be_reworded
         statements = ledger.look_up(self._write, names, with_made=not self._repeatable and not is_direct_step)
         return ledger.findings(await self._journal.save(*statements))
 
@@ -128,6 +139,8 @@ class WriteGuard:
         if any(map(self._forbids, entries.values())):
             return Outcome(failure=_DECIDED)
         twins = [entry for entry in entries.values() if self._is_equal(entry) and entry.origin != write.origin]
+        if self._is_step:
+            twins = []
         for twin in twins:
             if twin.state == "made":
                 return await self._outcome_of(twin)
@@ -136,8 +149,6 @@ class WriteGuard:
                 return Outcome(waits_for=twin.name)
             if twin.state == "open" and (twin.run_status == "paused" or self._waits_for_its_turn(twin)):
                 return Outcome(failure=already_waits(twin.run))
-        if self._has_steps:
-            return None
         doubts = [entry.name for entry in entries.values() if entry.name not in running and self._casts_doubt(entry)]
         return Outcome(in_doubt=tuple(doubts)) if doubts else None
 
@@ -152,8 +163,13 @@ class WriteGuard:
             return False
         if entry.state == "made":
             # By a later message, while this run was stopped. Its model chose this call without knowing of that.
-            is_news = entry.request != self._write.request and not self._is_approved
-            return is_news and self._could_be_the_same(entry)
+            is_direct = ledger.place_of(entry.origin)[1] == keys.DIRECT_CALL
+            is_news = entry.request != self._write.request and not is_direct
+            is_covered = self._is_approved or self._has_steps  # by a person's word, or by the same check of each step
+            return is_news and not is_covered and self._could_be_the_same(entry)
+        if entry.state == "open":
+            goes_on = entry.run_status == "paused" or self._waits_for_its_turn(entry)
+            return bool(entry.steps_begun) and not goes_on and self._could_be_the_same(entry)
         if entry.state == "passed":
             return entry.request == self._write.request and self._is_equal(entry)
         return entry.state in ledger.IN_DOUBT and self._could_be_the_same(entry)

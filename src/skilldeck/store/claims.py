@@ -89,6 +89,14 @@ def release(run: StoredRun) -> list[Statement]:
     return statements
 
 
+def disown(run: StoredRun) -> list[Statement]:
+    """It keeps its place in the queue, under an owner that is never alive."""
+    return [
+        Statement("UPDATE runs SET owner = 'gone' WHERE id = ?", (run.spec.id,)),
+        Statement("UPDATE claims SET id = ? WHERE run = ?", (new_claim(), run.spec.id)),
+    ]
+
+
 def ahead_of(spec: RunSpec) -> Statement:
     sql = """
         SELECT run, owner FROM claims JOIN runs ON runs.id = claims.run

@@ -43,6 +43,7 @@ class Journal:
         self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
         self.must_stop = False  # it is to be cancelled, or has been lost
         self._caller_left = False
+        self._has_news = False  # others wait for something that is not saved yet
         self.on_stop: Callable[[], None] = lambda: None
         self.on_saved: Callable[[Step], None] = lambda step: None
         self._unsaved: list[Statement] = []
@@ -87,9 +88,10 @@ class Journal:
         self._unsaved.append(_insertion(self.spec.id, step))
         self._unsaved_steps.append(step)
 
-    def add(self, *statements: Statement) -> None:
+    def add(self, *statements: Statement, announce: bool = False) -> None:
         """To go with the next save. Each must be safe to repeat."""
         self._unsaved += statements
+        self._has_news = self._has_news or announce
 
     def keep_secrets(self, values: Sequence[str]) -> None:
         self.sealing.keep(values)
@@ -111,6 +113,7 @@ class Journal:
         async with self._saving:
             gathered, steps = list(self._unsaved), list(self._unsaved_steps)
             batch = [claims.still_held(self.run), *gathered, *statements, _news(self.spec)]
+            announce, self._has_news = announce or self._has_news, False
             topics = [run_topic(self.spec.id)] if announce or (is_followed and steps) else []
             try:
                 results = await self.store.run(partial(self._send, batch, durable, topics))
@@ -175,7 +178,8 @@ class Journal:
         try:
             await self.store.database.run(work, if_abandoned=partial(self._give_up, usage))
         except Unmet:
-            await self._confirm_claim()
+            with self._abandoned_on_failure():
+                await self._confirm_claim()
             return await self.finish(CANCELLED, usage, *also)
         for step in self._unsaved_steps:
             self.on_saved(step)
@@ -184,6 +188,15 @@ class Journal:
     def abandon(self, usage: Usage) -> None:
         """After the store has failed. A write whose outcome could not be saved is then in doubt."""
         self.store.database.eventually(partial(self._give_up, usage))
+
+    def disown(self) -> None:
+        """Its event loop has been closed under it, so leave it to be recovered as if this process had died."""
+
+        def leave() -> None:
+            with suppress(Unmet):
+                self._send([claims.still_held(self.run), *claims.disown(self.run)], False, [run_topic(self.spec.id)])
+
+        self.store.database.eventually(leave)
 
     def _give_up(self, usage: Usage) -> None:
         batch = [claims.still_held(self.run), *self._exchange, *claims.release(self._ended(INTERRUPTED, usage))]
@@ -214,7 +227,7 @@ class Journal:
 
     @contextmanager
     def _abandoned_on_failure(self) -> Iterator[None]:
-        """For work between making the claim and driving the run."""
+        """For work with the claim while the run is not being driven."""
         try:
             yield
         except BaseException:

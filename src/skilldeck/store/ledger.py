@@ -22,12 +22,22 @@ State = Literal[
 IN_DOUBT = ("started", "unknown", "passed")
 
 _UNSETTLED = "state IN ('started', 'open', 'unknown', 'passed', 'withheld')"  # spelt as in the partial index
-_SELECT = """
+# Whether a step of the preset or workflow in the row `writes` has done anything.
+_STEPS_BEGUN = """EXISTS (
+    SELECT 1 FROM writes AS step
+    WHERE step.run = writes.run AND step.origin = writes.origin AND step.key <> writes.key AND step.state <> 'settled'
+)"""
+_SELECT = f"""
     SELECT writes.run, key, fingerprint, state, request, origin, claim, writes.owner,
-        runs.status, runs.owner, claims.id, claims.queue
+        runs.status, runs.owner, claims.id, claims.queue, CASE WHEN state = 'open' THEN {_STEPS_BEGUN} ELSE 1 = 0 END
     FROM writes LEFT JOIN runs ON runs.id = writes.run LEFT JOIN claims ON claims.run = writes.run
 """
-_LATEST = "SELECT COALESCE(MAX(seq), 0) FROM writes WHERE fingerprint = ?"
+# It leaves out the write's own entry, so that a batch which enters it can be sent again.
+_LATEST = """
+    SELECT COALESCE(
+        (SELECT seq FROM writes WHERE fingerprint = ? AND NOT (run = ? AND key = ?) ORDER BY seq DESC LIMIT 1), 0
+    )
+"""
 
 
 class Write(NamedTuple):
@@ -60,6 +70,7 @@ class Entry(NamedTuple):
     run_owner: str | None
     run_claim: str | None
     run_queue: str | None
+    steps_begun: bool  # of an open one
 
     @property
     def name(self) -> str:
@@ -100,7 +111,7 @@ def place_of(name: str) -> tuple[str, str]:
 def look_up(write: Write, names: Sequence[str], *, with_made: bool) -> list[Statement]:
     """All that bears on a write. `with_made` adds an equal one made for the same request, and those of later runs."""
     statements = [
-        Statement(_LATEST, (write.fingerprint,)),
+        Statement(_LATEST, (write.fingerprint, write.run, write.key)),
         # An entry with no subject is one whose run was pruned before the ledger kept subjects.
         Statement(f"{_SELECT} WHERE subject IN (?, '') AND {_UNSETTLED}", (write.subject,)),
         *(Statement(f"{_SELECT} WHERE writes.run = ? AND key = ?", place_of(name)) for name in (write.name, *names)),
@@ -124,7 +135,7 @@ def enter(write: Write, state: State, claim: str, owner: str, latest: int) -> li
     """The batch is `Unmet` if an equal write was entered after `latest`."""
     row = {**write._asdict(), "state": state, "claim": claim, "owner": owner}
     return [
-        Statement(f"SELECT 1 WHERE ({_LATEST}) = ?", (write.fingerprint, latest), required=True),
+        Statement(f"SELECT 1 WHERE ({_LATEST}) = ?", (write.fingerprint, write.run, write.key, latest), required=True),
         insert("writes", row, "DO NOTHING"),
     ]
 
@@ -134,15 +145,17 @@ def end(run: str, key: str, state: State) -> Statement:
     return Statement("UPDATE writes SET state = ? WHERE run = ? AND key = ? AND state = 'started'", (state, run, key))
 
 
-def close(run: str, key: str, state: State) -> Statement:
-    """For a preset or workflow, which may fail and then be resumed."""
-    return Statement("UPDATE writes SET state = ? WHERE run = ? AND key = ?", (state, run, key))
+def close(run: str, key: str, *, failed: bool) -> Statement:
+    """For a preset or workflow. One that has failed half done is in doubt, until it is resumed or a person speaks."""
+    state = f"CASE WHEN {_STEPS_BEGUN} THEN 'unknown' ELSE 'settled' END" if failed else "'made'"
+    return Statement(f"UPDATE writes SET state = {state} WHERE run = ? AND key = ?", (run, key))
 
 
 def decide(name: str, state: State, request: str) -> Statement:
-    """Put down a person's word on a write in doubt, as given for `request`."""
-    sql = "UPDATE writes SET state = ?, request = ? WHERE run = ? AND key = ? AND state IN (?, ?, ?)"
-    return Statement(sql, (state, request, *place_of(name), *IN_DOUBT))
+    """Put down a person's word on a write in doubt, as given for `request`. That of a workflow covers its steps."""
+    run, key = place_of(name)
+    sql = "UPDATE writes SET state = ?, request = ? WHERE run = ? AND (key = ? OR origin = ?) AND state IN (?, ?, ?, ?)"
+    return Statement(sql, (state, request, run, key, _name(run, keys.parent(key)), "open", *IN_DOUBT))
 
 
 def _with_whole_numbers(value: object) -> object:

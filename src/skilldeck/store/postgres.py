@@ -138,6 +138,7 @@ class Postgres:
         self._background.close()
         self._pool.close(_CLOSE_SECONDS)
         self._link.close()
+        self.signals.deliver_all()  # so that those who wait find out
 
     def _connected(self, work: Callable[[Connection], T]) -> T:
         if self._thread.transaction:

@@ -148,6 +148,7 @@ class Link:
             sender, _, topics = notice.payload.partition(" ")
             if sender != self.owner:
                 self._signals.deliver(topics.split())
+        self._signals.notice_closed_loops()
         others = set(self._signals.watched_owners()) - {self.owner}
         if others:
             dead = others - living(self._connection, list(others))

@@ -36,8 +36,9 @@ class Signals:
 
     def __init__(self, on_listening: Callable[[], None] = lambda: None) -> None:
         self._on_listening = on_listening
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the garbage collector may end a listener of a closed loop at any moment
         self._listeners: dict[str, set[Callable[[], None]]] = {}
+        self._on_closing: dict[Callable[[], None], asyncio.AbstractEventLoop] = {}
 
     def __bool__(self) -> bool:
         return bool(self._listeners)
@@ -70,6 +71,20 @@ class Signals:
         news = asyncio.Event()
         with self.calling(news.set, *topics):
             yield news
+
+    @contextmanager
+    def if_loop_closes(self, callback: Callable[[], None]) -> Iterator[None]:
+        """Have `callback` called, on any thread, should the running loop be closed before this block is left."""
+        self._on_closing[callback] = asyncio.get_running_loop()
+        try:
+            yield
+        finally:
+            self._on_closing.pop(callback, None)  # with no lock, as the garbage collector may get here
+
+    def notice_closed_loops(self) -> None:
+        for callback, loop in self._on_closing.copy().items():
+            if loop.is_closed() and self._on_closing.pop(callback, None):
+                callback()
 
     def deliver(self, topics: Iterable[str]) -> None:
         with self._lock:

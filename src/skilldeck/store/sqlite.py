@@ -173,6 +173,7 @@ class Sqlite:
         with self._lock:
             self._connection.close()
         self._owners.close()
+        self.signals.deliver_all()  # so that those who wait find out
 
     def _lock_and_run(
         self, sql: str, parameters: Sequence[object] = (), *, durable: bool = False
@@ -233,6 +234,7 @@ class Sqlite:
         while not self._closed.wait(_LOOK_SECONDS):
             if not self.signals:
                 continue
+            self.signals.notice_closed_loops()
             with suppress(StoreError, OSError, sqlite3.Error):
                 news = self.query("SELECT seq, sender, topic FROM signals WHERE seq > ? ORDER BY seq", (last,))
                 if news:
