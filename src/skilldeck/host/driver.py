@@ -21,7 +21,6 @@ from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
 from skilldeck.host.events import LiveEvents
-from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.questions import record_decision
@@ -174,7 +173,10 @@ class Driver:
                 return await self.ending(journal.spec.id)
             if report:
                 await report(view)
-        await learn_from(self.ports, view)
+        if self.ports.settings.selection.learn:
+            from skilldeck.host.learning import learn_from  # it brings the stemmer, which a small deck never needs
+
+            await learn_from(self.ports, view)
         return view
 
     async def _to_its_end(self, journal: Journal, host: LocalHost) -> StoredRun:

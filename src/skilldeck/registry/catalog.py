@@ -86,7 +86,7 @@ class Catalog:
     def missing_binding(self, skill: Skill) -> str | None:
         if not KINDS[skill.kind].installed:
             return f"no installed plugin provides its kind, {skill.kind!r}"
-        code = card_of(skill).code
+        code = KINDS[skill.kind].implementation(skill)
         if code != "stored" and skill.id not in self.bindings.entries and not self.function(skill):
             if code == "object":
                 return f"version {skill.version} is a function object, bound only in a process that adds it"

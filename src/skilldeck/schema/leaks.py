@@ -6,6 +6,7 @@ from typing import Any
 from skilldeck.core.data import Record
 from skilldeck.core.messages import Message, ToolCall
 from skilldeck.core.model import Tool
+from skilldeck.core.text import pattern
 from skilldeck.schema import strict
 from skilldeck.schema.formats import CLOSING_TAG, REMAINS_OF_A_CALL
 from skilldeck.schema.lenient import OPENERS
@@ -15,7 +16,7 @@ from skilldeck.schema.quoting import calls_read, is_copy, lead_in
 from skilldeck.schema.shape import Document, Shape
 from skilldeck.schema.strict import Unreadable
 from skilldeck.schema.strings import INNER_QUOTES
-from skilldeck.schema.written import Block, Untyped, WrittenCall, pattern, read_json_calls
+from skilldeck.schema.written import Block, Untyped, WrittenCall, read_json_calls
 
 _CONTROL_TOKEN = r"</s>|<[|｜][\w▁]{1,40}[|｜]>|<\|tool_response>|<start_function_response>"
 _FILLER = rf"(?:[\s;,]|{_CONTROL_TOKEN}|{CLOSING_TAG})*+"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message
+from skilldeck.core.text import pattern
 from skilldeck.schema.formats import CLOSING_TAG, FORMATS, OPENING_TAG, VALUE_END, VALUE_START
 from skilldeck.schema.quoting import strings_in, texts_read
-from skilldeck.schema.written import pattern
 
 _QUOTES = tuple(form.quote for form in FORMATS.values() if form.quote)
 # The end of a value, and then the start of the next or the end of the call.

@@ -8,7 +8,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
-from skilldeck.core.text import clip
+from skilldeck.core.text import clip, pattern
 from skilldeck.schema import strict
 from skilldeck.schema.coerce import Fitting, plain
 from skilldeck.schema.lenient import Parser
@@ -18,9 +18,9 @@ from skilldeck.schema.shape import Document, type_of
 from skilldeck.schema.strict import Unreadable
 
 _FENCED = re.compile(r"```[\w-]*+[ \t]*+\n(.*)```", re.DOTALL)
-_OBJECT = re.compile(r"""(?:[\[［]\s*+)?[{｛]\s*+(?:["'“‘}]|\w++\s*+:|\Z)""")
-_CONTAINER = re.compile(rf"""{_OBJECT.pattern}|[\[［]\s*+(?:["'“‘\[\]\d-]|true|false|null|\Z)""")
-_MORE_FIELDS = re.compile(r"""\s*+[,，]\s*+["'“][^"'”\n]*+["'”]\s*+[:：]""")
+_OBJECT = r"""(?:[\[［]\s*+)?[{｛]\s*+(?:["'“‘}]|\w++\s*+:|\Z)"""
+_CONTAINER = rf"""{_OBJECT}|[\[［]\s*+(?:["'“‘\[\]\d-]|true|false|null|\Z)"""
+_MORE_FIELDS = r"""\s*+[,，]\s*+["'“][^"'”\n]*+["'”]\s*+[:：]"""
 _ROUND_A_LABEL = " \t\r\n\"'`*“”‘’「」.。!！"
 _MOST_READINGS = 20
 
@@ -120,13 +120,13 @@ class OutputChecker:
     def _embedded(self, text: str) -> list[Reading]:
         readings: list[Reading] = []
         position = 0
-        opening = _CONTAINER if "array" in self._document.root.types else _OBJECT
+        opening = pattern(_CONTAINER if "array" in self._document.root.types else _OBJECT)
         while start := opening.search(text, position):
             parser = Parser(text, start.start())
             # A broken value is never searched for smaller ones: a part of the answer is not the answer.
             value = parser.container()
             position = parser.position
-            if _MORE_FIELDS.match(text, position):
+            if pattern(_MORE_FIELDS).match(text, position):
                 raise Unreadable("fields follow its closing brace")
             if type_of(value) in self._document.root.types:
                 around = start.start() > 0 or position < len(text)

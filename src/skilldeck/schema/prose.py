@@ -3,9 +3,10 @@
 import re
 
 from skilldeck.core.data import Record
+from skilldeck.core.text import pattern
 from skilldeck.schema.formats import CLOSING_TAG, FRAMING, OPENING_TAG, THOUGHTS, VALUE_END, WRAPPER_END
 from skilldeck.schema.strict import Unfinished, Unreadable
-from skilldeck.schema.written import Block, NoCall, pattern, read_block, stops_short
+from skilldeck.schema.written import Block, NoCall, read_block, stops_short
 
 _LANDMARK = (
     r"(?m)(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)"

@@ -1,17 +1,17 @@
 """Whether a call in a reply's text is the model's own, or one that it only repeats or shows."""
 
-import html
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
 from skilldeck.core.messages import Message, ToolCall, ToolResult, UserMessage
+from skilldeck.core.text import pattern
 from skilldeck.schema import strict
 from skilldeck.schema.formats import OPENING_TAG
 from skilldeck.schema.names import match_name
 from skilldeck.schema.strict import Unreadable
 from skilldeck.schema.syntax import read_objects
-from skilldeck.schema.written import NoCall, Untyped, WrittenCall, pattern, read_block
+from skilldeck.schema.written import NoCall, Untyped, WrittenCall, read_block
 
 LeadIn = Literal["own", "quotation", "unclear"]
 
@@ -70,6 +70,8 @@ def texts_read(messages: Iterable[Message]) -> Iterator[str]:
 
 def calls_read(messages: Iterable[Message], *, tagged_only: bool = False) -> list[WrittenCall]:
     """The calls that stand in those texts. One that cannot be read is there with no name."""
+    import html  # its table of entities is large, and few replies come this far
+
     starts = OPENING_TAG if tagged_only else _CALL_START
     return [call for text in texts_read(messages) for call in _calls_in(html.unescape(text), starts)]
 

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Literal
 
+from skilldeck.core.text import pattern
 from skilldeck.schema.strict import Unfinished, Unreadable
 
 Place = Literal["key", "object", "array"]
@@ -22,24 +23,20 @@ CLOSERS = {
 }
 _OPENERS = "".join(CLOSERS)
 _QUOTES = _OPENERS + "」"
-_STOPS = {opener: re.compile(rf"[\\{closers}]") for opener, closers in CLOSERS.items()}
+_STOPS = {opener: rf"[\\{closers}]" for opener, closers in CLOSERS.items()}
 _KEY = rf"""(?:"(?:[^"\\]|\\.)*+"|[{_OPENERS}][^{_QUOTES}\n]*+[{_QUOTES}])\s*+[:：]"""
 _BARE_KEY = rf"[A-Za-z_]\w*+\s*+[:：]\s*+(?:[{_OPENERS}\[{{\d-]|(?i:true|false|null|none)\b)"
 _WHAT_FOLLOWS = {
-    "object": re.compile(rf"\s*+(?:[}}｝]|[,，]\s*+(?:[}}｝]|{_KEY}|{_BARE_KEY}))"),
-    "array": re.compile(
-        rf"\s*+(?:[\]］)]|[,，、]\s*+(?:[\]］){_OPENERS}\[{{(\d-]|(?i:true|false|null|none)\b))",
-    ),
+    "object": rf"\s*+(?:[}}｝]|[,，]\s*+(?:[}}｝]|{_KEY}|{_BARE_KEY}))",
+    "array": rf"\s*+(?:[\]］)]|[,，、]\s*+(?:[\]］){_OPENERS}\[{{(\d-]|(?i:true|false|null|none)\b))",
 }
-_KEY_INSIDE = re.compile(rf"[{_QUOTES}]\s*+[:：=]\s*+(?:[{_OPENERS}\[{{\d-]|(?i:true|false|null|none)\b)")
-_BARE_KEY_NEXT = re.compile(rf"[\s,，;；]*+[A-Za-z_]\w*+\s*+[:：=]\s*+[{_OPENERS}]")
-_JSON_ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})')
+_KEY_INSIDE = rf"[{_QUOTES}]\s*+[:：=]\s*+(?:[{_OPENERS}\[{{\d-]|(?i:true|false|null|none)\b)"
+_BARE_KEY_NEXT = rf"[\s,，;；]*+[A-Za-z_]\w*+\s*+[:：=]\s*+[{_OPENERS}]"
+_JSON_ESCAPE = r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})'
 # Python's repr adds \' and writes \x and \U for what it cannot print.
-_PYTHON_ESCAPE = re.compile(
-    rf"{_JSON_ESCAPE.pattern}|\\(?:'|x(?:[0189][0-9a-f]|7f|a[0d])|U00(?:0[0-9a-f]|10)[0-9a-f]{{4}})"
-)
-_SURROGATE_PAIR_OR_ESCAPE = re.compile(rf"(?:\\u[0-9a-fA-F]{{4}})++|{_PYTHON_ESCAPE.pattern}")
-_CONTROL = re.compile(r"[\x00-\x1f]")
+_PYTHON_ESCAPE = rf"{_JSON_ESCAPE}|\\(?:'|x(?:[0189][0-9a-f]|7f|a[0d])|U00(?:0[0-9a-f]|10)[0-9a-f]{{4}})"
+_SURROGATE_PAIR_OR_ESCAPE = rf"(?:\\u[0-9a-fA-F]{{4}})++|{_PYTHON_ESCAPE}"
+_CONTROL = r"[\x00-\x1f]"
 
 INNER_QUOTES = "kept unescaped quotes inside a string as text"
 
@@ -61,11 +58,11 @@ def read_string(text: str, start: int, place: Place, repairs: dict[str, None]) -
         if not _are_text(body, [at - start - 1 for at in inner], apostrophes=opener in "'‘’"):
             raise Unreadable("the quotes inside a string can be read in more than one way", end)
         repairs[INNER_QUOTES] = None
-    if _CONTROL.search(body):
+    if pattern(_CONTROL).search(body):
         repairs["kept raw line breaks or tabs inside a string"] = None
     if escaping:
-        return _SURROGATE_PAIR_OR_ESCAPE.sub(_unescape, body) if "\\" in body else body, end + 1
-    if "'" in body and "\\" not in _PYTHON_ESCAPE.sub("", body):
+        return pattern(_SURROGATE_PAIR_OR_ESCAPE).sub(_unescape, body) if "\\" in body else body, end + 1
+    if "'" in body and "\\" not in pattern(_PYTHON_ESCAPE).sub("", body):
         raise Unreadable("a string's backslashes may be Python's escapes, or its own text", end)
     repairs["kept the backslashes of a string that was not escaped"] = None
     return body, end + 1
@@ -73,8 +70,8 @@ def read_string(text: str, start: int, place: Place, repairs: dict[str, None]) -
 
 def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[int, list[int]]:
     """The closing quote, or else the first invalid escape, and the quotes before it."""
-    stops = _STOPS[text[start]]
-    escape = _PYTHON_ESCAPE if text[start] == "'" else _JSON_ESCAPE
+    stops = pattern(_STOPS[text[start]])
+    escape = pattern(_PYTHON_ESCAPE if text[start] == "'" else _JSON_ESCAPE)
     inner: list[int] = []
     position = counted = start + 1
     open_braces = 0
@@ -90,7 +87,7 @@ def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[i
         open_braces += text.count("{", counted, at) - text.count("}", counted, at)
         counted = at
         within_quoted_object = open_braces > 0 and len(inner) % 2 == 1
-        if place == "key" or (not within_quoted_object and _WHAT_FOLLOWS[place].match(text, position)):
+        if place == "key" or (not within_quoted_object and pattern(_WHAT_FOLLOWS[place]).match(text, position)):
             return at, inner
         if not escaping and text[at - 1] == "\\":
             raise Unreadable("a string escapes some of its characters and not others", at)
@@ -106,9 +103,9 @@ def _are_text(body: str, quotes: list[int], *, apostrophes: bool) -> bool:
     for at in quotes:
         depth += body.count("{", counted, at) - body.count("}", counted, at)
         counted = at
-        if depth <= 0 and _KEY_INSIDE.match(body, at):
+        if depth <= 0 and pattern(_KEY_INSIDE).match(body, at):
             return False
-    if _BARE_KEY_NEXT.match(body, quotes[0] + 1):
+    if pattern(_BARE_KEY_NEXT).match(body, quotes[0] + 1):
         return False
     if apostrophes:
         quotes = [at for at in quotes if not (body[at - 1 : at].isalpha() and body[at + 1 : at + 2].isalpha())]

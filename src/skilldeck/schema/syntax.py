@@ -6,20 +6,21 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.limits import ARGUMENT_BYTES
+from skilldeck.core.text import pattern
 from skilldeck.schema import strict
 from skilldeck.schema.lenient import Parser
 from skilldeck.schema.strict import Unreadable
 
 _ENCODINGS = 3  # how many times over arguments may have been encoded as a string
-_OPENING_FENCE = re.compile(r"""[^{｛\["'`~]*+(?:`++|~~~++)[ \t]*+[A-Za-z0-9_]*+""")
-_ESCAPED_OBJECT = re.compile(r'\{(?:\s|\\n)*+\\"')
+_OPENING_FENCE = r"""[^{｛\["'`~]*+(?:`++|~~~++)[ \t]*+[A-Za-z0-9_]*+"""
+_ESCAPED_OBJECT = r'\{(?:\s|\\n)*+\\"'
 _BETWEEN_OBJECTS = re.compile(r"\s*+[,，;]?\s*+")
-_STRAY_CLOSERS = re.compile(r"""[\s}｝\])`~,，;。.]*+(?:["']\s*+\Z)?""")
+_STRAY_CLOSERS = r"""[\s}｝\])`~,，;。.]*+(?:["']\s*+\Z)?"""
 # Text after the object that may be more arguments, or the rest of a string that seemed to have ended.
-_NOT_PROSE = re.compile(
+_NOT_PROSE = (
     r"""[{}｛｝]|["'”’]\s*+[:：]|[A-Za-z_]["'”]?\s*+[:：=]\s*+(?:["'“\[\d-]|(?i:true|false|null|none)\b)|\A["'”]"""
 )
-_KEY_AFTER_COMMA = re.compile(r"[\s}｝\]]*+[,，]\s*+\w++\s*+(?:[:：=]|\Z)")
+_KEY_AFTER_COMMA = r"[\s}｝\]]*+[,，]\s*+\w++\s*+(?:[:：=]|\Z)"
 
 
 def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
@@ -52,7 +53,7 @@ def _half_encoded(text: str) -> Any:
     """The text of an object that was quoted but not escaped, or escaped but not quoted."""
     if text[:2] + text[-2:] in ('"{}"', "'{}'") and "\\" not in text:
         return text[1:-1]
-    if _ESCAPED_OBJECT.match(text):
+    if pattern(_ESCAPED_OBJECT).match(text):
         with suppress(Unreadable):
             return strict.load(f'"{text}"')
     return None
@@ -62,7 +63,7 @@ def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:
     if text.strip() in ("", "None"):
         return []
     parser = Parser(text)
-    if fence := _OPENING_FENCE.match(text):
+    if fence := pattern(_OPENING_FENCE).match(text):
         repairs["removed a code fence"] = None
         parser.position = fence.end()
     values = parser.containers(_BETWEEN_OBJECTS)
@@ -71,8 +72,8 @@ def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:
     repairs.update(parser.repairs)
     rest = text[parser.position :].strip()
     if rest.strip("`~" if fence else ""):
-        closers = _STRAY_CLOSERS.match(rest)
-        if _KEY_AFTER_COMMA.match(rest) or _NOT_PROSE.search(rest[closers.end() if closers else 0 :]):
+        closers = pattern(_STRAY_CLOSERS).match(rest)
+        if pattern(_KEY_AFTER_COMMA).match(rest) or pattern(_NOT_PROSE).search(rest[closers.end() if closers else 0 :]):
             raise Unreadable("what follows the object's closing brace may be more arguments", parser.position)
         repairs["removed text after the closing brace"] = None
     if len(values) > 1:

@@ -1,10 +1,10 @@
 """Reading one call that a model wrote as text, from its opening tag."""
 
 import re
-from functools import cache
 from typing import Any
 
 from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.text import pattern
 from skilldeck.schema import strict
 from skilldeck.schema.formats import CLOSING_TAG, FORMATS, WRAPPER_END, WRAPPER_TAG, Format
 from skilldeck.schema.lenient import OPENERS, Parser, skip_space
@@ -15,12 +15,6 @@ _WRAPPER_ENDS = rf"(?:\s*+(?:{WRAPPER_END}))*+"
 _BETWEEN_CALLS = r"\s*+[;,]?\s*+"
 _LAST_TAG = r"(?:[A-Za-z_][A-Za-z0-9_.:-]*+(?:\[\w*+)?)?\s*+(?:<[^>]{0,300}+)?\Z"
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
-
-
-@cache
-def pattern(source: str) -> re.Pattern[str]:
-    """Compiled at first use: most processes never meet a call written as text."""
-    return re.compile(source)
 
 
 class Untyped(Record, frozen=True):

@@ -1,6 +1,5 @@
 """What a conversation's messages say about the skills that it will need next."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,11 @@ import msgspec
 
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.selection import CALL_SKILL, FIND_SKILLS
+from skilldeck.core.text import pattern
 
 _RESULT_CHARACTERS = 600
 # Four words, six Chinese characters, or a name such as issue_refund: the rest of a result is data.
-_PROSE = re.compile(r"(?:\b[a-zA-Z]+\W{1,2}){3}[a-zA-Z]|[\u3400-\u9fff]{6}|^[a-z]+(?:_[a-z]+)+$")
+_PROSE = r"(?:\b[a-zA-Z]+\W{1,2}){3}[a-zA-Z]|[\u3400-\u9fff]{6}|^[a-z]+(?:_[a-z]+)+$"
 
 
 class EarlierRequest(NamedTuple):
@@ -109,5 +109,5 @@ def _sentences(result: ToolResult) -> Iterator[str]:
             pending.extend(value)
         elif isinstance(value, str) and value.startswith(("{", "[")):
             continue  # data written out as text
-        elif isinstance(value, str) and _PROSE.search(value[:_RESULT_CHARACTERS]):
+        elif isinstance(value, str) and pattern(_PROSE).search(value[:_RESULT_CHARACTERS]):
             yield value
