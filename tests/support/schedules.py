@@ -224,7 +224,9 @@ class Shop(RuleBasedStateMachine):
         for _ in range(3):
             self.loop.run_until_idle()
             living = {process.owner for process in self.processes if process.is_healthy}
-            self.signals.deliver(map(owner_topic, set(self.signals.watched_owners()) - living))
+            self.signals.deliver(
+                map(owner_topic, [each for each in self.signals.watched_owners() if each not in living])
+            )
         self.loop.run_until_idle()
         self.waiting = [each for each in self.waiting if not each.done()]
         for position, process in enumerate(self.processes):
@@ -393,8 +395,10 @@ class Shop(RuleBasedStateMachine):
             self.finish_all_work()
 
     def finish_all_work(self):
-        while self.waiting:
-            self.models_and_writes_go_on([(0, "plain")])
+        for _ in range(10):  # each round lets a message clear away another dead run ahead of it
+            self.settle()
+            while self.waiting:
+                self.models_and_writes_go_on([(0, "plain")])
 
     def check_the_outcome(self):
         self.no_write_is_made_twice_without_a_persons_word()

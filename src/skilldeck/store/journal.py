@@ -70,8 +70,10 @@ class Journal:
         conflict = Conflict(f"Run {spec.id} is being run by another process.", "Wait for it, or cancel it.")
         if await store.run(partial(store.runs.is_driven, run.owner)):
             raise conflict
+        # Its last owner must stop, and those who wait for it must watch the new one.
+        topics = [stop_topic(spec.id), run_topic(spec.id)] if run.claim else []
         try:
-            await journal._claim(claims.take_over(run, taken), announce=[stop_topic(spec.id)] if run.claim else ())
+            await journal._claim(claims.take_over(run, taken), announce=topics)
         except Unmet:
             raise conflict from None
         await journal._read_steps()

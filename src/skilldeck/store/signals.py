@@ -37,7 +37,7 @@ class Signals:
     def __init__(self, on_listening: Callable[[], None] = lambda: None) -> None:
         self._on_listening = on_listening
         self._lock = threading.RLock()  # the garbage collector may end a listener of a closed loop at any moment
-        self._listeners: dict[str, set[Callable[[], None]]] = {}
+        self._listeners: dict[str, dict[Callable[[], None], None]] = {}  # by topic, in the order they came
         self._on_closing: dict[Callable[[], None], asyncio.AbstractEventLoop] = {}
 
     def __bool__(self) -> bool:
@@ -54,14 +54,14 @@ class Signals:
 
         with self._lock:
             for topic in topics:
-                self._listeners.setdefault(topic, set()).add(listener)
+                self._listeners.setdefault(topic, {})[listener] = None
         self._on_listening()
         try:
             yield
         finally:
             with self._lock:
                 for topic in set(topics):
-                    self._listeners[topic].discard(listener)
+                    del self._listeners[topic][listener]
                     if not self._listeners[topic]:
                         del self._listeners[topic]
 
@@ -83,7 +83,7 @@ class Signals:
 
     def notice_closed_loops(self) -> None:
         for callback, loop in self._on_closing.copy().items():
-            if loop.is_closed() and self._on_closing.pop(callback, None):
+            if loop.is_closed() and self._on_closing.pop(callback, None) is not None:
                 callback()
 
     def deliver(self, topics: Iterable[str]) -> None:
