@@ -112,6 +112,28 @@ def test_credentials_come_from_the_environment_and_stay_out_of_every_record(
         assert secret not in kept + logged.encode()
 
 
+def test_a_credential_goes_over_plain_http_only_where_the_user_gave_the_address(deck, service, described, monkeypatch):
+    monkeypatch.setattr("skilldeck.kinds.remote._LOOPBACK", ())  # so the service counts as another machine
+    monkeypatch.setenv("NO_PROXY", "*")
+    monkeypatch.setenv("no_proxy", "*")
+    schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
+    file = described({"/me": {"get": {"operationId": "me"}}}, components=schemes, security=[{"key": []}])
+    deck.add(file)
+    assert deck.call("me").status == "done"  # there is no credential yet
+
+    monkeypatch.setenv("SKILLDECK_AUTH_ECHO_KEY", KEY)
+    refused = deck.call("me").error
+    assert (refused.kind, "--base-url" in refused.hint, len(service.requests)) == ("permission", True, 1)
+
+    deck.add(file, base_url=f"{service.url}/echo")
+    deck.add(
+        f"{service.url}/openapi.json", operations=["by_bearer"], credentials=["HTTPBearer=SKILLDECK_AUTH_ECHO_KEY"]
+    )
+    for name in ("me", "by_bearer"):
+        assert deck.call(name).status == "done"
+        assert service.requests[-1].headers["authorization"] == f"Bearer {KEY}"
+
+
 def test_a_credential_may_come_from_a_chosen_variable(deck, service, monkeypatch):
     url = f"{service.url}/openapi.json"
     with pytest.raises(SkilldeckError, match="name of an environment variable") as raised:

@@ -51,6 +51,11 @@ def heeds_proxy(scheme: str, host: str) -> bool:
     return host not in _LOOPBACK or scheme == "https"
 
 
+def is_in_the_clear(scheme: str, host: str) -> bool:
+    """Whether others on the network can read what is sent there."""
+    return scheme == "http" and host not in _LOOPBACK
+
+
 def skill_id(name: str, taken: set[str], identity: object) -> str:
     """`name` as an id that is not yet `taken`. `identity` tells apart the names that come out the same."""
     chosen = re.sub(r"[^\w-]+", "_", name).strip("_")

@@ -45,6 +45,7 @@ class Endpoint(Stored, frozen=True):
     upstream: str = ""  # a digest of what must not change without a review
     takes_slashes: bool = False  # in path arguments; false where `lookalikes` were not looked for
     lookalikes: tuple[str, ...] = ()  # the paths of other operations, which a slash must not lead to
+    withholds_credentials: bool = False  # `server` is plain HTTP, and only the description chose it
 
 
 def is_json(media_type: str) -> bool:

@@ -26,7 +26,7 @@ from skilldeck.kinds.openapi.schemas import outline
 from skilldeck.kinds.openapi.security import Security
 from skilldeck.kinds.openapi.slashes import Routes
 from skilldeck.kinds.openapi.swagger import upgraded_operation
-from skilldeck.kinds.remote import Policy, skill_id
+from skilldeck.kinds.remote import Policy, is_in_the_clear, skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
 from skilldeck.sources.documents import convert
 from skilldeck.sources.options import refuse_options
@@ -109,6 +109,8 @@ def read_openapi(
                 if _has_text_in_path(skill, endpoint):
                     lookalikes = routes.lookalikes(operation.method, endpoint.path)
                     endpoint = replace(endpoint, takes_slashes=True, lookalikes=lookalikes)
+                if any(endpoint.security) and not base_url and _drops_tls(server, description):
+                    endpoint = replace(endpoint, withholds_credentials=True)
                 body = stored_data(replace(endpoint, upstream=upstream))
                 reading.definitions.append(Definition(replace(skill, body=body, origin=origin)))
                 if not any(all(os.environ.get(each.variable) for each in way) for way in endpoint.security):
@@ -118,6 +120,13 @@ def read_openapi(
         raise document.error("paths", "The description has no usable operation.", "\n".join(reading.warnings[:5]))
     reading.warnings += [f"Set {variable} to the credential for {server}." for variable, server in unset.items()]
     return reading
+
+
+def _drops_tls(server: str, description: Description) -> bool:
+    """Whether it is a plain HTTP address other than the one that the user gave for the description."""
+    url, given = urlsplit(server), urlsplit(description.url or "")
+    is_the_given = (url.scheme, url.hostname) == (given.scheme, given.hostname)
+    return is_in_the_clear(url.scheme, url.hostname or "") and not is_the_given
 
 
 def _has_text_in_path(skill: Skill, endpoint: Endpoint) -> bool:

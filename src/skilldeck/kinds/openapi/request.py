@@ -32,6 +32,11 @@ def credentials_for(endpoint: Endpoint) -> dict[CredentialSource, str]:
     for way in filter(None, endpoint.security):
         values = {each: os.environ.get(each.variable, "").strip() for each in way}
         if all(values.values()):
+            if endpoint.withholds_credentials:
+                raise PermissionDenied(
+                    "Nothing was sent: the description names a plain http:// address, where others can read a key.",
+                    "Add it again with --base-url: its https:// address, or this one if the network is trusted.",
+                )
             for each, value in values.items():
                 if not value.isprintable():
                     raise PermissionDenied(f"{each.variable} holds a character that cannot be sent.")
