@@ -88,6 +88,27 @@ def test_on_error_cannot_repeat_a_write_that_is_in_doubt(deck, flow, done):
     assert (run.status, run.pending[0].reason, done) == ("paused", "outcome_unknown", ["send"])
 
 
+@pytest.mark.parametrize(
+    ("step", "kind"),
+    [
+        ("skill: cut_off", "outcome_unknown"),
+        ("parallel: [declined, cut_off]", "outcome_unknown"),
+        ("skill: declined", "client"),
+    ],
+)
+def test_on_error_is_told_that_a_failed_write_may_have_happened(deck, flow, step, kind):
+    def cut_off() -> None:
+        """Lose the connection after sending."""
+        raise ConnectionResetError
+
+    def declined() -> None:
+        """Refuse."""
+        raise ClientError("The card was declined.")
+
+    flow("steps: [{ " + step + ", on_error: { value: '${error.kind}' } }]", cut_off, declined)
+    assert deck.call("flow").output == kind
+
+
 def test_an_autonomous_step_resumes_without_asking_the_model_again(make_deck, flow, skills, done):
     deck = make_deck(model := ScriptedModel(call("pay", n=1), "paid"))
     flow("steps: [{ goal: Pay 1., skills: [pay] }]", *skills, to=deck)

@@ -103,6 +103,7 @@ class Failure(Record, frozen=True):
     raised: str = ""  # the exception's type and text; for the trace only, like `detail`
     rule: str = ""  # the key of the manifest that refused the call, where `kind` does not tell
     shortened: bool = False  # `message` holds part of a report. All of it is in `detail`, which a model may then read
+    in_doubt: bool = False  # a write failed, and may have taken effect all the same
 
     @property
     def for_people(self) -> str:

@@ -203,7 +203,7 @@ def _of_a_write(failure: Failure, happened: Happened) -> Failure:
         hint, advice = f"{_MAY_HAVE_HAPPENED}, or tell the user.", f"{_MAY_HAVE_HAPPENED}."
     if failure.for_people and failure.kind not in ("transient", "timeout", "client"):  # those say to call it again
         hint, advice = f"{hint} {failure.for_people}", f"{advice} {failure.for_people}"
-    return replace(failure, kind=kind, message=message, hint=hint, advice=advice)
+    return replace(failure, kind=kind, message=message, hint=hint, advice=advice, in_doubt=happened == "maybe")
 
 
 def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:

@@ -95,7 +95,9 @@ class _Interpreter:
         await self._note(keys.aspect(key, "failed"), f"{failure.message} So {then}.")
         if not step.on_error:
             return None
-        inner = variables | {ERROR: {"kind": failure.kind, "message": failure.message, "hint": failure.hint}}
+        # A fallback that took this for an ordinary outage would pay a second time.
+        kind = "outcome_unknown" if failure.in_doubt else failure.kind
+        inner = variables | {ERROR: {"kind": kind, "message": failure.message, "hint": failure.hint}}
         output = await self._sequence(step.on_error, keys.aspect(key, "error"), inner, previous)
         _hand_up(step.on_error, inner, variables)
         return output
@@ -252,9 +254,10 @@ async def _settled(work: Awaitable[Any]) -> Outcome:
 
 
 def _values(outcomes: Sequence[Outcome]) -> list[Any]:
-    for outcome in outcomes:
-        if outcome.failure:
-            raise _Failed(outcome.failure)
+    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    if failures:
+        in_doubt = [failure for failure in failures if failure.in_doubt]  # no other failure may hide these
+        raise _Failed((in_doubt or failures)[0])
     return [outcome.value for outcome in outcomes]
 
 
