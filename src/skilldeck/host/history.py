@@ -50,8 +50,10 @@ class History:
         opening = [f"Summary of the conversation so far:\n{earlier.summary}"] if earlier.summary else []
         messages: list[Message] = [UserMessage(text, from_runtime=True) for text in (*opening, *earlier.instructions)]
         given = set(earlier.instructions)
-        for message in (*self._recalled(conversation.earlier), *conversation.messages):
-            messages.append(said_once(message, given) if isinstance(message, ToolResult) else message)
+        messages += [
+            said_once(message, given) if isinstance(message, ToolResult) and message.lasting else message
+            for message in (*self._recalled(conversation.earlier), *conversation.messages)
+        ]
         return tuple(messages)
 
     def _exchanges(self, earlier: Recollection) -> dict[int, Remember]:

@@ -17,17 +17,18 @@ _STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal",
 
 
 def tool_definitions(tools: Iterable[Tool], target: Target = ANY_MODEL) -> list[JsonObject]:
-    schema_of = parameters if target.provider.type_beside_any_of else _with_types_in_branches
-    functions = (
-        {"name": target.tool_name(tool.name), "description": describe(tool), "parameters": schema_of(tool)}
-        for tool in tools
-    )
-    return [{"type": "function", "function": function} for function in functions]
+    details = _details if target.provider.type_beside_any_of else _details_with_types_in_branches
+    return [{"type": "function", "function": {"name": target.tool_name(tool.name), **details(tool)}} for tool in tools]
 
 
 @once_for_each_tool
-def _with_types_in_branches(tool: Tool) -> JsonObject:
-    return with_types_in_branches(parameters(tool))
+def _details(tool: Tool) -> JsonObject:
+    return {"description": describe(tool), "parameters": parameters(tool)}
+
+
+@once_for_each_tool
+def _details_with_types_in_branches(tool: Tool) -> JsonObject:
+    return {"description": describe(tool), "parameters": with_types_in_branches(parameters(tool))}
 
 
 def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL) -> list[JsonObject]:

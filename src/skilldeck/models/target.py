@@ -38,6 +38,7 @@ class Target(Record, frozen=True):
 
         One prefix, such as `openrouter:`, may stand for many vendors, so only the whole name tells whose state it is.
         """
+        reserved = self.provider.reserved_names
         taken: set[str] = set()
         ids: dict[str, str] = {}
         for message in messages:
@@ -47,12 +48,12 @@ class Target(Record, frozen=True):
                 for call in message.calls:
                     ids[call.id] = call_id = wire_call_id(call.id, taken, own=own)
                     taken.add(call_id)
-                    name = self.tool_name(call.name)
+                    name = wire_name(call.name, reserved)
                     calls.append(replace(call, id=call_id, name=name, extra=call.extra if own else {}))
                 yield replace(message, calls=tuple(calls), extra=message.extra if own else {})
             elif isinstance(message, ToolResult):
                 call_id = ids.get(message.call_id, message.call_id)
-                yield replace(message, call_id=call_id, name=self.tool_name(message.name))
+                yield replace(message, call_id=call_id, name=wire_name(message.name, reserved))
             else:
                 yield message
 
@@ -69,8 +70,8 @@ def describe(tool: Tool, *, returns: bool = True) -> str:
 def parameters(tool: Tool) -> JsonObject:
     """Providers refuse a schema that does not say it is an object, and some one that lists no properties."""
     schema = tool.parameters
-    if rules := {key: schema[key] for key in _REFUSED_AT_THE_ROOT if key in schema}:
-        schema = _without_rules(schema, rules)
+    if not schema.keys().isdisjoint(_REFUSED_AT_THE_ROOT):
+        schema = _without_rules(schema, {key: schema[key] for key in _REFUSED_AT_THE_ROOT if key in schema})
     return schema if "type" in schema and "properties" in schema else {"type": "object", "properties": {}, **schema}
 
 

@@ -39,23 +39,24 @@ class HandBuilder:
         self._guides: set[str] = set()
 
     def cost(self, skill_id: str) -> int:
-        return definition_tokens(self._skills.skill(skill_id)) + count_tokens(self.new_guide(skill_id))
-
-    def new_guide(self, skill_id: str) -> str:
-        """The guide of its pack, unless another skill has brought that."""
-        pack = self._skills.skill(skill_id).pack
-        return pack.guide if pack and pack.id not in self._guides else ""
+        return self._cost(self._skills.skill(skill_id))
 
     def add(self, skill_id: str, why: str, *, in_messages: bool = False) -> bool:
         """False if it does not fit."""
         if skill_id in self.dealt:
             return True
-        cost = self.cost(skill_id)
+        skill = self._skills.skill(skill_id)
+        cost = self._cost(skill)
         if cost > self.left:
             return False
-        skill = self._skills.skill(skill_id)
         self.left -= cost
         self.dealt[skill_id] = Dealt(skill.id, skill.version, strongest_effect(skill), why, in_messages)
         if skill.pack:
             self._guides.add(skill.pack.id)
         return True
+
+    def _cost(self, skill: Skill) -> int:
+        """With the guide of its pack, unless another skill has brought that."""
+        if skill.pack and skill.pack.id not in self._guides:
+            return definition_tokens(skill) + count_tokens(skill.pack.guide)
+        return definition_tokens(skill)

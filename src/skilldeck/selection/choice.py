@@ -4,7 +4,7 @@ Changing the list of tools makes a provider read the whole conversation again at
 arrives in a message costs only itself, but stays in the history, so only a part of a hand may arrive that way.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from skilldeck.core.selection import Dropped, Hand, SelectionOptions
 from skilldeck.selection.builder import FIND_AND_CALL_TOKENS, CallerSkills, HandBuilder
@@ -65,7 +65,9 @@ class HandInMaking:
 
     def additions(self, held: Sequence[str]) -> Hand:
         """What joins the hand in the middle of a run, when its tools must stay as they are."""
-        builder = self._holding(skill_id for skill_id in held if skill_id in self._skills.usable)
+        usable = (skill_id for skill_id in held if skill_id in self._skills.usable)
+        # The reasons of those that are held have been given already, and are costly to work out.
+        builder = self._holding(usable, lambda skill_id: "" if skill_id in held else self._why_kept(skill_id))
         if builder is None:  # a definition has grown since
             return Hand()
         self._add_wanted(builder)
@@ -75,7 +77,7 @@ class HandInMaking:
         """The last tools in their own order, so that the cache holds, unless a needed skill then finds no place."""
         if not previous or not self._skills.usable.issuperset(previous) or not set(self._pins).issubset(previous):
             return None
-        builder = self._holding(previous)
+        builder = self._holding(previous, self._why_kept)
         if builder is None or len(builder.dealt) > self._size:
             return None
         # Every model calls a listed tool most surely, so the best of all is never only in a new message.
@@ -88,10 +90,10 @@ class HandInMaking:
             return None
         return builder
 
-    def _holding(self, listed: Iterable[str]) -> HandBuilder | None:
+    def _holding(self, listed: Iterable[str], why: Callable[[str], str]) -> HandBuilder | None:
         builder = HandBuilder(self._skills, self._options.budget - FIND_AND_CALL_TOKENS)
         for skill_id in (*listed, *self._introduced):
-            if not builder.add(skill_id, self._why_kept(skill_id), in_messages=skill_id in self._introduced):
+            if not builder.add(skill_id, why(skill_id), in_messages=skill_id in self._introduced):
                 return None
         return builder
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from skilldeck.core.messages import Message
-from skilldeck.core.selection import Hand, SelectionOptions
+from skilldeck.core.selection import Dealt, Hand, SelectionOptions
 from skilldeck.selection.builder import CallerSkills, HandBuilder
 from skilldeck.selection.conversation import Cues, cues_in, introduced_in, last_called, request_marks
 from skilldeck.selection.habits import Habits
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 _CONVERSATIONS_KEPT = 4096
 
 
+class _WholeDeck(NamedTuple):
+    usable: frozenset[str]
+    budget: int
+    dealt: tuple[Dealt, ...]
+
+
 class Dealer:
     """Safe to share between threads.
 
@@ -33,6 +39,7 @@ class Dealer:
         self._options = options
         self._habits = habits
         self._last_tools: Latest[tuple[str, ...]] = Latest(_CONVERSATIONS_KEPT)
+        self._last_whole_deck: _WholeDeck | None = None
 
     def deal(
         self,
@@ -51,9 +58,9 @@ class Dealer:
 
             warnings += missing_grants(cues_in(messages).request, skills, self._index)
         if len(skills.usable) <= options.whole_deck:
-            builder = HandBuilder(skills, options.budget)
-            if all(builder.add(skill_id, "all usable skills fit") for skill_id in sorted(skills.usable)):
-                return Hand(skills=tuple(builder.dealt.values()), warnings=tuple(warnings))
+            whole = self._whole_deck(skills, options.budget)
+            if whole is not None:
+                return Hand(skills=whole, warnings=tuple(warnings))
 
         cues = cues_in(messages)
         size = options.fresh_size if cues.earlier else options.first_size
@@ -98,6 +105,18 @@ class Dealer:
         found = self._searches.again(cues.request, skills)
         choice = self._choice(messages, cues, found, skills, self._within(budget), may_introduce)
         return choice.additions([dealt.skill for dealt in hand.skills])
+
+    def _whole_deck(self, skills: CallerSkills, budget: int) -> tuple[Dealt, ...] | None:
+        """None if it does not fit the budget."""
+        last = self._last_whole_deck
+        if last and last.usable is skills.usable and last.budget == budget:
+            return last.dealt
+        builder = HandBuilder(skills, budget)
+        if not all(builder.add(skill_id, "all usable skills fit") for skill_id in sorted(skills.usable)):
+            return None
+        dealt = tuple(builder.dealt.values())
+        self._last_whole_deck = _WholeDeck(skills.usable, budget, dealt)
+        return dealt
 
     def _choice(
         self,

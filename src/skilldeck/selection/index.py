@@ -33,7 +33,7 @@ class Index:
     def __init__(self, folder: Path, feed: Feed, options: SelectionOptions, *, home: Path | None = None) -> None:
         """A throwaway index names the deck's `home`, to share its vectors and find a model's relative folder."""
         self.home = home or folder
-        self._folder = folder
+        self._path = folder / FILE_NAME
         self._feed = feed
         self._options = options
         self._lock = threading.RLock()
@@ -93,7 +93,7 @@ class Index:
             semantic.close()
 
     def _use(self, work: "Callable[[Searcher], _Result]") -> _Result:
-        path = self._folder / FILE_NAME
+        path = self._path
         with self._lock:
             try:
                 try:
@@ -114,8 +114,8 @@ class Index:
         if self._opened is None or self._opened[0] != os.getpid():
             from skilldeck.selection.searcher import Searcher
 
-            (self._folder / _EARLIER_FILE_NAME).unlink(missing_ok=True)  # it may hold logged requests
-            self._opened = os.getpid(), Searcher(self._folder / FILE_NAME, self._feed, self._options.learn)
+            self._path.with_name(_EARLIER_FILE_NAME).unlink(missing_ok=True)  # it may hold logged requests
+            self._opened = os.getpid(), Searcher(self._path, self._feed, self._options.learn)
         return self._opened[1]
 
     def _disconnect(self) -> None:

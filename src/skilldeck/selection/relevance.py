@@ -6,6 +6,7 @@ The best match of the request weighs 1. docs/selection.md says how the other wei
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from skilldeck.selection.builder import CallerSkills
@@ -50,7 +51,7 @@ class Candidate(NamedTuple):
     @property
     def why(self) -> str:
         """The weightiest reasons. A match of the request is always among them, since its words tell the most."""
-        ordered = [reason for _, reason in sorted(self.reasons, key=lambda reason: -reason[0])]
+        ordered = [reason for _, reason in sorted(self.reasons, key=itemgetter(0), reverse=True)]
         own = [reason.why for reason in ordered if isinstance(reason, Match)]
         others = list(dict.fromkeys(reason for reason in ordered if isinstance(reason, str)))
         return "; ".join([*own[:1], *others[:_REASONS_SHOWN]])
@@ -92,6 +93,8 @@ class Relevance:
 
     def _subject(self) -> list[str]:
         """What the conversation was about. It keeps its places, however many skills a short follow-up matches."""
+        if not (self._cues.earlier or self._cues.offer or self._called):
+            return []
         if self._pack_in_use():
             return self._called[:1]  # its pack brings the rest
         own = {match.skill: match.share**SHARPNESS for match in self._found.matches}
@@ -200,7 +203,8 @@ class Relevance:
             self._reasons[skill_id].append((weight, reason))
 
     def _best(self, count: int) -> list[tuple[str, float]]:
-        return heapq.nsmallest(count, self._weights.items(), key=lambda entry: (-entry[1], entry[0]))
+        """Equal weights go by id."""
+        return sorted(sorted(self._weights.items()), key=itemgetter(1), reverse=True)[:count]
 
 
 def _earlier_texts(cues: Cues) -> Iterator[tuple[str, float, str]]:

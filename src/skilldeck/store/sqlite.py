@@ -199,10 +199,11 @@ class Sqlite:
 
     def _leave(self, durable: bool) -> None:
         try:
-            with suppress(sqlite3.Error):  # it has been closed
-                self._connection.rollback()
-                if durable:
-                    self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.rollback()
+            if durable:
+                self._connection.execute("PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            pass  # it has been closed
         finally:
             self._lock.release()
 
