@@ -107,6 +107,7 @@ class Process:
         self.fuse = None  # a number of uses of the store, and what then happens
         self._run, database.run = database.run, self._over_the_link
         database.signals = self.ports.store.signals = world.signals
+        database.eventually = lambda work: self.tasks.append(world.loop.create_task(self._later(work)))
         is_alive = database.is_alive
         database.is_alive = lambda owner: is_alive(owner) and not world.is_cut_off(owner)
 
@@ -133,6 +134,10 @@ class Process:
                 mishap()
         await self._link()
         return result
+
+    async def _later(self, work):
+        with suppress(StoreError):
+            await self._over_the_link(work)
 
     async def _link(self):
         if self.dead:
