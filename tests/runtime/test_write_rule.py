@@ -371,3 +371,10 @@ def test_every_batch_of_a_write_may_be_sent_twice(deck, bank, monkeypatch):
 
     monkeypatch.setattr(Sqlite, "batch", twice)
     assert (ask(deck, call("pay", cents=5))[0].status, bank.paid) == ("done", [5])
+
+
+def test_two_stopped_messages_that_are_both_resumed_pay_once(either_database, deck, bank):
+    first, second = (deck.ask("pay", session="s", model=ScriptedModel(OSError("down"))) for _ in range(2))
+    for run in (first, second):
+        assert deck.resume(run.id, model=ScriptedModel(call("pay", cents=5), "Paid.")).status == "done"
+    assert bank.paid == [5]

@@ -13,6 +13,7 @@ RECALL = "recall"
 SELECT = "select"
 REMEMBER = "remember"
 DIRECT_CALL = "call"  # the one call of a run that has no model
+FIRST_STEPS = (RECALL, SELECT, f"{DIRECT_CALL}/prepare")  # every run begins with one of these
 
 # The things that a workflow's step may do besides its own work, each of which has keys below `{step}.{aspect}`.
 Aspect = Literal["when", "else", "empty", "failed", "error", "notes", "route", "default", "keep"]

@@ -162,7 +162,7 @@ class WriteGuard:
         if entry.name in self._confirmed:
             return False
         if entry.state == "made":
-            # By a later message, while this run was stopped. Its model chose this call without knowing of that.
+            # For another message, while this run was stopped. Its model chose this call without knowing of that.
             is_direct = ledger.place_of(entry.origin)[1] == keys.DIRECT_CALL
             is_news = entry.request != self._write.request and not is_direct
             is_covered = self._is_approved or self._has_steps  # by a person's word, or by the same check of each step

@@ -32,6 +32,13 @@ _SELECT = f"""
         runs.status, runs.owner, claims.id, claims.queue, CASE WHEN state = 'open' THEN {_STEPS_BEGUN} ELSE 1 = 0 END
     FROM writes LEFT JOIN runs ON runs.id = writes.run LEFT JOIN claims ON claims.run = writes.run
 """
+# Only the latest are looked at, so that a write costs the same however long its conversation is.
+_MADE_SINCE = f"""{_SELECT}
+    WHERE writes.seq IN (SELECT seq FROM writes WHERE {{column}} = ? AND state = 'made' ORDER BY seq DESC LIMIT 20)
+        AND writes.run <> ?
+        AND (SELECT seq FROM steps WHERE steps.run = writes.run AND steps.key = writes.key)
+            > (SELECT MIN(seq) FROM steps WHERE steps.run = ? AND steps.key IN (?, ?, ?))
+"""
 # It leaves out the write's own entry, so that a batch which enters it can be sent again.
 _LATEST = """
     SELECT COALESCE(
@@ -109,7 +116,9 @@ def place_of(name: str) -> tuple[str, str]:
 
 
 def look_up(write: Write, names: Sequence[str], *, with_made: bool) -> list[Statement]:
-    """All that bears on a write. `with_made` adds an equal one made for the same request, and those of later runs."""
+    """All that bears on a write. `with_made` adds an equal one made for the same request, and those that other
+    runs have made since this one took its first step.
+    """
     statements = [
         Statement(_LATEST, (write.fingerprint, write.run, write.key)),
         # An entry with no subject is one whose run was pruned before the ledger kept subjects.
@@ -119,8 +128,9 @@ def look_up(write: Write, names: Sequence[str], *, with_made: bool) -> list[Stat
     if with_made:
         sql = f"{_SELECT} WHERE request = ? AND fingerprint = ? AND state = 'made' AND origin <> ? LIMIT 1"
         statements.append(Statement(sql, (write.request, write.fingerprint, write.origin)))
-        later = f"{_SELECT} WHERE subject = ? AND writes.run > ? AND state = 'made'"  # run ids sort by time
-        statements.append(Statement(later, (write.subject, write.run)))
+        for column, value in (("subject", write.subject), ("fingerprint", write.fingerprint)):
+            parameters = (value, write.run, write.run, *keys.FIRST_STEPS)
+            statements.append(Statement(_MADE_SINCE.format(column=column), parameters))
     return statements
 
 

@@ -34,7 +34,7 @@ INSERT INTO writes (run, key, state, fingerprint) SELECT run, key, state, finger
 DROP TABLE format_1_writes;
 CREATE INDEX writes_by_fingerprint ON writes (fingerprint, seq);
 CREATE INDEX writes_made_by_request ON writes (request, fingerprint) WHERE state = 'made';
-CREATE INDEX writes_made_by_subject ON writes (subject, run) WHERE state = 'made';
+CREATE INDEX writes_made_by_subject ON writes (subject, seq) WHERE state = 'made';
 CREATE INDEX writes_unsettled ON writes (subject) WHERE state IN ('started', 'open', 'unknown', 'passed', 'withheld');
 
 -- A call that the engine carries out may now have several attempts at starting, and each gives an outcome.
