@@ -28,6 +28,8 @@ class CountedShop(Shop):
         totals["writes"] += self.made.total()
         totals["decisions"] += self.approved.total() + len(self.denied)
         totals["kills"] += len(self.retired)
+        if totals["schedules"] % 500 == 0:
+            print(dict(totals), file=sys.stderr, flush=True)
         super().close()
 
 

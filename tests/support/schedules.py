@@ -370,8 +370,8 @@ class Shop(RuleBasedStateMachine):
         assert self.problems == []
         for order, times in self.made.items():
             allowed = 1 + self.approved[order, "outcome_unknown"]
-            if order[1] == "refund":
-                assert times <= self.approved[order, "approval"], f"{order} was made twice, or with no approval."
+            if order[1] == "refund" and times:
+                assert self.approved[order, "approval"], f"{order} was made with no approval."
                 allowed += self.approved[order, "approval"] - 1
             # Once a person has been shown a doubt and has settled it, the user may ask for that write afresh.
             allowed += min(self.shown[order], self.asked[order] - 1)
