@@ -26,7 +26,7 @@ OPENAPI = {
         "/orders/{id}": {
             "put": {
                 "operationId": "put_order",
-                "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}],
+                "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}],
                 "requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}},
             }
         }
@@ -71,7 +71,7 @@ DIGESTS = {
     "system_prompt": "972d6b2d3e0eac1a7e4863990e371dac",
     "pay": "532161a2ecbfa565dd86197f3a774b1b",
     "motto": "2518b7aeff0ce3739ad1e6d20770940d",
-    "put_order": "92eeafe4c5ea105d05ccff4eb25d23fc",
+    "put_order": "05b56c1dfbcee993b585ab5cfa0a1755",
 }
 NEW_DEFAULTS = [
     ("core/skill.py", "retries: int = 3", "retries: int = 1"),
@@ -139,7 +139,7 @@ def test_a_recorded_warning_of_format_1_that_names_a_path_stays_private(tmp_path
         database.execute("UPDATE steps SET data = ? WHERE seq = ?", (changed, seq))
     with Deck(tmp_path / ".skilldeck") as deck:
         run = deck.trace(run_id)
-    seen = run_for(SimpleNamespace(is_admin=False), run)
+    seen = run_for(SimpleNamespace(is_admin=False, grants=[], rights=["call"]), run)
     assert run.warnings[:2] == warnings
     assert seen.warnings == run.warnings[1:]
     assert list(seen.hand.warnings) == warnings[1:]
