@@ -6,13 +6,16 @@ or a write waits until the schedule lets it go on, and a process can be killed o
 """
 
 import asyncio
+import atexit
 import json
 import re
+import shutil
 import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -75,6 +78,14 @@ def definition(action, version="1"):
         return f"{ctx.user_id} {action} {number} is done"
 
     return read_function(look if action == "look" else write)
+
+
+@cache  # and so does making a store
+def empty_store():
+    home = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, home)
+    Deck(home).close()
+    return Path(home, "deck.db")
 
 
 class Loop(asyncio.SelectorEventLoop):
@@ -192,6 +203,7 @@ class Shop(RuleBasedStateMachine):
         self.approved, self.shown, self.denied = Counter(), Counter(), set()
         self.refund_version, self.doomed = 1, set()
         self.problems = []
+        shutil.copy(empty_store(), self.folder.name)
         self.operator = self.open_deck()
         self.processes = [Process(self), Process(self)]
         self.retired = []
@@ -411,6 +423,7 @@ class Shop(RuleBasedStateMachine):
             for task in process.tasks:
                 task.result()  # it has ended, and raised nothing
         pending = {(run.user, asked.skill, asked.arguments["number"]) for run, asked in self.questions()}
+        recorded, rolled_back = set(), set()
         for listed in self.operator.runs(1000):
             run = self.operator.trace(listed.id, user=listed.user)
             other = next(user for user in USERS if user != run.user)
@@ -419,9 +432,11 @@ class Shop(RuleBasedStateMachine):
                 self.operator.trace(run.id, user=other)
             number = run.calls[0].arguments["number"] if run.kind == "call" else int(run.request.split()[2])
             order = (run.user, run.request.split()[run.kind == "ask"], number)
-            was_rolled_back = any(made.error and made.error.kind == "unavailable" for made in run.calls)
-            is_accounted_for = self.made[order] or order in pending or order in self.denied or was_rolled_back
-            assert is_accounted_for, f"{order} was lost: {run}"
+            recorded.add(order)
+            if any(made.error and made.error.kind == "unavailable" for made in run.calls):
+                rolled_back.add(order)  # and its caller was told
+        lost = recorded - self.made.keys() - pending - self.denied - rolled_back
+        assert not lost, f"{lost} was neither made nor put to a person."
 
     def close(self):
         for process in self.processes:
@@ -431,7 +446,6 @@ class Shop(RuleBasedStateMachine):
             for task in process.tasks:
                 if task.done() and not task.cancelled():
                     task.exception()
-            process.deck.close()
-        self.operator.close()
+        runtime_of(self.operator).close_files()
         self.loop.close()
         self.folder.cleanup()
