@@ -32,8 +32,7 @@ from skilldeck.temporal.worker import working
 
 def with_a_worker(deck, work):
     async def main():
-        runtime = runtime_of(deck)
-        async with working(runtime.ports, runtime.project.root, 10):
+        async with working(driver_of(deck).ports, runtime_of(deck).project.root, 10):
             return await work()
 
     return asyncio.run(main())

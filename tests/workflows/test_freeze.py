@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -347,7 +348,9 @@ def test_two_parameters_share_an_input_unflagged_only_if_runs_confirm_it(shop):
     assert (shop.steps[0]["input"], shop.flagged) == ({"to": "${to}", "body": "${to}"}, set())
 
 
-def test_a_result_passed_whole_to_a_skill_that_was_found_is_frozen(shop):
+def test_a_result_passed_whole_to_a_skill_that_was_found_is_frozen(make_deck, tmp_path):
+    shop = Shop(partial(make_deck, selection={"offer_all": 1, "size": 4}), tmp_path)
+
     def many(start: int) -> list[int]:
         """Many numbers."""
         return list(range(start, start + 3000))

@@ -18,15 +18,16 @@ def worker(cli: Cli, concurrency: int) -> None:
     Each run brings its own model, user and grants.
     """
     require_extra("temporal", "temporalio", "A worker")
+    from skilldeck.deck.inside import driver_of
     from skilldeck.temporal.worker import working
 
-    runtime = cli.runtime
+    ports = driver_of(cli.deck).ports  # the driver's, which make spans
 
     async def work() -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with working(runtime.ports, runtime.project.root, concurrency) as task_queue:
+        async with working(ports, cli.runtime.project.root, concurrency) as task_queue:
             say(f"Taking runs from the task queue {task_queue}.", err=True)
             await stop.wait()
             say("Finishing the steps in flight.", err=True)
