@@ -378,3 +378,19 @@ def test_two_stopped_messages_that_are_both_resumed_pay_once(either_database, de
     for run in (first, second):
         assert deck.resume(run.id, model=ScriptedModel(call("pay", cents=5), "Paid.")).status == "done"
     assert bank.paid == [5]
+
+
+def test_an_interrupted_write_that_is_approved_and_fails_again_is_in_doubt_again(deck, bank):
+    async def interrupt():
+        paying = asyncio.ensure_future(deck.aio.call("pay", {"cents": 5}, session="s"))
+        while not bank.paid:
+            await asyncio.sleep(0.01)
+        paying.cancel()
+        await asyncio.wait([paying])
+
+    bank.seconds = 60
+    asyncio.run(interrupt())
+    bank.seconds, bank.trouble = 0, [KeyError("receipt")]
+    run = deck.resume(deck.runs()[0].id)
+    assert deck.resume(deck.approve(run.id).id).status == "failed"
+    assert (deck.call("pay", {"cents": 5}, session="s").status, bank.paid) == ("paused", [5, 5])

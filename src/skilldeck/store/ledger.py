@@ -164,8 +164,10 @@ def close(run: str, key: str, *, failed: bool) -> Statement:
 def decide(name: str, state: State, request: str) -> Statement:
     """Put down a person's word on a write in doubt, as given for `request`. That of a workflow covers its steps."""
     run, key = place_of(name)
-    sql = "UPDATE writes SET state = ?, request = ? WHERE run = ? AND (key = ? OR origin = ?) AND state IN (?, ?, ?, ?)"
-    return Statement(sql, (state, request, run, key, _name(run, keys.parent(key)), "open", *IN_DOUBT))
+    call = keys.parent(key)
+    column, value = ("origin", _name(run, call)) if key == keys.conclude(call) else ("key", key)
+    sql = f"UPDATE writes SET state = ?, request = ? WHERE run = ? AND {column} = ? AND state IN (?, ?, ?, ?)"
+    return Statement(sql, (state, request, run, value, "open", *IN_DOUBT))
 
 
 def _with_whole_numbers(value: object) -> object:
