@@ -9,6 +9,9 @@ import pytest
 from support.commands import write
 
 from skilldeck import ClientError, SkilldeckError, skill
+from skilldeck.deck.inside import driver_of
+from skilldeck.host.specs import call_spec
+from skilldeck.store.journal import Journal
 from skilldeck.store.sqlite import Sqlite
 from skilldeck.testing import ScriptedModel, call
 
@@ -394,3 +397,12 @@ def test_an_interrupted_write_that_is_approved_and_fails_again_is_in_doubt_again
     run = deck.resume(deck.runs()[0].id)
     assert deck.resume(deck.approve(run.id).id).status == "failed"
     assert (deck.call("pay", {"cents": 5}, session="s").status, bank.paid) == ("paused", [5, 5])
+
+
+def test_a_call_that_died_before_its_first_step_and_was_sent_again_pays_once(either_database, deck, bank):
+    ports = driver_of(deck).ports
+    spec = call_spec(ports, "pay", {"cents": 5}, {"session": "s"})
+    asyncio.run(Journal.begin(ports.store, spec, "a process that has died"))
+
+    assert deck.call("pay", {"cents": 5}, session="s").output == "receipt 1"
+    assert (deck.resume(spec.id).output, bank.paid) == ("receipt 1", [5])

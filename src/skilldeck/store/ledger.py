@@ -39,6 +39,7 @@ _MADE_SINCE = f"""{_SELECT}
         AND (SELECT seq FROM steps WHERE steps.run = writes.run AND steps.key = writes.key)
             > (SELECT MIN(seq) FROM steps WHERE steps.run = ? AND steps.key IN (?, ?, ?))
 """
+_LATEST_MADE = "SELECT seq FROM writes WHERE fingerprint = ? AND state = 'made' ORDER BY seq DESC LIMIT 1"
 # It leaves out the write's own entry, so that a batch which enters it can be sent again.
 _LATEST = """
     SELECT COALESCE(
@@ -131,6 +132,9 @@ def look_up(write: Write, names: Sequence[str], *, with_made: bool) -> list[Stat
         for column, value in (("subject", write.subject), ("fingerprint", write.fingerprint)):
             parameters = (value, write.run, write.run, *keys.FIRST_STEPS)
             statements.append(Statement(_MADE_SINCE.format(column=column), parameters))
+        # A run that died before its first step has a late one. Run ids sort by time.
+        later = f"{_SELECT} WHERE writes.seq = ({_LATEST_MADE}) AND writes.run > ?"
+        statements.append(Statement(later, (write.fingerprint, write.run)))
     return statements
 
 
