@@ -40,6 +40,7 @@ class UserMessage(Record, frozen=True, tag="user"):
     text: str
     from_runtime: bool = False  # a reminder, feedback or summary: not the user's own words
     introduces: dict[str, str] = {}  # the skills whose definitions it holds, with their versions
+    instructs: bool = False  # the application's `instructions` for one request
 
 
 class Reply(Record, frozen=True, tag="assistant"):

@@ -58,6 +58,19 @@ class RunSpec(Record, frozen=True):
     brings_history: bool = False  # `history` is all of it, though the run has a session
     message_id: str = ""  # where several runs serve one message of the user, the same in all of them
     served: bool = False  # a server began it, so any server goes on with it once its questions are answered
+    instructions: str = ""  # from the application, for the model
+    context: JsonObject = {}  # from the application, for skills: their `ctx.values`
+
+    @property
+    def caller(self) -> JsonObject:
+        """What an expression reads as `ctx`."""
+        return {
+            "request_id": self.id,
+            "user_id": self.user,
+            "session_id": self.session,
+            "grants": list(self.grants),
+            "values": self.context,
+        }
 
     @property
     def takes_turns(self) -> bool:
@@ -174,6 +187,8 @@ class Run(RunSummary, frozen=True, kw_only=True):
     pending: list[Pending]
     hand: Hand | None
     grants: list[str]
+    instructions: str = ""
+    context: JsonObject = {}
     notes: list[Remark]
     warnings: list[str]
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files

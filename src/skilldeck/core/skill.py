@@ -127,6 +127,7 @@ class Context(Record, frozen=True):
     grants: frozenset[str] = frozenset()
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
+    values: Mapping[str, Any] = {}  # the `context` that the application gave with the request
     _on_progress: Callable[[str, float | None], None] | None = None
 
     def progress(self, text: str = "", fraction: float | None = None) -> None:

@@ -14,7 +14,7 @@ from skilldeck.engine.scope import Scope
 
 async def run(host: Host, spec: RunSpec, kinds: Kinds) -> Ending:
     """Raises `Paused` when a person is needed."""
-    scope = Scope(host, spec.limits, kinds, spec.reminder)
+    scope = Scope(host, spec.limits, kinds, spec.reminder, caller=spec.caller)
     if spec.kind == "ask":
         return await _ask(scope, spec)
     if spec.kind == "reply":  # its hand and its reply are in the journal from the start

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
+from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Enclosing, Host, Paused
 from skilldeck.core.kind import Kinds
 from skilldeck.core.settings import Limits
@@ -23,6 +24,7 @@ class Scope:
     kinds: Kinds
     reminder: str = ""
     within: tuple[Enclosing, ...] = ()  # the presets and workflows that this is inside, the outermost first
+    caller: JsonObject = field(default_factory=dict)  # what an expression reads as `ctx`
 
 
 async def side_by_side(work: Sequence[Awaitable[T]]) -> list[T]:

@@ -279,6 +279,9 @@ def _refuse_if_broken(skill: Skill, catalog: Catalog) -> None:
 
 
 def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
-    """The user's words, and the results so far. An error does not count: it may quote the invented value."""
+    """The user's words, and the instructions and results so far. No error counts: it may quote the invented value."""
     said = [message.text for message in messages if isinstance(message, UserMessage) and not message.from_runtime]
-    return said, [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
+    instructions = [message.text for message in messages if isinstance(message, UserMessage) and message.instructs]
+    return said, instructions + [
+        message.content for message in messages if isinstance(message, ToolResult) and message.ok
+    ]

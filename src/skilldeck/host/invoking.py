@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
@@ -205,7 +206,8 @@ class Calls:
 
     def _context(self, idempotency_key: str) -> Context:
         spec = self._spec
-        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), idempotency_key)
+        values = deepcopy(spec.context) if spec.context else {}  # one skill's changes must not reach the next
+        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), idempotency_key, values=values)
 
     def _note_waits(self, key: str, notes: Sequence[str]) -> None:
         """For a step that has no outcome to carry them."""

@@ -30,7 +30,7 @@ from skilldeck.core.effects import (
     retries_within,
 )
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.messages import Reply, ToolResult
+from skilldeck.core.messages import Message, Reply, ToolResult
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Event
 from skilldeck.core.selection import Hand
@@ -40,6 +40,7 @@ from skilldeck.execution.apparent import apparent_values
 from skilldeck.execution.prepare import CallSetting
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.history import History
+from skilldeck.host.instructing import with_instructions
 from skilldeck.host.ports import Ports
 from skilldeck.host.results import run_own_skill, shorten
 from skilldeck.store.journal import Journal
@@ -101,7 +102,7 @@ class LocalHost:
             case AskModel():
                 return await self._ask_model(key, effect)
             case Prepare():
-                return await self._ports.consult(partial(self._prepare, effect))
+                return await self._ports.consult(partial(self._prepare, key, effect))
             case Approve():
                 return await self._calls.approve(key, effect)
             case Authorise():
@@ -135,7 +136,7 @@ class LocalHost:
         refusal = await self._calls.rejoin(key, effect.within) if effect.within else None
         if refusal:
             return Reply(failure=refusal)
-        request = await self._ports.consult(partial(self._model_request, effect))
+        request = await self._ports.consult(partial(self._model_request, key, effect))
         listeners: dict[str, Callable[[str], None]] = {}
         emit = self._emit
         if emit and keys.is_own_turn(key):
@@ -149,8 +150,13 @@ class LocalHost:
             self._journal.keep_secrets(await self._ports.consult(partial(self._secrets_in, reply.text, effect.hand)))
         return reply
 
-    def _model_request(self, effect: AskModel) -> ModelRequest:
-        messages = self._history.messages(effect.conversation)
+    def _messages(self, conversation: Conversation, *, is_own: bool) -> tuple[Message, ...]:
+        """As the model is given them. The request's instructions are not for the models that its skills ask."""
+        instructions = self._spec.instructions if is_own else ""
+        return with_instructions(self._history.messages(conversation), instructions, len(conversation.messages))
+
+    def _model_request(self, key: str, effect: AskModel) -> ModelRequest:
+        messages = self._messages(effect.conversation, is_own=keys.is_own_turn(key))
         if effect.hand is None:
             return ModelRequest("", messages, answer_schema=effect.answer_schema)
         shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
@@ -167,12 +173,13 @@ class LocalHost:
             return []
         return [value for value in apparent_values(broken_call) if value not in named]
 
-    def _prepare(self, request: Prepare) -> Prepared:
+    def _prepare(self, key: str, request: Prepare) -> Prepared:
         ports, spec = self._ports, self._spec
+        is_own = keys.is_own_call(keys.parent(key))
         caller = CallSetting(
             spec,
             ports.catalogs.current(),
-            self._history.messages(request.conversation) if request.conversation else (),
+            self._messages(request.conversation, is_own=is_own) if request.conversation else (),
             lambda hand: ports.offers.shelf(spec.grants, spec.model, hand.only, hand.tags).usable,
         )
         return ports.preparer.prepare(request, caller)

@@ -1,7 +1,8 @@
 """A run as its model may see it, which is also all that a browser or a caller who is no administrator may see.
 
 Left out are tracebacks, a provider's errors, this machine's files, notes for the record such as an approver's reason,
-fields outside `model_fields`, and whatever passes between the steps of a workflow or preset.
+the application's `instructions` and `context`, fields outside `model_fields`, and whatever passes between the steps of
+a workflow or preset.
 """
 
 from typing import Any
@@ -43,6 +44,8 @@ def public_run(run: Run) -> Run:
         calls=[public_call(call) for call in run.calls],
         turns=[_public_turn(turn) for turn in run.turns],
         hand=_public_hand(run.hand) if run.hand else None,
+        instructions="",
+        context={},
         notes=[],
         warnings=_public_warnings(run),
         private_warnings=(),

@@ -3,15 +3,17 @@
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import msgspec
 from msgspec.structs import replace
 
 from skilldeck.core import limits
+from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model
+from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import count_tokens, suggest
@@ -27,11 +29,17 @@ class RunOptions(TypedDict, total=False):
     grants: Iterable[str]
     model: str | Model | None
     limits: Mapping[str, float]  # any of the `[limits]` settings, for this run
+    context: Mapping[str, Any] | None  # plain data that skills read as `ctx.values`, and no model sees
 
 
 class AskOptions(RunOptions, total=False):
     skills: Iterable[str] | None  # deal only from these
     tags: Iterable[str]  # deal only from skills with one of these
+    instructions: str | None  # for the model, in this request only
+
+
+def as_ask_options(options: RunOptions, **more: Unpack[AskOptions]) -> AskOptions:
+    return cast(AskOptions, {**options, **more})
 
 
 def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool = True) -> RunSpec:
@@ -44,7 +52,9 @@ def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool 
         catalog = ports.catalogs.current()
         for skill_id in only:
             catalog.choose(skill_id)
-    spec = _spec(ports, "ask", request, options, only=only, tags=names(options.get("tags", ()), "tags"))
+    tags = names(options.get("tags", ()), "tags")
+    instructions = _instructions(options.get("instructions"))
+    spec = _spec(ports, "ask", request, options, only=only, tags=tags, instructions=instructions)
     room = ports.models.room(options.get("model") or spec.model) if own_loop else None
     return spec if room is None else replace(spec, limits=_within(spec.limits, room))
 
@@ -172,8 +182,36 @@ def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: Run
         grants=names(options.get("grants", ()), "grants"),
         model=model_name(ports, options.get("model")),
         reminder=DEFAULT_REMINDER if settings.reminder is True else settings.reminder or "",
+        context=_context(options.get("context")),
         **rest,
     )
+
+
+def _instructions(given: str | None) -> str:
+    if given is None:
+        return ""
+    size = len(string(given, "instructions").encode())
+    if size > limits.INSTRUCTION_BYTES:
+        cause = f"`instructions` may hold {limits.INSTRUCTION_BYTES:,} bytes of text, and these have {size:,}."
+        raise SkilldeckError(cause, "Put what is the same for every request in the system prompt.")
+    return given.strip()
+
+
+def _context(given: Mapping[str, Any] | None) -> JsonObject:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise SkilldeckError(f"`context` must be a dict, not {type(given).__name__}.", 'Write context={"name": value}.')
+    try:
+        plain: JsonObject = to_plain(given)
+    except ValueError as error:
+        mend = "It is stored with the run. Give objects, such as a connection, to `deck.provide`."
+        raise SkilldeckError(f"`context` must be plain data. {error}", mend) from error
+    size = len(to_json(plain).encode())
+    if size > limits.CONTEXT_BYTES:
+        cause = f"`context` may hold {limits.CONTEXT_BYTES:,} bytes as JSON, and this has {size:,}."
+        raise SkilldeckError(cause, "Pass ids, and let the skills look up the rest.")
+    return plain
 
 
 def _latest(seen: Sequence[Message], room: int) -> tuple[Message, ...]:

@@ -74,6 +74,8 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
         pending=_pending(questions, mask),
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
+        instructions=mask(run.spec.instructions),
+        context=mask(run.spec.context),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
         warnings=list(dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors, *lost])),
         private_warnings=(*(text for result in warned for text in result.private_warnings), *for_authors),

@@ -111,9 +111,9 @@ class _Fitting:
 
 
 def _instructs(message: Message) -> bool:
-    """A guide, or the definitions of skills that are still in the hand."""
+    """A guide, the request's instructions, or the definitions of skills that are still in the hand."""
     if isinstance(message, UserMessage):
-        return bool(message.introduces)
+        return message.instructs or bool(message.introduces)
     return isinstance(message, ToolResult) and message.lasting
 
 

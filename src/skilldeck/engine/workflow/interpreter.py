@@ -22,7 +22,7 @@ from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
 from skilldeck.engine.workflow.expressions import as_text, expression, fill
 from skilldeck.engine.workflow.model_steps import answer_prompt, pursue_goal
 from skilldeck.engine.workflow.piping import declared_in, is_empty, piped
-from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, variables_set_by
+from skilldeck.engine.workflow.plan import CALLER, ERROR, INPUT, Branch, Plan, PlanStep, variables_set_by
 
 MOST_ITEMS = 100_000
 _SPELLINGS = {None: ("null", "~"), True: ("true", "yes"), False: ("false", "no")}
@@ -55,6 +55,8 @@ class _Interpreter:
     async def run(self, plan: Plan, arguments: JsonObject) -> Any:
         given = dict.fromkeys(self._skill.input_schema["properties"]) | arguments
         variables = {INPUT: given} | given
+        if CALLER not in self._skill.input_schema["properties"]:  # an undeclared argument must not pass for the caller
+            variables[CALLER] = self._scope.caller
         last = await self._sequence(plan.steps, keys.workflow_steps(self._key), variables, arguments)
         await self._pace.rest_if_due()
         with self._evaluating("output"):

@@ -11,6 +11,7 @@ from skilldeck.core.stored import Stored
 Action = Literal["skill", "value", "prompt", "goal", "steps", "route", "parallel", "for_each"]
 
 INPUT = "input"  # the variable that holds all of a workflow's arguments
+CALLER = "ctx"  # the variable that says who is calling, unless the workflow has its own of that name
 ERROR = "error"  # the variable that `on_error` reads
 
 

@@ -14,7 +14,7 @@ from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
 from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
-from skilldeck.engine.workflow.plan import ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
+from skilldeck.engine.workflow.plan import CALLER, ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
 from skilldeck.kinds.workflow import body
 from skilldeck.kinds.workflow.written import ACTIONS, ON_EMPTY, WrittenStep, WrittenSteps
 from skilldeck.schema.normalise import normalise
@@ -38,7 +38,7 @@ def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda
         raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
     skill = build_skill(document, workflow, kind=body.NAME)
     reader = _StepReader(document, warn)
-    known = {INPUT, *skill.input_schema["properties"]}
+    known = {INPUT, CALLER, *skill.input_schema["properties"]}
     steps = reader.sequence(workflow.steps, "steps", known)
     reader.check_value(workflow.output, "output", known)
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, Reply, UserMessage
-from skilldeck.host.specs import AskOptions, ask_spec
+from skilldeck.host.specs import as_ask_options, ask_spec
 from skilldeck.serve.api.chat_answer import ChatAnswer
 from skilldeck.serve.api.routing import Caller, Routes, TheService
 from skilldeck.serve.api.runs import IdempotencyKey, event_stream, options_for
@@ -80,7 +80,7 @@ async def chat(
     said, history = _conversation(body)
     options = options_for(service, token, body.model if body.model in service.models else None)
     only = () if body.tool_choice == "none" else None
-    spec = ask_spec(service.ports, said, AskOptions(**options, skills=only, tags=()))
+    spec = ask_spec(service.ports, said, as_ask_options(options, skills=only))
     run_id, live = await service.chats.serve(spec, history, _sender(http, token, body), idempotency_key)
     answer = ChatAnswer(service, token, run_id, spec.model)
     service.supervisor.meanwhile(f"Watching the client of run {run_id}", answer.watch(http))

@@ -11,7 +11,7 @@ from starlette.responses import StreamingResponse
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Conflict
 from skilldeck.core.run import Run, RunSpec, RunSummary, Status
-from skilldeck.host.specs import RunOptions, ask_spec, call_spec
+from skilldeck.host.specs import RunOptions, as_ask_options, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
@@ -70,7 +70,7 @@ async def ask(
     def checked() -> RunSpec:
         if body.skills:
             service.skills_for(token).require(*body.skills)
-        return ask_spec(service.ports, body.request, {**options, "skills": body.skills, "tags": body.tags})
+        return ask_spec(service.ports, body.request, as_ask_options(options, skills=body.skills, tags=body.tags))
 
     spec = await service.store.run(checked)
     return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))

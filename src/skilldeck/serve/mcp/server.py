@@ -23,7 +23,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
 from skilldeck.execution.prepare import authorise
 from skilldeck.execution.runtime_skills import CALL, FIND
-from skilldeck.host.specs import AskOptions, reply_spec
+from skilldeck.host.specs import as_ask_options, reply_spec
 from skilldeck.models.names import skill_ids
 from skilldeck.registry.shelf import CallerShelf
 from skilldeck.serve.attendance import Attendance
@@ -111,7 +111,7 @@ class DeckServer(Server[None]):
     ) -> Run:
         """Run it as the reply of a model that was offered no skill, and at most the find-and-call pair."""
         supervisor = self._serving.supervisor
-        options = AskOptions(**self._serving.options_for(caller), skills=None, tags=())
+        options = as_ask_options(self._serving.options_for(caller))
         spec = reply_spec(self._ports, clip(name.strip(), 200) or "…", options)
         hand = Hand(more=may_search, only=caller.only, tags=caller.tags)
         reply = Reply(calls=(ToolCall("mcp", name, to_json(arguments)),))
