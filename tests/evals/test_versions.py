@@ -1,4 +1,4 @@
-"""The version that runs follows the model."""
+"""An eval changes nothing, and a person can then choose a wording for each model."""
 
 import asyncio
 
@@ -10,6 +10,7 @@ from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.skill import Definition
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality import evals
+from skilldeck.registry.choices import apply_choices, plan_choices
 from skilldeck.sources import read_source
 from skilldeck.testing import ScriptedModel, call
 
@@ -31,9 +32,9 @@ def deck(make_deck):
 
 @pytest.fixture
 def release(deck, tmp_path):
-    def add(description, more="", review=False):
+    def add(description, more="", review=False, sky="sunny"):
         files = {
-            "weather.py": "def weather():\n    return 'sunny'\n",
+            "weather.py": f"def weather():\n    {description!r}\n    return {sky!r}\n",
             "weather.yaml": f"skill: {{id: weather, description: {description!r}, entry: 'weather.py:weather'{more}}}",
         }
         [read] = read_source(write(tmp_path, files) / "weather.yaml").definitions
@@ -55,7 +56,57 @@ def verdicts(report):
     return {verdict.skill: verdict.passed for verdict in report.verdicts}
 
 
-def test_the_newest_version_that_passed_on_a_model_runs_there(either_database, deck, release):
+def choose(deck, **options):
+    catalog = runtime_of(deck).catalogs.current()
+    choices = plan_choices(catalog, **options)
+    apply_choices(catalog, choices)
+    return [(each.change, each.version, each.reason) for each in choices]
+
+
+def test_an_eval_leaves_the_deck_as_it_was(deck, release):
+    release(GOOD)
+    evaluate(deck, CASES)
+    failed = release(VAGUE)
+    revision = runtime_of(deck).registry.skills_revision()
+    assert verdicts(evaluate(deck, CASES)) == {"weather": False}
+    assert (dealt(deck).version, runtime_of(deck).registry.skills_revision()) == (failed, revision)
+
+
+@pytest.mark.parametrize(
+    ("change", "differing"),
+    [
+        ({"sky": "fixed"}, "code"),
+        ({"more": ", retries: 0"}, "rules"),
+        ({"more": ", output_schema: {type: string}"}, "schema"),
+    ],
+)
+def test_only_wording_is_swapped(deck, release, change, differing):
+    release(GOOD)
+    evaluate(deck, CASES)
+    release(VAGUE, **change)
+    evaluate(deck, CASES)
+    assert choose(deck) == [("keep", "1.0.1", f"1.0.1 failed; 1.0.0 passed, but differs in its {differing}")]
+    assert dealt(deck).version == "1.0.1"
+
+
+def test_a_choice_ends_when_it_is_cleared_or_another_version_is_active(deck, release):
+    good = release(GOOD)
+    evaluate(deck, CASES)
+    vague = release(VAGUE)
+    evaluate(deck, CASES)
+    assert (choose(deck)[0][0], dealt(deck).version) == ("swap", good)
+    assert (choose(deck, clear=True)[0][0], dealt(deck).version) == ("restore", vague)
+    choose(deck)
+    assert release(VAGUE, sky="fixed") == dealt(deck).version
+
+
+def test_the_models_of_a_manifest_never_bring_back_older_code(deck, release):
+    release(GOOD)
+    assert release(GOOD, ", models: ['lar*']", sky="fixed") == dealt(deck).version
+    assert "no version that does has the same code" in dealt(deck).why
+
+
+def test_the_newest_wording_that_passed_on_a_model_can_be_chosen_for_it(either_database, deck, release):
     for description in (GOOD, BETTER):
         passed = release(description)
         evaluate(deck, CASES)
@@ -63,10 +114,11 @@ def test_the_newest_version_that_passed_on_a_model_runs_there(either_database, d
     failed = release(VAGUE)
     assert dealt(deck).version == failed
     evaluate(deck, CASES, models=("small", "large"))
+    choose(deck)
 
     run = deck.ask("Weather?")
     assert (run.calls[0].version, run.calls[0].result) == (passed, "sunny")
-    assert f"version {failed} failed its evals on small, so {passed} runs" in deck.trace(run.id).hand.skills[0].why
+    assert f"the wording of {passed} was chosen for small" in deck.trace(run.id).hand.skills[0].why
     assert dealt(deck, "large").version == deck.get("weather").version == failed
     table = evals.accuracy_history(runtime_of(deck).registry, skill="weather")
     assert [(row.version, row.model, row.passed.count, row.verdict) for row in table][-3:] == [
@@ -81,8 +133,10 @@ def test_a_version_that_failed_is_measured_again_and_can_return(deck, release):
     evaluate(deck, CASES)
     failed = release(VAGUE)
     evaluate(deck, CASES)
+    choose(deck)
     runtime_of(deck).models.adopt(always(lambda r: call("weather", {}) if len(r.messages) == 1 else "Fine.", "small"))
-    assert evaluate(deck, CASES).results[0].skills[0].version == dealt(deck).version == failed
+    assert evaluate(deck, CASES).results[0].skills[0].version == failed
+    assert (choose(deck), dealt(deck).version) == ([("restore", failed, f"{failed} passes now")], failed)
 
 
 def test_a_rolled_back_version_never_stands_in(deck, release):
@@ -91,8 +145,7 @@ def test_a_rolled_back_version_never_stands_in(deck, release):
     evaluate(deck, CASES)
     deck.rollback("weather")
     evaluate(deck, CASES)
-    assert dealt(deck).version == vague
-    assert "no other version can stand in" in dealt(deck).why
+    assert (choose(deck)[0][:2], dealt(deck).version) == (("keep", vague), vague)
 
 
 def test_a_manifest_says_which_models_a_version_suits(deck, release):
@@ -108,10 +161,11 @@ def test_a_bad_system_prompt_takes_the_blame_and_falls_back(deck, release, promp
     assert verdicts(evaluate(deck, CASES)) == {"system_prompt": True, "weather": True}
     bad = prompt("Never call anything.")
     assert verdicts(evaluate(deck, CASES)) == {"system_prompt": False, "weather": None}
+    choose(deck)
     run = deck.ask("Weather?")
     assert (run.hand.prompt_version, len(run.calls)) == (good, 1)
     assert deck.ask("Weather?", model="large").hand.prompt_version == bad
-    assert f"version {bad} failed its evals on small, so {good} runs" in str(deck.trace(run.id).to_dict())
+    assert f"the wording of {good} was chosen for small" in str(deck.trace(run.id).to_dict())
 
 
 def test_a_system_prompt_from_the_settings_is_judged_and_falls_back(make_deck, release):
@@ -119,6 +173,7 @@ def test_a_system_prompt_from_the_settings_is_judged_and_falls_back(make_deck, r
     model = always(needs_clear_words, "small")
     good, bad = (make_deck(model, system_prompt=text) for text in ("Be brief.", "Never call anything."))
     assert [verdicts(evaluate(deck, CASES))["system_prompt"] for deck in (good, bad)] == [True, False]
+    choose(bad)
     assert bad.ask("Weather?").hand.prompt_version == "1.0.0"
     assert verdicts(evaluate(bad, CASES, versions={"system_prompt": "1.0.0"})) == {"system_prompt": True}
 

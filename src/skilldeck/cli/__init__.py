@@ -47,6 +47,7 @@ COMMANDS = {
         ("eval", "evals", "Measure how well models call the skills."),
         ("mark", "cases", "Mark a run good or bad, or correct it."),
         ("cases", "cases", "Draft, confirm and list eval cases."),
+        ("choose", "choose", "Offer a model the wording that passed its evals."),
         ("tune", "tune", "Have a model propose a better description."),
         ("examples", "search", "Have a model write example requests for search."),
         ("stats", "stats", "Show calls, failures and latency by skill."),

@@ -149,7 +149,7 @@ def _show_verdicts(verdicts: Sequence[Verdict]) -> None:
         if verdict.passed is False:
             say(
                 (f"{verdict.skill} {verdict.version} failed on {verdict.model}", "yellow"),
-                f": {verdict.reason}. The newest version that passed there, if any, runs in its place.",
+                f": {verdict.reason}. Nothing was changed: `skilldeck choose` shows what could take its place.",
             )
     unjudged = [verdict for verdict in verdicts if verdict.passed is None]
     if unjudged:

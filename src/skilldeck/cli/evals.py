@@ -91,7 +91,7 @@ class _Round:
     show_default=True,
     help="For a version.",
 )
-@click.option("--verdicts/--no-verdicts", default=True, help="Record which versions passed, and so which run.")
+@click.option("--verdicts/--no-verdicts", default=True, help="Record which versions passed, for `choose`.")
 @click.option("--gate", is_flag=True, help="Activate the versions named, or awaiting review, if they pass.")
 @click.option("--every", metavar="INTERVAL", callback=_interval, help="Repeat, as in 30m, 6h or 1d.")
 @click.option("--rounds", type=click.IntRange(1), help="With --every, stop after so many.")
@@ -180,7 +180,7 @@ def _cases(cli: Cli, request: _Request) -> list[Case]:
 def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case], baseline: Report | None) -> _Round:
     if request.junit:
         request.junit.parent.mkdir(parents=True, exist_ok=True)
-    evaluation = evals.Evaluation(cli.runtime.ports, cases, options, actor=cli.actor)
+    evaluation = evals.Evaluation(cli.runtime.ports, cases, options)
     try:
         report = run_sync(cli.deck, evaluation.run())
     except KeyboardInterrupt:

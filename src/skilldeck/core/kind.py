@@ -136,6 +136,10 @@ class Kind(Generic[Body]):
         """A server that always lists all of its skills, so that one which it leaves out is gone."""
         return None
 
+    def behaviour(self, skill: Skill, stored_file: Callable[[str], bytes]) -> object:
+        """Equal for two versions that do the same when they are called, however they are worded."""
+        return skill.body, skill.files
+
     def breaks_callers(self, old: Skill, new: Skill) -> bool:
         """Asked of two versions whose bodies differ. Their schemas are compared apart."""
         return False

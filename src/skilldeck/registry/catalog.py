@@ -52,7 +52,7 @@ class Catalog:
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
         self.find = lru_cache(_CACHED_SKILLS)(self._find)
         self._stored = lru_cache(_CACHED_SKILLS)(self._get)
-        self._verdicts = lru_cache(64)(registry.verdicts)
+        self._choices = lru_cache(64)(registry.choices)
 
     @cached_property
     def tags(self) -> frozenset[str]:
@@ -149,23 +149,33 @@ class Catalog:
         return active, ""
 
     def _choose(self, skill_id: str, model: str = "") -> Choice:
-        """The active version, unless it failed its evals on this model or does not suit it. Raises `NotFound`."""
+        """The active version, or another wording of it that was chosen or written for this model. Raises `NotFound`."""
         version, note = self._current(skill_id)
         current = self.version(skill_id, version)
         if not model or skill_id in self.bindings.drafts:
             return Choice(current, note)
-        verdicts = self._verdicts(model)
-        failed = verdicts.get((skill_id, version)) is False
-        if not failed and _suits(current, model):
+        chosen = self._choices(model).get((skill_id, version))
+        if not chosen and _suits(current, model):
             return Choice(current, note)
-        trouble = f"version {version} " + (f"failed its evals on {model}" if failed else f"does not suit {model}")
-        for entry in reversed(self.registry.history(skill_id)):
-            passed = verdicts.get((skill_id, entry.version), not failed)
-            if entry.state == "released" and passed:
-                other = self.version(skill_id, entry.version)
-                if _suits(other, model) and not self.missing_binding(other):
-                    return Choice(other, f"{trouble}, so {entry.version} runs")
-        return Choice(current, f"{trouble}, and no other version can stand in")
+        released = [entry.version for entry in self.registry.history(skill_id) if entry.state == "released"]
+        if chosen and chosen in released and self.can_stand_in(skill_id, chosen, version, model):
+            return Choice(self.version(skill_id, chosen), f"the wording of {chosen} was chosen for {model}")
+        if _suits(current, model):
+            return Choice(current, note)
+        trouble = f"version {version} does not suit {model}"
+        for other in reversed(released):
+            if self.can_stand_in(skill_id, other, version, model):
+                return Choice(self.version(skill_id, other), f"{trouble}, so {other} runs")
+        return Choice(current, f"{trouble}, and no version that does has the same code, schema and rules")
+
+    def can_stand_in(self, skill_id: str, version: str, active: str, model: str) -> bool:
+        """Whether the version suits the model, can run here, and differs from the active one in wording alone."""
+        from skilldeck.registry.wording import beyond_wording
+
+        other = self._stored(skill_id, version)
+        if not _suits(other, model) or self.missing_binding(other):
+            return False
+        return not beyond_wording(other, self._stored(skill_id, active), self.registry.file)
 
 
 class Catalogs:

@@ -116,13 +116,6 @@ class Changes:
             self._audit("remove", skill)
         return skill
 
-    def record_verdict(self, skill_id: str, version: str, model: str, *, passed: bool) -> None:
-        """Note whether a version passed its evals on a model, which decides the version that runs there."""
-        with self._transaction():
-            self._tables.set_verdict(model, skill_id, version, passed)
-            self._next_revision()
-            audit(self._database, self._actor, "passed" if passed else "failed", skill_id, f"{version} on {model}")
-
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         with self._database.transaction(exclusive=True):

@@ -93,6 +93,10 @@ class Registry:
         """Whether each evaluated (skill, version) passed on this model."""
         return self.tables.verdicts(model)
 
+    def choices(self, model: str) -> dict[tuple[str, str], str]:
+        """The version whose wording was chosen for this model, by the skill and its active version."""
+        return self.tables.choices(model)
+
     def skills_revision(self) -> int:
         return self._revisions.current().skills
 

@@ -141,7 +141,7 @@ class RegistryTables:
             sql = "INSERT INTO blobs (digest, content) VALUES (?, ?) ON CONFLICT DO NOTHING"
             self._database.execute_many(sql, contents.items())
 
-    # Verdicts of evals, and hints for search.
+    # Verdicts of evals, the versions chosen for models, and hints for search.
 
     def verdicts(self, model: str) -> dict[tuple[str, str], bool]:
         rows = self._database.query("SELECT skill, version, passed FROM verdicts WHERE model = ?", (model,))
@@ -153,6 +153,20 @@ class RegistryTables:
             " ON CONFLICT (model, skill, version) DO UPDATE SET passed = excluded.passed",
             (model, skill_id, version, int(passed)),
         )
+
+    def models_measured(self) -> list[str]:
+        return [model for (model,) in self._database.query("SELECT DISTINCT model FROM verdicts ORDER BY model")]
+
+    def choices(self, model: str) -> dict[tuple[str, str], str]:
+        rows = self._database.query("SELECT skill, active, chosen FROM choices WHERE model = ?", (model,))
+        return {(skill, active): chosen for skill, active, chosen in rows}
+
+    def set_choice(self, model: str, skill_id: str, active: str, chosen: str) -> None:
+        key = (model, skill_id, active)
+        self._database.execute("DELETE FROM choices WHERE model = ? AND skill = ? AND active = ?", key)
+        if chosen != active:
+            sql = "INSERT INTO choices (model, skill, active, chosen) VALUES (?, ?, ?, ?)"
+            self._database.execute(sql, (*key, chosen))
 
     def hints_since(self, cursor: int) -> Iterator[tuple[int, str, str, str]]:
         sql = "SELECT seq, skill, source, request FROM hints WHERE seq > ? ORDER BY seq LIMIT ?"

@@ -1,6 +1,6 @@
 """The kind `function`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from skilldeck.core.document import SourceDocument
@@ -89,6 +89,11 @@ class FunctionKind(Kind[FunctionBody]):
         from skilldeck.sources.code import source_digest
 
         return "" if source_digest(body.entry) in (None, body.source) else body.entry
+
+    def behaviour(self, skill: Skill, stored_file: Callable[[str], bytes]) -> object:
+        from skilldeck.kinds.function.unworded import unworded
+
+        return skill.body, {name: unworded(name, stored_file(content)) for name, content in skill.files.items()}
 
     def facts(self, skill: Skill) -> Mapping[str, str]:
         return {"entry": self.body(skill).entry}

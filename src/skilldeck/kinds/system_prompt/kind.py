@@ -1,5 +1,7 @@
 """The kind `system_prompt`."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from skilldeck.core.data import Record
@@ -38,6 +40,9 @@ class SystemPromptKind(Kind[SystemPromptBody]):
     body_type = SystemPromptBody
     reader = SystemPromptReader()
     can_be_called = False
+
+    def behaviour(self, skill: Skill, stored_file: Callable[[str], bytes]) -> object:
+        return None  # it is all wording
 
     def text(self, skill: Skill) -> str:
         return self.body(skill).text

@@ -38,7 +38,7 @@ async def gate(
 ) -> list[Gated]:
     """Run the cases with these versions in place, and activate each that passes on every model."""
     options = replace(options or EvalOptions(), versions=dict(versions), verdicts=True)
-    report = await Evaluation(ports, cases, options, actor=actor).run()
+    report = await Evaluation(ports, cases, options).run()
     return admit(ports.catalogs.registry, versions, report, actor=actor)
 
 

@@ -96,7 +96,7 @@ class _Supposed(Registry):
         skill = self._skills.get(skill_id)
         return skill if skill and version in (None, skill.version) else super().get(skill_id, version)
 
-    def verdicts(self, model: str) -> dict[tuple[str, str], bool]:
+    def choices(self, model: str) -> dict[tuple[str, str], str]:
         """None, or a version that once failed could never be measured again."""
         return {}
 

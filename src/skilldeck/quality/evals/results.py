@@ -32,7 +32,7 @@ class Accuracy(View, frozen=True, kw_only=True):
     prompt_version: str
     model: str
     passed: Rate
-    verdict: bool | None  # the one in force for this version on this model
+    verdict: bool | None  # the latest for this version on this model
     eval: str
     finished: float
 

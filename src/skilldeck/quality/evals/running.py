@@ -26,7 +26,6 @@ from skilldeck.quality.evals.results import EvalPlan, get_eval, stored_trials
 from skilldeck.quality.evals.trial import Trial, run_trial
 from skilldeck.quality.evals.verdicts import judge
 from skilldeck.registry.catalog import Catalogs
-from skilldeck.registry.changes import Changes
 from skilldeck.store.database import Database
 from skilldeck.store.evals import Evals, StoredScore
 
@@ -41,7 +40,7 @@ class EvalOptions(Record, frozen=True, forbid_unknown_fields=True):
     grants: tuple[str, ...] = ()  # added to each case's own
     shuffles: Annotated[int, Meta(ge=0, le=100)] = 0  # more runs of each case, with the hand in another order
     pass_mark: Annotated[float, Meta(ge=0, le=1)] = 0.8
-    verdicts: bool = True  # record which versions passed, which decides those that run
+    verdicts: bool = True  # record which versions passed, for `skilldeck choose`
     resume: bool = True
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1  # cases at once
 
@@ -63,14 +62,12 @@ def stored_cases(database: Database, *, drafts: bool = False) -> list[Case]:
 class Evaluation:
     """Making one checks the options and claims an `id`. Then await `run`, whose cancellation loses nothing."""
 
-    def __init__(
-        self, ports: Ports, cases: Sequence[Case], options: EvalOptions | None = None, *, actor: str = ""
-    ) -> None:
+    def __init__(self, ports: Ports, cases: Sequence[Case], options: EvalOptions | None = None) -> None:
         options = options or EvalOptions()
         if not cases:
             mend = f"Write some in {CASES_FOLDER}/cases.yaml, or make one of a run with `skilldeck mark`."
             raise SkilldeckError("There are no cases to run.", mend)
-        self._ports, self._options, self._actor = ports, options, actor
+        self._ports, self._options = ports, options
         self._registry, self._bindings = ports.catalogs.registry, ports.catalogs.bindings
         self._database = ports.store.database
         self._evals = Evals(self._database)
@@ -116,7 +113,6 @@ class Evaluation:
 
     def _finish(self, reports: Sequence[ModelReport]) -> None:
         options = self._options
-        changes = Changes(self._registry, self._actor)
         verdicts: list[Verdict] = []
         with self._database.transaction(exclusive=True):
             # What is measured beside a draft says nothing sure about the deck without it.
@@ -126,10 +122,8 @@ class Evaluation:
                     if options.versions and verdict.skill not in options.versions:
                         continue
                     verdicts.append(verdict)
-                    if verdict.passed not in (None, earlier.get((verdict.skill, verdict.version))):
-                        changes.record_verdict(
-                            verdict.skill, verdict.version, report.model, passed=bool(verdict.passed)
-                        )
+                    if verdict.passed is not None:
+                        self._registry.tables.set_verdict(report.model, verdict.skill, verdict.version, verdict.passed)
             scores = [score for report in reports for score in _stored_scores(self.id, report)]
             self._evals.finish(self.id, to_json(replace(self._plan, verdicts=tuple(verdicts))), scores)
 

@@ -1,4 +1,4 @@
-"""Whether each version passed on a model, which decides the version that runs there."""
+"""Whether each version passed on a model. That changes nothing until a person chooses by it."""
 
 from collections.abc import Mapping
 

@@ -30,7 +30,7 @@ class Review(Body, frozen=True, kw_only=True):
 
 
 class EvalRequest(Body, frozen=True, kw_only=True):
-    """`versions`, by skill id, are measured in place of the active ones. `verdicts` decide which versions run."""
+    """`versions`, by skill id, are measured in place of the active ones. `verdicts` are kept for `/choices`."""
 
     models: list[Name] = []
     versions: dict[str, Name] = {}
@@ -82,7 +82,7 @@ async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> R
     models = tuple(map(service.model, body.models or service.models[:1]))
     options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
     cases = await run_in_threadpool(evals.usual_cases, service.ports.catalogs, service.project.root)
-    evaluation = await run_in_threadpool(evals.Evaluation, service.ports, cases, options, actor=token.user)
+    evaluation = await run_in_threadpool(evals.Evaluation, service.ports, cases, options)
     service.supervisor.meanwhile(f"Eval {evaluation.id}", on_a_side_loop(evaluation.run()))
     return await run_in_threadpool(evals.get_eval, service.store.database, evaluation.id)
 
