@@ -54,6 +54,8 @@ def open_deck(home: str | None, context: click.Context) -> Iterator[Deck]:
 def _only_reads(name: str, context: click.Context) -> bool:
     if name == "cases":
         return context.params["action"] in ("list", "show", "export")
+    if name == "choose":
+        return not context.params["apply"]
     if name == "token":
         return context.info_name == "list"
     return name in _ONLY_READ or any(context.params[option] for option in _READING_OPTIONS.get(name, ()))
