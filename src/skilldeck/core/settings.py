@@ -36,11 +36,12 @@ class Withdrawal(Table, frozen=True):
 
 
 class DependencySource(Table, frozen=True):
-    """Where a named dependency comes from: exactly one of the three."""
+    """Where a named dependency comes from: exactly one of `value`, `env` and `factory`."""
 
     value: Any = None
     env: str | None = None
     factory: str | None = None  # "file.py:name" or "package.module:name"
+    once: bool = False  # the factory makes one value for the process, which is cleaned up when the deck closes
 
 
 class LintOptions(Table, frozen=True):

@@ -52,6 +52,13 @@ def _context_for_job() -> contextvars.Context:
     return context
 
 
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
 class Bridge:
     def __init__(self) -> None:
         self._lock = threading.Lock()

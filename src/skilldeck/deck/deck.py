@@ -17,10 +17,10 @@ from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
-from skilldeck.deck.bridge import Bridge
+from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
 from skilldeck.deck.wiring import driver_for
-from skilldeck.execution.dependencies import Factory
+from skilldeck.execution.factories import Factory, context_parameter
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.preview import preview_hand
 from skilldeck.host.project import open_project
@@ -97,14 +97,22 @@ class Deck:
             _log.warning("%s", warning)
         return added
 
-    def provide(self, name: str, value: Any = _NOTHING, *, factory: Callable[[], Any] | None = None) -> None:
+    def provide(
+        self, name: str, value: Any = _NOTHING, *, factory: Callable[..., Any] | None = None, once: bool = False
+    ) -> None:
         """Supply a dependency: one value for all calls, or a `factory` that makes one for each attempt.
 
         A factory may be sync or async. If it is a generator or gives a context manager, it is cleaned up afterwards.
+        It may take the `Context`, and so give each user their own. With `once`, its first value is kept until `close`.
         """
         if (value is _NOTHING) == (factory is None):
             raise SkilldeckError(f"The dependency {name} needs either a value or a `factory`.")
-        self._runtime.dependencies.provide(name, Factory(lambda: factory) if factory else value)
+        if factory is not None:
+            context_parameter(name, factory, once=once)  # which refuses one that could never be called
+            value = Factory(lambda: factory, once)
+        elif once:
+            raise SkilldeckError("`once` is for a `factory`.", "Leave it out: a value is shared as it is.")
+        self._runtime.dependencies.provide(name, value)
         self._runtime.catalogs.bindings_changed()
 
     def get(self, skill_id: str, version: str | None = None) -> Skill:
@@ -225,7 +233,7 @@ class Deck:
         if not self._closed and self._process == os.getpid():
             self._closed = True
             runtime, _, bridge = self._parts
-            bridge.run(runtime.close_connections())
+            bridge.run(runtime.close_connections(running_loop()))
             bridge.close()
             runtime.close_files()
 

@@ -1,5 +1,6 @@
 """The parts of a deck, wired together. Only the deck and the commands know the whole."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -85,9 +86,11 @@ class Runtime:
     def add(self, definitions: Sequence[Definition], *, actor: str = "", draft: bool = False) -> list[Added]:
         return add_skills(self.catalogs, self.index, definitions, actor=actor, draft=draft)
 
-    async def close_connections(self) -> None:
+    async def close_connections(self, blocked: asyncio.AbstractEventLoop | None = None) -> None:
+        """`blocked` is an event loop that cannot run until this returns."""
         await self.models.close()
         await self._runners.close()
+        await self.dependencies.close(blocked)
 
     def close_files(self) -> None:
         self.index.close()

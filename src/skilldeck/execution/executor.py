@@ -143,7 +143,7 @@ class Executor:
             if not call.skill.dependencies:
                 return await progress.follow(attempt, own_copy, call.context)
             async with AsyncExitStack() as stack:
-                call.injected.update(await self._dependencies.open(call.skill.dependencies, stack))
+                call.injected.update(await self._dependencies.open(call.skill.dependencies, call.context, stack))
                 return await progress.follow(attempt, own_copy, replace(call.context, dependencies=dict(call.injected)))
         finally:
             end_work()

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from skilldeck.core.runner import Resources
 from skilldeck.core.settings import Settings
-from skilldeck.execution.dependencies import Dependencies, Factory
+from skilldeck.execution.dependencies import Dependencies
+from skilldeck.execution.factories import Factory
 from skilldeck.sources.loader import load_from_project
 
 HOW_TO_PROVIDE = {"files_root": "set it at the top of skilldeck.toml"}
@@ -20,7 +21,8 @@ def provide_from_settings(dependencies: Dependencies, settings: Settings, resour
         dependencies.provide("files_root", resources.files_root)
     for name, source in settings.dependencies.items():
         if source.factory:
-            dependencies.provide(name, Factory(partial(load_from_project, resources.project, source.factory)))
+            find = partial(load_from_project, resources.project, source.factory)
+            dependencies.provide(name, Factory(find, source.once))
         elif source.env is None:
             dependencies.provide(name, source.value)
         elif source.env in os.environ:

@@ -81,6 +81,8 @@ def _converted(document: SourceDocument) -> Settings:
         if sum(given is not None for given in (source.value, source.env, source.factory)) != 1:
             cause = f"The dependency {name!r} needs exactly one of `value`, `env` and `factory`."
             raise document.error(f"dependencies.{name}", cause)
+        if source.once and not source.factory:
+            raise document.error(f"dependencies.{name}.once", "`once` is for a `factory`.", "Leave it out.")
     if settings.timezone:
         import zoneinfo
 
