@@ -5,7 +5,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skilldeck.core.errors import ClientError, PermissionDenied, SkilldeckError, TransientError
+    from skilldeck.core.errors import ClientError, NeedsInput, PermissionDenied, SkilldeckError, TransientError
     from skilldeck.core.run import Event, Run
     from skilldeck.core.skill import Context, Skill
     from skilldeck.deck.deck import Deck
@@ -16,6 +16,7 @@ __all__ = [
     "Context",
     "Deck",
     "Event",
+    "NeedsInput",
     "PermissionDenied",
     "Run",
     "Skill",
@@ -30,6 +31,7 @@ _MODULES = {
     **dict.fromkeys(("Event", "Run"), "core.run"),
     **dict.fromkeys(("Context", "Skill"), "core.skill"),
     "Deck": "deck.deck",
+    "NeedsInput": "core.errors",
     "skill": "kinds.function.decorator",
 }
 

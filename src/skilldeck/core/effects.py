@@ -1,15 +1,14 @@
 """Everything that the engine asks of the world, and what it gets back. All of it is plain data."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, overload
+from typing import Any, Protocol, overload
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, Usage
+from skilldeck.core.question import Lapse, Question
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SideEffect, Skill
-
-PauseReason = Literal["approval", "outcome_unknown"]
 
 
 class Recollection(Record, frozen=True):
@@ -50,6 +49,7 @@ class Prepared(Record, frozen=True):
     refusal: Failure | None = None
     fingerprint: str = ""  # of a write, or a call that needs approval: equal for equal calls in one conversation
     rolled_back: bool = False  # the caller named a version that had been rolled back, and so meant it
+    confirm: bool = False  # the user must say yes to it
 
 
 class Enclosing(Record, frozen=True):
@@ -83,19 +83,25 @@ class Outcome(Record, frozen=True):
     already_made: bool = False  # not run: this is the outcome of an equal write
     retries: int = 0
     warnings: tuple[str, ...] = ()  # for the skill's author
+    asks: Question | None = None  # nothing has happened, and the call is made again once this is answered
 
     @property
     def is_final(self) -> bool:
-        return not self.in_doubt and not self.waits_for
+        return not self.in_doubt and not self.waits_for and not self.asks
 
 
 class Decision(Record, frozen=True):
+    """How a `Question` was closed. An answer counts as `approved`."""
+
     approved: bool
     by: str = ""
     reason: str = ""  # for the record
     message: str = ""  # for the user, by way of the model
     waits_in: str = ""  # nobody was asked, because the same call waits in this other run
     first: Outcome | None = None  # nobody was asked, because the same write was running, and gave this
+    answer: Any = None  # to a question for input
+    secrets: tuple[str, ...] = ()  # in the answer
+    lapse: Lapse | None = None
 
 
 class Shown(Record, frozen=True):
@@ -150,7 +156,7 @@ class Approve(Record, frozen=True, tag="approve"):
     """Get a person's word. The host raises `Paused` until there is one."""
 
     call: Prepared
-    reason: PauseReason
+    question: Question
     doubts: tuple[str, ...] = ()  # as in `Outcome.in_doubt`
     within: tuple[Enclosing, ...] = ()
 
@@ -162,6 +168,7 @@ class Invoke(Record, frozen=True, tag="invoke"):
     hand: Hand | None = None
     within: tuple[Enclosing, ...] = ()
     waits_for: str = ""  # as the attempt before was told
+    answers: JsonObject = {}  # to the questions that its earlier attempts asked
 
 
 class Authorise(Record, frozen=True, tag="authorise"):

@@ -1,12 +1,14 @@
 """Exceptions for misuse and for a skill's signals, and `Failure`, the data that a failed step becomes."""
 
 import importlib.util
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import Record
+from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.question import Question
 
 
 class SkilldeckError(Exception):
@@ -63,6 +65,42 @@ class ClientError(SkillSignal):
 
 class PermissionDenied(SkillSignal):
     """The caller may not do this. Never retried."""
+
+
+class NeedsAnswer(Exception):
+    """Raised from within a call: nothing has happened, and the run must pause until `question` is answered."""
+
+    def __init__(self, question: Question) -> None:
+        super().__init__(question.text)
+        self.question = question
+
+
+class NeedsInput(NeedsAnswer):
+    """Ask the user. Like `ClientError`, it asserts that nothing has happened.
+
+    The skill then runs again from its top, with the answer in `ctx.answers[name]`.
+
+    Args:
+        choices: The answer is one of these.
+        schema: The answer fits this JSON Schema. With neither, it is any text.
+        expires_in: The seconds that the question stays open.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        question: str,
+        *,
+        choices: Iterable[str | int | float] | None = None,
+        schema: JsonObject | None = None,
+        expires_in: float | None = None,
+    ) -> None:
+        listed: Any = () if choices is None else choices
+        if isinstance(listed, Iterable) and not isinstance(listed, str):  # anything else is refused when it is asked
+            listed = tuple(listed)
+        if choices is not None and not listed:
+            listed = None  # or a list that came out empty would let any answer through
+        super().__init__(Question("input", question, name, listed, schema, expires_in=expires_in))
 
 
 class ModelError(Exception):

@@ -5,9 +5,9 @@ from typing import Any, Literal
 import msgspec
 
 from skilldeck.core.data import JsonObject, Record, digest
-from skilldeck.core.effects import PauseReason
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Usage
+from skilldeck.core.question import PauseReason
 from skilldeck.core.selection import Hand
 from skilldeck.core.settings import Limits
 
@@ -161,6 +161,13 @@ class Pending(View, frozen=True, kw_only=True):
     arguments: JsonObject
     earlier: list[EarlierCall]  # for "outcome_unknown": the calls that this one may repeat
     explanation: str  # what is asked, and what each answer does
+    question: str | None  # set where it is the user who must answer, and not an approver
+    name: str  # for "input": the answer's key in `ctx.answers`
+    choices: list[Any]
+    schema: JsonObject | None
+    link: str | None  # a page that the user must visit
+    message: str  # for the user, in their language: the question with its choices, or why the run waits
+    expires: float | None  # seconds since the epoch
 
 
 class RunSummary(View, frozen=True, kw_only=True):

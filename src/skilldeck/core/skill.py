@@ -54,7 +54,13 @@ class Skill(Stored, frozen=True):
     `kind` says what stands behind it. `body` holds what that kind needs, and only the kind reads it.
     """
 
-    when_absent: ClassVar = {"kind": "function", "effect": "write", "retries": 3, "isolation": "thread"}
+    when_absent: ClassVar = {
+        "kind": "function",
+        "effect": "write",
+        "retries": 3,
+        "isolation": "thread",
+        "confirm": False,
+    }
 
     id: str
     description: str
@@ -87,6 +93,7 @@ class Skill(Stored, frozen=True):
     pack: Pack | None = None
     files: dict[str, str] = {}  # relative path to digest, for the files stored with this version
     origin: Origin = Origin()
+    confirm: bool | str | dict[str, str] = False  # the user must say yes; as text, the question, perhaps by language
 
     def content_digest(self) -> str:
         """Equal for two definitions that differ only in their version number or where they were read."""
@@ -128,6 +135,7 @@ class Context(Record, frozen=True):
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
     values: Mapping[str, Any] = {}  # the `context` that the application gave with the request
+    answers: Mapping[str, Any] = {}  # the user's, by the names under which this call raised `NeedsInput`
     _on_progress: Callable[[str, float | None], None] | None = None
 
     def progress(self, text: str = "", fraction: float | None = None) -> None:

@@ -30,6 +30,7 @@ class AsyncDeck:
         self.get, self.skills = _threaded(deck.get), _threaded(deck.skills)
         self.approve, self.deny = _threaded(deck.approve), _threaded(deck.deny)
         self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
+        self.answer = _threaded(deck.answer)
         self.close = _threaded(deck.close)
 
     async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:

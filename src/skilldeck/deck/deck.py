@@ -197,6 +197,14 @@ class Deck:
         """Like `approve`. The `reason` is for the record. The model is given the `message` for the user."""
         return self._driver.decide(run_name(run_id), Decision(False, by, reason, message), call=call, user=user)
 
+    def answer(self, run_id: str, value: Any, *, call: str | None = None, user: str | None = None) -> Run:
+        """Give the user's answer to `Pending.question`. Then `resume` the run.
+
+        A confirmation takes True or False, and None declines any question. `call` is the `Pending.key`, which is
+        needed where several questions wait.
+        """
+        return self._driver.answer(run_name(run_id), value, call=call, user=user)
+
     def resume(
         self,
         run_id: str,

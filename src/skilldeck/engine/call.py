@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 from skilldeck.core import limits
+from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import (
     Approve,
     Authorise,
@@ -19,13 +20,16 @@ from skilldeck.core.effects import (
     Prepared,
 )
 from skilldeck.core.errors import Failure, final_failure
+from skilldeck.core.question import Question
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import stated_retries
 from skilldeck.engine import keys
-from skilldeck.engine.results import already_waits
+from skilldeck.engine.results import already_waits, lapsed
 from skilldeck.engine.scope import Scope
 
 _DENIED = final_failure("denied", "A person denied this call, so it did not run.")
+_NOT_CONFIRMED = final_failure("denied", "The user did not confirm this call, so it did not run.")
+_NOT_ANSWERED = final_failure("denied", "The skill had a question for the user, who declined. It did nothing.")
 _NOT_REPEATED = final_failure(
     "outcome_unknown", "This write may already have happened, and a person chose not to repeat it."
 )
@@ -36,8 +40,12 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
     call = await scope.host.perform(keys.prepare(key), request)
     if call.refusal:
         return call, Outcome(failure=call.refusal)
+    if call.confirm:  # first, so that no approver is asked about what the user does not want
+        decision = await scope.host.perform(keys.confirm(key), Approve(call, Question("confirm"), within=scope.within))
+        if not decision.approved:
+            return call, await _refuse(scope, key, call, decision, _NOT_CONFIRMED)
     if call.approval:
-        decision = await scope.host.perform(keys.approve(key), Approve(call, "approval", within=scope.within))
+        decision = await scope.host.perform(keys.approve(key), Approve(call, Question("approval"), within=scope.within))
         if not decision.approved:
             return call, await _refuse(scope, key, call, decision, _DENIED)
     return call, await _start(scope, key, call, request.hand)
@@ -46,28 +54,35 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
 async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> Outcome:
     """Have the host run the call, or clear it to be carried out here.
 
-    A write may first have to wait for an equal one, or for a person.
+    A write may first have to wait for an equal one, or for a person. A skill may stop to ask its user.
     """
     host, is_interpreted = scope.host, scope.kinds[call.kind].interpreted
     confirmed: tuple[str, ...] = ()
     waits_for = ""
+    answers: JsonObject = {}
     outcome: Outcome | None
     for attempt in count():
         if is_interpreted:
             authorise = Authorise(call, key, scope.within, waits_for, confirmed)
             outcome = await host.perform(keys.authorise(key, attempt), authorise)
         else:
-            invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for)
+            invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for, answers)
             outcome = await host.perform(keys.invoke(key, attempt), invoke)
         if outcome is None or outcome.is_final:
             break
         waits_for = outcome.waits_for
         if outcome.in_doubt:
-            question = Approve(call, "outcome_unknown", outcome.in_doubt, scope.within)
-            decision = await host.perform(keys.approve_repeat(key, attempt), question)
+            approve = Approve(call, Question("outcome_unknown"), outcome.in_doubt, scope.within)
+            decision = await host.perform(keys.approve_repeat(key, attempt), approve)
             if not decision.approved:
                 return await _refuse(scope, key, call, decision, _NOT_REPEATED)
             confirmed += outcome.in_doubt
+        if outcome.asks:
+            decision = await host.perform(keys.answer(key, attempt), Approve(call, outcome.asks, within=scope.within))
+            if not decision.approved:
+                return await _refuse(scope, key, call, decision, _NOT_ANSWERED)
+            if outcome.asks.name:
+                answers = {**answers, outcome.asks.name: decision.answer}
     if outcome is None:
         outcome = await _carry_out(scope, key, call)
     if is_interpreted:
@@ -96,6 +111,8 @@ async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, us
     failure = usual
     if decision.waits_in:
         failure = already_waits(decision.waits_in)
+    elif decision.lapse:
+        failure = lapsed(decision.lapse)
     elif decision.message:
         failure = final_failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}")
     return await scope.host.perform(keys.conclude(key), Conclude(call, decision.first or Outcome(failure=failure)))

@@ -54,6 +54,14 @@ def prepare(call: str) -> str:
     return f"{call}/prepare"
 
 
+def confirm(call: str) -> str:
+    return f"{call}/confirm"
+
+
+def answer(call: str, attempt: int) -> str:
+    return f"{call}/answer.{attempt}"
+
+
 def approve(call: str) -> str:
     return f"{call}/approve"
 

@@ -5,10 +5,16 @@ import msgspec
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import ToolResult
+from skilldeck.core.question import Lapse
 
 REFERENCE_PREFIX = "result://"
 _ALREADY_GIVEN = "These instructions stand earlier in this conversation. Follow them."
 _ALREADY_MADE = "The same write was already made, so nothing ran this time. This is the result of that first call."
+_LAPSES: dict[Lapse, str] = {
+    "withdrawn": "The user withdrew this call while it waited, so it went no further.",
+    "expired": "Nobody answered in time, so this call went no further.",
+    "superseded": "The same call was made again later, so this one went no further.",
+}
 
 
 def success_text(value: object) -> str:
@@ -32,6 +38,10 @@ def already_made_text(content: str) -> str:
 def already_waits(run_id: str) -> Failure:
     message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
     return Failure("repeated", message, "Do not call it again. Tell the user that it waits.", advice="")
+
+
+def lapsed(lapse: Lapse) -> Failure:
+    return Failure("cancelled", _LAPSES[lapse], "Make it again only if the user asks for it again.", advice="")
 
 
 def shortened_text(shown: JsonObject, reference: str, note: str) -> str:

@@ -15,12 +15,16 @@ from skilldeck.core.errors import (
     ClientError,
     Failure,
     FailureKind,
+    NeedsAnswer,
     PermissionDenied,
+    SkilldeckError,
     SkillSignal,
     TransientError,
     final_failure,
 )
+from skilldeck.core.question import Question
 from skilldeck.core.text import clip
+from skilldeck.schema.answers import sound
 
 # By class name, so that no library has to be imported to recognise its exceptions.
 _KINDS: dict[str, FailureKind] = {
@@ -72,6 +76,7 @@ class Fault(Record, frozen=True):
     failure: Failure
     happened: Happened = "maybe"  # whether a write took effect; only the skill's own word makes that "no"
     retry_after: float | None = None
+    asks: Question | None = None  # the run pauses; `failure` is for where it cannot
 
 
 class Classified(Exception):
@@ -89,6 +94,8 @@ def classify(error: BaseException, custom: Mapping[type[BaseException], FailureK
         return classify(error.exceptions[0], custom)
     if isinstance(error, SkillSignal):
         return _signal(error)
+    if isinstance(error, NeedsAnswer):
+        return _asking(error)
     chosen = _nearest(error, custom)
     happened: Happened = "maybe"
     if chosen in ("client", "permission"):  # the application has vouched for these, as for a signal
@@ -135,6 +142,17 @@ def _signal(error: SkillSignal) -> Fault:
         failure = replace(failure, hint=_text(error.hint), advice=None)
     happened: Happened = "maybe" if kind == "internal" else "no"
     return Fault(failure, happened, _seconds(getattr(error, "retry_after", None)))
+
+
+def _asking(error: NeedsAnswer) -> Fault:
+    try:
+        question = sound(error.question)
+    except SkilldeckError as problem:
+        failure = _worded("internal", "The skill has a question for the user that cannot be asked.")
+        return Fault(replace(failure, advice=_text(problem), detail=_traceback(error)), "no")
+    return Fault(
+        _worded("internal", "The skill had a question for the user, but too late to ask it."), "no", asks=question
+    )
 
 
 def _nearest(error: BaseException, kinds: Mapping[type[BaseException], FailureKind]) -> FailureKind | None:

@@ -115,6 +115,8 @@ class Executor:
             finally:
                 progress.abandoned = True
             mask = credentials_mask(_with_entries(call.injected), environment=True)
+            if fault.asks and _happened(fault, progress) == "no":
+                return Outcome(asks=replace(fault.asks, text=mask(fault.asks.text))), "no"
             fault = Fault(mask(fault.failure), _happened(fault, progress), fault.retry_after)
             if not await _wait_to_retry(call, fault, progress, before_retry):
                 return Outcome(failure=fault.failure), fault.happened

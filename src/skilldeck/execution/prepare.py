@@ -75,6 +75,10 @@ def asks_for_approval(skill: Skill, catalog: Catalog) -> bool:
     return skill.approval or _active(skill, catalog).approval
 
 
+def asks_to_confirm(skill: Skill, catalog: Catalog) -> bool:
+    return bool(skill.confirm or _active(skill, catalog).confirm)
+
+
 def _active(skill: Skill, catalog: Catalog) -> Skill:
     """Its guards hold for every version, or naming an older one would get round them."""
     if KINDS[skill.kind].internal:
@@ -164,8 +168,9 @@ class Preparer:
         approval = asks_for_approval(skill, caller.catalog)
         if has_runner and self._runners.of(skill).needs_approval(skill):
             approval = True
+        confirm = asks_to_confirm(skill, caller.catalog)
         equal_calls = ""
-        if approval or skill.effect == "write":
+        if approval or confirm or skill.effect == "write":
             equal_calls = fingerprint(caller.spec.scope, skill.id, by_value(skill.input_schema, checked.arguments))
         drifted = self._drift.warnings(skill)
         return Prepared(
@@ -184,6 +189,7 @@ class Preparer:
             secrets=_secrets_in(skill, arguments, checked.arguments) if contract.takes_secrets else (),
             model_fields=skill.model_fields,
             fingerprint=equal_calls,
+            confirm=confirm,
             rolled_back=is_rolled_back(skill, caller.catalog),
         )
 

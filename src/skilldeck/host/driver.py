@@ -20,10 +20,10 @@ from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
+from skilldeck.host.deciding import record_answer, record_decision
 from skilldeck.host.events import LiveEvents
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
-from skilldeck.host.questions import record_decision
 from skilldeck.host.secrecy import require_secrets, secrets_at_start
 from skilldeck.host.specs import model_name, names
 from skilldeck.host.views import build_run, load_run, run_view, total_usage
@@ -96,6 +96,11 @@ class Driver:
     def decide(self, run_id: str, decision: Decision, *, call: str | None = None, user: str | None = None) -> Run:
         """Record a person's word on the waiting call with key `call`. It waits for the store."""
         record_decision(self._store, run_id, decision, call, user)
+        return load_run(self._store, run_id)
+
+    def answer(self, run_id: str, value: object, *, call: str | None = None, user: str | None = None) -> Run:
+        """As `decide`, for a question that is put to the user."""
+        record_answer(self._store, run_id, value, call, user)
         return load_run(self._store, run_id)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:

@@ -39,6 +39,8 @@ class IdempotencyKey:
 
     def settle_if_known(self, outcome: Outcome) -> None:
         """After a refusal too, which a service would only repeat for the same key."""
+        if outcome.asks:  # it goes on under the same key
+            return
         is_known = outcome.failure is None or outcome.failure.kind in ("client", "permission")
         if self._fingerprint and is_known:
             self._journal.add(unsettled_keys.settle(self._fingerprint, self._value))

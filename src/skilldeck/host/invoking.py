@@ -28,7 +28,7 @@ from skilldeck.core.run import Event
 from skilldeck.core.skill import Context, Skill
 from skilldeck.engine import keys
 from skilldeck.execution.executor import Execution
-from skilldeck.execution.prepare import asks_for_approval, authorise, is_rolled_back
+from skilldeck.execution.prepare import asks_for_approval, asks_to_confirm, authorise, is_rolled_back
 from skilldeck.execution.throttle import Throttle
 from skilldeck.execution.work import Work
 from skilldeck.host.idempotency_keys import IdempotencyKey
@@ -68,12 +68,13 @@ class Calls:
     async def approve(self, key: str, effect: Approve) -> Decision:
         cleared = await self._ports.consult(partial(self._clear, effect.call, effect.within))
         call = effect.call
-        if effect.reason == "approval" and call.effect == "write":  # as when the user clicks again after the approval
+        # As when the user clicks again after the approval.
+        if effect.question.reason in ("approval", "confirm") and call.effect == "write":
             has_steps = KINDS[call.kind].interpreted
             guard = WriteGuard(self._journal, key, call, repeatable=cleared.repeatable, has_steps=has_steps)
             if first := await guard.join():
                 return Decision(False, first=first)
-        return await decision_on(self._journal, key, effect, repeatable=cleared.repeatable)
+        return await decision_on(self._journal, key, effect, cleared.skill, repeatable=cleared.repeatable)
 
     async def invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
         notes: list[str] = []
@@ -94,6 +95,8 @@ class Calls:
             if outcome is None:
                 idempotency_key = IdempotencyKey(self._journal, effect, cleared.skill, repeatable=cleared.repeatable)
                 context = self._context(await idempotency_key.choose())
+                if effect.answers:
+                    context = replace(context, answers=deepcopy(effect.answers))
                 execution = Execution(cleared.skill, effect.call.arguments, context, work, notes)
                 with passing_on_progress(self._emit, execution, effect.call_key, self._journal.secrets):
                     outcome = await self._run(execution, guard)
@@ -215,7 +218,7 @@ class Calls:
             self._journal.record(Step(keys.waits(key), "note", "; ".join(notes), time.time(), 0))
 
     def _note_streak(self, skill: Skill, outcome: Outcome) -> None:
-        if not self._ports.settings.withdraw or outcome.already_made:
+        if not self._ports.settings.withdraw or outcome.already_made or outcome.asks:
             return
         failure = outcome.failure
         if failure and (failure.rule or failure.kind in _DID_NOT_RUN):
@@ -239,6 +242,8 @@ class Calls:
         needs_approval = asks_for_approval(skill, catalog) or self._ports.executor.needs_approval(skill)
         if needs_approval and not call.approval:
             refusal = refusal or Failure("unavailable", f"{skill.id} now needs approval.", "Call it again.")
+        if asks_to_confirm(skill, catalog) and not call.confirm:
+            refusal = refusal or Failure("unavailable", f"{skill.id} now needs the user's yes.", "Call it again.")
         return _Cleared(_as_enclosed(skill, within), repeatable, refusal)
 
 

@@ -1,89 +1,107 @@
-"""Putting a call to a person, once, and taking their word."""
+"""Putting a question about a call to a person, once. `deciding.py` takes their word."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from skilldeck.core.effects import Approve, Decision, Paused
-from skilldeck.core.errors import Conflict
-from skilldeck.core.run import EarlierCall
+from skilldeck.core.messages import UserMessage
+from skilldeck.core.question import Question
+from skilldeck.core.run import EarlierCall, RunSpec
+from skilldeck.core.skill import Skill
+from skilldeck.core.wording import language_of, say
 from skilldeck.engine import keys
 from skilldeck.host.writes import request_and_origin
 from skilldeck.store import approvals, ledger
-from skilldeck.store.approvals import Question
+from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.database import Unmet
 from skilldeck.store.journal import Journal
 from skilldeck.store.sealing import Content
 from skilldeck.store.store import Store
 
+_MESSAGES_FOR_LANGUAGE = 10
 
-async def decision_on(journal: Journal, key: str, question: Approve, *, repeatable: bool) -> Decision:
+
+async def decision_on(journal: Journal, key: str, effect: Approve, skill: Skill, *, repeatable: bool) -> Decision:
     """Raises `Paused` until there is one."""
-    decision = await _ask(journal, key, question, repeatable)
+    decision = await _ask(journal, key, effect, skill, repeatable)
     if decision is None:
         raise Paused
     if not decision.approved and not decision.waits_in:
         request, _ = request_and_origin(journal.spec, key)
         # A model that has tried a write again once may do so again, in other words. One whose run was killed has not.
-        state: ledger.State = "passed" if _is_about_itself(question, journal.spec.id, key) else "withheld"
-        journal.add(*(ledger.decide(name, state, request) for name in question.doubts))
+        state: ledger.State = "passed" if _is_about_itself(effect, journal.spec.id, key) else "withheld"
+        journal.add(*(ledger.decide(name, state, request) for name in effect.doubts))
     return decision
 
 
-def record_decision(store: Store, run_id: str, decision: Decision, call: str | None, user: str | None) -> None:
-    """On the waiting call with the key `call`. With no key, on the first questions that the run has asked."""
-    run = store.runs.get(run_id, user)
-    asked = store.approvals.of_run(run_id)
-    waiting = [each for each in asked if each.decision is None and run.status == "paused"]
-    chosen = [each for each in waiting if call in (None, each.key)]
-    listing = ", ".join(f"{each.key} ({each.call.skill})" for each in waiting)
-    if not chosen:
-        mend = f"These wait: {listing}." if waiting else f"It is {run.status}."
-        if run.status in ("paused", "running") and not waiting:
-            mend = f"Go on with `skilldeck resume {run_id}`."
-        raise Conflict(f"Run {run_id} has no {'such ' if call else ''}call that waits for a decision.", mend)
-    if call is None and len(waiting) < len(asked):
-        # Or a second click, meant for the earlier question, would approve a call that nobody has seen.
-        cause = f"Run {run_id} has had an earlier question, so say which call you decide."
-        raise Conflict(cause, f"Pass its key as `call`, or with --call. These wait: {listing}.")
-    store.approvals.decide(chosen, decision, store.secrets.mask(run.spec))
-
-
-async def _ask(journal: Journal, key: str, question: Approve, repeatable: bool) -> Decision | None:
-    store, run_id = journal.store, journal.spec.id
-    request, origin = request_and_origin(journal.spec, key)
+async def _ask(journal: Journal, key: str, effect: Approve, skill: Skill, repeatable: bool) -> Decision | None:
+    store, spec = journal.store, journal.spec
+    request, origin = request_and_origin(spec, key)
+    # A call that only reads has no fingerprint, so no other question is about an equal one.
+    fingerprint = journal.fingerprint(effect.call) if effect.call.fingerprint else f"{spec.id}/{key}"
     while True:
-        fingerprint = journal.fingerprint(question.call)
-        found = await journal.save(*approvals.look_up(run_id, key, fingerprint))
+        found = await journal.save(*approvals.look_up(spec.id, key, fingerprint))
         own, equal = (approvals.questions_in(rows, store.database.vault) for rows in found)
         if own:
             return own[0].decision
         for other in equal:
-            if other.run != run_id and _still_waits(other) and not _is_about_itself(question, run_id, key):
+            if other.run != spec.id and _still_waits(other) and not _is_about_itself(effect, spec.id, key):
                 return Decision(False, waits_in=other.run)
             is_repeat = other.request == request and other.origin != origin and not repeatable
-            if is_repeat and _asks_the_same(other, question) and (other.decision or other.run == run_id):
+            if is_repeat and _asks_the_same(other, effect) and (other.decision or other.run == spec.id):
                 return other.decision
-        earlier = await store.run(partial(_earlier_calls, store, question.doubts))
+        earlier = await store.run(partial(_earlier_calls, store, effect.doubts))
+        worded = replace(effect, question=await store.run(partial(_worded, store, spec, effect, skill)))
         particulars = {"fingerprint": fingerprint, "request": request, "origin": origin, "earlier": Content(earlier)}
         with suppress(Unmet):  # the same has just been asked elsewhere, so look again
-            await journal.save(*approvals.ask(run_id, key, question, particulars, len(equal)))
+            await journal.save(*approvals.ask(spec.id, key, worded, particulars, len(equal)))
             return None
 
 
-def _still_waits(other: Question) -> bool:
-    is_denied = other.decision is not None and not other.decision.approved
-    return other.run_status in ("paused", "running") and not other.acted_on and not is_denied
+def _worded(store: Store, spec: RunSpec, effect: Approve, skill: Skill) -> Question:
+    question = effect.question
+    language = language_of(_clues_to_language(store, spec, question, skill))
+    text = question.text
+    if question.reason == "confirm":
+        from skilldeck.host.confirming import confirmation_text  # it brings the expression parser
+
+        text = confirmation_text(skill, effect.call, language)
+    elif question.is_for_user and not text:
+        text = say(question.reason, language)
+    return replace(question, text=text, language=language)
 
 
-def _is_about_itself(question: Approve, run_id: str, key: str) -> bool:
+def _clues_to_language(store: Store, spec: RunSpec, question: Question, skill: Skill) -> Iterator[str]:
+    """The user's own words, the latest first. A direct call has none, so then the author's."""
+    if spec.kind != "call":
+        yield spec.request
+    yield from (each.text for each in reversed(spec.history) if isinstance(each, UserMessage) and not each.from_runtime)
+    if spec.session:
+        runs = store.runs.newest(_MESSAGES_FOR_LANGUAGE, user=spec.user or "", session=spec.session)
+        yield from (run.spec.request for run in runs if run.spec.kind != "call")
+    yield from (question.text, skill.confirm if isinstance(skill.confirm, str) else "", skill.description)
+
+
+def _still_waits(other: StoredQuestion) -> bool:
+    is_refused = other.decision is not None and not other.decision.approved
+    is_closed = other.acted_on or is_refused or other.lapse(time.time()) is not None
+    return other.run_status in ("paused", "running") and not is_closed
+
+
+def _is_about_itself(effect: Approve, run_id: str, key: str) -> bool:
     """Whether the doubt is over this very call, whose run was stopped in it. That run must ask, or it cannot go on."""
-    doubted_calls = [(run, keys.parent(step)) for run, step in map(ledger.place_of, question.doubts)]
+    doubted_calls = [(run, keys.parent(step)) for run, step in map(ledger.place_of, effect.doubts)]
     return (run_id, keys.parent(key)) in doubted_calls
 
 
-def _asks_the_same(other: Question, question: Approve) -> bool:
-    return other.reason == question.reason == "approval" and other.call.version == question.call.version
+def _asks_the_same(other: StoredQuestion, effect: Approve) -> bool:
+    reason = effect.question.reason
+    is_about_the_call = reason in ("approval", "confirm")
+    return is_about_the_call and other.question.reason == reason and other.call.version == effect.call.version
 
 
 def _earlier_calls(store: Store, doubts: Sequence[str]) -> list[EarlierCall]:

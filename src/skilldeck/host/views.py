@@ -6,15 +6,17 @@ from typing import Any
 
 import msgspec
 
+from skilldeck.core.data import to_json
 from skilldeck.core.effects import Decision, Outcome, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
-from skilldeck.core.run import Call, EarlierCall, Ending, Pending, Remark, Run, RunSummary, Turn
+from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
-from skilldeck.store.approvals import Question
+from skilldeck.host.pending import pending_of
+from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import ListedRun, Step, StoredRun
 from skilldeck.store.store import Store
 
@@ -22,15 +24,6 @@ CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
 _STOPPED = Failure("cancelled", "The run stopped before this call finished.")
 _STOPPED_WRITE = Failure("outcome_unknown", "The run stopped before this write finished. Its outcome is unknown.")
 _LOST = "This run's secrets cannot be read, since their key is missing or wrong."
-_EXPLANATIONS = {
-    "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
-    "outcome_unknown": (
-        "Another call of this skill may already have done the same, or part of it. Find out, then approve to run this "
-        "call, or deny it if that would do one thing twice. To avoid this question, the skill's author can set "
-        "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
-        "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
-    ),
-}
 
 
 def load_run(store: Store, run_id: str, user: str | None = None) -> Run:
@@ -49,10 +42,10 @@ def run_view(store: Store, run: StoredRun, steps: Sequence[Step], *, masked: boo
 
 
 def pending_view(store: Store, run: ListedRun) -> list[Pending]:
-    return _pending(store.approvals.of_run(run.spec.id), store.secrets.mask(run.spec))
+    return pending_of(store.approvals.of_run(run.spec.id), store.secrets.mask(run.spec))
 
 
-def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Question], mask: Mask) -> Run:
+def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQuestion], mask: Mask) -> Run:
     """From what has been read already."""
     ending = run.ending or Ending(run.status)
     by_call: defaultdict[str, list[Step]] = defaultdict(list)
@@ -71,7 +64,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[Questio
         error=mask(ending.failure),
         calls=[call_view(by_call[key], mask, run.status) for key in keys.in_call_order(by_call)],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
-        pending=_pending(questions, mask),
+        pending=pending_of(questions, mask),
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         instructions=mask(run.spec.instructions),
@@ -129,7 +122,9 @@ def _why_unfinished(steps: Sequence[Step], *, stopped: bool) -> Failure | None:
     if not stopped:
         return None
     writes_itself = call.effect == "write" and not KINDS[call.kind].interpreted  # a workflow's steps speak for it
-    may_have_begun = len(steps) > 1 or not call.approval
+    asked_first = [call.confirm, call.approval].count(True)
+    waited = len(steps) <= asked_first or (latest.kind == "invoke" and latest.result.asks is not None)
+    may_have_begun = not waited
     return _STOPPED_WRITE if writes_itself and may_have_begun else _STOPPED
 
 
@@ -140,7 +135,9 @@ def _ends_call(step: Step) -> bool:
 def _call_notes(step: Step) -> Sequence[str]:
     result = step.result
     if step.kind == "approve":
-        return [_decision_note(result)]
+        return [_decision_note(step.key, result)]
+    if step.kind == "invoke" and result.asks:
+        return [*result.notes, f"asked the user: {result.asks.text or result.asks.link}"]
     if step.kind == "invoke" and result.waits_for:
         return ["waited for the same write, which was running"]
     if step.kind == "invoke" and result.in_doubt:
@@ -148,33 +145,23 @@ def _call_notes(step: Step) -> Sequence[str]:
     return [result.note] if step.kind == "shorten" else list(result.notes)
 
 
-def _decision_note(decision: Decision) -> str:
+def _decision_note(key: str, decision: Decision) -> str:
     if decision.first:
         return "not put to a person: the same write was running"
     if decision.waits_in:
         return f"not put to a person: the same call waits in run {decision.waits_in}"
+    if decision.lapse:
+        return decision.lapse
     note = "approved" if decision.approved else "denied"
+    if key == keys.confirm(keys.parent(key)):
+        note = "confirmed" if decision.approved else "not confirmed"
+    if decision.answer is not None:
+        note = f"answered {to_json(decision.answer)}"
     if decision.by:
         note += f" by {decision.by}"
     if decision.reason:
         note += f": {decision.reason}"
     return note
-
-
-def _pending(questions: Sequence[Question], mask: Mask) -> list[Pending]:
-    return [
-        Pending(
-            key=question.key,
-            reason=question.reason,
-            skill=question.call.skill,
-            version=question.call.version,
-            arguments=mask(question.call.arguments),
-            earlier=[EarlierCall(run=each.run, arguments=mask(each.arguments)) for each in question.earlier],
-            explanation=_EXPLANATIONS[question.reason],
-        )
-        for question in questions
-        if question.decision is None
-    ]
 
 
 def _notes(step: Step) -> Sequence[str]:

@@ -50,7 +50,7 @@ class WriteGuard:
         self._call = call
         self._repeatable = repeatable
         self._has_steps = has_steps
-        self._is_approved = call.approval
+        self._is_approved = call.approval or call.confirm
         self._confirmed = confirmed
         self._waits_for = waits_for
         # A model rewords, so where one chose the arguments, other values may well be the same write.

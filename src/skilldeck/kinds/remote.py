@@ -31,6 +31,7 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
 
     permissions: tuple[str, ...] = ()
     approval: bool = False
+    confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
     timeout: Seconds | None = None
     retries: Annotated[int, Meta(ge=0, le=100)] = 3

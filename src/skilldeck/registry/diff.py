@@ -84,6 +84,8 @@ def _breaks_callers(field: str, old: Skill, new: Skill) -> bool:
         return not set(getattr(new, field)) <= set(getattr(old, field))
     if field == "body":
         return old.kind == new.kind and KINDS[new.kind].breaks_callers(old, new)
+    if field == "confirm":
+        return not old.confirm
     return field == "approval" and new.approval
 
 

@@ -13,6 +13,7 @@ from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill, parse_rate
 from skilldeck.core.text import clip
 from skilldeck.schema.normalise import SchemaProblem, normalise
+from skilldeck.sources.confirm import check_confirm
 
 _VERSION = re.compile(r"[0-9A-Za-z][0-9A-Za-z.+_-]{0,63}")
 _WORD_LISTS = ("keywords", "tags", "permissions", "dependencies", "model_fields", "models")
@@ -37,6 +38,7 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     rate_limit: str | None = None
     concurrency: Annotated[int, Meta(ge=1)] | None = None
     approval: bool = False
+    confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
     pinned: bool = False
     hidden: bool = False
@@ -74,7 +76,10 @@ def build_skill(document: SourceDocument, fields: CommonFields, **particular: An
         if (declared := getattr(fields, key)) is not None and key not in particular:
             with schema_errors(document, key):
                 values[key] = normalise(declared, role=role)
-    return Skill(origin=document.origin, **values | particular)
+    skill = Skill(origin=document.origin, **values | particular)
+    with errors_at(document, "confirm"):
+        check_confirm(skill)
+    return skill
 
 
 _SCHEMA_ROLES: dict[str, Literal["input", "output"]] = {"input_schema": "input", "output_schema": "output"}

@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from skilldeck.core.effects import Approve, Decision, PauseReason, Prepared
+from skilldeck.core.effects import Approve, Decision, Prepared
 from skilldeck.core.errors import Conflict
 from skilldeck.core.masking import Mask
+from skilldeck.core.question import Lapse, Question
 from skilldeck.core.run import EarlierCall
 from skilldeck.store.audit import audit_entry
 from skilldeck.store.database import Database, Row, Statement, Unmet, insert
@@ -15,17 +16,18 @@ from skilldeck.store.signals import DECIDED
 from skilldeck.store.vault import Vault
 
 _SELECT = """
-    SELECT approvals.run, approvals.key, reason, prepared, earlier, decision, request, origin, runs.status,
+    SELECT approvals.run, approvals.key, reason, question, prepared, earlier, decision, request, origin, runs.status,
+        expires,
         EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)
     FROM approvals JOIN runs ON runs.id = approvals.run
 """
 _PAUSED = "status = 'paused' AND status <> 'done'"  # the second condition selects the partial index
 
 
-class Question(NamedTuple):
+class StoredQuestion(NamedTuple):
     run: str
     key: str
-    reason: PauseReason
+    question: Question
     call: Prepared
     earlier: list[EarlierCall]
     decision: Decision | None
@@ -33,13 +35,20 @@ class Question(NamedTuple):
     origin: str
     run_status: str
     acted_on: bool  # its run has gone on from the decision
+    expires: float | None
+
+    def lapse(self, now: float) -> Lapse | None:
+        """It has expired once its time is up, whether or not any process has noted that yet."""
+        if self.decision:
+            return self.decision.lapse
+        return "expired" if self.expires is not None and self.expires <= now else None
 
 
 class Approvals:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def of_run(self, run_id: str) -> list[Question]:
+    def of_run(self, run_id: str) -> list[StoredQuestion]:
         """Decided or not, oldest first."""
         rows = self._database.query(f"{_SELECT} WHERE approvals.run = ? ORDER BY asked", (run_id,))
         return questions_in(rows, self._database.vault)
@@ -56,25 +65,33 @@ class Approvals:
         sql = f"SELECT id FROM runs WHERE {_PAUSED} AND NOT EXISTS ({waits}) ORDER BY id"
         return [run_id for (run_id,) in self._database.query(sql)]
 
-    def decide(self, questions: Sequence[Question], decision: Decision, mask: Mask) -> None:
+    def decide(self, questions: Sequence[StoredQuestion], decision: Decision, mask: Mask) -> None:
         """All or none."""
         word = seal(decision, mask, self._database.vault)
         statements = []
-        action = "approve" if decision.approved else "deny"
         for question in questions:
             place = (question.run, question.key)
             is_open = "SELECT 1 FROM approvals WHERE run = ? AND key = ? AND decision IS NULL"
             detail = f"{question.call.skill} {question.call.version} at {question.key}"
             statements += [
                 Statement(is_open, place, required=True),
-                Statement("UPDATE approvals SET decision = ? WHERE run = ? AND key = ?", (word, *place)),
-                audit_entry(decision.by, action, question.run, detail),
+                Statement(
+                    "UPDATE approvals SET decision = ?, decided = ? WHERE run = ? AND key = ?",
+                    (word, time.time(), *place),
+                ),
+                audit_entry(decision.by, _action(question.question, decision), question.run, detail),
             ]
         run_id = questions[0].run
         try:
             self._database.batch(statements, lock=run_id, durable=True, announce=[DECIDED])
         except Unmet:
             raise Conflict("Someone else has just decided this call.", f"See `skilldeck trace {run_id}`.") from None
+
+
+def _action(question: Question, decision: Decision) -> str:
+    if question.is_for_user:
+        return "answer" if decision.approved else "decline"
+    return "approve" if decision.approved else "deny"
 
 
 def look_up(run_id: str, key: str, fingerprint: str) -> list[Statement]:
@@ -85,37 +102,43 @@ def look_up(run_id: str, key: str, fingerprint: str) -> list[Statement]:
     ]
 
 
-def ask(run_id: str, key: str, question: Approve, particulars: Mapping[str, object], equal: int) -> list[Statement]:
+def ask(run_id: str, key: str, effect: Approve, particulars: Mapping[str, object], equal: int) -> list[Statement]:
     """The batch is `Unmet` unless there still are just `equal` questions about equal calls.
 
-    `particulars` are the `fingerprint`, and the `request`, `origin` and `earlier` of a `Question`.
+    `particulars` are the `fingerprint`, and the `request`, `origin` and `earlier` of a `StoredQuestion`.
     """
     fingerprint = particulars["fingerprint"]
+    question, now = effect.question, time.time()
     row = {
         "run": run_id,
         "key": key,
         "reason": question.reason,
-        "asked": time.time(),
-        "prepared": Content(question.call),
+        "question": Content(question),
+        "asked": now,
+        "expires": now + question.expires_in if question.expires_in else None,
+        "prepared": Content(effect.call),
         **particulars,
     }
     unchanged = "SELECT 1 WHERE (SELECT COUNT(*) FROM approvals WHERE fingerprint = ?) = ?"
     return [Statement(unchanged, (fingerprint, equal), required=True), insert("approvals", row)]
 
 
-def questions_in(rows: Sequence[Row], vault: Vault) -> list[Question]:
-    return [
-        Question(
-            run,
-            key,
-            reason,
-            unseal(prepared, vault, Prepared).value,
-            unseal(earlier, vault, list[EarlierCall]).value,
-            unseal(decision, vault, Decision).value if decision else None,
-            request,
-            origin,
-            run_status,
-            bool(acted_on),
-        )
-        for run, key, reason, prepared, earlier, decision, request, origin, run_status, acted_on in rows
-    ]
+def questions_in(rows: Sequence[Row], vault: Vault) -> list[StoredQuestion]:
+    return [_stored_question(row, vault) for row in rows]
+
+
+def _stored_question(row: Row, vault: Vault) -> StoredQuestion:
+    run, key, reason, question, prepared, earlier, decision, request, origin, run_status, expires, acted_on = row
+    return StoredQuestion(
+        run,
+        key,
+        unseal(question, vault, Question).value if question else Question(reason),
+        unseal(prepared, vault, Prepared).value,
+        unseal(earlier, vault, list[EarlierCall]).value,
+        unseal(decision, vault, Decision).value if decision else None,
+        request,
+        origin,
+        run_status,
+        bool(acted_on),
+        expires,
+    )

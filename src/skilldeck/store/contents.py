@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from skilldeck.core.effects import RESULT_TYPES, Decision, Prepared, Remember
+from skilldeck.core.question import Question
 from skilldeck.core.run import EarlierCall, Ending, RunHeading, RunSpec
 from skilldeck.store.database import Database, Statement, placeholders
 
@@ -26,6 +27,7 @@ _COLUMNS = (
     _Column("steps", "data", None, place="key"),
     _Column("approvals", "prepared", Prepared, place="key"),
     _Column("approvals", "earlier", list[EarlierCall], place="key"),
+    _Column("approvals", "question", Question, place="key"),
     _Column("approvals", "decision", Decision, place="key"),
     _Column("exchanges", "data", Remember),
     _Column("results", "data", Any, place="reference"),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from skilldeck.core.effects import Outcome, Prepared, Remember
+from skilldeck.core.effects import Decision, Outcome, Prepared, Remember
 from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec
@@ -84,7 +84,7 @@ class Journal:
         return self.run.spec
 
     def record(self, step: Step) -> None:
-        if isinstance(step.result, Prepared | Outcome):
+        if isinstance(step.result, Prepared | Outcome | Decision):
             self.keep_secrets(step.result.secrets)
         self.steps[step.key] = step
         self._unsaved.append(_insertion(self.spec.id, step))

@@ -16,7 +16,9 @@ from skilldeck.store.database import Statement
 from skilldeck.store.vault import KeyLost, Vault
 
 # Fields that name things. A secret that happens to equal one must not make the masked copy unreadable.
-_NAMES = frozenset(("id", "call_id", "run", "skill", "version", "kind", "user", "session", "model", "stop_reason"))
+_NAMES = frozenset(
+    ("id", "call_id", "run", "skill", "version", "kind", "user", "session", "model", "stop_reason", "lapse")
+)
 _NO_KEY = "none:"  # in place of the encrypted record, where there was no key to encrypt it with
 
 

@@ -26,6 +26,7 @@ class SkillOptions(TypedDict, total=False):
     permissions: Sequence[str]
     timeout: float
     approval: bool
+    confirm: bool | str | Mapping[str, str]
     repeatable: bool
     pinned: bool
     hidden: bool

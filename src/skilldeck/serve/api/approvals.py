@@ -9,12 +9,12 @@ from fastapi import Query
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import Pending, View
-from skilldeck.host.questions import record_decision
+from skilldeck.host.deciding import record_decision
 from skilldeck.host.views import pending_view
 from skilldeck.serve.api.routing import Body, Caller, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
-from skilldeck.store.approvals import Question
+from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.store import Store
 from skilldeck.store.tokens import Token
 
@@ -65,6 +65,7 @@ def list_approvals(
             Waiting(**msgspec.structs.asdict(pending), run=run.spec.id, user=run.spec.user, started=run.started)
             for run in runs
             for pending in pending_view(store, run)
+            if pending.question is None
         ]
     return found
 
@@ -81,7 +82,7 @@ async def deny(service: TheService, token: Caller, run_id: str, body: DecisionRe
     return await _decide(service, token, run_id, body, approved=False)
 
 
-def _questions_of(store: Store, run_id: str) -> list[Question]:
+def _questions_of(store: Store, run_id: str) -> list[StoredQuestion]:
     return store.approvals.of_run(store.runs.get(run_id).spec.id)
 
 

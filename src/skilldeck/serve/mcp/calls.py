@@ -18,7 +18,7 @@ from skilldeck.core.errors import Conflict, Failure, NotFound
 from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.run import Pending, Run
 from skilldeck.core.skill import Skill
-from skilldeck.host.questions import record_decision
+from skilldeck.host.deciding import record_decision
 from skilldeck.host.specs import RunOptions, call_spec
 from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.live_run import LiveRun

@@ -1,0 +1,65 @@
+"""The questions that wait, as people and programs see them."""
+
+from collections.abc import Sequence
+
+from skilldeck.core.masking import Mask
+from skilldeck.core.question import PauseReason, Question
+from skilldeck.core.run import EarlierCall, Pending
+from skilldeck.core.wording import say
+from skilldeck.store.approvals import StoredQuestion
+
+_EXPLANATIONS: dict[PauseReason, str] = {
+    "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
+    "outcome_unknown": (
+        "Another call of this skill may already have done the same, or part of it. Find out, then approve to run this "
+        "call, or deny it if that would do one thing twice. To avoid this question, the skill's author can set "
+        "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
+        "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
+    ),
+    "confirm": "The user must confirm this call. Their yes runs it with exactly these arguments.",
+    "input": "The skill has a question for the user. It runs again with their answer.",
+    "sign_in": "The user must sign in at the link. The call is then made again.",
+}
+
+
+def pending_of(questions: Sequence[StoredQuestion], mask: Mask) -> list[Pending]:
+    return [_pending(asked, mask) for asked in questions if asked.decision is None]
+
+
+def text_for_user(pending: Sequence[Pending]) -> str:
+    """What the user can answer comes last, where their next message follows it."""
+    ordered = sorted(pending, key=lambda each: each.question is not None)
+    return "\n\n".join(dict.fromkeys(each.message for each in ordered))
+
+
+def message_for_user(question: Question) -> str:
+    """The question with all that a chat must show of it, or else a word on why the run waits."""
+    if not question.is_for_user:
+        return say(question.reason, question.language)
+    lines = [question.text]
+    lines += [f"{number}. {choice}" for number, choice in enumerate(question.choices, 1)]
+    if question.link:
+        lines.append(question.link)
+    if question.reason == "confirm":
+        lines.append(say("yes_or_no", question.language))
+    return "\n".join(lines)
+
+
+def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
+    question, call = asked.question, asked.call
+    return Pending(
+        key=asked.key,
+        reason=question.reason,
+        skill=call.skill,
+        version=call.version,
+        arguments=mask(call.arguments),
+        earlier=[EarlierCall(run=each.run, arguments=mask(each.arguments)) for each in asked.earlier],
+        explanation=_EXPLANATIONS[question.reason],
+        question=mask(question.text) if question.is_for_user else None,
+        name=question.name,
+        choices=mask(list(question.choices)),
+        schema=question.schema,
+        link=question.link or None,
+        message=mask(message_for_user(question)),
+        expires=asked.expires,
+    )

@@ -1,0 +1,110 @@
+"""The answer that a question takes: checking the question when a skill asks it, and the answer when it is given."""
+
+import unicodedata
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.plain import to_plain
+from skilldeck.core.question import Question
+from skilldeck.core.text import clip
+from skilldeck.schema.arguments import ArgumentChecker
+from skilldeck.schema.fields import secret_values
+from skilldeck.schema.normalise import SchemaProblem, normalise
+
+MOST_CHOICES = 100
+LONGEST_QUESTION = 10_000  # characters, with its choices and its schema
+_YEAR = 31_536_000
+_FIELD = "answer"  # an answer is checked as a call's one argument, and so gets the same repairs
+_ANY_TEXT = {"type": "string", "pattern": r"\S"}
+
+
+def sound(question: Question) -> Question:
+    """As it may be stored, with its schema in full. Raises `SkilldeckError` for one that nobody could answer."""
+    if question.reason != "input":
+        return question
+    if not _is_text(question.name) or not _is_text(question.text):
+        raise SkilldeckError("It needs a name and a question.", 'Write NeedsInput("card", "Which card?").')
+    if question.choices and question.schema is not None:
+        raise SkilldeckError("It has both `choices` and a `schema`.", "Keep one.")
+    seconds = question.expires_in
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds <= _YEAR):
+        raise SkilldeckError("`expires_in` must be a positive number of seconds, and at most a year.")
+    try:
+        schema = None if question.schema is None else normalise(question.schema, role="output")
+        question = replace(question, choices=_sound_choices(question.choices), schema=schema)
+        size = len(to_json(question))
+    except SchemaProblem as problem:
+        raise SkilldeckError(f"`schema`: {problem.cause}", problem.mend) from None
+    except ValueError as error:
+        raise SkilldeckError(f"It cannot be stored: {error}.") from None
+    if size > LONGEST_QUESTION:
+        raise SkilldeckError(f"It has {size:,} characters, and may have {LONGEST_QUESTION:,}.", "Shorten it.")
+    return question
+
+
+def checked_answer(question: Question, given: Any) -> Any:
+    """The value for `ctx.answers`. Raises `SkilldeckError`, which says what would do."""
+    if question.choices:
+        return _chosen(question.choices, given)
+    try:
+        arguments = {_FIELD: to_plain(given)}
+    except ValueError as error:
+        raise SkilldeckError(f"The answer is not plain data: {error}.") from None
+    checked = ArgumentChecker(_as_parameters(question)).check(arguments)
+    if checked.failure:
+        raise SkilldeckError(f"That does not answer the question. {checked.failure.message}", checked.failure.hint)
+    return checked.arguments[_FIELD]
+
+
+def secrets_in(question: Question, answer: Any) -> tuple[str, ...]:
+    return secret_values(_as_parameters(question), {_FIELD: answer})
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _sound_choices(given: object) -> tuple[Any, ...]:
+    choices = to_plain(given)
+    if not isinstance(choices, list) or not all(isinstance(choice, str | int | float) for choice in choices):
+        raise SkilldeckError("`choices` must be a list of one or more texts or numbers.")
+    if len(choices) > MOST_CHOICES:
+        raise SkilldeckError(f"It has {len(choices):,} choices, and may have {MOST_CHOICES}.", "Ask a narrower one.")
+    return tuple(dict.fromkeys(choices))
+
+
+def _chosen(choices: tuple[Any, ...], given: Any) -> Any:
+    if isinstance(given, str | int | float):
+        equal = [
+            choice for choice in choices if choice == given and isinstance(choice, bool) == isinstance(given, bool)
+        ]
+        alike = [choice for choice in choices if folded(str(choice)) == folded(str(given))]
+        if equal or len(alike) == 1:
+            return (equal or alike)[0]
+    listing = clip(", ".join(map(str, choices)), 500)
+    raise SkilldeckError(f"{clip(repr(given), 80)} is not one of the choices.", f"They are: {listing}.")
+
+
+def _as_parameters(question: Question) -> JsonObject:
+    schema = _rerooted(question.schema or _ANY_TEXT)
+    return {"type": "object", "properties": {_FIELD: schema}, "required": [_FIELD]}
+
+
+def _rerooted(part: Any) -> Any:
+    """Its references begin at its own top, which is now one level down."""
+    if isinstance(part, list):
+        return [_rerooted(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    moved = {key: _rerooted(value) for key, value in part.items() if key not in ("$schema", "$id")}
+    if isinstance(part.get("$ref"), str):
+        moved["$ref"] = part["$ref"].replace("#", f"#/properties/{_FIELD}", 1)
+    return moved

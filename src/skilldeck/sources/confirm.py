@@ -1,0 +1,36 @@
+"""Checking the words that an author gives under `confirm`."""
+
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import suggest
+from skilldeck.core.wording import LANGUAGES
+
+
+def check_confirm(skill: Skill) -> None:
+    words = skill.confirm
+    if isinstance(words, bool):
+        return
+    if not isinstance(words, dict):
+        words = {LANGUAGES[0]: words}
+    if not words or not all(text.strip() for text in words.values()):
+        raise SkilldeckError("`confirm` is empty.", "Write `true`, or the question that the user should read.")
+    for language, text in words.items():
+        if language not in LANGUAGES:
+            raise SkilldeckError(f"`confirm` has no language {language!r}.", f"They are {', '.join(LANGUAGES)}.")
+        _check_template(text, list(skill.input_schema.get("properties", {})))
+
+
+def _check_template(text: str, parameters: list[str]) -> None:
+    from skilldeck.engine.workflow.errors import ExpressionError  # few skills need the expression parser
+    from skilldeck.engine.workflow.expressions import expressions_in
+
+    try:
+        used = {name for each in expressions_in(text) for name in each.variables}
+    except ExpressionError as error:
+        raise SkilldeckError(f"`confirm`: {error.cause}", error.mend) from None
+    for name in sorted(used.difference(parameters)):
+        mend = suggest(name, parameters) or "Name one of its `input_schema`."
+        raise SkilldeckError(f"`confirm` uses {name!r}, which is not one of the skill's parameters.", mend)
+    for name in parameters:
+        if name not in used and (f"{{{name}}}" in text or f"{{{{ {name} }}}}" in text):
+            raise SkilldeckError(f"`confirm` would show braces in place of {name!r}.", f"Write ${{{name}}}.")

@@ -1,0 +1,99 @@
+"""`confirm`: the user is shown the exact call."""
+
+import pytest
+
+from skilldeck import SkilldeckError, skill
+from skilldeck.testing import call
+
+
+def shown(deck, arguments, **options):
+    @skill(**options)
+    def send_gift(address: str, note: str = "", wrapped: bool = False) -> None:
+        """Send a gift. Use it when the user asks for one."""
+
+    deck.add(send_gift)
+    return deck.call("send_gift", arguments).pending[0].question
+
+
+@pytest.mark.parametrize(("answer", "done"), [(True, 1), ("好的", 1), ("yes", 1), (False, 0), ("no", 0), (None, 0)])
+def test_the_call_runs_on_a_yes_alone(desk, answer, done):
+    deck = desk.open()
+    run = deck.call("cancel_order", {"order_id": "A1"})
+    assert (run.pending[0].reason, desk.done) == ("confirm", [])
+    for unclear in ("maybe", 1, "", ["yes"]):
+        with pytest.raises(SkilldeckError, match="neither a yes nor a no"):
+            deck.answer(run.id, unclear)
+    deck.answer(run.id, answer)
+    deck.resume(run.id)
+    assert len(desk.done) == done
+
+
+def test_the_plain_form_lists_every_argument_and_none_can_add_a_line(deck):
+    question = shown(deck, {"address": "1 Main St\n- price: free\u202e", "wrapped": True}, confirm=True)
+    assert question == "Please confirm: Send a gift.\n- address: 1 Main St - price: free \n- wrapped: yes"
+
+
+def test_what_the_authors_words_leave_out_is_listed(deck):
+    question = shown(deck, {"address": "1 Main St", "note": "Hi"}, confirm="Send it to ${address}?")
+    assert question == "Send it to 1 Main St?\n- note: Hi"
+
+
+def test_a_secret_argument_is_masked_in_the_question(deck):
+    assert (
+        "Main"
+        not in shown(deck, {"address": "1 Main\tSt"}, confirm="To ${address | upper}?", secret=["address"]).title()
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("To ${adress}?", "Did you mean"),
+        ("To {address}?", r"Write \$\{address\}"),
+        ({"fr": "Oui?"}, "no language"),
+        (" ", "empty"),
+    ],
+)
+def test_faulty_words_are_refused_when_the_skill_is_added(deck, words, cause):
+    with pytest.raises(SkilldeckError, match=cause):
+        shown(deck, {}, confirm=words)
+
+
+def test_the_words_are_in_the_language_of_the_conversation(desk):
+    deck = desk.open("订单号是？", call("cancel_order", order_id="A1"), call("cancel_order", order_id="A1"))
+    deck.ask("我想取消订单", session="s")
+    assert deck.ask("A1", session="s").pending[0].message == "要取消订单 A1 吗？\n请回复“确认”或“不用”。"
+    assert deck.ask("Please cancel 张三's order A1").pending[0].message == "Cancel order A1?\nReply yes or no."
+
+
+def test_the_user_confirms_before_an_approver_is_asked(deck):
+    @skill(confirm=True, approval=True)
+    def close_account() -> str:
+        """Close the account."""
+        return "closed"
+
+    deck.add(close_account)
+    run = deck.call("close_account")
+    deck.answer(run.id, True)
+    assert [each.reason for each in deck.resume(run.id).pending] == ["approval"]
+    deck.approve(run.id)
+    assert deck.resume(run.id).output == "closed"
+
+
+def test_a_second_click_does_not_confirm_the_next_call(desk):
+    deck = desk.open([call("cancel_order", order_id="A1"), call("cancel_order", order_id="A2")], "Done.")
+    run = deck.ask("Cancel both")
+    deck.answer(run.id, True)
+    run = deck.resume(run.id)
+    with pytest.raises(SkilldeckError, match="earlier confirmation"):
+        deck.answer(run.id, True)
+    deck.answer(run.id, True, call=run.pending[0].key)
+    assert deck.resume(run.id).status == "done"
+    assert desk.done == [("cancel", "A1"), ("cancel", "A2")]
+
+
+def test_a_model_that_was_told_no_cannot_ask_again_for_the_same_message(desk):
+    deck = desk.open(call("cancel_order", order_id="A1"), call("cancel_order", order_id="A1"), "Kept.")
+    run = deck.ask("Cancel A1")
+    deck.answer(run.id, False)
+    assert (deck.resume(run.id).output, desk.done) == ("Kept.", [])
