@@ -224,22 +224,14 @@ def test_a_gate_activates_only_what_passes(deck, release, tmp_path):
     for description, activated in ((GOOD, True), (VAGUE, False)):
         version = release(description, review=True)
         assert evals.awaiting_review(runtime.registry) == {"weather": version}
-        [gated] = asyncio.run(
-            evals.gate(runtime.ports, evals.usual_cases(runtime.catalogs, runtime.project.root), {"weather": version})
-        )
+        [gated] = asyncio.run(evals.gate(runtime.ports, tmp_path, {"weather": version}))
         assert (gated.activated, deck.get("weather").description) == (activated, GOOD)
     assert "0 of 3 cases" in gated.reason
 
 
 def test_a_gate_does_not_pass_a_version_that_has_no_cases(deck, release, tmp_path):
     save_cases(tmp_path, [case("Hello")])
-    [gated] = asyncio.run(
-        evals.gate(
-            runtime_of(deck).ports,
-            evals.usual_cases(runtime_of(deck).catalogs, runtime_of(deck).project.root),
-            {"weather": release(VAGUE, review=True)},
-        )
-    )
+    [gated] = asyncio.run(evals.gate(runtime_of(deck).ports, tmp_path, {"weather": release(VAGUE, review=True)}))
     assert (gated.activated, gated.reason) == (False, "no case on small expects it")
 
 

@@ -30,13 +30,16 @@ _LISTED = 40
     "--credential", "credentials", multiple=True, metavar="SCHEME=VARIABLE", help="OpenAPI: a key's variable."
 )
 @click.option("--trust", multiple=True, callback=comma_list, help="MCP: believe this server's annotations.")
-@click.option("--gate", is_flag=True, help="Activate a new version only if it passes its evals.")
-def add(cli: Cli, sources: tuple[str, ...], gate: bool, **options: object) -> int:
+@click.option("--gate", is_flag=True, help="Activate a new version only if it passes lint, its samples and its evals.")
+@click.option("--writes", is_flag=True, help="With --gate, really run the samples of skills that are not `read`.")
+def add(cli: Cli, sources: tuple[str, ...], gate: bool, writes: bool, **options: object) -> int:
     """Register skills, all or nothing.
 
     PATH is a manifest, a .py file, a SKILL.md, a .json or .jsonl list of function definitions, an OpenAPI
     description, an mcpServers file, a folder, a git URL, or pack:NAME for an installed pack.
     """
+    if writes and not gate:
+        raise SkilldeckError("--writes is for the samples that --gate runs.", "Add --gate, or leave it out.")
     reading = read_sources(sources, {name: value for name, value in options.items() if value})
     added = cli.runtime.add(
         [replace(each, review=each.review or gate) for each in reading.definitions], actor=cli.actor
@@ -45,7 +48,7 @@ def add(cli: Cli, sources: tuple[str, ...], gate: bool, **options: object) -> in
     for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
         warn(warning)
     if gate:
-        added = _gated(cli, added)
+        added = _gated(cli, added, writes)
     cli.result(added, lambda: _show(cli, added))
     return FAILED if gate and any(result.change == "review" for result in added) else 0
 
@@ -60,24 +63,14 @@ def _note_mismatches(cli: Cli, definitions: Sequence[Definition], added: Sequenc
                 result.warnings.append(str(error))
 
 
-def _gated(cli: Cli, added: list[Added]) -> list[Added]:
-    from skilldeck.quality.evals import EvalOptions, gate, usual_cases
+def _gated(cli: Cli, added: list[Added], writes: bool) -> list[Added]:
+    from skilldeck.quality.evals import gate
 
     waiting = {result.id: result.version for result in added if result.change == "review"}
-    verdicts = (
-        run_sync(
-            cli.deck,
-            gate(
-                cli.runtime.ports,
-                usual_cases(cli.runtime.catalogs, cli.runtime.project.root),
-                waiting,
-                EvalOptions(),
-                actor=cli.actor,
-            ),
-        )
-        if waiting
-        else []
-    )
+    if not waiting:
+        return added
+    runtime = cli.runtime
+    verdicts = run_sync(cli.deck, gate(runtime.ports, runtime.project.root, waiting, writes=writes, actor=cli.actor))
     for verdict in verdicts:
         say(f"{verdict.id} {verdict.version}: {verdict.reason}", err=True)
     passed = {verdict.id for verdict in verdicts if verdict.activated}

@@ -50,6 +50,7 @@ class _Request:
     tolerance: int
     fail_under: float | None
     gate: bool
+    writes: bool
     junit: Path | None
 
 
@@ -93,6 +94,7 @@ class _Round:
 )
 @click.option("--verdicts/--no-verdicts", default=True, help="Record which versions passed, for `choose`.")
 @click.option("--gate", is_flag=True, help="Activate the versions named, or awaiting review, if they pass.")
+@click.option("--writes", is_flag=True, help="With --gate, really run the samples of skills that are not `read`.")
 @click.option("--every", metavar="INTERVAL", callback=_interval, help="Repeat, as in 30m, 6h or 1d.")
 @click.option("--rounds", type=click.IntRange(1), help="With --every, stop after so many.")
 @click.option("--history", is_flag=True, help="Run nothing: show accuracy by version and model.")
@@ -113,7 +115,7 @@ def evaluate(
     PATH is a .yaml or .jsonl file of cases, or a folder of them. With none, the cases are those in the project's
     evals folder and the confirmed ones that were made from runs.
     """
-    options = EvalOptions(**{name: given.pop(name) for name in EvalOptions.__struct_fields__})
+    options = EvalOptions(**{name: given.pop(name) for name in EvalOptions.__struct_fields__ if name in given})
     request = _Request(**given)
     if history or listing or show:
         return _look_back(cli, request, options, history=history, show=show)
@@ -121,6 +123,8 @@ def evaluate(
     if request.gate and (partial or every or not options.verdicts):
         mend = "Leave out --unreviewed, --only, --limit, --draft, --every and --no-verdicts."
         raise SkilldeckError("--gate takes one full eval of stored versions.", mend)
+    if request.writes and not request.gate:
+        raise SkilldeckError("--writes is for the samples that --gate runs.", "Add --gate, or leave it out.")
     if rounds and not every:
         raise SkilldeckError("--rounds counts the repeats of --every.", "Add an interval, such as `--every 1h`.")
     if every and cli.as_json and not rounds:
@@ -187,9 +191,11 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
         say(f"Eval {evaluation.id} is saved so far. The same command goes on with it.", err=True)
         raise
     changes = evals.compare(baseline, report, request.tolerance) if baseline else []
-    gated = (
-        evals.admit(cli.runtime.registry, options.versions, report, changes, actor=cli.actor) if request.gate else []
-    )
+    gated = []
+    if request.gate:
+        ports, root = cli.runtime.ports, cli.runtime.project.root
+        admitting = evals.admit(ports, root, options.versions, report, changes, writes=request.writes, actor=cli.actor)
+        gated = run_sync(cli.deck, admitting)
     failures = [
         *(f"{r.model} left {counted(r.errors, 'trial')} unanswered." for r in report.results if r.errors),
         *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),

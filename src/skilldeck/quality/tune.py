@@ -13,9 +13,9 @@ from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
 from skilldeck.core.text import clip
 from skilldeck.host.adding import add_skills
 from skilldeck.host.ports import Ports
+from skilldeck.host.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.baseline import Shift, paired, shift
 from skilldeck.quality.evals.case import Case
-from skilldeck.quality.evals.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.running import run_trials
 from skilldeck.quality.evals.trial import Trial, first_hand
 from skilldeck.registry.diff import Difference, compare

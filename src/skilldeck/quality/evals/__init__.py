@@ -10,7 +10,7 @@ from skilldeck.quality.evals.baseline import Change, compare, find_baseline
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.case_files import as_yaml, read_cases, write_cases
 from skilldeck.quality.evals.drafting import StoredCase, draft_cases, get_case, list_cases, mark_run, review_case
-from skilldeck.quality.evals.gating import Gated, admit, awaiting_review, gate
+from skilldeck.quality.evals.gating import Gated, admit, awaiting_review, gate, judge_versions
 from skilldeck.quality.evals.rates import Rate
 from skilldeck.quality.evals.report import EvalSummary, ModelReport, Report
 from skilldeck.quality.evals.results import Accuracy, accuracy_history, get_eval, list_evals
@@ -39,6 +39,7 @@ __all__ = [
     "gate",
     "get_case",
     "get_eval",
+    "judge_versions",
     "list_cases",
     "list_evals",
     "mark_run",

@@ -98,7 +98,8 @@ def _checked_call(catalogs: Catalogs, call: Expected, document: SourceDocument, 
     unknown, known = list(call.arguments), dict[str, Shape]()
     released = (entry.version for entry in reversed(catalogs.registry.history(call.skill)))
     roots = []
-    for version in filter(None, (catalogs.bindings.drafts.get(call.skill), *released)):
+    current = catalogs.current().find(call.skill)  # which may be a draft
+    for version in (current.version, *released) if current else released:
         roots.append(Schema(catalogs.registry.get(call.skill, version).input_schema).root)
         shapes = roots[-1].variants
         known = known or {name: field for shape in shapes for name, field in shape.properties.items()}

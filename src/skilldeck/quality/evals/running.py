@@ -16,11 +16,11 @@ from skilldeck.core.model import Model
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.host.ports import Ports
+from skilldeck.host.rehearsal import rehearsal_ports
 from skilldeck.host.specs import identifier, names
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.case_files import read_cases
 from skilldeck.quality.evals.drafting import list_cases
-from skilldeck.quality.evals.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.report import ModelReport, Report, Verdict, model_report
 from skilldeck.quality.evals.results import EvalPlan, get_eval, stored_trials
 from skilldeck.quality.evals.trial import Trial, run_trial
@@ -43,6 +43,7 @@ class EvalOptions(Record, frozen=True, forbid_unknown_fields=True):
     verdicts: bool = True  # record which versions passed, for `skilldeck choose`
     resume: bool = True
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1  # cases at once
+    without: tuple[str, ...] = ()  # skills to treat as removed
 
 
 def usual_cases(catalogs: Catalogs, root: Path) -> list[Case]:
@@ -83,7 +84,7 @@ class Evaluation:
     async def run(self) -> Report:
         """Raises `SkilldeckError` if a model keeps failing. What was measured until then is kept."""
         try:
-            with rehearsal_ports(self._ports, self._supposed) as ports:
+            with rehearsal_ports(self._ports, self._supposed, self._options.without) as ports:
                 reports = [await self._run_on(ports, name, model) for name, model in self._models.items()]
             await asyncio.to_thread(self._finish, reports)
         finally:
@@ -93,7 +94,7 @@ class Evaluation:
     def _fingerprint(self, versions: Mapping[str, str]) -> str:
         settings = self._ports.settings
         set_up = [settings.selection, settings.limits, settings.reminder, [*map(settings.model_options, self._models)]]
-        deck = self._registry.tables.every_status()
+        deck = [self._registry.tables.every_status(), self._options.without]
         return digest([self._cases, self._plan, versions, set_up, deck, self._bindings.configured])
 
     async def _run_on(self, ports: Ports, name: str, model: Model) -> ModelReport:

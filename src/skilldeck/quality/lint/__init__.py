@@ -19,7 +19,7 @@ from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
 
-__all__ = ["RULES", "Finding", "lint_registered", "lint_skills", "lint_sources"]
+__all__ = ["RULES", "Finding", "lint_registered", "lint_skills", "lint_sources", "lint_versions"]
 
 _NEIGHBOURS = 20
 
@@ -75,6 +75,11 @@ def lint_sources(
     contents = {key: content for definition in reading.definitions for key, content in definition.contents.items()}
     findings = _lint_in(project, skills, contents.__getitem__, registry, ignore)
     return _in_order([*unread, *findings], ignored), reading.warnings
+
+
+def lint_versions(project: Project, registry: Registry, skills: Iterable[Skill]) -> list[Finding]:
+    """Stored versions, whether or not they are active."""
+    return _lint_in(project, list(skills), registry.file, lambda: registry, ())
 
 
 def _by_its_kind(skill: Skill, code: CodeAtHand) -> list[Finding]:

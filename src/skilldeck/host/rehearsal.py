@@ -1,6 +1,6 @@
-"""The deck as an eval sees it: every skill counts as bound, chosen versions are active, and nothing is written."""
+"""The deck of an eval or a replay: every skill counts as bound, chosen versions are active, and nothing is written."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,16 +27,29 @@ from skilldeck.store.runs import Step
 from skilldeck.store.store import Store
 
 
-@contextmanager
-def rehearsal_ports(real: Ports, supposed: Iterable[Skill] = ()) -> Iterator[Ports]:
-    """`supposed` are versions, stored or not, to treat as the active ones: for search as well as for the model.
+def supposed_catalogs(
+    real: Ports, supposed: Iterable[Skill] = (), without: Collection[str] = (), *, keeps_choices: bool = False
+) -> Catalogs:
+    """`supposed` are versions, stored or not, to treat as the active ones. `without` are skills to treat as removed.
 
-    Runs are recorded in a scratch store, which is deleted at the end. Each trial brings a stand-in for `calls`.
+    The wordings that were chosen for each model hold only with `keeps_choices`.
     """
     skills = {skill.id: replace(skill, models=()) for skill in supposed}
-    registry = _Supposed(real.store, skills)
+    registry = _Supposed(real.store, skills, without, keeps_choices)
     configured = {each: version for each, version in real.catalogs.bindings.configured.items() if each not in skills}
-    catalogs = Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured))
+    return Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured))
+
+
+@contextmanager
+def rehearsal_ports(
+    real: Ports, supposed: Collection[Skill] = (), without: Collection[str] = (), *, keeps_choices: bool = False
+) -> Iterator[Ports]:
+    """Over `supposed_catalogs`, for search as well as for the model.
+
+    Runs are recorded in a scratch store, which is deleted at the end. Each run brings a stand-in for `calls`.
+    """
+    catalogs = supposed_catalogs(real, supposed, without, keeps_choices=keeps_choices)
+    registry = catalogs.registry
     settings = replace(real.settings, withdraw=None)
     contracts = Contracts()
     with ExitStack() as stack:
@@ -44,7 +57,7 @@ def rehearsal_ports(real: Ports, supposed: Iterable[Skill] = ()) -> Iterator[Por
         store = Store(open_database(scratch, None))
         stack.callback(store.database.close)
         index = real.index
-        if skills.keys() - {SYSTEM_PROMPT_ID}:
+        if without or any(skill.id != SYSTEM_PROMPT_ID for skill in supposed):
             index = stack.enter_context(closing(Index(scratch, registry, settings.selection, home=index.home)))
         yield Ports(
             settings=replace(settings, selection=replace(settings.selection, learn=False)),
@@ -84,11 +97,17 @@ class _Everything(dict[str, str]):
 
 
 class _Supposed(Registry):
-    def __init__(self, store: Store, skills: Mapping[str, Skill]) -> None:
+    def __init__(
+        self, store: Store, skills: Mapping[str, Skill], without: Collection[str], keeps_choices: bool
+    ) -> None:
         super().__init__(store.database, store.revisions)
         self._skills = skills
+        self._without = frozenset(without)
+        self._keeps_choices = keeps_choices
 
     def status_of(self, skill_id: str) -> SkillStatus | None:
+        if skill_id in self._without:
+            return SkillStatus(None, False, False)
         skill = self._skills.get(skill_id)
         return SkillStatus(skill.version, True, False) if skill else super().status_of(skill_id)
 
@@ -97,13 +116,17 @@ class _Supposed(Registry):
         return skill if skill and version in (None, skill.version) else super().get(skill_id, version)
 
     def choices(self, model: str) -> dict[tuple[str, str], str]:
-        """None, or a version that once failed could never be measured again."""
-        return {}
+        """An eval has none, or a version that once failed could never be measured again."""
+        if not self._keeps_choices:
+            return {}
+        return {place: chosen for place, chosen in super().choices(model).items() if place[0] not in self._skills}
 
     def cards_since(self, revision: int) -> Iterator[tuple[str, Card | None]]:
         yield from super().cards_since(revision)
         yield from ((skill.id, card_of(skill)) for skill in self._skills.values())
+        yield from ((skill_id, None) for skill_id in self._without)
 
     def changed_since(self, revision: int) -> Iterator[tuple[str, Skill | None]]:
-        yield from (change for change in super().changed_since(revision) if change[0] not in self._skills)
+        replaced = self._skills.keys() | self._without
+        yield from (change for change in super().changed_since(revision) if change[0] not in replaced)
         yield from (change for change in self._skills.items() if change[0] != SYSTEM_PROMPT_ID)
