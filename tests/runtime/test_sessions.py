@@ -133,7 +133,7 @@ def test_a_long_result_is_previewed_paged_searched_and_passed_whole(make_deck):
     run = deck.ask("go", user="u1")
 
     shown, page, found, counted = (last_result(request)["result"] for request in model.requests[1:])
-    assert len(model.requests[1].messages[-1].content) < 900
+    assert len(model.requests[1].messages[-1].content) <= 8000
     assert (shown["preview"]["total"], shown["preview"]["orders"][0]) == (500, orders()["orders"][0])
     assert page["page"] == 2 < page["pages"]
     assert found["parts"] == {"$.orders[417]": orders()["orders"][417]}

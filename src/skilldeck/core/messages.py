@@ -5,18 +5,32 @@ from typing import Literal
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
 
+COST_PLACES = 12
+
 
 class Usage(Record, frozen=True, omit_defaults=False):
     input_tokens: int = 0  # cached tokens included
     output_tokens: int = 0
-    cached_tokens: int = 0
+    cached_tokens: int = 0  # read from the provider's cache
+    cache_write_tokens: int = 0  # of the input too, where the provider counts them apart
+    cost: float | None = None  # None unless every model that was used has `prices` in the settings
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            _total_cost(self, other),
         )
+
+
+def _total_cost(*parts: Usage) -> float | None:
+    """A sum that left out an unpriced model would pass for the whole."""
+    costs = [part.cost for part in parts if part.cost is not None]
+    if not costs or any(part.cost is None and part.input_tokens + part.output_tokens for part in parts):
+        return None
+    return round(sum(costs), COST_PLACES)
 
 
 class ToolCall(Record, frozen=True):

@@ -29,6 +29,8 @@ class ModelRequest(Record, frozen=True):
     prefix: str = ""
     answer_schema: JsonObject | None = None  # the prompt states it too, so a model need not enforce it
     introduced: tuple[Tool, ...] = ()  # further skills, whose definitions stand in the messages and need not be sent
+    typed_answer: bool = False  # `answer_schema` is the run's `output_type`, which a provider should enforce if it can
+    answer_is_due: bool = False  # the calls have been made, and only the answer's format is being corrected
 
     @property
     def callable_tools(self) -> tuple[Tool, ...]:
@@ -44,6 +46,7 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     parallel_calls: bool = True
     tool_protocol: Literal["native", "text"] = "native"
     recover_calls: bool = True  # run calls that the model wrote as text
+    structured_output: bool | None = None  # whether it enforces a typed answer beside calls; None: by its provider
     max_output_tokens: Annotated[int, Meta(ge=1)] | None = None
     timeout: Seconds = 600
     retries: Annotated[int, Meta(ge=0)] = 3

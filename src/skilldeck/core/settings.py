@@ -5,10 +5,12 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from skilldeck.core.data import Record, Seconds
+from skilldeck.core.messages import COST_PLACES, Usage
 from skilldeck.core.model import ModelOptions
 from skilldeck.core.selection import SelectionOptions
 
 Count = Annotated[int, Meta(ge=1)]
+Price = Annotated[float, Meta(ge=0, le=1e12)]
 Origin = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\s]+$")]
 
 
@@ -24,7 +26,7 @@ class Limits(Table, frozen=True, omit_defaults=False):
     tokens: Count = 1_000_000
     seconds: Seconds = 900
     result_tokens: Count = 2000  # a longer result is shortened for the model
-    preview_tokens: Count = 200
+    preview_tokens: Count = 200  # of the light model's summary of it
     history_tokens: Count = 24_000  # a longer session is compacted
 
 
@@ -33,6 +35,22 @@ class Withdrawal(Table, frozen=True):
 
     failures: Count = 3
     seconds: Seconds = 300
+
+
+class Prices(Table, frozen=True):
+    """Of a million tokens, in any one currency."""
+
+    input: Price
+    output: Price
+    cached: Price | None = None  # these two are by default the price of input
+    cache_write: Price | None = None
+
+    def cost_of(self, usage: Usage) -> float:
+        cached = self.input if self.cached is None else self.cached
+        cache_write = self.input if self.cache_write is None else self.cache_write
+        fresh_tokens = max(usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, 0)
+        reading = fresh_tokens * self.input + usage.cached_tokens * cached + usage.cache_write_tokens * cache_write
+        return round((reading + usage.output_tokens * self.output) / 1_000_000, COST_PLACES)
 
 
 class DependencySource(Table, frozen=True):
@@ -82,8 +100,10 @@ class TelemetryOptions(Table, frozen=True):
 
 class Settings(Table, frozen=True):
     model: str = "local"
+    fallback_models: tuple[str, ...] = ()  # tried in order when `model` is down or rate-limited
     light_model: str | None = None  # summarises long results and old history
     models: dict[str, ModelOptions] = {}  # by "provider:model", or by "provider" for all of its models
+    prices: dict[str, Prices] = {}  # named as `models` are
     system_prompt: str | None = None
     reminder: bool | str = False  # a line after results that asks for a concise answer
     timezone: str | None = None
@@ -102,3 +122,6 @@ class Settings(Table, frozen=True):
 
     def model_options(self, name: str) -> ModelOptions:
         return self.models.get(name) or self.models.get(name.partition(":")[0]) or ModelOptions()
+
+    def prices_of(self, name: str) -> Prices | None:
+        return self.prices.get(name) or self.prices.get(name.partition(":")[0])

@@ -12,7 +12,8 @@ from skilldeck.core.data import digest
 from skilldeck.core.effects import Enclosing
 from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.skill import Skill, parse_rate
+from skilldeck.core.rates import Rate, Rates, parse_rates
+from skilldeck.core.skill import Skill
 from skilldeck.execution.work import Work
 from skilldeck.store import places, starts
 from skilldeck.store.database import StoreError
@@ -63,26 +64,40 @@ class Throttle:
         return self._place_of(skill.id, call_key)
 
     async def admit(self, skill: Skill, place: Place | None, notes: list[str]) -> Failure | None:
-        # The place comes first, or calls that had waited for one could start in a burst, over the rate.
+        rates = parse_rates(skill.rate_limit) if skill.rate_limit else Rates()
+        # One user's own limit comes first, so that they do not wait for it in a place that others could use.
+        own = await self._book(skill, rates.per_user, notes) if rates.per_user else None
+        if isinstance(own, Failure):
+            return own
+        refusal = None
+        # The place comes next, or calls that had waited for one could start in a burst, over the shared rate.
         if place and skill.concurrency and not await self._take(place, skill.concurrency, _patience(skill), notes):
-            return _STUCK
-        return await self.pace(skill, notes)
+            refusal = _STUCK
+        elif rates.shared:
+            shared = await self._book(skill, rates.shared, notes)
+            refusal = shared if isinstance(shared, Failure) else None
+        if refusal and own:
+            await self._store.run(partial(starts.give_back, self._database, own))
+        return refusal
 
     async def pace(self, skill: Skill, notes: list[str]) -> Failure | None:
-        """Wait for the rate limit. Where that would take longer than the skill's time-out, refuse at once."""
-        if not skill.rate_limit:
-            return None
-        calls, period = parse_rate(skill.rate_limit)
-        booking = await self._store.run(partial(starts.book, self._database, skill.id, calls, period, _patience(skill)))
+        """Before a retry, which has its place already."""
+        return await self.admit(skill, None, notes)
+
+    async def _book(self, skill: Skill, rate: Rate, notes: list[str]) -> starts.Booking | Failure:
+        """Wait for a rate limit. Where that would take longer than the skill's time-out, refuse at once."""
+        window = starts.window_of(skill.id, self._journal.spec.user) if rate.is_per_user else skill.id
+        book = partial(starts.book, self._database, window, rate.calls, rate.seconds, _patience(skill))
+        booking = await self._store.run(book)
         if not booking.made:
-            message = f"The skill is over its rate limit of {skill.rate_limit}, so it did not run."
+            message = f"The skill is over its rate limit of {rate.written}, so it did not run."
             return Failure(
                 "limit", message, f"It can run again in {math.ceil(booking.wait)} seconds.", rule="rate_limit"
             )
         if booking.wait > 0:
-            notes.append(f"waited {booking.wait:.2f} s for the rate limit of {skill.rate_limit}")
+            notes.append(f"waited {booking.wait:.2f} s for the rate limit of {rate.written}")
             await asyncio.sleep(booking.wait)
-        return None
+        return booking
 
     async def rejoin(self, within: Sequence[Enclosing], notes: list[str]) -> Failure | None:
         """Before a step: the presets and workflows round it gave up their places if the run has paused since."""

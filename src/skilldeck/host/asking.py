@@ -1,9 +1,12 @@
 """Getting one reply from a model, through the failures that are worth waiting out."""
 
 import asyncio
+import logging
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,10 +18,12 @@ from skilldeck.core.model import ContextOverflow, Model, ModelRequest
 from skilldeck.core.settings import Settings
 from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
+from skilldeck.host.fallback import Fallbacks
 from skilldeck.models.opening import open_model
 from skilldeck.models.window import Window
 from skilldeck.schema.reply import is_no_answer, read_reply
 
+_log = logging.getLogger("skilldeck")
 _RUNTIME_TOOLS = tuple(RUNTIME_SKILLS)
 _ANSWER_PLEASE = UserMessage(
     "Your reply held no answer. Answer in words, or call one of the tools on offer if you still need to.",
@@ -34,9 +39,15 @@ def _ignore(text: str) -> None:
 class _Manner(NamedTuple):
     timeout: float | None
     retries: int
-    recover_calls: bool
     on_text: Callable[[str], None]
     on_retry: Callable[[str], None]
+
+
+class _Miss(NamedTuple):
+    """One attempt that gave no reply."""
+
+    problem: ModelError
+    failure: Failure
 
 
 class Models:
@@ -47,6 +58,8 @@ class Models:
         self._opened: dict[str, Model] = {}
         self._windows: dict[str, Window] = {}
         self._given: dict[str, Model] = {}  # the application's own objects, which it closes itself
+        self._fallbacks = Fallbacks()
+        self._usable_fallbacks: list[str] | None = None
 
     def adopt(self, model: Model) -> None:
         self._given[model.name] = model
@@ -80,7 +93,7 @@ class Models:
         name = _name(model)
         options = self._settings.model_options(name)
         retries = options.retries if retries is None else retries
-        manner = _Manner(timeout, retries, options.recover_calls, on_text, on_retry)
+        manner = _Manner(timeout, retries, on_text, on_retry)
         # Outside a conversation with a hand, a call's markup may be the very text that was asked for.
         may_show_calls = not request.system or not options.recover_calls
         first = await self._ask(model, request, manner)
@@ -104,28 +117,75 @@ class Models:
         return replace(reply, text="", failure=Failure("model", f"{reply.model} {_UNFINISHED[reply.finish]}."))
 
     async def _ask(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
-        name = _name(model)
+        """Each round tries the model and then its fallbacks. Only between rounds is there a wait."""
+        own, stand_ins = _name(model), self._stand_ins_for(model)
+        candidates: dict[str, str | Model] = {own: model} | {name: name for name in stand_ins}
         notes: list[str] = []
-        while True:
-            try:
-                reply = await self._attempt(model, request, manner)
-                break
-            except Exception as error:
-                if isinstance(error, AssertionError) and name not in self._opened:
-                    raise  # a test's own check, in its own model object
-                problem, detail = _as_model_error(error, name, manner.timeout)
-                kind: FailureKind = "timeout" if manner.timeout and isinstance(error, TimeoutError) else "model"
-            failures = len(notes) + 1
-            delay = delay_before_retry(failures, manner.retries, problem.retry_after) if problem.retryable else None
+        for attempt in count(1):
+            order = self._fallbacks.in_order(list(candidates), request.messages) if stand_ins else [own]
+            misses: dict[str, _Miss] = {}
+            for name in order:
+                outcome = await self._reply_or_miss(candidates[name], request, manner)
+                if isinstance(outcome, Reply):
+                    if name != own:
+                        notes.append(f"{name} answered in place of {own}")
+                    return self._read(outcome, name, request, notes)
+                misses[name] = outcome
+                if name == own and not outcome.problem.retryable:  # such as a wrong key, which must come to light
+                    return Reply(model=own, notes=tuple(notes), failure=outcome.failure)
+                if name != order[-1]:
+                    notes.append(f"{name} failed, so the next model is tried: {outcome.problem}")
+                    manner.on_retry(notes[-1])
+            last = misses[order[-1]].problem
+            delay = delay_before_retry(attempt, manner.retries, _shortest_wait_asked(misses.values()))
             if delay is None:
-                return Reply(model=name, notes=tuple(notes), failure=Failure(kind, str(problem), detail=detail))
-            notes.append(f"attempt {failures} failed, retried after {delay:.2f} s: {problem}")
+                if stand_ins:
+                    notes.append(f"{order[-1]} failed too: {last}")
+                return Reply(model=own, notes=tuple(notes), failure=misses[own].failure)
+            notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {last}")
             manner.on_retry(notes[-1])
             await asyncio.sleep(delay)
+        raise AssertionError
+
+    def _stand_ins_for(self, model: str | Model) -> list[str]:
+        """Only the deck's own model has them. Whoever names another, as an eval does, means that one."""
+        own, names = self._settings.model, self._settings.fallback_models
+        if not names or not (model == own or model is self._given.get(own) or model is self._opened.get(own)):
+            return []
+        if self._usable_fallbacks is None:
+            self._usable_fallbacks = [name for name in names if name != own and self._can_open(name)]
+        return self._usable_fallbacks
+
+    def _can_open(self, fallback: str) -> bool:
+        """Asked at the first request, so that a missing key shows before the outage does."""
+        try:
+            self.open(fallback)
+        except SkilldeckError as error:
+            _log.warning("The fallback model %s cannot be used. %s", fallback, error)
+            return False
+        return True
+
+    async def _reply_or_miss(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply | _Miss:
+        name, began = _name(model), time.monotonic()
+        try:
+            return await self._attempt(model, request, manner)
+        except Exception as error:
+            if isinstance(error, AssertionError) and name not in self._opened:
+                raise  # a test's own check, in its own model object
+            problem, detail = _as_model_error(error, name, manner.timeout)
+            kind: FailureKind = "timeout" if manner.timeout and isinstance(error, TimeoutError) else "model"
+        if problem.retryable:
+            self._fallbacks.note_failure(name, time.monotonic() - began, problem.retry_after)
+        return _Miss(problem, Failure(kind, str(problem), detail=detail))
+
+    def _read(self, reply: Reply, name: str, request: ModelRequest, notes: list[str]) -> Reply:
         reply = replace(reply, model=name, prefix=request.prefix, notes=(*notes, *reply.notes))
+        prices = self._settings.prices_of(name)
+        if prices:
+            reply = replace(reply, usage=replace(reply.usage, cost=prices.cost_of(reply.usage)))
         taken = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
-        tools = request.callable_tools
-        return read_reply(reply, tools, taken, recover=manner.recover_calls, messages=request.messages)
+        recover = self._settings.model_options(name).recover_calls
+        return read_reply(reply, request.callable_tools, taken, recover=recover, messages=request.messages)
 
     async def _attempt(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name, opened = _name(model), self.open(model)
@@ -153,6 +213,12 @@ class Models:
     async def close(self) -> None:
         for model in self._opened.values():
             await model.close()
+
+
+def _shortest_wait_asked(misses: Iterable[_Miss]) -> float | None:
+    """None if one of the models that may yet answer has named no time."""
+    asked = [miss.problem.retry_after for miss in misses if miss.problem.retryable]
+    return None if None in asked else min(seconds or 0 for seconds in asked)
 
 
 def _name(model: str | Model) -> str:

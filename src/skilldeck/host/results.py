@@ -1,6 +1,8 @@
 """What a model is shown of results, and the runtime's own skills for reaching more."""
 
-from skilldeck.core.data import JsonObject, to_json
+from typing import Any
+
+from skilldeck.core.data import to_json
 from skilldeck.core.effects import Invoke, Outcome, Shorten, Shown
 from skilldeck.core.messages import Usage
 from skilldeck.core.model_fields import only_fields
@@ -8,13 +10,17 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.engine.results import shortened_text, success_text
-from skilldeck.execution.long_results import page_of, preview
+from skilldeck.execution.long_results import page_holding, page_of, preview
 from skilldeck.execution.prepare import unknown_reference
 from skilldeck.execution.runtime_skills import FIND, READ
 from skilldeck.host.ports import Ports
 from skilldeck.store.journal import Journal
 from skilldeck.store.sessions import keep_result
 
+_NOTE_TOKENS = 80  # with the reference, and the JSON round them
+_LEAST_PREVIEW_TOKENS = 30
+_GAPS_NAMED = 3
+_OR_PASS_IT = "or pass the reference as a skill's argument to give it the whole value."
 _SUMMARISED_CHARACTERS = 24_000
 _SUMMARY_PROMPT = (
     "A tool named {skill} returned the data below. Summarise it in under {words} words for this request, "
@@ -30,8 +36,7 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
         return Shown(success_text(value), f"only the fields {', '.join(call.model_fields)}")
     reference, keeping = keep_result(journal.spec, value, journal.sealing.digest_for_store)
     journal.add(keeping)
-    shown: JsonObject = {"preview": preview(value, limits.preview_tokens * 3 // 4)}
-    how, usage = "a preview", Usage()
+    content, how, usage = "", "a preview", Usage()
     if light_model := ports.settings.light_model:
         data = clip(to_json(value), _SUMMARISED_CHARACTERS)
         prompt = _SUMMARY_PROMPT.format(
@@ -41,12 +46,34 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
         summary, usage = reply.text.strip(), reply.usage
         if summary and count_tokens(summary) <= 2 * limits.preview_tokens:
             shown = {"summary" if data == to_json(value) else "summary_of_the_start": summary}
+            content = shortened_text(shown, reference, f"Shortened. Use {READ.id} for more, {_OR_PASS_IT}")
             how = f"a summary by {reply.model}"
         else:
             how += f", as the light model failed: {reply.failure.message if reply.failure else 'no short summary came'}"
-    note = f"Shortened. Use {READ.id} for more, or pass the reference as a skill's argument to give it the whole value."
-    content = shortened_text(shown, reference, note)
+    content = content or _as_much_as_fits(value, reference, limits.result_tokens)
     return Shown(content, f"shortened from about {tokens} tokens to {count_tokens(content)}: {how}", reference, usage)
+
+
+def _as_much_as_fits(value: Any, reference: str, tokens: int) -> str:
+    room = tokens - _NOTE_TOKENS
+    while True:
+        shown, gaps = preview(value, max(room, _LEAST_PREVIEW_TOKENS))
+        missing = [clip(gap.words, 120) for gap in gaps[:_GAPS_NAMED]]
+        if len(gaps) > _GAPS_NAMED:
+            missing.append("more")
+        note = f"Use {READ.id} for more, {_OR_PASS_IT}"
+        if gaps:
+            page = page_holding(value, gaps[0].position, _page_tokens(tokens))
+            note = f"Left out: {'; '.join(missing)}. Use {READ.id} from page {page} or with `search`, {_OR_PASS_IT}"
+        content = shortened_text({"preview": shown}, reference, note)
+        excess = count_tokens(content) - tokens
+        if excess <= 0 or room <= _LEAST_PREVIEW_TOKENS:
+            return content
+        room -= max(excess, room // 20)
+
+
+def _page_tokens(result_tokens: int) -> int:
+    return result_tokens * 3 // 4
 
 
 def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke, room: int | None = None) -> Outcome:
@@ -58,4 +85,4 @@ def run_own_skill(ports: Ports, spec: RunSpec, effect: Invoke, room: int | None 
         value = ports.store.sessions.result(spec.user, arguments["reference"])
     except KeyError:
         return Outcome(failure=unknown_reference(arguments["reference"]))
-    return Outcome(page_of(value, arguments["page"], arguments.get("search"), spec.limits.result_tokens * 3 // 4))
+    return Outcome(page_of(value, arguments["page"], arguments.get("search"), _page_tokens(spec.limits.result_tokens)))

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage, UserMessage
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
 from skilldeck.models.names import skill_ids
 from skilldeck.models.reader import Reader, reported_error, token_count
@@ -147,7 +147,20 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
     for blocks in (body.get("system") or body.get("tools"), *user_turns[-2:]):
         if blocks:
             blocks[-1]["cache_control"] = _CACHE
+    _cache_up_to_instructions(request, messages)
     return body
+
+
+def _cache_up_to_instructions(request: ModelRequest, sent: list[JsonObject]) -> None:
+    """The next request will not have them, so it can only use an entry that ends before them."""
+    told = next((each.text for each in request.messages if isinstance(each, UserMessage) and each.instructs), None)
+    if told is None:
+        return
+    blocks = [block for message in sent for block in message["content"] if block["type"] not in _THINKING]
+    for before, block in reversed(list(pairwise(blocks))):
+        if block.get("text") == told:
+            before["cache_control"] = _CACHE
+            return
 
 
 def complete(reply: Reply, request: ModelRequest, body: JsonObject) -> Reply:
@@ -249,4 +262,4 @@ class MessagesReader(Reader):
             token_count(self._counts, f"{kind}_tokens")
             for kind in ("input", "cache_creation_input", "cache_read_input", "output")
         )
-        self.usage = Usage(fresh + written + read, output, read)
+        self.usage = Usage(fresh + written + read, output, read, written)

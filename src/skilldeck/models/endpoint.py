@@ -41,11 +41,16 @@ class NoSuchRoute(ModelError):
     """The server does not know the path, as opposed to the model."""
 
 
+class BadRequest(ModelError):
+    """The server refuses something in the request's body."""
+
+
 class Endpoint:
     def __init__(self, url: httpx2.URL, headers: dict[str, str], *, timeout: float, credential: Credential) -> None:
         key = credential.key
         self._auth = (url.username, url.password) if url.userinfo else None
         self._url = url.copy_with(userinfo=b"")
+        self.host = url.host
         self._shown = str(self._url.copy_with(query=None))
         self._headers = {"content-type": "application/json", "user-agent": "skilldeck", **headers}
         if key:
@@ -189,7 +194,8 @@ class Endpoint:
         if status in (404, 405) and "model" not in said.lower():
             return NoSuchRoute(message)
         retryable = status in (408, 409, 429) or status >= 500
-        return ModelError(
+        kind = BadRequest if status in (400, 422) else ModelError
+        return kind(
             message,
             retryable={"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), retryable),
             retry_after=_retry_after(response.headers),

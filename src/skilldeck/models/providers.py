@@ -20,6 +20,7 @@ class Provider(Record, frozen=True):
     output_limit_field: str = "max_tokens"
     reserved_names: tuple[str, ...] = ()
     type_beside_any_of: bool = True  # whether it accepts that in a schema
+    answer_formats: Literal["none", "without_calls", "beside_calls"] = "none"  # when it can enforce a JSON Schema
     body_defaults: JsonObject = {}
     # What it demands of a turn with calls, to be sent where that turn came from elsewhere and has none.
     turn_defaults: JsonObject = {}
@@ -38,6 +39,7 @@ _OPENAI = Provider(
     domains=("api.openai.com",),
     lends_its_name=True,
     output_limit_field="max_completion_tokens",
+    answer_formats="beside_calls",
 )
 _AZURE = Provider(
     "{AZURE_OPENAI_ENDPOINT}",
@@ -47,6 +49,7 @@ _AZURE = Provider(
     url_path="/openai/v1",
     domains=("azure.com", "azure.us", "azure.cn"),
     output_limit_field="max_completion_tokens",
+    answer_formats="beside_calls",
 )
 _BEDROCK = Provider(
     "https://bedrock-mantle.{AWS_REGION}.api.aws/anthropic",
@@ -88,12 +91,24 @@ PROVIDERS = {
         "messages",
         "ANTHROPIC_BASE_URL",
         lends_its_name=True,
+        answer_formats="beside_calls",
     ),
     "ollama": Provider(
-        "http://localhost:11434", "OLLAMA_API_KEY", "qwen3", "ollama", "OLLAMA_BASE_URL", self_hosted=True
+        "http://localhost:11434",
+        "OLLAMA_API_KEY",
+        "qwen3",
+        "ollama",
+        "OLLAMA_BASE_URL",
+        self_hosted=True,
+        answer_formats="without_calls",
     ),
     "vllm": Provider(
-        "http://localhost:8000/v1", "VLLM_API_KEY", "Qwen/Qwen3-8B", url_variable="VLLM_BASE_URL", self_hosted=True
+        "http://localhost:8000/v1",
+        "VLLM_API_KEY",
+        "Qwen/Qwen3-8B",
+        url_variable="VLLM_BASE_URL",
+        self_hosted=True,
+        answer_formats="without_calls",
     ),
     "azure": _AZURE,
     "azure-chat": replace(_AZURE, protocol="chat"),
@@ -109,6 +124,7 @@ PROVIDERS = {
         "GEMINI_API_KEY",
         "gemini-3.8-flash",
         call_defaults=_NO_SIGNATURE,
+        answer_formats="without_calls",
     ),
     "vertex": Provider(
         "https://aiplatform.googleapis.com/v1/projects/{GOOGLE_CLOUD_PROJECT}/locations/global/endpoints/openapi",
@@ -116,6 +132,7 @@ PROVIDERS = {
         "google/gemini-3.8-flash",
         domains=("googleapis.com",),
         call_defaults=_NO_SIGNATURE,
+        answer_formats="without_calls",
     ),
     "deepseek": Provider(
         "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-flash", turn_defaults=_SOME_REASONING
@@ -134,5 +151,7 @@ PROVIDERS = {
     ),
     "minimax": _MINIMAX,
     "minimax-intl": replace(_MINIMAX, base_url="https://api.minimax.io/v1"),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "qwen/qwen3-32b"),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "qwen/qwen3-32b", answer_formats="without_calls"
+    ),
 }

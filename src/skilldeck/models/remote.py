@@ -10,7 +10,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
 from skilldeck.models import access, anthropic, chat, ollama, responses
-from skilldeck.models.endpoint import Endpoint, NoSuchRoute
+from skilldeck.models.endpoint import BadRequest, Endpoint, NoSuchRoute
 from skilldeck.models.providers import PROVIDERS
 from skilldeck.models.reader import Reader
 from skilldeck.models.sizes import request_tokens
@@ -47,8 +47,8 @@ class RemoteModel:
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         target, protocol = self._target, self._protocol
         body = protocol.request_body(request, target)
-        sent = _without_omitted(target.provider.body_defaults | body | target.options.extra_body, target)
-        reply = await self._endpoint.post(sent, protocol.reader(target.skill_ids(request), on_text))
+        sent = target.provider.body_defaults | body | target.options.extra_body
+        reply = await _post(self._endpoint, sent, request, target, protocol.reader(target.skill_ids(request), on_text))
         return protocol.complete(reply, request, body) if protocol.complete else reply
 
     async def close(self) -> None:
@@ -87,7 +87,7 @@ class OllamaModel:
         body = ollama.with_options(ollama.request_body(request, target), target.options)
         reader = ollama.OllamaReader(target.skill_ids(request), on_text)
         try:
-            reply = await self._endpoint.post(_without_omitted(body, target), reader)
+            reply = await _post(self._endpoint, body, request, target, reader)
         except NoSuchRoute:
             self._is_native = False
             return None
@@ -120,6 +120,24 @@ def _endpoint(target: Target, path: str, protocols_headers: Mapping[str, str] = 
     if not all(text.isascii() and text.isprintable() for header in headers.items() for text in header):
         raise SkilldeckError("A model's `headers` must be printable ASCII.", "Correct them in skilldeck.toml.")
     return Endpoint(url, headers, timeout=options.timeout, credential=credential)
+
+
+async def _post(endpoint: Endpoint, body: JsonObject, request: ModelRequest, target: Target, reader: Reader) -> Reply:
+    plain = _without_omitted(body, target)
+    if not request.typed_answer or not request.answer_schema:
+        return await endpoint.post(plain, reader)
+    from skilldeck.models.answer_formats import with_format
+
+    typed = _without_omitted(with_format(body, request, target, endpoint.host), target)
+    try:
+        return await endpoint.post(typed, reader)
+    except BadRequest as error:
+        if typed == plain:
+            raise
+        # Which schemas a provider takes differs from model to model, and the prompt states this one too.
+        note = f"the answer's schema was refused, so it stands only in the prompt: {error}"
+    reply = await endpoint.post(plain, reader)
+    return replace(reply, notes=(note, *reply.notes))
 
 
 def _without_omitted(body: JsonObject, target: Target) -> JsonObject:

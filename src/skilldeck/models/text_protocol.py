@@ -45,6 +45,8 @@ class TextProtocol(Wrapper):
             tools = "\n".join(map(_definition, request.tools))
             system = f"{system}\n\n{_INSTRUCTIONS.format(tools=tools, how_many=self._how_many)}".lstrip()
         as_text = replace(request, system=system, messages=history_as_text(request.messages), tools=())
+        if request.tools and not request.answer_is_due:  # an enforced format would leave it no way to write a call
+            as_text = replace(as_text, typed_answer=False)
         return await self._model.reply(as_text, on_text)
 
 

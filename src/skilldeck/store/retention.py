@@ -11,6 +11,7 @@ from skilldeck.store.format import tables_of_runs
 from skilldeck.store.learnt import reset_search
 from skilldeck.store.remains import clear_questions, clear_session
 from skilldeck.store.runs import UNFINISHED, Runs
+from skilldeck.store.starts import clear_lapsed
 
 _BATCH = 500
 _ENDED_BEFORE = "started + duration < ? AND status NOT IN ('running', 'paused')"
@@ -40,6 +41,7 @@ def prune(database: Database, home: Path, before: float) -> int:
                 total += _delete(database, _outside_busy_sessions(database, old), tables, before)
     with database.transaction(exclusive=True):
         clear_questions(database)
+        clear_lapsed(database)
         database.execute("DELETE FROM cases WHERE state <> 'confirmed' AND changed < ?", (before,))
     _delete_media(database, home / "media", before)
     database.erase_remains()

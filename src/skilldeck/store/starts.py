@@ -4,8 +4,10 @@ import os
 import time
 from typing import NamedTuple
 
+from skilldeck.core.data import digest
 from skilldeck.store.database import Database, Statement
 
+_LONGEST_PERIOD = 86_400
 _LATEST = "(SELECT COALESCE(MAX(number), 0) FROM starts WHERE skill = ?)"
 _FREE_AT = f"COALESCE((SELECT at + ? FROM starts WHERE skill = ? AND number = {_LATEST} + 1 - ?), 0)"
 _BOOK = f"""
@@ -19,6 +21,12 @@ _BOOK = f"""
 class Booking(NamedTuple):
     made: bool
     wait: float  # seconds until the call may start, or could have
+    id: str = ""
+
+
+def window_of(skill_id: str, user: str | None) -> str:
+    """Stands for the skill's id in a limit for each user. Callers with no user share one. No id holds an @."""
+    return f"{skill_id}@{digest(user or '')}"
 
 
 def book(database: Database, skill_id: str, calls: int, period: float, patience: float) -> Booking:
@@ -33,4 +41,15 @@ def book(database: Database, skill_id: str, calls: int, period: float, patience:
     _, _, [(booked, free)] = database.batch(statements, lock=f"starts/{skill_id}")
     if booked is None:
         return Booking(False, free - now)
-    return Booking(True, booked - now)
+    return Booking(True, booked - now, own)
+
+
+def give_back(database: Database, booking: Booking) -> None:
+    """The call did not start after all."""
+    database.execute("UPDATE starts SET at = 0 WHERE id = ?", (booking.id,))
+
+
+def clear_lapsed(database: Database) -> None:
+    """Windows in which nothing has started for the longest period. There is one for each user who ever called."""
+    lapsed = "SELECT skill FROM starts GROUP BY skill HAVING MAX(at) < ?"
+    database.execute(f"DELETE FROM starts WHERE skill IN ({lapsed})", (time.time() - _LONGEST_PERIOD,))
