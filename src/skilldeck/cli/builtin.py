@@ -1,5 +1,6 @@
 """The deck of the command line: looking at it changes nothing, and only its own decks get the built-in pack."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -45,7 +46,7 @@ def open_deck(home: str | None, context: click.Context) -> Iterator[Deck]:
         runtime = runtime_of(deck)
         if is_new:
             say(f"Made a new home at {runtime.project.home}.", err=True)
-        _provide_files(deck)
+        _stand_in_for_the_application(deck)
         if name not in _NEED_NO_SKILLS:
             _register_builtin_pack(runtime)
         yield deck
@@ -79,12 +80,15 @@ def _to_look_at(home: str | None) -> Iterator[Deck]:
             if home:
                 say(f"There is no deck at {project.home} yet.", err=True)
         runtime.project = project
-        _provide_files(deck)
+        _stand_in_for_the_application(deck)
         yield deck
 
 
-def _provide_files(deck: Deck) -> None:
+def _stand_in_for_the_application(deck: Deck) -> None:
+    """It would have the project's modules on its path, and say which files the built-in skills may reach."""
     runtime = runtime_of(deck)
+    root = runtime.project.root
+    sys.path += [str(folder) for folder in (root, root / "src") if folder.is_dir() and str(folder) not in sys.path]
     if "files_root" not in runtime.dependencies:
         deck.provide("files_root", runtime.project.root)
 

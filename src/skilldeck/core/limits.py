@@ -14,4 +14,5 @@ CONTEXT_BYTES = 100_000
 REPLY_BYTES = 4_000_000
 RESULT_BYTES = 16_000_000
 STORED_FILES = 512
+PROJECT_MODULES = 5000  # that one skill imports from outside its folder
 STORED_FILE_BYTES = 16 * 1024 * 1024  # all the files of one version together

@@ -12,6 +12,8 @@ from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.sources.loader import project_files
+from skilldeck.sources.own_modules import PROJECT_FOLDER
 
 _RECHECK_SECONDS = 1.0
 
@@ -54,6 +56,8 @@ def _adding(source: Path) -> str:
 def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...]:
     source = _path(skill.origin.file)
     stored = {source: skill.origin.digest} | {source.parent / name: content for name, content in skill.files.items()}
+    for relative, path in project_files(source.parent, skill.files).items():
+        stored[path] = skill.files[f"{PROJECT_FOLDER}/{relative}"]
     # A file that is not on this machine has not changed: the stored copy is all there is.
     changed = [path.name for path, content in stored.items() if _file_digest(path) not in ("", content)]
     if changed:

@@ -18,6 +18,7 @@ from skilldeck.registry.card import card_of
 from skilldeck.registry.links import check_links
 from skilldeck.registry.registry import Registry
 from skilldeck.registry.timeouts import with_timeout_to_store
+from skilldeck.sources.own_modules import PROJECT_FOLDER
 from skilldeck.store.audit import audit
 from skilldeck.store.registry import SkillStatus, VersionRow, VersionState
 
@@ -137,8 +138,13 @@ class Changes:
         status = self._registry.status_of(skill.id) or SkillStatus(None, enabled=True, rolled_back=False)
         if status.active_version and not definition.as_stored:
             skill = self._aligned(skill)
-        content = skill.content_digest()
         known = self._known(skill.id)
+        warnings = []
+        earlier = None if draft else _as_stored_without_modules(skill, known, status)
+        if earlier:
+            skill = earlier
+            warnings.append(f"{skill.id}: this version holds none of the project's modules. Its next one will.")
+        content = skill.content_digest()
         version = f"draft-{content[:8]}" if draft else skill.version
         version = version or _number(content, known, status.active_version)
         skill = msgspec.structs.replace(skill, version=version)
@@ -150,7 +156,6 @@ class Changes:
                 line=skill.origin.line("version"),
             )
 
-        warnings = []
         change: Change
         if draft:
             change = "draft"
@@ -229,6 +234,20 @@ class Changes:
 def _server_of(skill: Skill) -> Hashable | None:
     server = KINDS[skill.kind].listed_by(skill)
     return None if server is None else (skill.kind, server)
+
+
+def _as_stored_without_modules(skill: Skill, known: dict[str, VersionRow], status: SkillStatus) -> Skill | None:
+    """Store format 1 held no modules of the project. They alone must not end a rollback, nor clash with a number."""
+    files = {name: content for name, content in skill.files.items() if not name.startswith(f"{PROJECT_FOLDER}/")}
+    if len(files) == len(skill.files):
+        return None
+    bare = msgspec.structs.replace(skill, files=files)
+    content = bare.content_digest()
+    for row in known.values():
+        is_held = row.version != status.active_version and (status.rolled_back or row.state == "rolled_back")
+        if row.digest == content and row.state != "draft" and (row.version == skill.version or is_held):
+            return bare
+    return None
 
 
 def _awaits_review(skill: Skill, active_version: str) -> str:

@@ -1,15 +1,12 @@
 """The files that are stored with a version, and what can be learnt of code without running it."""
 
 import ast
-import importlib.util
 import os
 import re
-import sys
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from skilldeck.core import limits
@@ -18,6 +15,8 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import clip
 from skilldeck.sources.loader import local_folder, split_entry
+from skilldeck.sources.own_modules import PROJECT_FOLDER, own_modules
+from skilldeck.sources.running_code import module_origin
 
 _BY_PRODUCTS = re.compile(r"\..*|__pycache__|node_modules|.*\.(pyc|(db|sqlite3?|duckdb)(-\w+)?)", re.IGNORECASE)
 
@@ -35,6 +34,7 @@ class Bundle:
         self.files: dict[str, str] = {}
         self.contents: dict[str, bytes] = {}
         self._size = 0
+        self._count = 0  # without the project's modules, which have a limit of their own
         self._trees: dict[Path, ast.Module] = {}
 
     def add(self, path: Path) -> bytes:
@@ -43,16 +43,20 @@ class Bundle:
         if name not in self.files:
             try:
                 self._size += path.stat().st_size
-                if len(self.files) >= limits.STORED_FILES or self._size > limits.STORED_FILE_BYTES:
+                self._count += not name.startswith(f"{PROJECT_FOLDER}/")
+                if self._count > limits.STORED_FILES or self._size > limits.STORED_FILE_BYTES:
                     most = f"{limits.STORED_FILES} files or {limits.STORED_FILE_BYTES // 2**20} MiB"
                     mend = "Store less, and reach large data through a dependency."
                     raise SkilldeckError(f"With {name}, the skill is over the limit of {most}.", mend)
                 content = path.read_bytes()
             except OSError as error:
                 raise SkilldeckError(f"{name} cannot be read: {error.strerror}.", "Check the file.") from None
-            self.files[name] = digest(content)
-            self.contents[self.files[name]] = content
+            self._keep(name, content)
         return self.contents[self.files[name]]
+
+    def _keep(self, name: str, content: bytes) -> None:
+        self.files[name] = digest(content)
+        self.contents[self.files[name]] = content
 
     def name_of(self, path: Path) -> str:
         plain = Path(os.path.normpath(path))
@@ -90,17 +94,24 @@ class Bundle:
         return not (is_stray(path.relative_to(self.root)) or is_stray(Path(path.resolve().name)))
 
     def add_code(self, file: Path) -> ast.Module:
-        """Store a module and, transitively, the local modules that it imports. Gives its syntax tree."""
+        """Store a module and, transitively, the project's modules that it imports. Gives its syntax tree."""
         file = self.root / self.name_of(file)
         waiting = [file]
+        outside: set[str] = set()
         while waiting:
             if (path := waiting.pop()) not in self._trees:
                 self._trees[path] = tree = parse_python(self.add(path), path)
                 packages = (folder / "__init__.py" for folder in path.parents if self.root in folder.parents)
-                waiting += [found for found in (*packages, *self._imports(tree, path)) if found.is_file()]
+                waiting += [found for found in (*packages, *self._imports(tree, path, outside)) if found.is_file()]
+        try:
+            for name, module in own_modules(self.root, outside).items():
+                self._keep(name, module.read_bytes())
+        except OSError as error:
+            raise SkilldeckError(f"{error.filename} cannot be read: {error.strerror}.", "Check the file.") from None
         return self._trees[file]
 
-    def _imports(self, tree: ast.Module, importer: Path) -> Iterator[Path]:
+    def _imports(self, tree: ast.Module, importer: Path, outside: set[str]) -> Iterator[Path]:
+        """The local files that it may import. Every other name is added to `outside`."""
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 names, level = [alias.name for alias in node.names], 0
@@ -109,14 +120,16 @@ class Bundle:
             else:
                 continue
             if level > len(importer.relative_to(self.root).parts):
-                mend = "Use a manifest in a folder above, or one with a package.module:function entry."
+                mend = "Import the module by its full name, as in `from shop import rates`."
                 raise SkilldeckError(
                     "This import reaches above the skill's folder.", mend, file=importer, line=node.lineno
                 )
             for name in names:
                 parts = name.split(".")
                 folder = importer.parents[level - 1] if level else local_folder(self.root, importer, parts[0])
-                if folder is not None:
+                if folder is None:
+                    outside.add(name)
+                else:
                     yield from _files_along(folder, parts)
 
 
@@ -154,21 +167,6 @@ def top_level_names(tree: ast.Module) -> dict[str, ast.AST]:
         else:
             waiting += ast.iter_child_nodes(node)
     return names
-
-
-def module_origin(module: str) -> str | None:
-    """Where an installed module would be loaded from, found without importing it or its packages."""
-    top, *rest = module.split(".")
-    if loaded := sys.modules.get(module):
-        return getattr(loaded, "__file__", None) or "built-in"
-    try:
-        spec = importlib.util.find_spec(top)
-    except (ImportError, ValueError):
-        return None
-    for part in rest:
-        folders = spec and spec.submodule_search_locations
-        spec = PathFinder.find_spec(part, list(folders)) if folders else None
-    return spec.origin if spec else None
 
 
 def source_digest(entry: str) -> str | None:

@@ -1,7 +1,6 @@
 """Skills from a git repository: one commit, fetched into a temporary folder."""
 
 import dataclasses
-import os
 import re
 import subprocess
 import tempfile
@@ -16,6 +15,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import clip
+from skilldeck.sources.checkout import git_environment
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
 _SECONDS = 300
@@ -76,10 +76,7 @@ def read_git(source: str, read_path: Callable[[Path], Reading]) -> Reading:
 
 def _fetch(url: str, ref: str, folder: Path) -> str:
     """What went wrong, or nothing. Unlike `clone`, `fetch` takes a commit as well as a branch or tag."""
-    # Inside a git hook these point at the user's own repository.
-    inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-    environment = {name: value for name, value in os.environ.items() if name not in inherited}
-    environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": ":".join(_SCHEMES)}
+    environment = git_environment() | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": ":".join(_SCHEMES)}
     for arguments in (
         ["init", "--quiet"],
         ["fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref],

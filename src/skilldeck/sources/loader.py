@@ -2,7 +2,7 @@
 
 Each such module gets its own `__import__`, which sends `import helpers` to the sibling in the same package.
 Nothing is added to `sys.path`, and no name in `sys.modules` can clash. A package's modules are unloaded when nothing
-uses it any more.
+uses it any more. The project's modules from outside the skill's folder go through `VersionedModules`.
 """
 
 import builtins
@@ -11,8 +11,8 @@ import importlib.util
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial, reduce
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path, PurePosixPath
 from types import CodeType, ModuleType
@@ -21,8 +21,11 @@ from typing import Any
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
+from skilldeck.sources.own_modules import PROJECT_FOLDER, import_root_of
+from skilldeck.sources.versioned_modules import VersionedModules
 
 _roots: dict[str, Path] = {}  # by the name of the private package
+_project_modules: dict[str, VersionedModules] = {}  # likewise
 _packages: "weakref.WeakValueDictionary[str, _Package]" = weakref.WeakValueDictionary()
 _changing = threading.RLock()  # reentrant, since the collector may unload a package at any moment
 _lately_read: dict[tuple[Path, str], "Imports"] = {}
@@ -42,8 +45,10 @@ def split_entry(entry: str) -> tuple[str, str]:
 class Imports:
     """Imports from one folder. Those with the same namespace share their modules, which live as long as any of them."""
 
-    def __init__(self, root: Path, namespace: str) -> None:
+    def __init__(self, root: Path, namespace: str, unstored: Mapping[str, Path] | None = None) -> None:
+        """`unstored` are the project's modules where they lie. Without it, they are those unpacked in `root`."""
         self._root = root.absolute()
+        self._unstored = unstored
         self.namespace = namespace
         self._held: set[_Package] = set()
 
@@ -66,7 +71,7 @@ class Imports:
             raise SkilldeckError(f"There is no file {path}.", "Check the entry.")
         if ".." in relative.parts or relative.is_absolute():
             root, relative = path.resolve().parent, PurePosixPath(path.name)
-        package = _package_for(root, self.namespace)
+        package = _package_for(root, self.namespace, self._unstored)
         self._held.add(package)
         parts = relative.with_suffix("").parts
         if parts[-1] == "__init__" and len(parts) > 1:
@@ -76,7 +81,7 @@ class Imports:
 
 def imports_for_reading(root: Path, file: str, files: Mapping[str, str]) -> Imports:
     """To learn a schema from. The last few are kept, since neighbouring manifests often share their code."""
-    imports = Imports(root, f"read {digest(files)}")
+    imports = Imports(root, f"read {digest(files)}", project_files(root, files))
     with _changing:
         earlier = _lately_read.pop((root, file), None)
         if earlier and earlier.namespace == imports.namespace:
@@ -85,6 +90,17 @@ def imports_for_reading(root: Path, file: str, files: Mapping[str, str]) -> Impo
         if len(_lately_read) > _KEPT_AFTER_READING:
             del _lately_read[next(iter(_lately_read))]
     return imports
+
+
+def project_files(folder: Path, files: Iterable[str]) -> dict[str, Path]:
+    """Where the project's modules among the `files` of a skill in `folder` lie today, by their relative paths."""
+    import_root = cache(partial(import_root_of, folder))
+    found = {}
+    for name in files:
+        top_folder, _, relative = name.partition("/")
+        if top_folder == PROJECT_FOLDER and (base := import_root(relative.partition("/")[0].removesuffix(".py"))):
+            found[relative] = base / relative
+    return found
 
 
 def load_from_project(project: Path, entry: str) -> Callable[..., Any]:
@@ -102,7 +118,7 @@ class _Package:
         self.name = name
 
 
-def _package_for(root: Path, namespace: str) -> _Package:
+def _package_for(root: Path, namespace: str, unstored: Mapping[str, Path] | None) -> _Package:
     name = f"_skilldeck_{digest([namespace, str(root)])[:16]}"
     with _changing:
         if _FINDER not in sys.meta_path:
@@ -110,15 +126,23 @@ def _package_for(root: Path, namespace: str) -> _Package:
         _roots[name] = root
         package = _packages.get(name)
         if package is None:
+            files = _unpacked_modules(root) if unstored is None else unstored
+            _project_modules[name] = VersionedModules(name, files, warns=unstored is None)
             package = _packages[name] = _Package(name)
             weakref.finalize(package, _unload, name).atexit = False
         return package
+
+
+def _unpacked_modules(root: Path) -> dict[str, Path]:
+    folder = root / PROJECT_FOLDER
+    return {file.relative_to(folder).as_posix(): file for file in folder.rglob("*.py")}
 
 
 def _unload(package: str) -> None:
     with _changing:
         if package in _packages:  # another thread has just taken it up again
             return
+        _project_modules.pop(package, None)
         for name in list(sys.modules):
             if name.partition(".")[0] == package:
                 sys.modules.pop(name, None)
@@ -166,7 +190,7 @@ class _Loader(SourceFileLoader):
 
 def _importer(module_name: str, file: Path) -> Callable[..., ModuleType]:
     package = module_name.partition(".")[0]
-    root = _roots[package]
+    root, project_modules = _roots[package], _project_modules.get(package)
 
     @cache
     def prefix_of(top: str) -> str | None:
@@ -184,6 +208,8 @@ def _importer(module_name: str, file: Path) -> Callable[..., ModuleType]:
     ) -> ModuleType:
         top = name.partition(".")[0]
         prefix = None if level or top == package else prefix_of(top)
+        if prefix is None and not level and project_modules and project_modules.holds(name):
+            return project_modules.import_(name, fromlist or ())
         if prefix is None:
             return builtins.__import__(name, globals, locals, fromlist or (), level)
         module = builtins.__import__(f"{prefix}.{name}", globals, locals, fromlist or ())

@@ -10,8 +10,9 @@ from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION, PASSED_ALONG
-from skilldeck.sources.code import Bundle, importing, module_origin, parse_python, source_digest, top_level_names
+from skilldeck.sources.code import Bundle, importing, parse_python, source_digest, top_level_names
 from skilldeck.sources.loader import imports_for_reading, split_entry
+from skilldeck.sources.running_code import module_origin
 
 
 class CodeEntry:

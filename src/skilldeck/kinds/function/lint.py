@@ -10,9 +10,10 @@ from skilldeck.core.kind import CodeAtHand, Flaw
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
-from skilldeck.sources.code import module_origin, parse_python, top_level_names
+from skilldeck.sources.code import parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
 from skilldeck.sources.parameters import json_types, place_of
+from skilldeck.sources.running_code import module_origin
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # The JSON types that each plain annotation can take or give. The first is the one to write.

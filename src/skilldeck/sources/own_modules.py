@@ -1,0 +1,127 @@
+"""Finding the project's own modules that a skill imports from outside its folder, without running them."""
+
+import ast
+import importlib.util
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from skilldeck.core import limits
+from skilldeck.core.errors import SkilldeckError
+from skilldeck.sources.checkout import INSTALL_FOLDERS, ignored_by_git, project_root_of
+
+PROJECT_FOLDER = "@project"  # among a version's files, these modules lie below it
+
+_SHARED_MARK = re.compile(rb"^(\xef\xbb\xbf)?#[ \t]*skilldeck:[ \t]*shared\b", re.MULTILINE)
+_HOLD_CREDENTIALS = ("secrets", "credentials")
+
+
+def own_modules(folder: Path, imported: Iterable[str]) -> dict[str, Path]:
+    """The files behind the names that a skill in `folder` imports, at any depth, by their names in a version."""
+    found: dict[str, Path] = {}
+    import_root = lru_cache(None)(lambda top: import_root_of(folder, top))
+    waiting, seen = list(imported), set()
+    while waiting:
+        name = waiting.pop()
+        base = None if name in seen else import_root(name.partition(".")[0])
+        seen.add(name)
+        if base is None:
+            continue
+        for file in _files_along(base, name):
+            relative = file.relative_to(base).as_posix()
+            if f"{PROJECT_FOLDER}/{relative}" in found:
+                continue
+            source = file.read_bytes()
+            if is_marked_shared(source) or _is_private(file, folder):
+                break  # for a package, that covers all within it
+            found[f"{PROJECT_FOLDER}/{relative}"] = file
+            waiting += imported_names(source, package_of(relative))
+        if len(found) > limits.PROJECT_MODULES:
+            cause = f"The skill imports over {limits.PROJECT_MODULES:,} of the project's modules."
+            raise SkilldeckError(cause, "To leave a package out, put `# skilldeck: shared` in its __init__.py.")
+    return dict(sorted(found.items()))
+
+
+def is_marked_shared(source: bytes) -> bool:
+    return bool(_SHARED_MARK.search(source))
+
+
+def module_name(relative: str) -> str:
+    """ "shop/rates.py" is shop.rates, and "shop/__init__.py" is shop."""
+    return relative.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def package_of(relative: str) -> str:
+    return relative.rpartition("/")[0].replace("/", ".")
+
+
+def import_root_of(folder: Path, top: str) -> Path | None:
+    """The folder that holds the top-level module `top`, if that is of the same project as the skills in `folder`."""
+    if top in sys.stdlib_module_names or top == "skilldeck":
+        return None
+    importable_from = _importable_from(top)
+    for holder in (folder, *folder.parents):
+        is_package = (holder / "__init__.py").is_file() or holder.parent == importable_from
+        if holder.name == top and is_package and not (holder.parent / "__init__.py").is_file():
+            return holder.parent  # the skill's own package, even where it is installed
+    root = project_root_of(folder)
+    if importable_from:
+        if not INSTALL_FOLDERS.isdisjoint(importable_from.parts):
+            return None
+        is_near = folder.is_relative_to(importable_from) or (root and importable_from.is_relative_to(root))
+        return importable_from if is_near else None
+    for base in (root, root / "src") if root and root.name not in INSTALL_FOLDERS else ():
+        if (base / top).is_dir() or (base / f"{top}.py").is_file():
+            return base
+    return None
+
+
+@lru_cache(maxsize=8192)
+def imported_names(source: bytes, package: str = "") -> tuple[str, ...]:
+    """In full: `from a import b` gives a.b, which may or may not be a module. With no `package`, none relative."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return ()  # whoever imports it learns what is wrong
+    names: list[str] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.level <= (package.count(".") + 1 if package else 0):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            names += [f"{module}.{alias.name}" for alias in node.names]
+    return tuple(names)
+
+
+def _files_along(base: Path, name: str) -> Iterator[Path]:
+    """The packages that lead to a module, and the module."""
+    folder = base
+    for part in name.split("."):
+        if part == "*":  # a package's __all__ may name its submodules
+            yield from sorted(folder.glob("*.py"))
+        for file in (folder / part / "__init__.py", folder / f"{part}.py"):
+            if file.is_file():
+                yield file
+                break
+        folder /= part
+
+
+def _is_private(file: Path, skills: Path) -> bool:
+    """Such a file, as local_settings.py, may hold credentials, and differs from one machine to the next."""
+    return file.stem in _HOLD_CREDENTIALS or (ignored_by_git(file) and not ignored_by_git(skills))
+
+
+def _importable_from(top: str) -> Path | None:
+    try:
+        spec = importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return None
+    if spec is None:
+        return None
+    places = list(spec.submodule_search_locations or [spec.origin or ""])
+    return Path(os.path.realpath(places[0])).parent if places and places[0] else None
