@@ -8,7 +8,6 @@ from skilldeck.cli.command import Cli, comma_list, command
 from skilldeck.cli.output import say, warn
 from skilldeck.cli.token import DEFAULT_PORT, sign_in_link
 from skilldeck.core.errors import require_extra
-from skilldeck.store.tokens import RIGHTS
 
 
 @command()
@@ -31,7 +30,7 @@ def serve(cli: Cli, port: int, host: str, model: str | None, user: str | None, g
         service, url, link = Service(cli.deck, model), url_of(listener), None
         server = Server(service)
         if user or grants or not any(token.is_admin and token.kind != "link" for token in service.tokens.live()):
-            link = sign_in_link(cli, url, user or "admin", RIGHTS, grants)
+            link = sign_in_link(cli, url, user or "admin", ("call", "approve", "admin"), grants)
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("Other machines can reach this server, and it speaks plain HTTP. Put a TLS proxy before it.")
 

@@ -25,7 +25,7 @@ def _rights(context: click.Context, parameter: click.Parameter, values: tuple[st
 
 
 def _names_someone(function: Callable[..., Any]) -> Callable[..., Any]:
-    rights = "call, approve or admin; none of them implies another. May be repeated. `none` only reads."
+    rights = "call, delegate, approve or admin; none implies another. May be repeated. `none` only reads."
     for option in (
         click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission. May be repeated."),
         click.option(

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.serve.delegation import as_named_in_headers
 from skilldeck.serve.rates import RateLimit
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
@@ -83,6 +84,7 @@ class Gate:
                 raise Refusal(403, "The request did not come from a page of the console.", "Reload the page.")
         if "\0" in path or b"%00" in request.scope["query_string"]:
             raise Refusal(400, "The address holds a NUL character.")
+        request.state.token = await as_named_in_headers(self._service, token, request)
 
     async def _identify(self, request: Request) -> Token | None:
         kind: TokenKind = "console"

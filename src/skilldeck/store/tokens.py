@@ -14,7 +14,7 @@ from skilldeck.core.run import View
 from skilldeck.store.audit import audit
 from skilldeck.store.database import Database, Row
 
-Right = Literal["call", "approve", "admin"]
+Right = Literal["call", "delegate", "approve", "admin"]
 TokenKind = Literal["api", "link", "console"]
 
 RIGHTS: tuple[Right, ...] = get_args(Right)
@@ -88,6 +88,12 @@ class Tokens:
     def live(self) -> list[Token]:
         rows = self._database.query(f"SELECT {_COLUMNS} FROM tokens WHERE {_LIVE} ORDER BY created", (time.time(),))
         return [_token(row) for row in rows]
+
+    def is_staff(self, user: str) -> bool:
+        """Whether the user has a token in force with the right `approve` or `admin`."""
+        sql = f"SELECT {_COLUMNS} FROM tokens WHERE user_id = ? AND {_LIVE}"
+        tokens = map(_token, self._database.query(sql, (user, time.time())))
+        return any(token.is_admin or "approve" in token.rights for token in tokens)
 
     def sign_in(self, secret: str) -> NewToken | None:
         """A console session, for a link, which is used up, or for an API token, which it does not outlive."""

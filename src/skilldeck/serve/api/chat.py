@@ -46,6 +46,7 @@ class ChatRequest(Struct, frozen=True):
     response_format: JsonObject | None = None
     user: str | None = None
     safety_identifier: str | None = None
+    context: JsonObject | None = None  # skilldeck's own
 
 
 class ChatCompletion(TypedDict):
@@ -78,7 +79,7 @@ async def chat(
 ) -> ChatCompletion | Response:
     """Answer the last message, given the earlier ones. A model that is not listed means the default one."""
     said, history = _conversation(body)
-    options = options_for(service, token, body.model if body.model in service.models else None)
+    options = options_for(service, token, body.model if body.model in service.models else None, context=body.context)
     only = () if body.tool_choice == "none" else None
     spec = ask_spec(service.ports, said, as_ask_options(options, skills=only))
     run_id, live = await service.chats.serve(spec, history, _sender(http, token, body), idempotency_key)

@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
+from skilldeck.serve.delegation import as_named_in_request
 from skilldeck.serve.refusals import Error, Refusal, json_response
 from skilldeck.serve.service import Service
 from skilldeck.store.tokens import Right, Token
@@ -53,6 +54,13 @@ register_url_convertor("skill", _SkillId())
 
 class Body(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A request's JSON. A route gets it as its parameter `body`."""
+
+
+class OnBehalf(Body, frozen=True, kw_only=True):
+    """A body that may name its user, and fewer grants than the token has. The route's token is then that user's."""
+
+    user: Name | None = None
+    grants: list[Name] | None = None
 
 
 async def _service(request: Request) -> Service:
@@ -140,19 +148,39 @@ def _is_needed(body: type[msgspec.Struct]) -> bool:
     return any(field.required for field in msgspec.structs.fields(body))
 
 
+async def _as_the_named_user(http: Request, body: object) -> Token:
+    service, token = http.app.state.service, http.state.token
+    user, grants = None, None
+    if isinstance(body, OnBehalf):
+        user, grants = body.user, body.grants
+    # From other tokens these are a filter, and a label of OpenAI's protocol.
+    if user is None and "delegate" in token.rights:
+        in_query = None if token.is_admin else http.query_params.get("user")
+        user = getattr(body, "user", None) or in_query
+    return await as_named_in_request(service, http, user, grants)
+
+
 def _endpoint(function: Callable[..., Any], body: Any, rights: tuple[Right, ...]) -> Callable[..., Any]:
     is_async = inspect.iscoroutinefunction(function)
 
+    is_for_users = not rights or "call" in rights
     takes_request = "http" in inspect.signature(function).parameters
 
     @wraps(function)
     async def endpoint(http: Request, **arguments: Any) -> Response:
-        if rights:
-            require(http.state.token, *rights)
+        token = http.state.token
+        if rights and not (is_for_users and "delegate" in token.rights):
+            require(token, *rights)
         if takes_request:
             arguments["http"] = http
         if body:
             arguments["body"] = decode(await http.body(), body)
+        if is_for_users:
+            token = await _as_the_named_user(http, arguments.get("body"))
+            if rights:
+                require(token, *rights)
+            if "token" in arguments:
+                arguments["token"] = token
         answer = await (function(**arguments) if is_async else run_in_threadpool(function, **arguments))
         return answer if isinstance(answer, Response) else json_response(answer)
 

@@ -14,7 +14,8 @@ from skilldeck.core.run import Run, RunSpec, RunSummary, Status
 from skilldeck.host.specs import RunOptions, as_ask_options, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
-from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
+from skilldeck.serve.api.routing import Body, Caller, Name, OnBehalf, Routes, TheService
+from skilldeck.serve.delegation import trusted_context
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response
 from skilldeck.serve.service import Service
@@ -41,17 +42,26 @@ class Delivery(Body, frozen=True, kw_only=True):
     wait: bool = True
 
 
-class AskRequest(Delivery, frozen=True, kw_only=True):
-    """`skills` and `tags` limit the hand."""
+class Beginning(OnBehalf, frozen=True, kw_only=True):
+    """`user` and `context` are for the application's backend, whose token has the right `delegate`."""
+
+    stream: bool = False
+    wait: bool = True
+    context: JsonObject | None = None
+
+
+class AskRequest(Beginning, frozen=True, kw_only=True):
+    """`skills` and `tags` limit the hand. `instructions` are for the model, and `context` for the skills."""
 
     request: str
     session: Name | None = None
     model: Name | None = None
     skills: list[Name] | None = None
     tags: list[Name] = []
+    instructions: str | None = None
 
 
-class CallRequest(Delivery, frozen=True, kw_only=True):
+class CallRequest(Beginning, frozen=True, kw_only=True):
     """`arguments` may also be JSON text, which is repaired as a model's would be."""
 
     arguments: JsonObject | str = {}
@@ -65,12 +75,16 @@ async def ask(
     service: TheService, token: Caller, body: AskRequest, idempotency_key: IdempotencyKey = None
 ) -> Run | Response:
     """Have the model answer, calling skills as it needs. A failing skill or model is a run's status, not an error."""
-    options = options_for(service, token, body.model, body.session)
+    options = options_for(service, token, body.model, body.session, body.context)
 
     def checked() -> RunSpec:
         if body.skills:
             service.skills_for(token).require(*body.skills)
-        return ask_spec(service.ports, body.request, as_ask_options(options, skills=body.skills, tags=body.tags))
+        return ask_spec(
+            service.ports,
+            body.request,
+            as_ask_options(options, skills=body.skills, tags=body.tags, instructions=body.instructions),
+        )
 
     spec = await service.store.run(checked)
     return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
@@ -138,8 +152,16 @@ async def freeze_run(service: TheService, token: Caller, run_id: str) -> Frozen:
     return await on_a_side_loop(freeze(service.store, service.ports.catalogs, [run_id], user=token.reach))
 
 
-def options_for(service: Service, token: Token, model: str | None, session: str | None = None) -> RunOptions:
-    return {"user": token.user, "grants": token.grants, "session": session, "model": service.model(model)}
+def options_for(
+    service: Service, token: Token, model: str | None, session: str | None = None, context: JsonObject | None = None
+) -> RunOptions:
+    return {
+        "context": trusted_context(token, context),
+        "user": token.user,
+        "grants": token.grants,
+        "session": session,
+        "model": service.model(model),
+    }
 
 
 def event_stream(frames: AsyncIterator[bytes], headers: dict[str, str]) -> Response:
@@ -152,7 +174,9 @@ def _checked_call(service: Service, token: Token, skill_id: str, body: CallReque
         skills = service.skills_for(token)
         if not skills.knows(skill_id):
             skills.require(skill_id.partition("@")[0])
-    spec = call_spec(service.ports, reference, body.arguments, options_for(service, token, body.model, body.session))
+    spec = call_spec(
+        service.ports, reference, body.arguments, options_for(service, token, body.model, body.session, body.context)
+    )
     if spec.version and not token.is_admin:
         _require_released(service, spec.request, spec.version)
     return spec
@@ -173,7 +197,9 @@ def _require_released(service: Service, skill_id: str, version: str) -> None:
         raise Refusal(403, cause, "Only an administrator can call it.")
 
 
-async def _deliver(service: Service, token: Token, how: Delivery, run_id: str, live: LiveRun | None) -> Response:
+async def _deliver(
+    service: Service, token: Token, how: Delivery | Beginning, run_id: str, live: LiveRun | None
+) -> Response:
     async def frames() -> AsyncIterator[bytes]:
         async for event in service.supervisor.follow(run_id, live):
             if event is None:

@@ -13,9 +13,11 @@ function say(kind, text) {
   return messages.appendChild(Object.assign(document.createElement("p"), { className: `message ${kind}`, textContent: text }));
 }
 
+const asText = (output) => (output === null || typeof output === "string" ? output : JSON.stringify(output, null, 2));
+
 function conclude(answer, run) {
   answer.className = `message answer ${run.status}`;
-  answer.textContent = run.status === "paused" ? messages.dataset.paused : run.output || run.error?.message || "";
+  answer.textContent = run.status === "paused" ? messages.dataset.paused : asText(run.output) || run.error?.message || "";
   answer.onclick = () => showSteps(run.id);
   if (run.status === "paused") watch(answer, run);
 }
@@ -33,6 +35,24 @@ function watch(answer, run) {
   }, 1500);
 }
 
+// A line for each call that says how far it has got, until that call ends.
+function showProgress(answer, event) {
+  const key = event.call_key;
+  let line = [...answer.querySelectorAll(".progress")].find((each) => each.dataset.call === key);
+  if (!line) {
+    line = answer.appendChild(Object.assign(document.createElement("label"), { className: "progress" }));
+    line.dataset.call = key;
+  }
+  const bar = document.createElement("progress");
+  if (event.fraction !== null) bar.value = event.fraction;
+  line.replaceChildren(bar, event.text);
+}
+
+// What came before a call or a retry is not the answer. Other calls may still be at work.
+function clear(answer, key) {
+  answer.replaceChildren(...[...answer.querySelectorAll(".progress")].filter((line) => line.dataset.call !== key));
+}
+
 async function follow(answer, start) {
   [send.hidden, stop.hidden] = [true, false];
   answer.className = "message answer running";
@@ -40,9 +60,10 @@ async function follow(answer, start) {
     for await (const event of eventsOf(await start())) {
       answers.set((current = event.run_id), answer);
       if (event.type === "text") answer.append(event.text);
+      else if (event.type === "progress") showProgress(answer, event);
       else if (event.type === "end") conclude(answer, event.run);
-      else answer.textContent = ""; // what came before a call or a retry is not the answer
-      if (event.type !== "text") showSteps(event.run_id);
+      else clear(answer, event.call?.key);
+      if (event.type !== "text" && event.type !== "progress") showSteps(event.run_id);
       messages.scrollTop = messages.scrollHeight;
     }
   } catch (error) {
