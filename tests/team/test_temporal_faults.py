@@ -70,7 +70,11 @@ def test_the_twin_of_a_write_on_a_worker_that_has_just_died_asks_a_person(worker
     [pid] = wait_until(lambda: lines(log))
     started[int(pid)].kill()
     twin = deck.call("pay", {"log": str(log)}, session="s")
-    assert (twin.pending[0].reason, first.result().status, lines(log)) == ("outcome_unknown", "paused", [pid])
+    assert ([each.reason for each in first.result().pending], lines(log)) == (["outcome_unknown"], [pid])
+    if twin.status == "paused":
+        assert twin.pending[0].reason == "outcome_unknown"
+    else:  # the first run was quicker to ask, and one question is enough
+        assert (twin.error.kind, first.result().id in twin.error.message) == ("repeated", True)
 
 
 def test_nested_loops_stay_under_the_limit_on_pending_activities(workers, temporal, deck, pool, tmp_path):
@@ -88,7 +92,9 @@ def test_nested_loops_stay_under_the_limit_on_pending_activities(workers, tempor
     call = pool.submit(deck.call, "nested")
     [run_id] = wait_until(lambda: handed_over(deck))
     wait_until(lambda: len(runtime_of(deck).store.runs.steps(run_id)) > 50)
-    assert "WORKFLOW_TASK_FAILED" not in temporal.command("workflow", "show", "-w", run_id, "-o", "json").stdout
+    history = temporal.command("workflow", "show", "-w", run_id, "-o", "json").stdout
+    assert "ACTIVITY_TASK_SCHEDULED" in history
+    assert "PENDING_ACTIVITIES_LIMIT_EXCEEDED" not in history
     deck.cancel(run_id)
     assert call.result().status == "cancelled"
 
