@@ -5,6 +5,7 @@ from typing import Any, Protocol, overload
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
+from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.messages import Message, Reply, Usage
 from skilldeck.core.question import Lapse, Question
 from skilldeck.core.selection import Hand
@@ -49,6 +50,8 @@ class Prepared(Record, frozen=True):
     refusal: Failure | None = None
     fingerprint: str = ""  # of a write, or a call that needs approval: equal for equal calls in one conversation
     rolled_back: bool = False  # the caller named a version that had been rolled back, and so meant it
+    untrusted: bool = False  # strangers can write what it returns
+    origins: tuple[ValueOrigin, ...] = ()  # values that only strangers gave, for which it needs approval
     confirm: bool = False  # the user must say yes to it
 
 

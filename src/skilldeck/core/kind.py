@@ -106,6 +106,10 @@ class Kind(Generic[Body]):
     def borrows_parameters(self, skill: Skill) -> bool:
         return False
 
+    def constants(self, skill: Skill) -> object:
+        """The values that its author wrote for the skills that it calls, as JSON data."""
+        return None
+
     def check_links(self, skill: Skill, find: Lookup, known_ids: Callable[[], Iterable[str]]) -> list[SkilldeckError]:
         """Asked when it is added. Raises for what can never run, and returns what cannot run yet."""
         return []

@@ -4,6 +4,7 @@ from typing import Literal
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
+from skilldeck.core.evidence import Figure
 
 COST_PLACES = 12
 
@@ -71,6 +72,7 @@ class Reply(Record, frozen=True, tag="assistant"):
     notes: tuple[str, ...] = ()  # retries and recoveries, for the trace
     recovered: bool = False  # its calls were written as text
     why_not_run: str = ""  # the note on a call that was written as text, and left there
+    unsupported: tuple[Figure, ...] = ()  # of an answer: what rests on nothing that the model was given
     failure: Failure | None = None  # no reply could be had
 
 

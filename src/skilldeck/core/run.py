@@ -6,6 +6,7 @@ import msgspec
 
 from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.errors import Failure
+from skilldeck.core.evidence import Figure, ValueOrigin
 from skilldeck.core.messages import Message, Usage
 from skilldeck.core.question import PauseReason
 from skilldeck.core.selection import Hand
@@ -58,6 +59,7 @@ class RunSpec(Record, frozen=True):
     brings_history: bool = False  # `history` is all of it, though the run has a session
     message_id: str = ""  # where several runs serve one message of the user, the same in all of them
     served: bool = False  # a server began it, so any server goes on with it once its questions are answered
+    from_model: bool = False  # of a "call": the model of an outside client chose its arguments
     instructions: str = ""  # from the application, for the model
     context: JsonObject = {}  # from the application, for skills: their `ctx.values`
 
@@ -130,6 +132,7 @@ class Turn(View, frozen=True, kw_only=True):
     calls: list[dict[str, str]]  # id, name, arguments
     finish: str
     usage: Usage
+    unsupported: list[Figure] = []  # as in `Run`
     notes: list[str]
     error: Failure | None
     started: float
@@ -160,6 +163,7 @@ class Pending(View, frozen=True, kw_only=True):
     version: str
     arguments: JsonObject
     earlier: list[EarlierCall]  # for "outcome_unknown": the calls that this one may repeat
+    origins: list[ValueOrigin] = []  # the values that only strangers gave, with where each stands
     explanation: str  # what is asked, and what each answer does
     question: str | None  # set where it is the user who must answer, and not an approver
     name: str  # for "input": the answer's key in `ctx.answers`
@@ -198,6 +202,7 @@ class Run(RunSummary, frozen=True, kw_only=True):
     context: JsonObject = {}
     notes: list[Remark]
     warnings: list[str]
+    unsupported: list[Figure] = []  # what the answer holds that is in no result, request or instruction
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
 

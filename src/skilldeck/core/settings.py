@@ -106,6 +106,7 @@ class Settings(Table, frozen=True):
     prices: dict[str, Prices] = {}  # named as `models` are
     system_prompt: str | None = None
     reminder: bool | str = False  # a line after results that asks for a concise answer
+    correct_figures: bool = False  # an answer with a figure that rests on nothing goes back to the model, once
     timezone: str | None = None
     files_root: str | None = None  # the one folder that the built-in file skills may reach
     limits: Limits = Limits()

@@ -83,6 +83,7 @@ class Skill(Stored, frozen=True):
     retries: int = 3
     approval: bool = False
     repeatable: bool = False  # the same write may be made several times for one request
+    untrusted: bool = False  # strangers can write what it returns
     isolation: Literal["thread", "process"] = "thread"
     rate_limit: str | None = None  # such as "10/minute"
     concurrency: int | None = None

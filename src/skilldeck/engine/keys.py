@@ -144,6 +144,11 @@ def is_own_turn(key: str) -> bool:
     return _OWN_TURN.fullmatch(key) is not None
 
 
+def is_turn_of(key: str, conversation: str) -> bool:
+    """Whether a step is a reply in this conversation."""
+    return parent(parent(parent(key))) == conversation
+
+
 def is_own_growth(key: str) -> bool:
     """Whether a step adds to the hand of the run's own conversation."""
     return _OWN_GROWTH.fullmatch(key) is not None

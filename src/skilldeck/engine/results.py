@@ -1,5 +1,7 @@
 """The text that a model reads for a call's outcome: writing it, and reading it back."""
 
+import re
+
 import msgspec
 
 from skilldeck.core.data import JsonObject, to_json
@@ -15,6 +17,10 @@ _LAPSES: dict[Lapse, str] = {
     "expired": "Nobody answered in time, so this call went no further.",
     "superseded": "The same call was made again later, so this one went no further.",
 }
+
+
+def references_in(text: str) -> list[str]:
+    return re.findall(f"{REFERENCE_PREFIX}[0-9a-f]+", text) if REFERENCE_PREFIX in text else []
 
 
 def success_text(value: object) -> str:

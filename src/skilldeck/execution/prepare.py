@@ -11,7 +11,6 @@ from skilldeck.core.effects import Prepare, Prepared
 from skilldeck.core.errors import Failure, NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
-from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
@@ -20,12 +19,13 @@ from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.apparent import all_values
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
+from skilldeck.execution.origins import CallOrigins
 from skilldeck.execution.runners import Runners
 from skilldeck.execution.runtime_skills import CALL, FIND, READ, RUNTIME_SKILLS
 from skilldeck.registry.catalog import Catalog, Choice
 from skilldeck.schema import strict
 from skilldeck.schema.arguments import ArgumentChecker, read_object
-from skilldeck.schema.fields import secret_values, trace_sources
+from skilldeck.schema.fields import secret_values
 from skilldeck.schema.names import match_name
 from skilldeck.schema.values import by_value
 from skilldeck.store.ledger import fingerprint
@@ -41,7 +41,7 @@ class CallSetting:
 
     spec: RunSpec
     catalog: Catalog
-    messages: Sequence[Message]  # the whole conversation, where a model makes the call
+    origins: CallOrigins
     within_reach: Callable[[Hand], frozenset[str]]
 
 
@@ -152,20 +152,16 @@ class Preparer:
         checked = contract.arguments.check(arguments, cut_off=request.cut_off)
         if checked.failure:
             raise Refused(checked.failure)
-        sources: dict[str, str] = {}
-        if request.hand:
-            said, results = _evidence(caller.messages)
-            results += [to_json(checked.arguments.get(name)) for name in passed_whole]
-            sources, invented = trace_sources(skill.input_schema, checked.arguments, said=said, results=results)
-            if invented:
-                raise Refused(invented)
+        found = caller.origins.examine(request, skill, checked.arguments, passed_whole)
+        if found.refusal:
+            raise Refused(found.refusal)
         kind = KINDS[skill.kind]
         has_runner = not kind.interpreted and not kind.internal
         if has_runner:
             skill = kind.as_called(skill, checked.arguments)
             if refusal := authorise(skill, caller.spec.grants, caller.catalog):
                 raise Refused(refusal)
-        approval = asks_for_approval(skill, caller.catalog)
+        approval = asks_for_approval(skill, caller.catalog) or bool(found.origins)
         if has_runner and self._runners.of(skill).needs_approval(skill):
             approval = True
         confirm = asks_to_confirm(skill, caller.catalog)
@@ -182,7 +178,9 @@ class Preparer:
             call_id=request.call_id,
             arguments=checked.arguments,
             repairs=(*repairs, *checked.repairs),
-            sources=sources,
+            sources=found.sources,
+            origins=found.origins,
+            untrusted=skill.untrusted or _active(skill, caller.catalog).untrusted,
             notes=tuple(notes),
             warnings=drifted,
             private_warnings=drifted,
@@ -282,12 +280,3 @@ def _refuse_if_broken(skill: Skill, catalog: Catalog) -> None:
     problems = [problem for each in involved for problem in KINDS[each.kind].problems(each, catalog.find)]
     if problems:
         raise Refused(Failure("unavailable", f"{skill.id} cannot run: " + "\n".join(problems)))
-
-
-def _evidence(messages: Sequence[Message]) -> tuple[list[str], list[str]]:
-    """The user's words, and the instructions and results so far. No error counts: it may quote the invented value."""
-    said = [message.text for message in messages if isinstance(message, UserMessage) and not message.from_runtime]
-    instructions = [message.text for message in messages if isinstance(message, UserMessage) and message.instructs]
-    return said, instructions + [
-        message.content for message in messages if isinstance(message, ToolResult) and message.ok
-    ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from skilldeck.core.masking import Mask
 from skilldeck.core.run import Event, RunSpec
 from skilldeck.engine import keys
+from skilldeck.host.answers import SENT_BACK
 from skilldeck.host.views import CALL_STEPS, call_view, hand_view
 from skilldeck.store.runs import Step
 from skilldeck.store.store import Store
@@ -63,5 +64,7 @@ class EventFollower:
         for step in steps:
             if keys.is_own_turn(step.key) and step.result.text:
                 events.append(Event(type="text", run_id=self._spec.id, text=mask(step.result.text)))
+                if step.result.unsupported and step.result.feedback:
+                    events.append(Event(type="reset", run_id=self._spec.id, text=SENT_BACK))
             events += self._live.of(step)
         return events

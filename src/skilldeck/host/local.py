@@ -37,8 +37,11 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
 from skilldeck.engine import keys
 from skilldeck.execution.apparent import apparent_values
+from skilldeck.execution.evidence import Evidence
+from skilldeck.execution.origins import CallOrigins
 from skilldeck.execution.prepare import CallSetting
 from skilldeck.execution.threads import in_thread
+from skilldeck.host.answers import SENT_BACK, sent_back, with_figures_checked
 from skilldeck.host.history import History
 from skilldeck.host.instructing import with_instructions
 from skilldeck.host.ports import Ports
@@ -59,6 +62,7 @@ class LocalHost:
         self._model = model or self._spec.model
         self._emit = emit
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
+        self._evidence = Evidence(journal)
         self._calls = ports.calls(ports, journal, emit)
 
     async def perform(self, key: str, effect: Effect) -> Any:
@@ -148,6 +152,13 @@ class LocalHost:
         reply = await self._ports.models.ask(model, request, timeout=effect.timeout, retries=retries, **listeners)
         if reply.feedback and effect.hand:
             self._journal.keep_secrets(await self._ports.consult(partial(self._secrets_in, reply.text, effect.hand)))
+        if not keys.is_own_turn(key):
+            return reply
+        reply = with_figures_checked(reply, request)
+        if reply.unsupported and self._ports.settings.correct_figures:
+            reply = sent_back(reply, effect.conversation.messages, self._spec.limits.turns)
+            if reply.feedback and emit:
+                emit(Event(type="reset", run_id=self._spec.id, text=SENT_BACK))
         return reply
 
     def _messages(self, conversation: Conversation, *, is_own: bool) -> tuple[Message, ...]:
@@ -176,13 +187,19 @@ class LocalHost:
     def _prepare(self, key: str, request: Prepare) -> Prepared:
         ports, spec = self._ports, self._spec
         is_own = keys.is_own_call(keys.parent(key))
+        catalog = ports.catalogs.current()
+        messages = self._messages(request.conversation, is_own=is_own) if request.conversation else ()
         caller = CallSetting(
             spec,
-            ports.catalogs.current(),
-            self._messages(request.conversation, is_own=is_own) if request.conversation else (),
+            catalog,
+            CallOrigins(self._evidence, catalog, keys.parent(key), messages, self._system_prompt),
             lambda hand: ports.offers.shelf(spec.grants, spec.model, hand.only, hand.tags).usable,
         )
         return ports.preparer.prepare(request, caller)
+
+    def _system_prompt(self) -> str:
+        dealt = self._evidence.steps().get(keys.SELECT)
+        return self._ports.offers.offer(dealt.result).system if dealt else ""
 
     def _input_schema(self, reference: str) -> JsonObject | None:
         found = self._ports.catalogs.current().find(reference)

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import EarlierCall, Pending
 from skilldeck.core.wording import say
 from skilldeck.store.approvals import StoredQuestion
 
+_ORIGINS_EXPLAINED = 5
 _EXPLANATIONS: dict[PauseReason, str] = {
     "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
     "outcome_unknown": (
@@ -45,8 +49,13 @@ def message_for_user(question: Question) -> str:
     return "\n".join(lines)
 
 
+def _masked(origin: ValueOrigin, mask: Mask) -> ValueOrigin:
+    return replace(origin, value=mask(origin.value), excerpt=mask(origin.excerpt))
+
+
 def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
     question, call = asked.question, asked.call
+    origins = [_masked(origin, mask) for origin in call.origins] if question.reason == "approval" else []
     return Pending(
         key=asked.key,
         reason=question.reason,
@@ -54,7 +63,8 @@ def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
         version=call.version,
         arguments=mask(call.arguments),
         earlier=[EarlierCall(run=each.run, arguments=mask(each.arguments)) for each in asked.earlier],
-        explanation=_EXPLANATIONS[question.reason],
+        origins=origins,
+        explanation=" ".join([*map(str, origins[:_ORIGINS_EXPLAINED]), _EXPLANATIONS[question.reason]]),
         question=mask(question.text) if question.is_for_user else None,
         name=question.name,
         choices=mask(list(question.choices)),

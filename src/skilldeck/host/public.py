@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.errors import Failure
 from skilldeck.core.model_fields import only_fields
-from skilldeck.core.run import Call, Event, Run, Turn
+from skilldeck.core.run import Call, Event, Pending, Run, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
 
@@ -33,7 +33,7 @@ def public_event(event: Event) -> Event:
 
 
 def public_run(run: Run) -> Run:
-    """`pending` stays whole, since whoever answers must see the very call that would run."""
+    """A pending call stays whole, since whoever answers must see the very call that would run."""
     fields = next((call.model_fields for call in run.calls if call.key == keys.DIRECT_CALL), [])
     is_providers_error = run.error is not None and run.error.kind == "model" and run.stop_reason is None
     return replace(
@@ -46,6 +46,7 @@ def public_run(run: Run) -> Run:
         hand=_public_hand(run.hand) if run.hand else None,
         instructions="",
         context={},
+        pending=[_without_excerpts(pending) for pending in run.pending],
         notes=[],
         warnings=_public_warnings(run),
         private_warnings=(),
@@ -69,6 +70,11 @@ def public_call(call: Call) -> Call:
         error=Failure(call.error.kind, "This step failed.") if call.error else None,
         notes=[],
     )
+
+
+def _without_excerpts(pending: Pending) -> Pending:
+    """They may be from a field or a step that is left out."""
+    return replace(pending, origins=[replace(origin, excerpt="") for origin in pending.origins])
 
 
 def _public_turn(turn: Turn) -> Turn:

@@ -218,12 +218,26 @@ def _latest(seen: Sequence[Message], room: int) -> tuple[Message, ...]:
     """The evidence for grounded arguments. Every run stores it, so it is bounded as a session's history is."""
     kept: list[Message] = []
     has_request = False
-    for message in reversed(seen):
+    for message in reversed(_with_names(seen)):
         if not isinstance(message, Reply) and (room > 0 or (isinstance(message, UserMessage) and not has_request)):
             kept.append(message)
             room -= count_tokens(message.content if isinstance(message, ToolResult) else message.text)
             has_request = has_request or isinstance(message, UserMessage)
     return tuple(reversed(kept))
+
+
+def _with_names(seen: Sequence[Message]) -> list[Message]:
+    """A result from another loop does not say which skill gave it, and that one may be untrusted."""
+    called: dict[str, str] = {}
+    messages: list[Message] = []
+    for message in seen:
+        if isinstance(message, Reply):
+            called.update((call.id, call.name) for call in message.calls)
+        if isinstance(message, ToolResult) and not message.name:
+            messages.append(replace(message, name=called.get(message.call_id, "")))
+        else:
+            messages.append(message)
+    return messages
 
 
 def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:

@@ -9,12 +9,14 @@ import msgspec
 from skilldeck.core.data import to_json
 from skilldeck.core.effects import Decision, Outcome, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.evidence import Figure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
 from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
+from skilldeck.host.answers import warning_of
 from skilldeck.host.pending import pending_of
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import ListedRun, Step, StoredRun
@@ -56,6 +58,8 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
     warned = [step.result for step in steps if step.kind in ("select", "grow", "prepare") and step.result.warnings]
     for_authors = [text for step in steps if step.kind == "invoke" for text in step.result.warnings]
     lost = [_LOST] if run.is_masked or any(step.is_masked for step in steps) else []
+    unsupported = _unsupported_in_answer(steps, mask)
+    of_answer = [warning_of(unsupported)] if unsupported else []
     return Run(
         **_summary(run, mask, total_usage(steps)),
         output=ending.output,
@@ -70,9 +74,28 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
         instructions=mask(run.spec.instructions),
         context=mask(run.spec.context),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
-        warnings=list(dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors, *lost])),
+        warnings=list(
+            dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors, *lost, *of_answer])
+        ),
+        unsupported=unsupported,
         private_warnings=(*(text for result in warned for text in result.private_warnings), *for_authors),
     )
+
+
+def _unsupported_in_answer(steps: Sequence[Step], mask: Mask) -> list[Figure]:
+    for step in reversed(steps):
+        if step.kind == "model" and keys.is_own_turn(step.key):
+            return [] if step.result.feedback else _unsupported(step.result, mask)
+    return []
+
+
+def _unsupported(reply: Reply, mask: Mask) -> list[Figure]:
+    """A figure that the masked answer does not show is a secret, or part of one."""
+    if not mask:
+        return list(reply.unsupported)
+    shown = mask(reply.text)
+    figures = (figure for figure in reply.unsupported if figure.text in shown)
+    return [Figure(figure.text, figure.kind, shown.index(figure.text)) for figure in figures]
 
 
 def total_usage(steps: Iterable[Step]) -> Usage:
@@ -209,6 +232,7 @@ def _turn_view(step: Step, mask: Mask) -> Turn:
         calls=[{"id": call.id, "name": call.name, "arguments": mask(call.arguments)} for call in reply.calls],
         finish=reply.finish,
         usage=reply.usage,
+        unsupported=_unsupported(reply, mask),
         notes=mask([*reply.notes, *([f"told the model: {reply.feedback}"] if reply.feedback else [])]),
         error=mask(reply.failure),
         started=step.started,

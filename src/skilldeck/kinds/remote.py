@@ -33,6 +33,7 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
     approval: bool = False
     confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
+    untrusted: bool | None = None  # None: as the server says
     timeout: Seconds | None = None
     retries: Annotated[int, Meta(ge=0, le=100)] = 3
     rate_limit: str | None = None
@@ -44,7 +45,10 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
             raise SkilldeckError(*problem)
 
     def laid_over(self, skill: Skill) -> Skill:
-        return replace(skill, **{name: getattr(self, name) for name in Policy.__struct_fields__})
+        keys = {name: getattr(self, name) for name in Policy.__struct_fields__}
+        if self.untrusted is None:
+            del keys["untrusted"]
+        return replace(skill, **keys)
 
 
 def heeds_proxy(scheme: str, host: str) -> bool:

@@ -8,7 +8,7 @@ from skilldeck.schema.keywords import EXTENSIONS, TYPES, descend
 from skilldeck.schema.shape import Document, Shape
 
 _NOISE = (*EXTENSIONS, "title", "$schema", "$comment")
-_GROUNDED = "only from the user's words or earlier results"
+_GROUNDED = {True: "only from the user's words or earlier results", "user": "only from the user's own words"}
 _LINE_LENGTH = 240
 _DEPTH = 3
 
@@ -16,9 +16,10 @@ _DEPTH = 3
 def for_model(schema: JsonObject) -> JsonObject:
     shown: JsonObject = msgspec.json.decode(msgspec.json.encode(schema))
     for _, part in descend(shown):
-        if part.get("grounded") is True:
+        if part.get("grounded") in (True, "user"):
+            rule = _GROUNDED[part["grounded"]]
             said = part.get("description", "").strip()
-            part["description"] = f"{said} ({_GROUNDED})" if said else _GROUNDED
+            part["description"] = f"{said} ({rule})" if said else rule
         for keyword in _NOISE:
             part.pop(keyword, None)
     return shown

@@ -104,7 +104,11 @@ def _check_part(root: JsonObject, part: JsonObject, path: Path) -> None:
     if "type" in part:
         check_type_names(part["type"], (*path, "type"))
     for extension in EXTENSIONS:
-        if not isinstance(part.get(extension, False), bool):
+        mark = part.get(extension, False)
+        if extension == "grounded" and mark != "user" and not isinstance(mark, bool):
+            mend = "Write `true` for the user's words or a result, or `user` for the user's words alone."
+            raise SchemaProblem(dotted((*path, extension)), "`grounded` must be true, false or user.", mend)
+        if extension != "grounded" and not isinstance(mark, bool):
             raise SchemaProblem(dotted((*path, extension)), f"`{extension}` must be true or false.", "Write `true`.")
     if "$ref" in part:
         _check_reference(root, part, path)

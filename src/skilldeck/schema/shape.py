@@ -272,8 +272,8 @@ class Shape:
     def _held(self, keyword: str) -> list[tuple[Path, Any]]:
         return [((*path, keyword), part[keyword]) for path, part in self._parts if keyword in part]
 
-    def is_marked(self, extension: str) -> bool:
-        return any(part.get(extension) is True for variant in self.variants for _, part in variant._parts)
+    def is_marked(self, extension: str, mark: bool | str = True) -> bool:
+        return any(part.get(extension) == mark for variant in self.variants for _, part in variant._parts)
 
     @cached_property
     def is_secret(self) -> bool:

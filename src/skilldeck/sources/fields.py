@@ -40,6 +40,7 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     approval: bool = False
     confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
+    untrusted: bool = False
     pinned: bool = False
     hidden: bool = False
     models: tuple[str, ...] = ()

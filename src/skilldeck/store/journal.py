@@ -20,6 +20,7 @@ from skilldeck.store.sealing import Content
 from skilldeck.store.secrets import LATEST_SECRET
 from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
 from skilldeck.store.store import Store
+from skilldeck.store.untrusted import HAS_UNTRUSTED, note_untrusted
 
 CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
 INTERRUPTED = Ending(
@@ -42,6 +43,7 @@ class Journal:
         self.secrets = self.sealing.mask
         self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
         self.must_stop = False  # it is to be cancelled, or has been lost
+        self.has_untrusted = False  # its conversation holds text that strangers can write
         self._caller_left = False
         self._has_news = False  # others wait for something that is not saved yet
         self.on_stop: Callable[[], None] = lambda: None
@@ -86,6 +88,8 @@ class Journal:
     def record(self, step: Step) -> None:
         if isinstance(step.result, Prepared | Outcome | Decision):
             self.keep_secrets(step.result.secrets)
+        if isinstance(step.result, Prepared) and step.result.untrusted:
+            self.note_untrusted(self.spec.id)
         self.steps[step.key] = step
         self._unsaved.append(_insertion(self.spec.id, step))
         self._unsaved_steps.append(step)
@@ -94,6 +98,11 @@ class Journal:
         """To go with the next save. Each must be safe to repeat."""
         self._unsaved += statements
         self._has_news = self._has_news or announce
+
+    def note_untrusted(self, run_id: str) -> None:
+        """That run has brought untrusted text into this conversation."""
+        self.has_untrusted = True
+        self.add(note_untrusted(self.spec.scope, run_id))
 
     def keep_secrets(self, values: Sequence[str]) -> None:
         self.sealing.keep(values)
@@ -250,7 +259,8 @@ class Journal:
         return self.sealing.send(batch, how)
 
     async def _hear(self, news: list[Row]) -> None:
-        [(cancel_requested, latest_secret, *seen)] = news
+        [(cancel_requested, latest_secret, has_untrusted, *seen)] = news
+        self.has_untrusted = self.has_untrusted or bool(has_untrusted)
         self.store.revisions.note(revisions.Revision(*seen))
         self._caller_left = cancel_requested == CALLER_LEFT
         if cancel_requested and not self._caller_left:
@@ -265,8 +275,10 @@ class Journal:
 
 def _news(spec: RunSpec) -> Statement:
     """What every answer of the store brings along, so that nothing has to be asked by itself."""
-    sql = f"SELECT (SELECT cancel_requested FROM runs WHERE id = ?), {LATEST_SECRET}, {revisions.COLUMNS} FROM meta"
-    return Statement(sql, (spec.id, spec.scope))
+    cancel_requested = "(SELECT cancel_requested FROM runs WHERE id = ?)"
+    sql = f"SELECT {cancel_requested}, {LATEST_SECRET}, {HAS_UNTRUSTED}, {revisions.COLUMNS} FROM meta"
+    scope = spec.scope
+    return Statement(sql, (spec.id, scope, scope))
 
 
 def _insertion(run_id: str, step: Step) -> Statement:

@@ -28,6 +28,7 @@ class SkillOptions(TypedDict, total=False):
     approval: bool
     confirm: bool | str | Mapping[str, str]
     repeatable: bool
+    untrusted: bool
     pinned: bool
     hidden: bool
     models: Sequence[str]
@@ -40,7 +41,7 @@ class SkillOptions(TypedDict, total=False):
     rate_limit: str
     concurrency: int
     secret: Sequence[str]
-    grounded: Sequence[str]
+    grounded: Sequence[str] | Mapping[str, bool | Literal["user"]]
 
 
 @overload
@@ -51,7 +52,8 @@ def skill(function: F | None = None, /, **options: Unpack[SkillOptions]) -> F | 
     """Mark a function as a skill, and return it unchanged.
 
     The options are those of a manifest. `secret` names the parameters that every view masks, and `grounded` those
-    whose value must come from the user's words or an earlier result.
+    whose value must come from the user's words or an earlier result. `grounded={"account": "user"}` takes the
+    user's words alone.
     """
     for key in options.keys() - SkillOptions.__optional_keys__:
         raise SkilldeckError(f"@skill has no option {key!r}.", suggest(key, SkillOptions.__optional_keys__))

@@ -32,7 +32,7 @@ class FunctionFields(CallFields, frozen=True, kw_only=True):
 
 class _Options(FunctionFields, frozen=True, kw_only=True):
     secret: tuple[str, ...] = ()
-    grounded: tuple[str, ...] = ()
+    grounded: tuple[str, ...] | dict[str, bool | Literal["user"]] = ()
 
 
 def read_function(function: Callable[..., Any]) -> Definition:
@@ -87,12 +87,13 @@ def _is_unbound_method(function: Callable[..., Any]) -> bool:
 
 def _flagged(document: SourceDocument, schema: JsonObject, fields: _Options) -> JsonObject:
     properties = dict(schema.get("properties", {}))
-    for flag, names in (("secret", fields.secret), ("grounded", fields.grounded)):
-        for name in names:
+    grounded = fields.grounded if isinstance(fields.grounded, dict) else dict.fromkeys(fields.grounded, True)
+    for flag, marks in (("secret", dict.fromkeys(fields.secret, True)), ("grounded", grounded)):
+        for name, mark in marks.items():
             if name not in properties:
                 cause = f"`{flag}` names {name!r}, which is not a parameter that a model fills."
                 raise document.error("", cause, suggest(name, properties))
-            properties[name] = properties[name] | {flag: True}
+            properties[name] = properties[name] | {flag: mark}
     return schema | {"properties": properties}
 
 

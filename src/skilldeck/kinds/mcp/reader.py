@@ -74,6 +74,7 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
                 body=stored_data(body),
                 tags=("mcp", name),
                 pack=Pack(name, clip(guide, _GUIDE_CHARACTERS)) if guide else None,
+                untrusted=bool(tool.annotations and tool.annotations.open_world_hint),
                 origin=Origin(str(path)),
             )
             outline = launch.policy.laid_over(outline)

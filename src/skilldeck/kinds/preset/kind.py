@@ -70,6 +70,9 @@ class PresetKind(Kind[PresetBody]):
     def borrows_parameters(self, skill: Skill) -> bool:
         return True
 
+    def constants(self, skill: Skill) -> object:
+        return list(self.body(skill).arguments.values())
+
     def check_links(self, skill: Skill, find: Lookup, known_ids: Callable[[], Iterable[str]]) -> list[SkilldeckError]:
         body, origin = self.body(skill), skill.origin
         target = find(body.skill)

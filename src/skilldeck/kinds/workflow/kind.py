@@ -12,7 +12,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind, Lookup
 from skilldeck.core.reader import Reader
 from skilldeck.core.skill import Reading, Skill
-from skilldeck.engine.workflow.plan import Plan
+from skilldeck.engine.workflow.plan import Plan, every_step
 from skilldeck.kinds.workflow.body import NAME
 
 if TYPE_CHECKING:
@@ -46,6 +46,9 @@ class WorkflowKind(Kind[Plan]):
         lender = self.body(skill).input_from
         first = find(lender) if lender else None
         return replace(skill, input_schema=first.input_schema) if first else skill
+
+    def constants(self, skill: Skill) -> object:
+        return [[step.input, step.value, step.expression] for step in every_step(self.body(skill).steps)]
 
     def borrows_parameters(self, skill: Skill) -> bool:
         return bool(self.body(skill).input_from)

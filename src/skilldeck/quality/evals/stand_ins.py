@@ -28,11 +28,12 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import RunSpec
+from skilldeck.evidence.grounding import trace_sources
+from skilldeck.evidence.text import Text, readable
 from skilldeck.host.ports import Ports, Report
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.matching import wrong_arguments
 from skilldeck.quality.evals.scoring import Comparison, TriedCall
-from skilldeck.schema.fields import trace_sources
 
 _STAND_IN_RESULT = "done"
 _LAST_WORD = Reply("The case is decided.")
@@ -93,7 +94,7 @@ class Notes:
         messages = (*spec.history, *(request.conversation.messages if request.conversation else ()))
         said = [self.case.system, *(message.text for message in messages if isinstance(message, UserMessage))]
         results = [message.content for message in messages if isinstance(message, ToolResult) and message.ok]
-        sources, _ = trace_sources(self.schema_of(call), call.arguments, said=said, results=results)
+        sources = trace_sources(self.schema_of(call), call.arguments, Text(said), Text(map(readable, results)))
         self.attempts.append(_attempt(call, sources))
 
     def _stored_schema(self, call: Prepared) -> JsonObject:

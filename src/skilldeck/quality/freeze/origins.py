@@ -10,7 +10,8 @@ from typing import Any
 from skilldeck.core.data import digest, to_json
 from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import NAME, Path, follow
-from skilldeck.schema.fields import trace_sources
+from skilldeck.evidence.grounding import trace_sources
+from skilldeck.evidence.text import Text
 
 ABSENT: Any = object()
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?")
@@ -26,9 +27,7 @@ class Moment:
 
     def said(self, value: Any) -> bool:
         """Whether the user's words hold the value."""
-        folded = value.casefold() if isinstance(value, str) else value
-        said = [self.request, self.request.casefold()]
-        return trace_sources({}, {"it": folded}, said=said, results=())[0]["it"] == "user"
+        return trace_sources({}, {"it": value}, Text([self.request]), Text(()))["it"] == "user"
 
 
 Sample = tuple[Moment, Any]  # with the value that was passed

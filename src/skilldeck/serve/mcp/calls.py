@@ -12,6 +12,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import Conflict, Failure, NotFound
@@ -119,6 +120,7 @@ class ClientCall:
     async def _begin(self) -> Run:
         reference, options = f"{self._skill.id}@{self._skill.version}", self._serving.options_for(self._caller)
         spec = await self._store.run(partial(call_spec, self._driver.ports, reference, self._arguments, options))
+        spec = replace(spec, from_model=True)
         if self._changes_things():
             await self._keep_open(spec.id)
         return await self._attend(spec.id, partial(self._serving.supervisor.start, spec))

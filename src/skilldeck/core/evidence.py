@@ -1,0 +1,42 @@
+"""What is known of where a value came from: one in a call's arguments, or a figure in an answer."""
+
+from typing import Literal
+
+from skilldeck.core.data import Record
+
+FigureKind = Literal["number", "date", "time", "id"]
+
+
+class ValueOrigin(Record, frozen=True, omit_defaults=False):
+    """A value in a call that neither the user nor anything trusted gave, and where it stands instead.
+
+    result: in the result of the untrusted skill `name`, whose call has the key `call` in the run `run`.
+    attachment: in the file `name`.
+    unread: in no text at all, so it may have been read from `name`, an image or the like.
+    unseen: the field takes only the user's words, and the call came by a door that does not show them.
+    """
+
+    argument: str  # such as "account" or "payees[0].iban"
+    value: str
+    source: Literal["result", "attachment", "unread", "unseen"]
+    name: str = ""
+    run: str = ""
+    call: str = ""
+    excerpt: str = ""  # the words around it, which a stranger wrote
+
+    def __str__(self) -> str:
+        where = {
+            "result": f"came from the result of {self.name}, which strangers can write",
+            "attachment": f"came from the attachment {self.name}",
+            "unread": f"is in nothing that the user said, and may have been read from {self.name}",
+            "unseen": "must be the user's own words, which this client does not pass on",
+        }[self.source]
+        return f'{self.argument}: "{self.value}" {where}.'
+
+
+class Figure(Record, frozen=True, omit_defaults=False):
+    """A number, date, time or id in an answer."""
+
+    text: str  # as the answer has it
+    kind: FigureKind
+    start: int  # where it first stands in the answer, in characters

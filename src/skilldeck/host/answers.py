@@ -1,0 +1,110 @@
+"""Checking an answer's figures against all that its model was given."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from skilldeck.core.data import to_json
+from skilldeck.core.evidence import Figure
+from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
+from skilldeck.core.model import ModelRequest
+from skilldeck.core.text import pattern
+from skilldeck.evidence.text import Text, fold, readable
+
+SENT_BACK = "the answer held a figure that rests on nothing, and the model was asked to correct it"
+
+_MAY_HOLD_A_FIGURE = r"\d|@|://|[一二两三四五六七八九十百千万][元块美月点]"
+_CORRECTION = (
+    "Your answer holds {figures}, which no result, message or instruction supports. Check each against the results, "
+    "or call a skill to find it. Then give your whole answer again, corrected, without what you cannot support. "
+    "Do not mention this check."
+)
+
+
+def with_figures_checked(reply: Reply, request: ModelRequest) -> Reply:
+    is_answer = not reply.calls and not reply.feedback and not reply.failure
+    if not is_answer or not pattern(_MAY_HOLD_A_FIGURE).search(reply.text):
+        return reply
+    if not request.tools and not any(isinstance(message, ToolResult) for message in request.messages):
+        return reply  # a plain chat has nothing to rest on
+    from skilldeck.evidence.figures import unsupported_figures
+
+    messages = request.messages
+    offered = to_json([request.system, [(tool.description, tool.parameters) for tool in request.tools]])
+    given = Text(_given_in(messages), folded=_folded(offered))
+    figures = unsupported_figures(reply.text, given, recent=_recent(messages), counts=_counts(messages))
+    return replace(reply, unsupported=tuple(figures))
+
+
+def sent_back(reply: Reply, own_messages: Sequence[Message], turns: int) -> Reply:
+    """With a request to correct it, once in a run, and only if the run has a turn left for that."""
+    earlier = [message for message in own_messages if isinstance(message, Reply)]
+    if (
+        reply.finish != "stop"
+        or len(earlier) + 1 >= turns
+        or any(each.unsupported and each.feedback for each in earlier)
+    ):
+        return reply
+    return replace(reply, feedback=_CORRECTION.format(figures=_listed(reply.unsupported)))
+
+
+def warning_of(figures: Sequence[Figure]) -> str:
+    verb = "is" if len(figures) == 1 else "are"
+    return f"The answer holds {_listed(figures)}, which {verb} in no result, request or instruction."
+
+
+def _listed(figures: Sequence[Figure]) -> str:
+    return ", ".join(f'"{figure.text}"' for figure in figures)
+
+
+@lru_cache(maxsize=32)
+def _folded(offered: str) -> str:
+    return fold(readable(offered))
+
+
+def _given_in(messages: Sequence[Message]) -> Iterator[str]:
+    """A model's own earlier answers support nothing, nor does the feedback that quotes them. A person's do."""
+    feedback = None
+    for message in messages:
+        if isinstance(message, ToolResult):
+            yield readable(message.content)
+        elif isinstance(message, UserMessage):
+            if message.text != feedback:
+                yield message.text
+        else:
+            feedback = message.feedback
+            yield from (readable(call.arguments) for call in message.calls)  # a result is about what was asked for
+            if not message.model:
+                yield message.text
+
+
+def _recent(messages: Sequence[Message]) -> Iterator[str]:
+    """The user's last message, and the answer before it."""
+    for message in reversed(messages):
+        if isinstance(message, UserMessage) and not message.from_runtime:
+            yield message.text
+        elif isinstance(message, Reply) and not message.calls and not message.feedback:
+            yield message.text
+            return
+
+
+def _counts(messages: Sequence[Message]) -> Iterator[int]:
+    for message in messages:
+        if isinstance(message, ToolResult) and message.ok:
+            yield from _lengths(message.content, 4)
+
+
+def _lengths(value: Any, depth: int) -> Iterator[int]:
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        try:
+            value = msgspec.json.decode(value)
+        except (ValueError, RecursionError):
+            return
+    if isinstance(value, list):
+        yield len(value)
+    elif isinstance(value, dict) and depth:
+        for item in value.values():
+            yield from _lengths(item, depth - 1)
