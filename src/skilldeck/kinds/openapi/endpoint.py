@@ -23,6 +23,24 @@ class CredentialSource(Stored, frozen=True):
     variable: str  # of the environment; only its name is stored
     place: Literal["bearer", "basic", "query", "header", "cookie"]
     name: str = ""
+    dependency: str = ""  # in place of `variable`
+    token_url: str = ""  # of the client-credentials flow, where the scheme has it
+    scopes: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> list[tuple[str, ...]]:
+        """The alternatives; each needs all of its variables."""
+        if self.dependency:
+            return []
+        if self.token_url:
+            return [(f"{self.variable}_CLIENT_ID", f"{self.variable}_CLIENT_SECRET"), (self.variable,)]
+        return [(self.variable,)]
+
+    @property
+    def label(self) -> str:
+        if self.dependency:
+            return f"the dependency {self.dependency}"
+        return " or ".join(" and ".join(together) for together in self.variables)
 
 
 class Payload(Stored, frozen=True):
@@ -46,6 +64,10 @@ class Endpoint(Stored, frozen=True):
     takes_slashes: bool = False  # in path arguments; false where `lookalikes` were not looked for
     lookalikes: tuple[str, ...] = ()  # the paths of other operations, which a slash must not lead to
     withholds_credentials: bool = False  # `server` is plain HTTP, and only the description chose it
+
+    @property
+    def dependencies(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.dependency for way in self.security for each in way if each.dependency))
 
 
 def is_json(media_type: str) -> bool:

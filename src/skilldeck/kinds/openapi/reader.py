@@ -3,7 +3,6 @@
 A skill's body is an `Endpoint`, with `upstream`: where it differs from the active version's, a person must review.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -19,6 +18,7 @@ from skilldeck.core.progress import progress
 from skilldeck.core.skill import Definition, Origin, Reading, SideEffect, Skill
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
+from skilldeck.kinds.openapi.credentials import is_in_environment
 from skilldeck.kinds.openapi.description import Description
 from skilldeck.kinds.openapi.endpoint import NAME, Endpoint, is_json
 from skilldeck.kinds.openapi.inputs import HEADER_NAME, declared_parameters, inputs_of
@@ -113,13 +113,24 @@ def read_openapi(
                     endpoint = replace(endpoint, withholds_credentials=True)
                 body = stored_data(replace(endpoint, upstream=upstream))
                 reading.definitions.append(Definition(replace(skill, body=body, origin=origin)))
-                if not any(all(os.environ.get(each.variable) for each in way) for way in endpoint.security):
-                    unset |= {each.variable: server for way in endpoint.security[:1] for each in way}
+                unset |= _unset_variables(endpoint)
             advance(1)
     if not reading.definitions:
         raise document.error("paths", "The description has no usable operation.", "\n".join(reading.warnings[:5]))
     reading.warnings += [f"Set {variable} to the credential for {server}." for variable, server in unset.items()]
     return reading
+
+
+def _unset_variables(endpoint: Endpoint) -> dict[str, str]:
+    """Those of the first way to authenticate, if no way can be met, with the address that each would go to."""
+    lacking = [[each for each in way if each.variables and not is_in_environment(each)] for way in endpoint.security]
+    if not lacking or not all(lacking):
+        return {}
+    return {each.label: _recipients(each.token_url, endpoint.server) for each in lacking[0]}
+
+
+def _recipients(token_url: str, server: str) -> str:
+    return f"{server}, whose tokens come from {token_url}" if token_url else server
 
 
 def _drops_tls(server: str, description: Description) -> bool:
@@ -204,7 +215,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
     else:
         written = [*(operation.item.get("parameters") or ()), *(own.get("parameters") or ())]
     declared = declared_parameters(written, path, description)
-    ways = security.alternatives(own.get("security", root.get("security")) or (), declared)
+    ways = security.alternatives(own.get("security", root.get("security")) or (), declared, server)
     ours = {("header", "idempotency-key"), *((each.place, each.name.lower()) for way in ways for each in way)}
     free = [each for each in declared if (each.place, each.name.lower()) not in ours]
     inputs = inputs_of(free, own.get("requestBody"), description)
@@ -228,6 +239,7 @@ def _skill(operation: _Operation, server: str, description: Description, securit
         body=stored_data(endpoint),
         name=clip(summary, 200),
         tags=operation.tags,
+        dependencies=endpoint.dependencies,
         input_schema=normalise_full(inputs.schema, role="input"),
         output_schema=normalise_full(output, role="output") if output and operation.method != "head" else None,
         effect=policy.effect or _EFFECTS.get(operation.method, "write"),

@@ -1,7 +1,5 @@
 """A call's arguments as an HTTP request. None can change the host, leave its path segment or add a header."""
 
-import base64
-import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,7 +8,7 @@ from urllib.parse import quote, unquote, urlencode
 import httpx2
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.errors import ClientError, PermissionDenied
+from skilldeck.core.errors import ClientError
 from skilldeck.kinds.openapi.endpoint import (
     FORM,
     MULTIPART,
@@ -25,23 +23,6 @@ from skilldeck.kinds.openapi.slashes import spells_one_of
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _NOTHING_SENT = "Nothing was sent. Correct the argument."
-
-
-def credentials_for(endpoint: Endpoint) -> dict[CredentialSource, str]:
-    """Of the first way to authenticate whose variables are all set, each as it goes on the wire."""
-    for way in filter(None, endpoint.security):
-        values = {each: os.environ.get(each.variable, "").strip() for each in way}
-        if all(values.values()):
-            if endpoint.withholds_credentials:
-                raise PermissionDenied(
-                    "Nothing was sent: the description names a plain http:// address, where others can read a key.",
-                    "Add it again with --base-url: its https:// address, or this one if the network is trusted.",
-                )
-            for each, value in values.items():
-                if not value.isprintable():
-                    raise PermissionDenied(f"{each.variable} holds a character that cannot be sent.")
-            return {each: _encoded(each, value) for each, value in values.items()}
-    return {}
 
 
 def build_request(
@@ -99,12 +80,6 @@ def build_request(
         )
     except httpx2.InvalidURL:
         raise ClientError("The arguments make a URL that is too long.", _NOTHING_SENT) from None
-
-
-def _encoded(credential: CredentialSource, value: str) -> str:
-    if credential.place == "basic":
-        return base64.b64encode(value.encode()).decode()
-    return value.removeprefix("Bearer ") if credential.place == "bearer" else value
 
 
 def _path(endpoint: Endpoint, arguments: JsonObject) -> str:

@@ -1,11 +1,10 @@
 """The runner of OpenAPI operations."""
 
 import asyncio
-import os
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
 
 import httpx2
 import msgspec
@@ -21,12 +20,21 @@ from skilldeck.core.stored import from_stored_data
 from skilldeck.core.text import clip
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.media import keep_media
-from skilldeck.kinds.openapi.endpoint import Endpoint, is_json
+from skilldeck.kinds.openapi.credentials import Credential, OAuthClient, credentials_for, mask_of, on_the_wire
+from skilldeck.kinds.openapi.endpoint import CredentialSource, Endpoint, is_json
 from skilldeck.kinds.openapi.http import http_client, read_at_most, send_within_origin
-from skilldeck.kinds.openapi.request import build_request, credentials_for
+from skilldeck.kinds.openapi.request import build_request
+from skilldeck.kinds.openapi.tokens import Tokens
 from skilldeck.kinds.remote import Background
 
 _ERROR_BYTES = 100_000
+
+
+class _Answer(NamedTuple):
+    response: httpx2.Response
+    content: bytes | None  # None where it is too long
+    sent: dict[CredentialSource, str]
+    mask: Mask
 
 
 class OpenApiRunner(Runner):
@@ -36,6 +44,7 @@ class OpenApiRunner(Runner):
         super().__init__(resources)
         self._background = Background()
         self._clients: dict[str, httpx2.AsyncClient] = {}
+        self._tokens = Tokens()
 
     async def load(self, skill: Skill) -> Attempt:
         endpoint = from_stored_data(skill.body, Endpoint)
@@ -49,12 +58,38 @@ class OpenApiRunner(Runner):
         self._background.close()
 
     async def _attempt(self, endpoint: Endpoint, arguments: JsonObject, context: Context) -> Any:
-        client, credentials = self._clients[endpoint.server], credentials_for(endpoint)
-        request = build_request(client, endpoint, arguments, credentials, context.idempotency_key)
-        secrets = [*credentials.values(), *(os.environ[each.variable].split()[-1] for each in credentials)]
-        mask = Mask([*secrets, *(quote(secret, safe="") for secret in secrets)])
+        client, credentials = self._clients[endpoint.server], credentials_for(endpoint, context.dependencies)
+
+        async def send(rejected: Mapping[CredentialSource, str]) -> _Answer:
+            sent = {each: await self._to_send(each, given, rejected) for each, given in credentials.items()}
+            request = build_request(client, endpoint, arguments, sent, context.idempotency_key)
+            mask = mask_of(credentials, sent)
+            response, content = await self._exchange(client, request, mask)
+            return _Answer(response, content, sent, mask)
+
+        response, content, sent, mask = await send({})
+        can_renew = any(isinstance(each, OAuthClient) for each in credentials.values())
+        if can_renew and response.status_code == 401 and not response.history:  # a token was withdrawn before its time
+            response, content, sent, mask = await send(sent)
+        if not response.is_success:
+            raise Classified(_fault(response, mask(_text(response, content or b"")), endpoint, bool(credentials)))
+        if content is None:
+            message = f"The request succeeded, but its response is over the limit of {limits.RESULT_BYTES:,} bytes."
+            raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
+        return mask(self._value(response, content))
+
+    async def _to_send(
+        self, source: CredentialSource, credential: Credential, rejected: Mapping[CredentialSource, str]
+    ) -> str:
+        if isinstance(credential, OAuthClient):
+            return await self._background.run(self._tokens.of(credential, rejected=rejected.get(source, "")))
+        return on_the_wire(source, credential)
+
+    async def _exchange(
+        self, client: httpx2.AsyncClient, request: httpx2.Request, mask: Mask
+    ) -> tuple[httpx2.Response, bytes | None]:
         try:
-            response, content = await self._background.run(_exchange(client, request))
+            return await self._background.run(_send_and_read(client, request))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise TransientError(f"The service cannot be reached ({type(error).__name__}).") from None
         except httpx2.HTTPError as error:
@@ -62,12 +97,6 @@ class OpenApiRunner(Runner):
             hint = "Tell the user to try again later."
             failure = Failure("transient", message, hint, mask(str(error)), advice="Try again later.")
             raise Classified(Fault(failure)) from None
-        if not response.is_success:
-            raise Classified(_fault(response, mask(_text(response, content or b"")), endpoint, bool(credentials)))
-        if content is None:
-            message = f"The request succeeded, but its response is over the limit of {limits.RESULT_BYTES:,} bytes."
-            raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
-        return mask(self._value(response, content))
 
     def _value(self, response: httpx2.Response, content: bytes) -> Any:
         media_type = response.headers.get("content-type", "text/plain").partition(";")[0].strip().lower()
@@ -81,7 +110,7 @@ class OpenApiRunner(Runner):
         return keep_media(self.resources.home, content, media_type)
 
 
-async def _exchange(client: httpx2.AsyncClient, request: httpx2.Request) -> tuple[httpx2.Response, bytes | None]:
+async def _send_and_read(client: httpx2.AsyncClient, request: httpx2.Request) -> tuple[httpx2.Response, bytes | None]:
     async with aclosing(await send_within_origin(client, request)) as response:
         return response, await read_at_most(response, limits.RESULT_BYTES if response.is_success else _ERROR_BYTES)
 
@@ -100,10 +129,9 @@ def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticat
         )
     elif status < 500:  # a 5xx page may hold the service's insides, so it is for the trace alone
         failure = replace(failure, message=f"{failure.message} {clip(said, 1500)}".strip(), detail="")
-    if failure.kind == "permission" and (
-        ways := [" and ".join(each.variable for each in way) for way in endpoint.security if way]
-    ):
-        mend = "check the credential in" if authenticated else "set the environment variable"
+    ways = [" and ".join(each.label for each in way) for way in endpoint.security if way]
+    if failure.kind == "permission" and ways:
+        mend = "check the credential in" if authenticated or endpoint.dependencies else "set the environment variable"
         variables = " or ".join(ways)
         hint = f"Do not call it again. Tell the user to {mend} {variables}."
         failure = replace(failure, hint=hint, advice=f"{mend.capitalize()} {variables}.")

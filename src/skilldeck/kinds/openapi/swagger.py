@@ -18,6 +18,8 @@ def upgraded_root(data: JsonObject, fetched_from: str) -> JsonObject:
     for name, scheme in schemes.items():
         if isinstance(scheme, dict) and scheme.get("type") == "basic":
             schemes[name] = {"type": "http", "scheme": "basic"}
+        elif isinstance(scheme, dict) and scheme.get("flow") == "application":
+            schemes[name] = {"type": "oauth2", "flows": {"clientCredentials": scheme}}
     return data | {"servers": _servers(data, fetched_from), "components": {"securitySchemes": schemes}}
 
 
