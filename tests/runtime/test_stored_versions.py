@@ -75,7 +75,7 @@ DIGESTS = {
 }
 NEW_DEFAULTS = [
     ("core/skill.py", "retries: int = 3", "retries: int = 1"),
-    ("core/skill.py", "approval: bool = False", "approval: bool = True"),
+    ("core/skill.py", "approval: bool | str = False", "approval: bool | str = True"),
     ("sources/fields.py", "le=100)] = 3", "le=100)] = 1"),
     ("kinds/function/kind.py", "default_timeout = 5.0", "default_timeout = 9.0"),
     ("kinds/prompt/body.py", "regenerations: int = 1", "regenerations: int = 4"),

@@ -8,6 +8,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.messages import Message, Reply, Usage
 from skilldeck.core.question import Lapse, Question
+from skilldeck.core.rules import Approvers, Ruling
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SideEffect, Skill
 
@@ -50,6 +51,8 @@ class Prepared(Record, frozen=True):
     refusal: Failure | None = None
     fingerprint: str = ""  # of a write, or a call that needs approval: equal for equal calls in one conversation
     rolled_back: bool = False  # the caller named a version that had been rolled back, and so meant it
+    rulings: tuple[Ruling, ...] = ()  # of its `check` and `approval`
+    approvers: Approvers = Approvers()
     untrusted: bool = False  # strangers can write what it returns
     origins: tuple[ValueOrigin, ...] = ()  # values that only strangers gave, for which it needs approval
     confirm: bool = False  # the user must say yes to it
@@ -86,6 +89,7 @@ class Outcome(Record, frozen=True):
     already_made: bool = False  # not run: this is the outcome of an equal write
     retries: int = 0
     warnings: tuple[str, ...] = ()  # for the skill's author
+    rulings: tuple[Ruling, ...] = ()  # just before the skill
     asks: Question | None = None  # nothing has happened, and the call is made again once this is answered
 
     @property
@@ -274,6 +278,7 @@ RESULT_TYPES: dict[str, Any] = {
     "conclude": Outcome,
     "shorten": Shown,
     "note": str,
+    "hooks": None,  # no effect, but a step that the host adds when its hooks have let a call run
     "remember": None,
 }
 

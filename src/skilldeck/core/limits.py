@@ -16,3 +16,4 @@ RESULT_BYTES = 16_000_000
 STORED_FILES = 512
 PROJECT_MODULES = 5000  # that one skill imports from outside its folder
 STORED_FILE_BYTES = 16 * 1024 * 1024  # all the files of one version together
+RULE_SECONDS = 30.0  # for one run of a rule's function, or of a hook

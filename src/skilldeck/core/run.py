@@ -9,6 +9,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import Figure, ValueOrigin
 from skilldeck.core.messages import Message, Usage
 from skilldeck.core.question import PauseReason
+from skilldeck.core.rules import Ruling
 from skilldeck.core.selection import Hand
 from skilldeck.core.settings import Limits
 
@@ -59,6 +60,7 @@ class RunSpec(Record, frozen=True):
     brings_history: bool = False  # `history` is all of it, though the run has a session
     message_id: str = ""  # where several runs serve one message of the user, the same in all of them
     served: bool = False  # a server began it, so any server goes on with it once its questions are answered
+    has_hooks: bool = False  # its deck was given some in code, so a process that has none must not make its calls
     from_model: bool = False  # of a "call": the model of an outside client chose its arguments
     instructions: str = ""  # from the application, for the model
     context: JsonObject = {}  # from the application, for skills: their `ctx.values`
@@ -116,6 +118,7 @@ class Call(View, frozen=True, kw_only=True):
     raw_arguments: str | None
     sources: dict[str, str]
     notes: list[str]
+    rulings: list[Ruling] = []  # what its `check` and `approval` decided, each time that they ran
     model_fields: list[str]  # the fields of `result` that a model may see; empty means all
     shown: str | None  # what the model read, where that was not the whole result
     started: float

@@ -1,6 +1,6 @@
 """The settings of a deck, as skilldeck.toml spells them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -62,6 +62,30 @@ class DependencySource(Table, frozen=True):
     once: bool = False  # the factory makes one value for the process, which is cleaned up when the deck closes
 
 
+class Overlay(Table, frozen=True):
+    """Keys of a manifest, for the skills that a table of `[rules]` names. One that is left out changes nothing."""
+
+    approval: bool | str | None = None
+    check: str = ""
+    approver: str = ""
+    second_person: bool | None = None
+    confirm: bool | str | dict[str, str] | None = None
+    untrusted: bool | None = None
+    grounded: tuple[str, ...] | dict[str, bool | Literal["user"]] = ()  # parameters
+    permissions: tuple[str, ...] = ()
+    repeatable: bool | None = None
+    rate_limit: str | None = None
+    concurrency: Count | None = None
+    timeout: Seconds | None = None
+
+
+class HookEntries(Table, frozen=True):
+    """Each is "file.py:name" or "package.module:name"."""
+
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
 class LintOptions(Table, frozen=True):
     ignore: tuple[str, ...] = ()
 
@@ -114,6 +138,8 @@ class Settings(Table, frozen=True):
     withdraw: Withdrawal | None = None
     bindings: dict[str, str] = {}  # skill id to entry
     dependencies: dict[str, DependencySource] = {}
+    rules: dict[str, Overlay] = {}  # by skill id or pattern
+    hooks: HookEntries = HookEntries()
     retention_days: Count = 90
     database: str | None = None  # a PostgreSQL URL
     temporal: TemporalOptions | None = None

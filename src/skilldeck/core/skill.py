@@ -60,6 +60,7 @@ class Skill(Stored, frozen=True):
         "retries": 3,
         "isolation": "thread",
         "confirm": False,
+        "approval": False,
     }
 
     id: str
@@ -81,7 +82,10 @@ class Skill(Stored, frozen=True):
     effect: SideEffect = "write"
     timeout: float | None = None  # seconds an attempt; None takes the kind's default
     retries: int = 3
-    approval: bool = False
+    approval: bool | str = False  # as text, a rule that says which calls need it (see `core.rules`)
+    check: str = ""  # a function that may refuse a call
+    approver: str = ""  # the grant that it takes to approve a call
+    second_person: bool = False  # whoever asked for a call cannot approve it
     repeatable: bool = False  # the same write may be made several times for one request
     untrusted: bool = False  # strangers can write what it returns
     isolation: Literal["thread", "process"] = "thread"
@@ -110,6 +114,8 @@ class Definition:
     function: Callable[..., Any] | None = None
     review: bool = False  # a change from outside the team: stored, but not active until a person says so
     as_stored: bool = False  # a version from another deck, which takes none of today's defaults
+    # By `check` or `approval`: the names that its function takes, and whether it needs each.
+    rule_parameters: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -115,6 +115,15 @@ class Deck:
         self._runtime.dependencies.provide(name, value)
         self._runtime.catalogs.bindings_changed()
 
+    def hook(self, *, before: Callable[..., Any] | None = None, after: Callable[..., Any] | None = None) -> None:
+        """Have functions, sync or async, see every call that this deck makes.
+
+        `before(call, ctx)` runs just before the skill, and refuses by raising `ClientError` or `PermissionDenied`.
+        `after(call, result, ctx)` runs however the call has ended, and what it returns replaces the result.
+        Each may leave out all but `call`. A hook that breaks refuses the call.
+        """
+        self._runtime.ports.hooks.add(before, after)
+
     def get(self, skill_id: str, version: str | None = None) -> Skill:
         """A skill, by default in its active version."""
         catalog = self._runtime.catalogs.current()

@@ -16,15 +16,18 @@ from skilldeck.execution.runners import Runners
 from skilldeck.host.adding import add_skills
 from skilldeck.host.asking import Models
 from skilldeck.host.habits import StoredHabits
+from skilldeck.host.hooks import Hooks
 from skilldeck.host.invoking import Calls
 from skilldeck.host.offers import Offers
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
 from skilldeck.host.providing import HOW_TO_PROVIDE, provide_from_settings
 from skilldeck.host.resources import resources_for
+from skilldeck.host.rules import RulesWithCode
 from skilldeck.kinds.system_prompt.kind import system_prompt
 from skilldeck.registry.catalog import Bindings, Catalogs
 from skilldeck.registry.changes import Added, Changes
+from skilldeck.registry.overlays import Overlays
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
 from skilldeck.store.opening import open_database
@@ -42,7 +45,8 @@ class Runtime:
 
         self.registry = Registry(database, self.store.revisions)
         self.dependencies = Dependencies()
-        bindings = Bindings(settings.bindings, self.dependencies, HOW_TO_PROVIDE)
+        overlays = Overlays(settings.rules, project.root)
+        bindings = Bindings(settings.bindings, self.dependencies, HOW_TO_PROVIDE, overlays=overlays)
         self.catalogs = Catalogs(self.registry, bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 
@@ -55,6 +59,8 @@ class Runtime:
         habits = StoredHabits(database, enabled=settings.selection.habits)
         self.offers = Offers(self.catalogs, self.index, drift, settings, habits)
         self.models = Models(settings)
+        hooks = Hooks(error_kinds)
+        hooks.add_from_settings(settings.hooks, project.root)
         self.ports = Ports(
             settings,
             self.store,
@@ -67,6 +73,8 @@ class Runtime:
             preparer,
             executor,
             Calls,
+            rules=RulesWithCode(resources, self.dependencies),
+            hooks=hooks,
         )
 
         provide_from_settings(self.dependencies, settings, resources)

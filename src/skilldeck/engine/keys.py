@@ -78,6 +78,10 @@ def invoke(call: str, attempt: int) -> str:
     return f"{call}/invoke.{attempt}"
 
 
+def hooks(call: str) -> str:
+    return f"{call}/hooks"
+
+
 def leave(call: str) -> str:
     return f"{call}/leave"
 

@@ -96,7 +96,7 @@ class Executor:
             if call.work.goes_on:
                 self._overdue.add(call.skill.id, call.work)
         if outcome.failure and call.skill.effect == "write" and happened != "no":
-            outcome = replace(outcome, failure=_of_a_write(outcome.failure, happened))
+            outcome = replace(outcome, failure=of_a_write(outcome.failure, happened))
         return replace(outcome, notes=tuple(call.notes), retries=call.retries, warnings=self._warnings(call)), happened
 
     async def _with_retries(self, call: Execution, before_retry: BeforeRetry) -> tuple[Outcome, Happened]:
@@ -194,7 +194,7 @@ def _happened(fault: Fault, progress: _Progress) -> Happened:
     return fault.happened
 
 
-def _of_a_write(failure: Failure, happened: Happened) -> Failure:
+def of_a_write(failure: Failure, happened: Happened) -> Failure:
     """Worded so that no model takes it for an invitation to try again."""
     if happened == "yes":
         kind, message = failure.kind, f"The write has taken effect. {failure.message}"

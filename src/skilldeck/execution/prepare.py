@@ -72,7 +72,8 @@ def is_rolled_back(skill: Skill, catalog: Catalog) -> bool:
 
 
 def asks_for_approval(skill: Skill, catalog: Catalog) -> bool:
-    return skill.approval or _active(skill, catalog).approval
+    """For every call. A rule that asks only for some is worked out by the host."""
+    return skill.approval is True or _active(skill, catalog).approval is True
 
 
 def asks_to_confirm(skill: Skill, catalog: Catalog) -> bool:
@@ -166,7 +167,8 @@ class Preparer:
             approval = True
         confirm = asks_to_confirm(skill, caller.catalog)
         equal_calls = ""
-        if approval or confirm or skill.effect == "write":
+        has_rules = not kind.internal and caller.catalog.rules(skill.id, skill.version)
+        if approval or confirm or has_rules or skill.effect == "write":
             equal_calls = fingerprint(caller.spec.scope, skill.id, by_value(skill.input_schema, checked.arguments))
         drifted = self._drift.warnings(skill)
         return Prepared(

@@ -24,10 +24,13 @@ def add_skills(
             raise SkilldeckError(cause, "Choose another.", file=skill.origin.file, line=skill.origin.line("id"))
     rebound = {} if draft else _check_names(catalogs, definitions)
     bindings = catalogs.bindings
+    near_misses = _check_rules(catalogs, definitions)
     added = Changes(catalogs.registry, actor).add(stamped(definitions), draft=draft)
     for definition, result in zip(definitions, added, strict=True):
         if result.id in rebound:
             result.warnings.append(rebound.pop(result.id))
+        if result.id in near_misses:
+            result.warnings.append(near_misses.pop(result.id))
         if definition.function:
             bindings.functions.setdefault(result.id, {})[result.version] = definition.function
         if draft:
@@ -40,6 +43,15 @@ def add_skills(
     if len(added) >= _INDEX_AT_ONCE:
         index.refresh()  # now, rather than in the first request that needs it
     return added
+
+
+def _check_rules(catalogs: Catalogs, definitions: Sequence[Definition]) -> dict[str, str]:
+    has_rules = any(each.skill.check or isinstance(each.skill.approval, str) for each in definitions)
+    if not has_rules and not catalogs.bindings.overlays.tables:
+        return {}
+    from skilldeck.host.rule_names import check_rule_names
+
+    return check_rule_names(definitions, catalogs.current())
 
 
 def _check_names(catalogs: Catalogs, definitions: Sequence[Definition]) -> dict[str, str]:

@@ -22,6 +22,7 @@ from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
 from skilldeck.host.deciding import record_answer, record_decision
 from skilldeck.host.events import LiveEvents
+from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.secrecy import require_secrets, secrets_at_start
@@ -59,6 +60,8 @@ class Driver:
             steps.append(Step(keys.SELECT, "select", hand, time.time(), 0))
         if reply is not None:
             steps.append(Step(keys.model(keys.turn(keys.TOP, 0)), "model", reply, time.time(), 0))
+        if self.ports.hooks.has_own:
+            spec = replace(spec, has_hooks=True)
         secrets = await secrets_at_start(self.ports, spec)
         opened = await self._ready(spec, model)
         return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps, secrets), opened, emit)
@@ -150,6 +153,8 @@ class Driver:
         if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
             cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
             raise Conflict(cause, "Resume it with the skilldeck release that began it.")
+        if run.spec.has_hooks and not self.ports.hooks:
+            raise SkilldeckError(f"Run {run_id} {HOOKS_ARE_MISSING}", f"{HOW_TO_GET_HOOKS} Nothing was changed.")
         require_secrets(self._store, run)
         self._require_bindings(run)
         return run

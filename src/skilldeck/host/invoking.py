@@ -24,19 +24,23 @@ from skilldeck.core.effects import (
 )
 from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
 from skilldeck.core.kind_table import KINDS
+from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Event
-from skilldeck.core.skill import Context, Skill
+from skilldeck.core.skill import Skill
 from skilldeck.engine import keys
 from skilldeck.execution.executor import Execution
 from skilldeck.execution.prepare import asks_for_approval, asks_to_confirm, authorise, is_rolled_back
 from skilldeck.execution.throttle import Throttle
 from skilldeck.execution.work import Work
+from skilldeck.host.guarding import Guards, context_of
 from skilldeck.host.idempotency_keys import IdempotencyKey
 from skilldeck.host.ports import Ports
 from skilldeck.host.progress import passing_on_progress
 from skilldeck.host.questions import decision_on
+from skilldeck.host.rules import now_needs_approval
 from skilldeck.host.secrecy import refusal_over_secrets
 from skilldeck.host.writes import WriteGuard
+from skilldeck.registry.overlays import SkillRules
 from skilldeck.store import ledger, streaks
 from skilldeck.store.journal import Journal
 from skilldeck.store.places import Place
@@ -53,6 +57,7 @@ class _Cleared(NamedTuple):
     skill: Skill  # with the `timeout` and `retries` that hold for this call
     repeatable: bool
     refusal: Failure | None
+    rules: SkillRules | None
 
 
 class Calls:
@@ -63,6 +68,7 @@ class Calls:
         self._emit = emit
         self._journal = journal
         self._spec = journal.spec
+        self._guards = Guards(ports, journal)
         self._throttle = Throttle(journal)
 
     async def approve(self, key: str, effect: Approve) -> Decision:
@@ -90,17 +96,22 @@ class Calls:
                 waits_for=effect.waits_for,
             )
         work = Work()
+        rulings: list[Ruling] = []
         async with self._throttle.place_to_run(cleared.skill, effect.within, work) as place:
-            outcome = await self._admit(effect, cleared, guard, place, notes)
+            outcome = await self._admit(effect, cleared, guard, place, notes, rulings)
+            if outcome:
+                outcome = await self._guards.after(effect.call_key, effect.call, outcome)
             if outcome is None:
                 idempotency_key = IdempotencyKey(self._journal, effect, cleared.skill, repeatable=cleared.repeatable)
-                context = self._context(await idempotency_key.choose())
+                context = context_of(self._spec, await idempotency_key.choose())
                 if effect.answers:
                     context = replace(context, answers=deepcopy(effect.answers))
                 execution = Execution(cleared.skill, effect.call.arguments, context, work, notes)
                 with passing_on_progress(self._emit, execution, effect.call_key, self._journal.secrets):
-                    outcome = await self._run(execution, guard)
+                    outcome = await self._run(effect, execution, guard)
                 idempotency_key.settle_if_known(outcome)
+            if rulings:
+                outcome = replace(outcome, rulings=tuple(rulings))
             record(outcome)
             if guard:
                 await self._journal.save(announce=True)
@@ -124,7 +135,7 @@ class Calls:
                 waits_for=effect.waits_for,
             )
         place = self._throttle.place_for_steps(cleared.skill, effect.call_key, effect.within)
-        outcome = await self._admit(effect, cleared, guard, place, notes)
+        outcome = await self._admit(effect, cleared, guard, place, notes, [])
         if outcome and place:
             await self._throttle.leave(call.skill, effect.call_key)
         if outcome is None:
@@ -144,14 +155,18 @@ class Calls:
     async def conclude(self, key: str, effect: Conclude) -> Outcome:
         call, outcome, call_key = effect.call, effect.outcome, keys.parent(key)
         if not KINDS[call.kind].interpreted:  # a person has refused it
-            return outcome
-        if _has_own_entry(call, call_key):
-            self._journal.add(ledger.close(self._spec.id, key, failed=outcome.failure is not None), announce=True)
+            return await self._guards.after(call_key, call, outcome)
         skill = await self._ports.consult(lambda: self._ports.catalogs.current().version(call.skill, call.version))
+        has_run = not outcome.failure and not outcome.already_made
+        if has_run:
+            outcome = replace(self._ports.contracts.of(skill).check_result(outcome.value), notes=outcome.notes)
+        outcome = await self._guards.after(call_key, call, outcome, skill if has_run else None)
+        if _has_own_entry(call, call_key):
+            self._journal.add(
+                ledger.close(self._spec.id, key, failed=effect.outcome.failure is not None), announce=True
+            )
         if skill.concurrency:
             await self._throttle.leave(skill.id, call_key)
-        if not outcome.failure and not outcome.already_made:
-            outcome = replace(self._ports.contracts.of(skill).check_result(outcome.value), notes=outcome.notes)
         self._note_streak(skill, outcome)
         return outcome
 
@@ -168,26 +183,33 @@ class Calls:
         guard: WriteGuard | None,
         place: Place | None,
         notes: list[str],
+        rulings: list[Ruling],
     ) -> Outcome | None:
         """None once the call may start, or else the outcome that stands in its place.
 
         A write enters the ledger only after its wait, so one that is stopped meanwhile is not in doubt.
         """
         refusal = cleared.refusal
-        if not refusal and (place or cleared.skill.rate_limit or effect.waits_for):
+        is_guarded = self._guards.apply_to(cleared.rules)
+        if not refusal and (place or cleared.skill.rate_limit or effect.waits_for or is_guarded):
             objection = await guard.check() if guard else None
-            if objection:  # a write that will not run uses up no limit
+            if objection:  # a write that will not run uses up no limit, and a check cannot hide that it is in doubt
                 return objection
             refusal = await self._throttle.admit(cleared.skill, place, notes)
         has_waited = bool(notes or effect.waits_for)
         if has_waited and not refusal:  # meanwhile the run may have been lost, or the skill disabled
             await self._journal.save()
             refusal = (await self._ports.consult(partial(self._clear, effect.call, effect.within))).refusal
+        if is_guarded and not refusal:
+            decided, refusal = await self._guards.before(
+                effect.call_key, effect.call, cleared.rules, has_waited=has_waited or place is not None
+            )
+            rulings += decided
         if refusal:
-            return Outcome(failure=refusal, notes=tuple(notes))
+            return Outcome(failure=refusal, notes=tuple(notes), rulings=tuple(rulings))
         return await guard.begin() if guard else None
 
-    async def _run(self, call: Execution, guard: WriteGuard | None) -> Outcome:
+    async def _run(self, effect: Invoke, call: Execution, guard: WriteGuard | None) -> Outcome:
         async def hold_if_stopping() -> None:
             if call.skill.effect != "read" and self._journal.must_stop:
                 if guard:
@@ -202,15 +224,11 @@ class Calls:
 
         await hold_if_stopping()
         outcome, happened = await self._ports.executor.run(call, before_retry)
+        outcome = await self._guards.after(effect.call_key, effect.call, outcome, call.skill)
         if guard:
             guard.end(_STATES[happened])
         self._note_streak(call.skill, outcome)
         return outcome
-
-    def _context(self, idempotency_key: str) -> Context:
-        spec = self._spec
-        values = deepcopy(spec.context) if spec.context else {}  # one skill's changes must not reach the next
-        return Context(spec.id, spec.user, spec.session, frozenset(spec.grants), idempotency_key, values=values)
 
     def _note_waits(self, key: str, notes: Sequence[str]) -> None:
         """For a step that has no outcome to carry them."""
@@ -241,10 +259,10 @@ class Calls:
         # The manifest may have changed, or the call was prepared on a machine with a sandbox and this one has none.
         needs_approval = asks_for_approval(skill, catalog) or self._ports.executor.needs_approval(skill)
         if needs_approval and not call.approval:
-            refusal = refusal or Failure("unavailable", f"{skill.id} now needs approval.", "Call it again.")
+            refusal = refusal or now_needs_approval(skill)
         if asks_to_confirm(skill, catalog) and not call.confirm:
             refusal = refusal or Failure("unavailable", f"{skill.id} now needs the user's yes.", "Call it again.")
-        return _Cleared(_as_enclosed(skill, within), repeatable, refusal)
+        return _Cleared(_as_enclosed(skill, within), repeatable, refusal, catalog.rules(call.skill, call.version))
 
 
 def _as_enclosed(skill: Skill, within: Sequence[Enclosing]) -> Skill:

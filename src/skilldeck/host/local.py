@@ -42,10 +42,12 @@ from skilldeck.execution.origins import CallOrigins
 from skilldeck.execution.prepare import CallSetting
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.answers import SENT_BACK, sent_back, with_figures_checked
+from skilldeck.host.guarding import Guards
 from skilldeck.host.history import History
 from skilldeck.host.instructing import with_instructions
 from skilldeck.host.ports import Ports
 from skilldeck.host.results import run_own_skill, shorten
+from skilldeck.registry.overlays import SkillRules
 from skilldeck.store.journal import Journal
 from skilldeck.store.runs import Step
 
@@ -63,6 +65,7 @@ class LocalHost:
         self._emit = emit
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
         self._evidence = Evidence(journal)
+        self._guards = Guards(ports, journal)
         self._calls = ports.calls(ports, journal, emit)
 
     async def perform(self, key: str, effect: Effect) -> Any:
@@ -106,7 +109,8 @@ class LocalHost:
             case AskModel():
                 return await self._ask_model(key, effect)
             case Prepare():
-                return await self._ports.consult(partial(self._prepare, key, effect))
+                call, rules = await self._ports.consult(partial(self._prepare_with_rules, key, effect))
+                return await self._guards.once_prepared(keys.parent(key), call, rules)
             case Approve():
                 return await self._calls.approve(key, effect)
             case Authorise():
@@ -183,6 +187,12 @@ class LocalHost:
         if not any(self._ports.contracts.of(skill).takes_secrets for skill in named.values()):
             return []
         return [value for value in apparent_values(broken_call) if value not in named]
+
+    def _prepare_with_rules(self, key: str, request: Prepare) -> tuple[Prepared, SkillRules | None]:
+        call = self._prepare(key, request)
+        if call.refusal or KINDS[call.kind].internal:
+            return call, None
+        return call, self._ports.catalogs.current().rules(call.skill, call.version)
 
     def _prepare(self, key: str, request: Prepare) -> Prepared:
         ports, spec = self._ports, self._spec

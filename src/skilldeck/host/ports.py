@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -16,7 +16,9 @@ from skilldeck.execution.executor import Executor
 from skilldeck.execution.prepare import Preparer
 from skilldeck.execution.runners import Runners
 from skilldeck.host.asking import Models
+from skilldeck.host.hooks import Hooks
 from skilldeck.host.offers import Offers
+from skilldeck.host.rules import Rules
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.selection.index import Index
 from skilldeck.store.journal import Journal
@@ -60,6 +62,9 @@ class Ports:
     executor: Executor
     calls: Callable[["Ports", Journal, Callable[[Event], None] | None], CallMaker]
     observer: Callable[[], Observer | None] = lambda: None
+    # With these two defaults, as for an eval, none of the project's functions runs.
+    rules: Rules = field(default_factory=Rules)
+    hooks: Hooks = field(default_factory=Hooks)
 
     def consult(self, work: Callable[[], T]) -> Awaitable[T]:
         """For a run: do work that reads the deck as of the run's last word from the store, with the loop kept free."""

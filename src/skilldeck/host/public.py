@@ -57,7 +57,7 @@ def public_call(call: Call) -> Call:
     if call.key == keys.DIRECT_CALL or keys.is_own_call(call.key):
         # A failed call may hold the result that was refused.
         result = _only(call.result, call.model_fields) if call.ok else None
-        return replace(call, result=result, error=_without_detail(call.error), notes=[])
+        return replace(call, result=result, error=_without_detail(call.error), notes=[], rulings=[])
     # Any step may have been handed what a hidden one returned, so of a step only its progress is shown.
     return replace(
         call,
@@ -68,6 +68,7 @@ def public_call(call: Call) -> Call:
         result=None,
         shown=None,
         error=Failure(call.error.kind, "This step failed.") if call.error else None,
+        rulings=[],
         notes=[],
     )
 

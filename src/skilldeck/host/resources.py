@@ -18,6 +18,7 @@ def resources_for(
     project: Project, registry: Registry, bindings: Bindings, error_kinds: Mapping[type[BaseException], FailureKind]
 ) -> Resources:
     def propose(skill: Skill, actor: str) -> str:
+        skill = bindings.overlays.lifted_from(skill, registry.get(skill.id))
         [added] = Changes(registry, actor).add([Definition(skill, review=True)])
         return added.version
 

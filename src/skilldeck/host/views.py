@@ -13,6 +13,7 @@ from skilldeck.core.evidence import Figure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
+from skilldeck.core.rules import Ruling, ruling_note
 from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
@@ -131,6 +132,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         raw_arguments=mask(call.raw_arguments),
         sources=call.sources,
         notes=mask([note for step in steps for note in _call_notes(step)]),
+        rulings=[_ruling_view(ruling, mask) for step in steps for ruling in _rulings(step)],
         model_fields=list(call.model_fields),
         shown=next((mask(step.result.content) for step in steps if step.kind == "shorten"), None),
         started=first.started,
@@ -165,7 +167,17 @@ def _call_notes(step: Step) -> Sequence[str]:
         return ["waited for the same write, which was running"]
     if step.kind == "invoke" and result.in_doubt:
         return ["outcome unknown: the same write may already have happened, so a person must decide"]
-    return [result.note] if step.kind == "shorten" else list(result.notes)
+    if step.kind == "shorten":
+        return [result.note]
+    return [*result.notes, *filter(None, map(ruling_note, _rulings(step)))]
+
+
+def _rulings(step: Step) -> Sequence[Ruling]:
+    return step.result.rulings if isinstance(step.result, Prepared | Outcome) else ()
+
+
+def _ruling_view(ruling: Ruling, mask: Mask) -> Ruling:
+    return msgspec.structs.replace(ruling, detail=mask(ruling.detail))
 
 
 def _decision_note(key: str, decision: Decision) -> str:

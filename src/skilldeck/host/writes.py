@@ -192,7 +192,7 @@ class WriteGuard:
         step = await self._store.run(partial(self._store.runs.step, entry.run, entry.key))
         first: Outcome = step.result if step else Outcome(failure=_DECIDED)
         where = "this run" if entry.run == self._write.run else f"run {entry.run}"
-        return replace(first, notes=(f"not run: the same write was made in {where}",), already_made=True)
+        return replace(first, notes=(f"not run: the same write was made in {where}",), already_made=True, rulings=())
 
     async def _enter(self, found: ledger.Findings) -> None:
         write, run = self._write, self._journal.run

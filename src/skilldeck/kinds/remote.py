@@ -10,12 +10,14 @@ from contextvars import ContextVar, copy_context
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from skilldeck.core.data import Record, Seconds, digest
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.rules import form_of
 from skilldeck.core.skill import Skill
 from skilldeck.sources.fields import rate_problem
+from skilldeck.sources.rules import read_approval
 
 T = TypeVar("T")
 
@@ -30,7 +32,9 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
     """The keys of a manifest that a project can set on skills that a server describes."""
 
     permissions: tuple[str, ...] = ()
-    approval: bool = False
+    approval: bool | str = False  # never a function: a description that others wrote must not name code to run
+    approver: str = ""
+    second_person: bool = False
     confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
     untrusted: bool | None = None  # None: as the server says
@@ -43,6 +47,10 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
         problem = None if self.rate_limit is None else rate_problem(self.rate_limit)
         if problem:
             raise SkilldeckError(*problem)
+        approval = read_approval(self.approval)
+        if isinstance(approval, str) and form_of(approval) != "expression":
+            raise SkilldeckError("`approval` cannot name a function here.", "Name it under [rules] in skilldeck.toml.")
+        force_setattr(self, "approval", approval)
 
     def laid_over(self, skill: Skill) -> Skill:
         keys = {name: getattr(self, name) for name in Policy.__struct_fields__}

@@ -12,6 +12,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.links import inherit, reachable
+from skilldeck.registry.overlays import Overlays, SkillRules
 from skilldeck.registry.registry import Registry
 from skilldeck.store.registry import SkillStatus
 
@@ -30,6 +31,7 @@ class Bindings:
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
     unstored: dict[tuple[str, str], Skill] = field(default_factory=dict)  # by id and version, where nothing will run
+    overlays: Overlays = field(default_factory=Overlays)
 
     def function(self, skill: Skill) -> Callable[..., Any] | None:
         return self.functions.get(skill.id, {}).get(skill.version)
@@ -51,6 +53,7 @@ class Catalog:
         self.version = lru_cache(_CACHED_SKILLS)(self._version)
         self.choose = lru_cache(_CACHED_SKILLS)(self._choose)
         self.find = lru_cache(_CACHED_SKILLS)(self._find)
+        self.rules = lru_cache(_CACHED_SKILLS)(self._rules)
         self._stored = lru_cache(_CACHED_SKILLS)(self._get)
         self._choices = lru_cache(64)(registry.choices)
 
@@ -119,10 +122,17 @@ class Catalog:
         return self.bindings.function(skill)
 
     def _get(self, skill_id: str, version: str) -> Skill:
-        return self.bindings.unstored.get((skill_id, version)) or self.registry.get(skill_id, version)
+        stored = self.bindings.unstored.get((skill_id, version)) or self.registry.get(skill_id, version)
+        return self.bindings.overlays.laid_over(stored)
+
+    def _rules(self, skill_id: str, version: str) -> SkillRules | None:
+        """None for a version that has none."""
+        skill = self.version(skill_id, version)
+        return self.bindings.overlays.rules_for(skill, self.find(skill_id) or skill)
 
     def _version(self, skill_id: str, version: str) -> Skill:
-        return inherit(self._stored(skill_id, version), self._find_stored)
+        skill = inherit(self._stored(skill_id, version), self._find_stored)
+        return self.bindings.overlays.laid_over(skill) if skill.uses else skill  # again, for a schema that it inherits
 
     def _find_stored(self, reference: str) -> Skill | None:
         skill_id, _, version = reference.partition("@")
@@ -203,7 +213,8 @@ class Catalogs:
         with self._cards_lock:
             revision = self.registry.skills_revision()
             if revision != self._cards_revision:
-                changed = self._cards | dict(self.registry.cards_since(self._cards_revision))
+                news = dict(self.registry.cards_since(self._cards_revision))
+                changed = self._cards | self.bindings.overlays.over_cards(news)
                 self._cards = {skill_id: card for skill_id, card in changed.items() if card}
                 self._cards_revision = revision
             return self._cards

@@ -86,7 +86,7 @@ def _breaks_callers(field: str, old: Skill, new: Skill) -> bool:
         return old.kind == new.kind and KINDS[new.kind].breaks_callers(old, new)
     if field == "confirm":
         return not old.confirm
-    return field == "approval" and new.approval
+    return field in ("approval", "check") and bool(getattr(new, field)) and getattr(old, field) is not True
 
 
 def _schema_changes(path: str, old: Any, new: Any, *, is_input: bool) -> Iterator[Difference]:

@@ -37,7 +37,10 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     timeout: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
     rate_limit: str | None = None
     concurrency: Annotated[int, Meta(ge=1)] | None = None
-    approval: bool = False
+    approval: bool | int | str = False
+    check: str = ""
+    approver: str = ""
+    second_person: bool = False
     confirm: bool | str | dict[str, str] = False
     repeatable: bool = False
     untrusted: bool = False
@@ -65,6 +68,7 @@ def build_skill(document: SourceDocument, fields: CommonFields, **particular: An
     problem = None if fields.rate_limit is None else rate_problem(fields.rate_limit)
     if problem:
         raise document.error("rate_limit", *problem)
+    values |= _rules(document, fields, particular)
     if fields.pinned and fields.hidden:
         raise document.error(
             "pinned", "A hidden skill is never offered, so it cannot be pinned.", "Keep one of the two."
@@ -85,6 +89,22 @@ def build_skill(document: SourceDocument, fields: CommonFields, **particular: An
 
 _SCHEMA_ROLES: dict[str, Literal["input", "output"]] = {"input_schema": "input", "output_schema": "output"}
 _SKILL_FIELDS = frozenset(Skill.__struct_fields__) - {"files", *_SCHEMA_ROLES}
+
+
+def _rules(document: SourceDocument, fields: CommonFields, particular: JsonObject) -> JsonObject:
+    rules: JsonObject = {}
+    if fields.approval is not False or fields.check:
+        from skilldeck.sources.rules import read_approval, read_check
+
+        with errors_at(document, "approval"):
+            rules["approval"] = read_approval(fields.approval)
+        with errors_at(document, "check"):
+            rules["check"] = fields.check and read_check(fields.check)
+    for key in ("approver", "second_person"):
+        if getattr(fields, key) and not (rules | particular).get("approval"):
+            cause = f"`{key}` says who may approve, but no call of this skill needs approval."
+            raise document.error(key, cause, "Add `approval`: true, an expression or a function.")
+    return rules
 
 
 def _words(written: tuple[str, ...]) -> tuple[str, ...]:

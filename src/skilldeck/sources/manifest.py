@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from skilldeck.core.document import SourceDocument
@@ -9,6 +10,7 @@ from skilldeck.core.kind import Kind
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import DEFAULT_KIND, Reading
 from skilldeck.core.text import clip, suggest
+from skilldeck.sources.rules import with_rule_code
 
 SKILL_KEY, PACK_KEY = "skill", "pack"
 
@@ -24,8 +26,11 @@ def read_manifest(document: SourceDocument) -> Reading:
     if key == PACK_KEY:
         raise document.error(key, "A pack is declared in a file named pack.yaml.", "Rename the file.")
     if key == SKILL_KEY:
-        return _read_skill(document.child(key))
-    return _kind_under(key).reader.read_manifest(document.child(key))
+        reading = _read_skill(document.child(key))
+    else:
+        reading = _kind_under(key).reader.read_manifest(document.child(key))
+    reading.definitions = [with_rule_code(each, Path(document.file).parent) for each in reading.definitions]
+    return reading
 
 
 def top_key(document: SourceDocument) -> str:

@@ -1,7 +1,18 @@
 """A skill's parameters as its manifest declares them."""
 
+import ast
+import re
+
 from skilldeck.core.data import JsonObject
 from skilldeck.core.skill import Skill
+
+CONTEXT_ANNOTATION = re.compile(r"""['"]?(Optional\[)?['"]?(skilldeck\.)?Context['"]?(\]| \| None)?['"]?""")
+
+
+def is_context(parameter: ast.arg) -> bool:
+    if parameter.annotation is None:
+        return parameter.arg == "ctx"
+    return bool(CONTEXT_ANNOTATION.fullmatch(ast.unparse(parameter.annotation)))
 
 
 def json_types(schema: JsonObject) -> set[str]:

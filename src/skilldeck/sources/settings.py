@@ -10,7 +10,7 @@ from typing import Any
 from skilldeck.core import limits
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.settings import Settings
+from skilldeck.core.settings import HookEntries, Settings
 from skilldeck.sources.documents import convert, read_text
 
 _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
@@ -83,6 +83,10 @@ def _converted(document: SourceDocument) -> Settings:
             raise document.error(f"dependencies.{name}", cause)
         if source.once and not source.factory:
             raise document.error(f"dependencies.{name}.once", "`once` is for a `factory`.", "Leave it out.")
+    if settings.rules or settings.hooks != HookEntries():
+        from skilldeck.sources.rule_settings import with_rules_read
+
+        settings = with_rules_read(document, settings)
     if settings.timezone:
         import zoneinfo
 

@@ -25,7 +25,10 @@ class SkillOptions(TypedDict, total=False):
     model_fields: Sequence[str]
     permissions: Sequence[str]
     timeout: float
-    approval: bool
+    approval: bool | str | Callable[..., Any]
+    check: str | Callable[..., Any]
+    approver: str
+    second_person: bool
     confirm: bool | str | Mapping[str, str]
     repeatable: bool
     untrusted: bool

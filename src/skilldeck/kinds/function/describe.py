@@ -1,7 +1,9 @@
 """A Python function as a skill: its hints and docstring give the schema."""
 
+import dataclasses
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from types import CodeType
 from typing import Any, Literal
 
@@ -9,17 +11,20 @@ import msgspec
 
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.document import SourceDocument
+from skilldeck.core.rules import DECORATOR_PREFIX
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.docstrings import read_docstring
+from skilldeck.kinds.function.rules import refuse_generator, rule_functions
 from skilldeck.kinds.function.signature import Signature
 from skilldeck.kinds.function.wrapping import innermost, named_layer
 from skilldeck.schema.normalise import normalise, normalise_full
 from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import CallFields, build_skill, errors_at, schema_errors
+from skilldeck.sources.rules import with_rule_code
 
 
 class FunctionFields(CallFields, frozen=True, kw_only=True):
@@ -39,8 +44,23 @@ def read_function(function: Callable[..., Any]) -> Definition:
     """A function object, plain or decorated. It is bound only in this process."""
     described, _ = describe_function(function)
     inner = innermost(function)
-    body = FunctionBody(object=getattr(inner, "__qualname__", described.id), source=_code_digest(inner))
-    return Definition(msgspec.structs.replace(described, body=stored_data(body)), function=function)
+    source = _code_digest(inner)
+    if rules := rule_functions(function):
+        source = digest([source, *(_code_digest(innermost(rule)) for rule in rules.values())])
+    body = FunctionBody(object=getattr(inner, "__qualname__", described.id), source=source)
+    definition = Definition(msgspec.structs.replace(described, body=stored_data(body)), function=function)
+    return with_rules_of(function, definition)
+
+
+def with_rules_of(function: Callable[..., Any], definition: Definition) -> Definition:
+    """With all that must be known or stored of the rules that the function's decorator gives."""
+    origin = definition.skill.origin
+    parameters: dict[str, Mapping[str, bool]] = {}
+    for key, rule in rule_functions(function).items():
+        with errors_at(SourceDocument(None, origin.file, origin.lines), ""):
+            refuse_generator(rule, f"The `{key}` of {definition.skill.id}")
+            parameters[key] = Signature(rule).needs()
+    return with_rule_code(dataclasses.replace(definition, rule_parameters=parameters), Path(origin.file).parent)
 
 
 def describe_function(
@@ -51,6 +71,8 @@ def describe_function(
     named = named_layer(function)
     code = getattr(inner, "__code__", None)
     options = {"id": name or named.__name__} | getattr(inner, MARK, {}) | getattr(function, MARK, {})
+    rules = {key: DECORATOR_PREFIX + named_layer(rule).__name__ for key, rule in rule_functions(function).items()}
+    options = {key: value for key, value in options.items() if key not in rules}
     document = SourceDocument(options, code.co_filename, {"": code.co_firstlineno}) if code else SourceDocument(options)
     fields = convert(document, _Options)
     if fields.id == "<lambda>":
@@ -69,6 +91,7 @@ def describe_function(
             else:
                 inputs = normalise(fields.input_schema, role="input")
     particular: JsonObject = {"input_schema": _flagged(document, inputs, fields)}
+    particular.update(rules.items())
     description = fields.description.strip() or docstring.description or fields.id.replace("_", " ")
     if fields.output_schema is None:
         if outputs := signature.output_schema():

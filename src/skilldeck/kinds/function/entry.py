@@ -9,9 +9,10 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
-from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION, PASSED_ALONG
+from skilldeck.kinds.function.signature import PASSED_ALONG
 from skilldeck.sources.code import Bundle, importing, parse_python, source_digest, top_level_names
 from skilldeck.sources.loader import imports_for_reading, split_entry
+from skilldeck.sources.parameters import is_context
 from skilldeck.sources.running_code import module_origin
 
 
@@ -65,15 +66,10 @@ def _module_tree(module: str, name: str, folder: Path) -> ast.Module | None:
 
 
 def _takes_input(function: ast.FunctionDef | ast.AsyncFunctionDef, dependencies: Sequence[str]) -> bool:
-    def is_injected(parameter: ast.arg) -> bool:
-        if parameter.annotation is None:
-            return parameter.arg == "ctx"
-        return bool(CONTEXT_ANNOTATION.fullmatch(ast.unparse(parameter.annotation)))
-
     rest, others = function.args.vararg, function.args.kwarg
     if rest and (rest.annotation or not PASSED_ALONG.fullmatch(rest.arg)):
         return True
     if others and others.annotation:
         return True
     parameters = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
-    return not all(each.arg in dependencies or is_injected(each) for each in parameters)
+    return not all(each.arg in dependencies or is_context(each) for each in parameters)

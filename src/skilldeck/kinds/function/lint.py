@@ -9,10 +9,9 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import CodeAtHand, Flaw
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
-from skilldeck.kinds.function.signature import CONTEXT_ANNOTATION
 from skilldeck.sources.code import parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
-from skilldeck.sources.parameters import json_types, place_of
+from skilldeck.sources.parameters import is_context, json_types, place_of
 from skilldeck.sources.running_code import module_origin
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -76,7 +75,7 @@ def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str
     taken = {
         each.arg: each.annotation
         for each in (*positional, *arguments.kwonlyargs)
-        if each.arg not in skill.dependencies and not _is_context(each)
+        if each.arg not in skill.dependencies and not is_context(each)
     }
     if arguments.vararg:
         taken[arguments.vararg.arg] = None  # a list, whatever its items are
@@ -99,12 +98,6 @@ def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str
     if hinted := _clash(function.returns, json_types(skill.output_schema or {})):
         message = f"The output schema does not allow the {hinted} that {called} returns."
         yield "output_schema", message, f"output_schema: {{ type: {hinted} }}"
-
-
-def _is_context(parameter: ast.arg) -> bool:
-    if parameter.annotation is None:
-        return parameter.arg == "ctx"
-    return bool(CONTEXT_ANNOTATION.fullmatch(ast.unparse(parameter.annotation)))
 
 
 def _hinted(annotation: ast.expr | None) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from skilldeck.core.skill import Definition, Reading
 from skilldeck.core.stored import stored_data
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
-from skilldeck.kinds.function.describe import describe_function
+from skilldeck.kinds.function.describe import describe_function, with_rules_of
 from skilldeck.sources.code import Bundle, importing, parse_python
 from skilldeck.sources.fields import errors_at
 from skilldeck.sources.loader import imports_for_reading
@@ -56,7 +56,7 @@ def read_python(path: Path) -> Reading:
                 bundle.add_matching(pattern)
         body = stored_data(FunctionBody(f"{path.name}:{name}"))
         stored = msgspec.structs.replace(described, body=body, files=bundle.files)
-        reading.definitions.append(Definition(stored, bundle.contents))
+        reading.definitions.append(with_rules_of(function, Definition(stored, bundle.contents)))
     return reading
 
 

@@ -19,8 +19,8 @@ from skilldeck.kinds.function.hints import Hint
 from skilldeck.kinds.function.inputs import Input
 from skilldeck.kinds.function.wrapping import fixed_names, innermost, signature_of
 from skilldeck.schema.strict import fingerprint
+from skilldeck.sources.parameters import CONTEXT_ANNOTATION
 
-CONTEXT_ANNOTATION = re.compile(r"""['"]?(Optional\[)?['"]?(skilldeck\.)?Context['"]?(\]| \| None)?['"]?""")
 PASSED_ALONG = re.compile(r"args?|a|_.*")  # with no type, what a wrapper calls the arguments that are not its own
 
 
@@ -42,6 +42,7 @@ class Signature:
         self._contexts: list[str] = []
         self._dependencies: list[str] = []
         self._inputs: dict[str, Input] = {}
+        self._borrowed: dict[str, Input] = {}
         self._rest = ""  # the name of `*args`, if a caller fills it
         self._others: Input | None = None  # each value of `**kwargs`
         for name, parameter in self._signature.parameters.items():
@@ -164,14 +165,34 @@ class Signature:
             arguments = self._filler.check(arguments).arguments
         # What a partial fixes is not the caller's to set, even through `**kwargs`.
         values = {name: self._value(name, value) for name, value in arguments.items() if name not in self._fixed}
+        result = self._call_with(values, context)
+        return self._awaited(result) if inspect.isawaitable(result) else self._as_declared(result)
+
+    def needs(self) -> dict[str, bool]:
+        """The names that a caller fills, and whether it must."""
+        return {name: each.is_required for name, each in self._inputs.items()}
+
+    def borrow(self, names: Sequence[str], other: "Signature") -> None:
+        """Give these parameters the types that they have there."""
+        self._borrowed = {name: other._inputs[name] for name in names if name in other._inputs}
+
+    def call_as_rule(self, arguments: JsonObject, left_out: Sequence[str], context: Context) -> Any:
+        """Like `call`. What the caller has `left_out` is None, and the result is the function's own."""
+        values = dict.fromkeys(left_out)
+        for name, value in arguments.items():
+            borrowed = self._borrowed.get(name)
+            if name not in self._fixed:
+                values[name] = borrowed.convert(value) if borrowed else self._value(name, value)
+        return self._call_with(values, context)
+
+    def _call_with(self, values: dict[str, Any], context: Context) -> Any:
         for name, each in self._inputs.items():
             if name not in values and not each.python_knows_default and not each.is_required:
                 values[name] = each.default(values)
         values.update({name: context.dependencies[name] for name in self._dependencies})
         values.update(dict.fromkeys(self._contexts, context))
         leading = self._take_positional(values)
-        result = self._function(*leading, **values)
-        return self._awaited(result) if inspect.isawaitable(result) else self._as_declared(result)
+        return self._function(*leading, **values)
 
     async def _awaited(self, result: Awaitable[Any]) -> Any:
         return self._as_declared(await result)
