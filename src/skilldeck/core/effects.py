@@ -23,11 +23,17 @@ class Recollection(Record, frozen=True):
     hand: tuple[str, ...] = ()  # the previous hand
     notes: tuple[str, ...] = ()
     usage: Usage = Usage()  # of the model that wrote the summary
+    waiting: tuple[str, ...] = ()  # the conversation's paused runs, as `notice` numbers them
+    notice: str = ""  # tells the model of those, and of any that the user's message has withdrawn
 
 
 class Conversation(Record, frozen=True):
     messages: tuple[Message, ...]  # of this run
     earlier: Recollection | None = None
+
+    @property
+    def has_waiting_calls(self) -> bool:
+        return self.earlier is not None and bool(self.earlier.waiting)
 
 
 class Prepared(Record, frozen=True):
@@ -90,6 +96,7 @@ class Outcome(Record, frozen=True):
     retries: int = 0
     warnings: tuple[str, ...] = ()  # for the skill's author
     rulings: tuple[Ruling, ...] = ()  # just before the skill
+    answers: JsonObject = {}  # what the user told the call, for its model to read; never journalled
     asks: Question | None = None  # nothing has happened, and the call is made again once this is answered
 
     @property
@@ -109,6 +116,7 @@ class Decision(Record, frozen=True):
     answer: Any = None  # to a question for input
     secrets: tuple[str, ...] = ()  # in the answer
     lapse: Lapse | None = None
+    said: str = ""  # the user's chat message that closed it
 
 
 class Shown(Record, frozen=True):
@@ -289,6 +297,10 @@ def kind_of(effect: Effect) -> str:
 
 class Paused(Exception):
     """The run waits for a person. It unwinds the engine; resuming replays up to the same place."""
+
+    def __init__(self, ended_by: Failure | None = None) -> None:
+        """`ended_by` is for the replay of a run that will wait no longer: what its model should read of the call."""
+        self.ended_by = ended_by
 
 
 class Host(Protocol):

@@ -1,7 +1,7 @@
 """Reading a chat message as a yes, a no or a change of mind. No model has a say: a message is one only as a whole.
 
 A wrong yes runs a call that the user did not want, and a missed one only has them asked again. So the lists are short,
-and a message with anything else in it, such as "yes, but only half" or "好的吧？", is none of the three.
+and a message with anything else in it, such as "yes, but only half" or "好的吧？", is none of these.
 """
 
 import re
@@ -9,46 +9,110 @@ import unicodedata
 from functools import cache
 from typing import Literal
 
-Meaning = Literal["yes", "no", "withdraw"]
+Meaning = Literal["yes", "ok", "no", "withdraw"]  # "ok" agrees, but may also just acknowledge
 
 _LONGEST = 80
 _PAUSES = re.compile(r"[\s,.!;~、。]+")  # after NFKC; a question mark is not among them
+_HESITATES = re.compile(r"\.\.|。。")
 
 _YES = (
-    "yes|yeah|yep|yup|y|ok|okay|sure|confirm|confirmed|i confirm|i agree|agreed|correct|thats right|thats correct"
-    "|go ahead|proceed|do it|please do|of course|absolutely|sounds good"
-    "|好|好的|好啊|好呀|好吧|是|是的|对|对的|對|對的|嗯|嗯嗯|行|行吧|可以|可以的|确认|確認|我确认|确定|確定|我确定|同意|我同意"
-    "|没问题|沒問題|没错|沒錯"
+    "yes|yeah|yep|yup|y|confirm|confirmed|i confirm|i agree|go ahead|proceed|do it|please do"
+    "|是|是的|确认|確認|我确认|确定|確定|我确定|同意|我同意"
+)
+_OK = (
+    "ok|okay|sure|agreed|correct|thats right|thats correct|of course|absolutely|sounds good"
+    "|好|好的|好啊|好呀|好吧|对|对的|對|對的|行|行吧|可以|可以的|没问题|沒問題|没错|沒錯"
 )
 _NO = (
-    "no|nope|n|no way|dont|do not|please dont|not now"
-    "|不|否|不是|不对|不對|不行|不可以|不同意|不确认|不要|不用|不需要|先不要|先不用"
+    "no|nope|n|dont|do not|please dont|not now"
+    "|不|否|不是|不对|不對|不行|不可以|不同意|不确认|不要|不用|不需要|先不要|先不用|不用了|不必了|不需要了|先不用了"
 )
 _WITHDRAW = (
-    "never mind|nevermind|forget it|forget about it|i changed my mind|ive changed my mind|i have changed my mind"
-    "|dont do it|dont do that|dont bother|scratch that|withdraw it|withdraw that|withdraw my request"
-    "|算了|算了吧|还是算了|还是算了吧|還是算了|不用了|不必了|不需要了|先不用了|撤回|撤回吧|撤回申请|撤销申请|我改主意了|我反悔了"
+    "never mind|nevermind|forget it|forget about it|dont do it|dont do that|dont bother|scratch that"
+    "|i changed my mind|ive changed my mind|i have changed my mind|withdraw my request|withdraw the request"
+    "|算了|算了吧|撤回申请|撤销申请|我改主意了|我改变主意了|我反悔了"
 )
-_COURTESY = "please|thanks|thank you|thx|sorry|谢谢|謝謝|谢谢你|多谢|麻烦了|麻烦你了|不好意思|抱歉"
-_SECOND_THOUGHT = "actually|oh|wait|那|那就|还是|還是"  # these may stand before a no, and never beside a yes
-# "不退了", "我不想换了": giving up whatever it was. It counts only beside a plain no or withdrawal.
-_GIVING_UP = "我?先?(?:不|别|別)(?:想|要|用)?[\u4e00-\u9fff]{1,2}了"
+_COURTESY = "please|thanks|thank you|thx|谢谢|謝謝|谢谢你|多谢|麻烦了|麻烦你了|嗯"
+_SECOND_THOUGHT = "actually|oh|wait|sorry|那|那就|还是|還是|不好意思|抱歉"  # may stand beside a no, never beside a yes
+
+# "不退了", "I don't want the refund any more". The group is what is given up.
+_GIVING_UP = re.compile(
+    r"我?(?:还是)?先?[不别別](?:想|要|用|需要)?(?![想要用必]了|需要了)([\u4e00-\u9fff]{1,2})了"
+    r"|\b(?:i )?(?:dont|do not|no longer) (?:(?:want|need) (?:to |the |an? |my )?)?"
+    r"(?!(?:do|bother|want|need|it|that|this)\b)([a-z]{3,})(?: it| that)?(?: any ?more| after all)?\b"
+)
+_ABOUT_THE_WAIT = (
+    "催",
+    "急",
+    "着急",
+    "等",
+    "问",
+    "聊",
+    "说",
+    "hurry",
+    "rush",
+    "worry",
+    "wait",
+)  # not about the request
 
 
 def meaning_of(message: str) -> Meaning | None:
     if len(message) > _LONGEST:
         return None
-    text = unicodedata.normalize("NFKC", message).casefold().replace("'", "").replace("’", "")
-    if ".." in text or "。。" in text:  # "ok…" hesitates
-        return None
-    text = _PAUSES.sub(" ", text).strip()
-    if _consists_of(text, _YES, _COURTESY):
-        return "yes"
-    if _consists_of(text, _WITHDRAW, f"{_NO}|{_COURTESY}|{_SECOND_THOUGHT}|{_GIVING_UP}"):
+    text = _plain(message)
+    if _consists_of(text, _YES, f"{_OK}|{_COURTESY}"):
+        return None if _hesitates(message) else "yes"
+    if _consists_of(text, _OK, _COURTESY):
+        return None if _hesitates(message) else "ok"
+    if _consists_of(text, _WITHDRAW, f"{_NO}|{_COURTESY}|{_SECOND_THOUGHT}"):
         return "withdraw"
-    if _consists_of(text, _NO, f"{_COURTESY}|{_SECOND_THOUGHT}|{_GIVING_UP}"):
+    if _consists_of(text, _NO, f"{_COURTESY}|{_SECOND_THOUGHT}"):
         return "no"
     return None
+
+
+def withdraws(message: str, request: str, *, is_next: bool) -> bool:
+    """Whether the message plainly takes back what `request` describes. `is_next`: nothing else was said since.
+
+    After other talk, a bare "never mind" may be about that, so the message must name what it gives up.
+    """
+    if len(message) > _LONGEST:
+        return False
+    text = _plain(message)
+    given_up = _GIVING_UP.search(text)
+    if given_up is None:
+        return is_next and meaning_of(message) == "withdraw"
+    rest = _plain(f"{text[: given_up.start()]} {text[given_up.end() :]}")
+    what = given_up[1] or given_up[2]
+    if what in _ABOUT_THE_WAIT:
+        return False
+    if _is_named(what, request):
+        return not rest or _consists_of(rest, f"{_WITHDRAW}|{_NO}|{_COURTESY}|{_SECOND_THOUGHT}", _COURTESY)
+    return is_next and meaning_of(rest) == "withdraw"
+
+
+def is_small_talk(message: str) -> bool:
+    """It acknowledges, thanks or asks, and so is not the text that a question asked for."""
+    text = _plain(message)
+    if text.endswith(("?", "吗", "嗎", "呢")):
+        return True
+    return len(text) <= _LONGEST and _consists_of(text, f"{_OK}|{_COURTESY}", _COURTESY)
+
+
+def _is_named(word: str, request: str) -> bool:
+    request = _plain(request)
+    if word.isascii():
+        return re.search(rf"(?<![a-z]){word}(?![a-z])", request) is not None
+    return word in request
+
+
+def _plain(message: str) -> str:
+    text = unicodedata.normalize("NFKC", message).casefold().replace("'", "").replace("’", "")
+    return _PAUSES.sub(" ", text).strip()
+
+
+def _hesitates(message: str) -> bool:
+    return _HESITATES.search(unicodedata.normalize("NFKC", message)) is not None
 
 
 def _consists_of(text: str, needed: str, allowed: str) -> bool:
@@ -63,12 +127,17 @@ def _consists_of(text: str, needed: str, allowed: str) -> bool:
 
 
 def _ends(text: str, start: int, phrases: str) -> list[int]:
-    matches = (phrase.match(text, start) for phrase in _patterns(phrases))
-    return [match.end() for match in matches if match]
+    """Where the next phrase may begin. One in letters must end where a word does."""
+    ends = []
+    for phrase in _listed(phrases):
+        end = start + len(phrase)
+        following = text[end : end + 1]
+        is_cut = phrase.isascii() and following.isascii() and following.isalpha()
+        if text.startswith(phrase, start) and not is_cut:
+            ends.append(end + 1 if following == " " else end)
+    return ends
 
 
 @cache
-def _patterns(phrases: str) -> list[re.Pattern[str]]:
-    """A phrase in letters must end where a word does."""
-    alternatives = re.split(r"\|(?![^(]*\))", phrases)
-    return [re.compile(rf"{each}(?![a-z]) ?" if each.isascii() else f"{each} ?") for each in alternatives]
+def _listed(phrases: str) -> list[str]:
+    return phrases.split("|")

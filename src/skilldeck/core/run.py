@@ -76,6 +76,13 @@ class RunSpec(Record, frozen=True):
             "values": self.context,
         }
 
+    follows_unfinished: bool = False  # when it began, another run of its conversation was running or paused
+
+    @property
+    def answers_in_text(self) -> bool:
+        """Whether its `output` is what the user should read, however it stops."""
+        return self.kind == "ask"
+
     @property
     def takes_turns(self) -> bool:
         """Whether it is a message of a conversation, which handles one at a time."""
@@ -90,7 +97,7 @@ class RunSpec(Record, frozen=True):
 class Ending(Record, frozen=True):
     status: Status
     output: Any = None
-    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal, repeating or interrupted
+    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal, repeating, interrupted, or a `Lapse`
     failure: Failure | None = None
 
 
@@ -218,6 +225,16 @@ class Run(RunSummary, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         output = self.output if self.masked_output is msgspec.UNSET else self.masked_output
         return f"Run(id={self.id!r}, status={self.status!r}, output={output!r}, error={self.error!r})"
+
+
+class Update(View, frozen=True, kw_only=True):
+    """A run that waited for a person has come to its next stop. Give `cursor` as `after` to hear only of later ones."""
+
+    cursor: int
+    run: Run
+
+    def to_dict(self) -> JsonObject:
+        return {"cursor": self.cursor, "run": self.run.to_dict()}
 
 
 class Event(View, frozen=True, kw_only=True):

@@ -53,6 +53,13 @@ class Prices(Table, frozen=True):
         return round((reading + usage.output_tokens * self.output) / 1_000_000, COST_PLACES)
 
 
+class Expiry(Table, frozen=True):
+    """How long a question stays open, where its skill does not say. One about an unknown outcome never expires."""
+
+    question_seconds: Seconds = 86_400  # for the user
+    approval_seconds: Seconds | None = None
+
+
 class DependencySource(Table, frozen=True):
     """Where a named dependency comes from: exactly one of `value`, `env` and `factory`."""
 
@@ -140,6 +147,7 @@ class Settings(Table, frozen=True):
     dependencies: dict[str, DependencySource] = {}
     rules: dict[str, Overlay] = {}  # by skill id or pattern
     hooks: HookEntries = HookEntries()
+    expiry: Expiry = Expiry()
     retention_days: Count = 90
     database: str | None = None  # a PostgreSQL URL
     temporal: TemporalOptions | None = None

@@ -99,6 +99,7 @@ class Skill(Stored, frozen=True):
     files: dict[str, str] = {}  # relative path to digest, for the files stored with this version
     origin: Origin = Origin()
     confirm: bool | str | dict[str, str] = False  # the user must say yes; as text, the question, perhaps by language
+    expires_in: float | None = None  # seconds that its questions stay open; None takes the settings'
 
     def content_digest(self) -> str:
         """Equal for two definitions that differ only in their version number or where they were read."""

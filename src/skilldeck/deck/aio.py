@@ -6,7 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 
 from skilldeck.core.model import Model
-from skilldeck.core.run import Event, Run
+from skilldeck.core.run import Event, Run, Update
+from skilldeck.deck.waiting import updates_of, wait_for
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.public import public_event
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec, run_name
@@ -55,6 +56,14 @@ class AsyncDeck:
         model: str | Model | None = None,
     ) -> Run:
         return await self._driver.resume(run_name(run_id), user=user, grants=grants, model=model)
+
+    async def wait(self, run_id: str, timeout: float | None = None, *, user: str | None = None) -> Run:
+        return await wait_for(self._driver, run_id, timeout, user)
+
+    def updates(
+        self, *, user: str | None = None, session: str | None = None, after: int | None = None
+    ) -> AsyncGenerator[Update, None]:
+        return updates_of(self._driver, user, session, after)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         return await self._driver.cancel(run_name(run_id), user=user)

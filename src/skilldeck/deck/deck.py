@@ -12,13 +12,14 @@ from typing import Any, Literal, Self, Unpack, get_args
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
-from skilldeck.core.run import Event, Run, RunSummary, Status
+from skilldeck.core.run import Event, Run, RunSummary, Status, Update
 from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
+from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.factories import Factory, context_parameter
 from skilldeck.host.driver import Driver, Emit
@@ -30,6 +31,7 @@ from skilldeck.host.views import load_run, summary_view
 from skilldeck.kinds.function.describe import read_function
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.sources import read_source
+from skilldeck.store.waiting import latest_update
 
 Source = Callable[..., Any] | str | os.PathLike[str]
 ErrorKind = Literal["transient", "client", "permission", "internal"]
@@ -224,6 +226,20 @@ class Deck:
     ) -> Run:
         """Go on with a paused, crashed or interrupted run, under its own grants and model unless others are given."""
         return self._bridge.run(self.aio.resume(run_id, user=user, grants=grants, model=model))
+
+    def wait(self, run_id: str, timeout: float | None = None, *, user: str | None = None) -> Run:
+        """Wait until a paused run is decided, by any process, and go on with it unless another does.
+
+        It gives the run at its next stop, or still paused after `timeout` seconds.
+        """
+        return self._bridge.run(self.aio.wait(run_id, timeout, user=user))
+
+    def updates(
+        self, *, user: str | None = None, session: str | None = None, after: int | None = None
+    ) -> Generator[Update, None, None]:
+        """`wait`, for all paused runs and without end. It begins from now, or `after` the `cursor` of an update."""
+        after = latest_update(self._runtime.store.database) if after is None else after
+        return one_by_one(self._bridge, self.aio.updates(user=user, session=session, after=after))
 
     def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         return self._bridge.run(self.aio.cancel(run_id, user=user))

@@ -23,7 +23,7 @@ from skilldeck.core.text import count_tokens
 from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
-from skilldeck.engine.results import already_made_text, failure_text, success_text, with_report
+from skilldeck.engine.results import already_made_text, failure_text, success_text, with_answers, with_report
 from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 
 _INTERRUPTED = failure_text(
@@ -51,6 +51,8 @@ class Agent:
         self._earlier = earlier
         self._model = model
         self._messages: list[Message] = [hand.introduction] if hand.introduction else []
+        if earlier and earlier.notice:
+            self._messages.append(UserMessage(earlier.notice, from_runtime=True))
         self._repeats = Repeats()
         self._turns = self._calls = self._tokens = 0
         self._request = ""
@@ -135,8 +137,9 @@ class Agent:
                 result = await result_for_model(self._scope, keys.model_call(key, position), request, self._request)
             except CallerLeft:
                 raise
-            except Paused:
-                self._messages[first + position] = ToolResult(call.id, call.name, _WAITING, ok=False)
+            except Paused as pause:
+                content = failure_text(pause.ended_by) if pause.ended_by else _WAITING
+                self._messages[first + position] = ToolResult(call.id, call.name, content, ok=False)
                 raise
             self._messages[first + position] = results[position] = result
 
@@ -154,6 +157,8 @@ async def result_for_model(scope: Scope, key: str, request: Prepare, users_words
     """Make a model's call, and give what the model should read of it."""
     call, outcome = await call_skill(scope, key, request)
     result = await _as_result(scope, key, request, call, outcome, users_words)
+    if outcome.answers:
+        result = replace(result, content=with_answers(result.content, outcome.answers))
     if outcome.already_made:
         return replace(result, content=already_made_text(result.content))
     return result

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import count
 
+from msgspec import structs
+
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import (
@@ -60,6 +62,7 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
     confirmed: tuple[str, ...] = ()
     waits_for = ""
     answers: JsonObject = {}
+    for_the_model: JsonObject = {}
     outcome: Outcome | None
     for attempt in count():
         if is_interpreted:
@@ -83,11 +86,13 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
                 return await _refuse(scope, key, call, decision, _NOT_ANSWERED)
             if outcome.asks.name:
                 answers = {**answers, outcome.asks.name: decision.answer}
+            if outcome.asks.reason == "input" and not decision.secrets:
+                for_the_model[outcome.asks.text] = decision.answer
     if outcome is None:
         outcome = await _carry_out(scope, key, call)
     if is_interpreted:
         return await host.perform(keys.conclude(key), Conclude(call, outcome))
-    return outcome
+    return structs.replace(outcome, answers=for_the_model) if for_the_model else outcome
 
 
 async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:

@@ -169,6 +169,12 @@ def origin(key: str) -> str:
     return found[0] if found else DIRECT_CALL
 
 
+def outermost_call(key: str) -> str:
+    """The call of the run's own model, or its direct call, that a step is within."""
+    found = _OWN_CALL.match(key)
+    return found[0] if found else DIRECT_CALL
+
+
 def is_workflow_step(key: str) -> bool:
     """Whether a workflow stands between the step and its `origin`."""
     return "/step/" in key.removeprefix(origin(key))

@@ -41,6 +41,10 @@ def already_made_text(content: str) -> str:
     return to_json(msgspec.json.decode(content) | {"note": _ALREADY_MADE})
 
 
+def with_answers(content: str, answers: JsonObject) -> str:
+    return to_json(msgspec.json.decode(content) | {"user_answered": answers})
+
+
 def already_waits(run_id: str) -> Failure:
     message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
     return Failure("repeated", message, "Do not call it again. Tell the user that it waits.", advice="")

@@ -21,7 +21,7 @@ from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.origins import CallOrigins
 from skilldeck.execution.runners import Runners
-from skilldeck.execution.runtime_skills import CALL, FIND, READ, RUNTIME_SKILLS
+from skilldeck.execution.runtime_skills import CALL, FIND, READ, RUNTIME_SKILLS, WITHDRAW
 from skilldeck.registry.catalog import Catalog, Choice
 from skilldeck.schema import strict
 from skilldeck.schema.arguments import ArgumentChecker, read_object
@@ -120,6 +120,8 @@ class Preparer:
 
         dealt = {each.skill: each.version for each in hand.skills}
         offered = [*dealt, *((FIND.id, CALL.id) if hand.more else ())]
+        if request.conversation and request.conversation.has_waiting_calls:
+            offered.append(WITHDRAW.id)
         name = request.name
         if name not in offered and name != READ.id:
             if catalog.exists(name):

@@ -1,4 +1,4 @@
-"""The three skills that the runtime itself offers: find and call for a big deck, and reading a long result."""
+"""The runtime's own skills: find and call for a big deck, reading a long result, withdrawing a call."""
 
 from skilldeck.core.selection import CALL_SKILL, FIND_SKILLS
 from skilldeck.core.skill import Skill
@@ -45,4 +45,16 @@ READ = Skill(
         "required": ["reference"],
     },
 )
-RUNTIME_SKILLS = {skill.id: skill for skill in (FIND, CALL, READ)}
+WITHDRAW = Skill(
+    "withdraw_waiting_call",
+    "Withdraw a call that still waits, so that it never runs. Use only when the user says they no longer want it.",
+    version="1",
+    kind="runtime",
+    effect="idempotent",
+    input_schema={
+        "type": "object",
+        "properties": {"number": {"type": "integer", "minimum": 1, "description": "In the list of waiting calls."}},
+        "required": ["number"],
+    },
+)
+RUNTIME_SKILLS = {skill.id: skill for skill in (FIND, CALL, READ, WITHDRAW)}

@@ -12,6 +12,7 @@ from skilldeck.core.replies import meaning_of
 from skilldeck.core.text import clip
 from skilldeck.schema.answers import checked_answer, secrets_in
 from skilldeck.store.approvals import StoredQuestion
+from skilldeck.store.database import Statement
 from skilldeck.store.runs import StoredRun
 from skilldeck.store.store import Store
 
@@ -52,9 +53,9 @@ def record_answer(store: Store, run_id: str, value: Any, call: str | None, user:
     keep_answer(store, run, waiting, decision_from(waiting.question, value, run.spec.user or ""))
 
 
-def keep_answer(store: Store, run: StoredRun, waiting: StoredQuestion, decision: Decision) -> None:
+def keep_answer(store: Store, run: StoredRun, waiting: StoredQuestion, decision: Decision, *also: Statement) -> None:
     mask = store.secrets.mask(run.spec)
-    store.approvals.decide([waiting], decision, Mask([*mask, *decision.secrets]) if decision.secrets else mask)
+    store.approvals.decide([waiting], decision, Mask([*mask, *decision.secrets]) if decision.secrets else mask, *also)
 
 
 def decision_from(question: Question, value: Any, by: str) -> Decision:
@@ -72,7 +73,7 @@ def decision_from(question: Question, value: Any, by: str) -> Decision:
         raise SkilldeckError(
             f"{clip(repr(value), 80)} is neither a yes nor a no.", 'Answer True or False, "yes" or "no".'
         )
-    return Decision(meaning == "yes", by)
+    return Decision(meaning in ("yes", "ok"), by)
 
 
 def _waiting(run: StoredRun, asked: Sequence[StoredQuestion], call: str | None) -> list[StoredQuestion]:

@@ -20,15 +20,18 @@ from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
-from skilldeck.host.deciding import record_answer, record_decision
+from skilldeck.host.deciding import keep_answer, record_answer, record_decision
 from skilldeck.host.events import LiveEvents
 from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS
+from skilldeck.host.lapsing import close_if_lapsed
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
 from skilldeck.host.secrecy import require_secrets, secrets_at_start
+from skilldeck.host.sequel import sequel
 from skilldeck.host.specs import model_name, names
 from skilldeck.host.views import build_run, load_run, run_view, total_usage
-from skilldeck.store.database import Statement, StoreError
+from skilldeck.store.database import Statement, StoreError, Unmet
+from skilldeck.store.idempotency import pass_key
 from skilldeck.store.journal import CANCELLED, Journal, RunLost
 from skilldeck.store.runs import Step, StoredRun
 from skilldeck.store.signals import owner_topic, run_topic, stop_topic
@@ -54,7 +57,10 @@ class Driver:
         hand: Hand | None = None,
         reply: Reply | None = None,
     ) -> Run:
-        """`hand` is one that was dealt beforehand. A `reply_spec` needs it, and the `reply` whose calls it makes."""
+        """`hand` is one that was dealt beforehand. A `reply_spec` needs it, and the `reply` whose calls it makes.
+
+        A message that answers a question of its conversation begins no run: the one that asked goes on, and is given.
+        """
         steps = []
         if hand is not None:
             steps.append(Step(keys.SELECT, "select", hand, time.time(), 0))
@@ -64,7 +70,14 @@ class Driver:
             spec = replace(spec, has_hooks=True)
         secrets = await secrets_at_start(self.ports, spec)
         opened = await self._ready(spec, model)
-        return await self._drive(await Journal.begin(self._store, spec, self._owner(), steps, secrets), opened, emit)
+        try:
+            journal = await Journal.begin(self._store, spec, self._owner(), steps, secrets)
+        except Unmet:
+            if answered := await self._go_on_with_answer(spec, model, emit):
+                return answered
+            spec = replace(spec, follows_unfinished=True)
+            journal = await Journal.begin(self._store, spec, self._owner(), steps, secrets)
+        return await self._drive(journal, opened, emit)
 
     async def resume(
         self,
@@ -78,8 +91,10 @@ class Driver:
     ) -> Run:
         """Replay the journal and go on from its end. A run with nothing left to do comes back as it is."""
         run = await self._store.run(partial(self._resumable, run_id, user))
-        if run.status in ("done", "limit") or (only_if_paused and run.status != "paused"):
+        if run.is_over or (only_if_paused and run.status != "paused"):
             return await self.load(run_id)
+        if run.status == "paused" and await close_if_lapsed(self.ports, run_id):
+            return await self.ending(run_id)
         spec = replace(
             run.spec,
             grants=run.spec.grants if grants is None else names(grants, "grants"),
@@ -89,9 +104,10 @@ class Driver:
         try:
             journal = await self._take_over(run, spec)
         except Conflict:
-            if only_if_paused or not run.spec.served:
+            questions = await self._store.run(partial(self._store.approvals.of_run, run_id))
+            if only_if_paused or not (run.spec.served or questions):
                 raise
-            return await self.ending(run_id)  # a server has heard of the decision, and got there first
+            return await self.ending(run_id)  # a server or a listener has heard of the decision, and got there first
         if run.status == "failed":
             await _try_the_model_again(journal)
         return await self._drive(journal, opened, emit)
@@ -129,6 +145,32 @@ class Driver:
     def let_go(self) -> None:
         """This process is stopping. Runs that execute elsewhere go on when their watchers here are cancelled."""
 
+    async def _go_on_with_answer(self, message: RunSpec, model: str | Model | None, emit: Emit | None) -> Run | None:
+        """None if the message answers nothing. The run goes on under the message's grants, as they are the latest."""
+        from skilldeck.host.replying import answer_from
+
+        store = self._store
+        answer = await store.run(partial(answer_from, store, message))
+        if answer is None:
+            return None
+        run = answer.run
+        await store.run(partial(self._resumable, run.spec.id, None))
+        spec = replace(run.spec, grants=message.grants, model=message.model)
+        opened = await self._ready(spec, model)
+        try:
+            journal = await self._take_over(run, spec)  # first, or a listener would go on with it, out of our stream
+        except Conflict:
+            return None
+        try:
+            with suppress(Conflict):  # it has just been answered in another way, and that stands
+                await store.run(
+                    partial(keep_answer, store, run, answer.question, answer.decision, pass_key(message.id, spec.id))
+                )
+        except BaseException:
+            journal.abandon(run.usage)
+            raise
+        return await self._drive(journal, opened, emit)
+
     def _owner(self) -> str:
         return self._store.database.owner()
 
@@ -146,7 +188,7 @@ class Driver:
     def _resumable(self, run_id: str, user: str | None) -> StoredRun:
         runs = self._store.runs
         run = runs.get(run_id, user)
-        if run.status in ("done", "limit"):
+        if run.is_over:
             return run
         if run.status == "cancelled" and user is not None and runs.cancelled_by_operator(run_id):
             raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
@@ -193,6 +235,7 @@ class Driver:
         """However it ends, the claim is given up."""
         try:
             ending = await self._execute(journal, host)
+            for_listeners = await sequel(journal, ending, journal.steps.values())
         except (RunLost, GeneratorExit):  # the second once its loop has been closed
             raise
         except StoreError:
@@ -202,7 +245,8 @@ class Driver:
             with suppress(RunLost, StoreError):
                 await _finish(journal, broken_by(error) if isinstance(error, Exception) else CANCELLED)
             raise
-        return await _finish(journal, ending, *self.ports.offers.habits.learn(journal.spec, ending, journal.steps))
+        learnt = self.ports.offers.habits.learn(journal.spec, ending, journal.steps)
+        return await _finish(journal, ending, *learnt, *for_listeners)
 
     async def _execute(self, journal: Journal, host: LocalHost) -> Ending:
         seconds = journal.spec.limits.seconds

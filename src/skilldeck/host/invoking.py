@@ -80,7 +80,7 @@ class Calls:
             guard = WriteGuard(self._journal, key, call, repeatable=cleared.repeatable, has_steps=has_steps)
             if first := await guard.join():
                 return Decision(False, first=first)
-        return await decision_on(self._journal, key, effect, cleared.skill, repeatable=cleared.repeatable)
+        return await decision_on(self._ports, self._journal, key, effect, cleared.skill, repeatable=cleared.repeatable)
 
     async def invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
         notes: list[str] = []

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import (
     Approve,
@@ -19,9 +21,11 @@ from skilldeck.core.effects import (
     Leave,
     Load,
     Note,
+    Outcome,
     Prepare,
     Prepared,
     Recall,
+    Recollection,
     Rejoin,
     Remember,
     Select,
@@ -40,6 +44,7 @@ from skilldeck.execution.apparent import apparent_values
 from skilldeck.execution.evidence import Evidence
 from skilldeck.execution.origins import CallOrigins
 from skilldeck.execution.prepare import CallSetting
+from skilldeck.execution.runtime_skills import WITHDRAW
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.answers import SENT_BACK, sent_back, with_figures_checked
 from skilldeck.host.guarding import Guards
@@ -101,7 +106,7 @@ class LocalHost:
     async def _act(self, key: str, effect: Effect) -> object:
         match effect:
             case Recall():
-                return await self._history.recall()
+                return await self._recall()
             case Select():
                 return await self._searching(partial(self._deal, effect))
             case Grow():
@@ -117,6 +122,8 @@ class LocalHost:
                 return await self._calls.authorise(effect)
             case Invoke():
                 await self._journal.save_if_needed()
+                if effect.call.skill == WITHDRAW.id:
+                    return await self._withdraw(effect)
                 return await self._searching(partial(run_own_skill, self._ports, self._spec, effect, self._room()))
             case Describe():
                 return await self._ports.consult(partial(self._input_schema, effect.reference))
@@ -127,6 +134,19 @@ class LocalHost:
             case Note():
                 return effect.text
         raise AssertionError(effect)
+
+    async def _recall(self) -> Recollection:
+        if not self._spec.follows_unfinished:
+            return await self._history.recall()
+        from skilldeck.host.replying import review_waiting
+
+        reviewed = await review_waiting(self._ports, self._spec)  # first, since it changes the history
+        return replace(await self._history.recall(), waiting=reviewed.waiting, notice=reviewed.notice)
+
+    async def _withdraw(self, effect: Invoke) -> Outcome:
+        from skilldeck.host.replying import withdraw_for_model
+
+        return await withdraw_for_model(self._ports, self._spec, effect.call.arguments["number"])
 
     def _deal(self, effect: Select) -> Hand:
         earlier = self._history.messages(Conversation((), effect.earlier))
@@ -175,7 +195,9 @@ class LocalHost:
         if effect.hand is None:
             return ModelRequest("", messages, answer_schema=effect.answer_schema)
         shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)
-        offer = self._ports.offers.offer(effect.hand, reads_results=shortened)
+        offer = self._ports.offers.offer(
+            effect.hand, reads_results=shortened, withdraws=effect.conversation.has_waiting_calls
+        )
         earlier = effect.conversation.earlier
         prefix = f"{offer.fingerprint}/{earlier.first if earlier else 0}"
         introduced = self._ports.offers.introduced(effect.hand)

@@ -15,7 +15,7 @@ from skilldeck.core.settings import Settings
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import suggest
 from skilldeck.execution.drift import Drift
-from skilldeck.execution.runtime_skills import CALL, FIND, READ
+from skilldeck.execution.runtime_skills import CALL, FIND, READ, WITHDRAW
 from skilldeck.host.habits import StoredHabits
 from skilldeck.kinds.system_prompt.kind import text_of
 from skilldeck.registry.catalog import Catalog, Catalogs
@@ -118,10 +118,10 @@ class Offers:
         held = (shelf.catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
         return found_skills(found, held, self._budget(room))
 
-    def offer(self, hand: Hand, *, reads_results: bool = False) -> Offer:
+    def offer(self, hand: Hand, *, reads_results: bool = False, withdraws: bool = False) -> Offer:
         """The same object, and so the same bytes on the wire, for as long as the hand's tools stay the same."""
         versions = tuple((dealt.skill, dealt.version) for dealt in hand.skills if not dealt.in_messages)
-        return self._caches()[2](versions, hand.prompt_version, hand.more, reads_results)
+        return self._caches()[2](versions, hand.prompt_version, hand.more, reads_results, withdraws)
 
     def introduced(self, hand: Hand) -> tuple[Tool, ...]:
         """The skills that the model has been told of in a message."""
@@ -154,12 +154,17 @@ class Offers:
 
 
 def _offer(
-    catalog: Catalog, versions: tuple[tuple[str, str], ...], prompt_version: str, more: bool, reads_results: bool
+    catalog: Catalog,
+    versions: tuple[tuple[str, str], ...],
+    prompt_version: str,
+    more: bool,
+    reads_results: bool,
+    withdraws: bool,
 ) -> Offer:
     skills = [catalog.version(*version) for version in versions]
     role = text_of(catalog.version(SYSTEM_PROMPT_ID, prompt_version)) if prompt_version else DEFAULT_SYSTEM_PROMPT
     system = "\n\n".join([role, *guides_of(skills)])
-    own = [*((FIND, CALL) if more else ()), *((READ,) if reads_results else ())]
+    own = [*((FIND, CALL) if more else ()), *((READ,) if reads_results else ()), *((WITHDRAW,) if withdraws else ())]
     tools = tuple(map(tool_for, [*skills, *own]))
     return Offer(system, tools, digest([system, tools]))
 

@@ -1,5 +1,6 @@
 """The questions that wait, as people and programs see them."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import EarlierCall, Pending
 from skilldeck.core.wording import say
+from skilldeck.schema.answers import is_numbered
 from skilldeck.store.approvals import StoredQuestion
 
 _ORIGINS_EXPLAINED = 5
@@ -27,13 +29,17 @@ _EXPLANATIONS: dict[PauseReason, str] = {
 
 
 def pending_of(questions: Sequence[StoredQuestion], mask: Mask) -> list[Pending]:
+    now = time.time()
+    if any(asked.lapse(now) for asked in questions):  # the run is as good as ended
+        return []
     return [_pending(asked, mask) for asked in questions if asked.decision is None]
 
 
 def text_for_user(pending: Sequence[Pending]) -> str:
-    """What the user can answer comes last, where their next message follows it."""
-    ordered = sorted(pending, key=lambda each: each.question is not None)
-    return "\n\n".join(dict.fromkeys(each.message for each in ordered))
+    """One question at a time, and last, so that the user's next message can only be about that."""
+    notices = dict.fromkeys(each.message for each in pending if each.question is None)
+    questions = [each.message for each in pending if each.question is not None]
+    return "\n\n".join([*notices, *questions[:1]])
 
 
 def message_for_user(question: Question) -> str:
@@ -41,7 +47,8 @@ def message_for_user(question: Question) -> str:
     if not question.is_for_user:
         return say(question.reason, question.language)
     lines = [question.text]
-    lines += [f"{number}. {choice}" for number, choice in enumerate(question.choices, 1)]
+    for number, choice in enumerate(question.choices, 1):
+        lines.append(f"{number}. {choice}" if is_numbered(question.choices) else f"- {choice}")
     if question.link:
         lines.append(question.link)
     if question.reason == "confirm":

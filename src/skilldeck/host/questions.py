@@ -11,9 +11,12 @@ from skilldeck.core.effects import Approve, Decision, Paused
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.question import Question
 from skilldeck.core.run import EarlierCall, RunSpec
+from skilldeck.core.settings import Expiry
 from skilldeck.core.skill import Skill
 from skilldeck.core.wording import language_of, say
 from skilldeck.engine import keys
+from skilldeck.host.lapsing import lapse
+from skilldeck.host.ports import Ports
 from skilldeck.host.writes import request_and_origin
 from skilldeck.store import approvals, ledger
 from skilldeck.store.approvals import StoredQuestion
@@ -25,12 +28,14 @@ from skilldeck.store.store import Store
 _MESSAGES_FOR_LANGUAGE = 10
 
 
-async def decision_on(journal: Journal, key: str, effect: Approve, skill: Skill, *, repeatable: bool) -> Decision:
+async def decision_on(
+    ports: Ports, journal: Journal, key: str, effect: Approve, skill: Skill, *, repeatable: bool
+) -> Decision:
     """Raises `Paused` until there is one."""
-    decision = await _ask(journal, key, effect, skill, repeatable)
+    decision = await _ask(ports, journal, key, effect, skill, repeatable)
     if decision is None:
         raise Paused
-    if not decision.approved and not decision.waits_in:
+    if not decision.approved and not decision.waits_in and not decision.lapse:
         request, _ = request_and_origin(journal.spec, key)
         # A model that has tried a write again once may do so again, in other words. One whose run was killed has not.
         state: ledger.State = "passed" if _is_about_itself(effect, journal.spec.id, key) else "withheld"
@@ -38,11 +43,15 @@ async def decision_on(journal: Journal, key: str, effect: Approve, skill: Skill,
     return decision
 
 
-async def _ask(journal: Journal, key: str, effect: Approve, skill: Skill, repeatable: bool) -> Decision | None:
+async def _ask(
+    ports: Ports, journal: Journal, key: str, effect: Approve, skill: Skill, repeatable: bool
+) -> Decision | None:
     store, spec = journal.store, journal.spec
     request, origin = request_and_origin(spec, key)
-    # A call that only reads has no fingerprint, so no other question is about an equal one.
-    fingerprint = journal.fingerprint(effect.call) if effect.call.fingerprint else f"{spec.id}/{key}"
+    call = effect.call
+    # A call that only reads comes with no fingerprint, and need not wait for an equal one.
+    plain = call.fingerprint or ledger.fingerprint(spec.scope, call.skill, call.arguments)
+    fingerprint = journal.fingerprint(replace(call, fingerprint=plain))
     while True:
         found = await journal.save(*approvals.look_up(spec.id, key, fingerprint))
         own, equal = (approvals.questions_in(rows, store.database.vault) for rows in found)
@@ -50,21 +59,26 @@ async def _ask(journal: Journal, key: str, effect: Approve, skill: Skill, repeat
             return own[0].decision
         for other in equal:
             if other.run != spec.id and _still_waits(other) and not _is_about_itself(effect, spec.id, key):
-                return Decision(False, waits_in=other.run)
+                if _takes_the_place_of(other, spec, effect) and await lapse(
+                    ports, other.run, "superseded", said=spec.request
+                ):
+                    continue
+                if call.fingerprint:
+                    return Decision(False, waits_in=other.run)
             is_repeat = other.request == request and other.origin != origin and not repeatable
             if is_repeat and _asks_the_same(other, effect) and (other.decision or other.run == spec.id):
                 return other.decision
         earlier = await store.run(partial(_earlier_calls, store, effect.doubts))
-        worded = replace(effect, question=await store.run(partial(_worded, store, spec, effect, skill)))
+        worded = replace(effect, question=await store.run(partial(_worded, ports, spec, effect, skill)))
         particulars = {"fingerprint": fingerprint, "request": request, "origin": origin, "earlier": Content(earlier)}
         with suppress(Unmet):  # the same has just been asked elsewhere, so look again
             await journal.save(*approvals.ask(spec.id, key, worded, particulars, len(equal)))
             return None
 
 
-def _worded(store: Store, spec: RunSpec, effect: Approve, skill: Skill) -> Question:
+def _worded(ports: Ports, spec: RunSpec, effect: Approve, skill: Skill) -> Question:
     question = effect.question
-    language = language_of(_clues_to_language(store, spec, question, skill))
+    language = language_of(_clues_to_language(ports.store, spec, question, skill))
     text = question.text
     if question.reason == "confirm":
         from skilldeck.host.confirming import confirmation_text  # it brings the expression parser
@@ -72,7 +86,14 @@ def _worded(store: Store, spec: RunSpec, effect: Approve, skill: Skill) -> Quest
         text = confirmation_text(skill, effect.call, language)
     elif question.is_for_user and not text:
         text = say(question.reason, language)
-    return replace(question, text=text, language=language)
+    return replace(question, text=text, language=language, expires_in=_lifetime(question, skill, ports.settings.expiry))
+
+
+def _lifetime(question: Question, skill: Skill, usual: Expiry) -> float | None:
+    if question.reason == "outcome_unknown":  # time does not tell whether it happened
+        return None
+    seconds = usual.question_seconds if question.is_for_user else usual.approval_seconds
+    return question.expires_in or skill.expires_in or seconds
 
 
 def _clues_to_language(store: Store, spec: RunSpec, question: Question, skill: Skill) -> Iterator[str]:
@@ -84,6 +105,12 @@ def _clues_to_language(store: Store, spec: RunSpec, question: Question, skill: S
         runs = store.runs.newest(_MESSAGES_FOR_LANGUAGE, user=spec.user or "", session=spec.session)
         yield from (run.spec.request for run in runs if run.spec.kind != "call")
     yield from (question.text, skill.confirm if isinstance(skill.confirm, str) else "", skill.description)
+
+
+def _takes_the_place_of(other: StoredQuestion, spec: RunSpec, effect: Approve) -> bool:
+    """A user who has spoken of something else meanwhile is asked afresh. A workflow may be half done, so it stays."""
+    both_ask_the_user = other.question.is_for_user and effect.question.is_for_user
+    return spec.takes_turns and both_ask_the_user and not keys.is_workflow_step(other.key)
 
 
 def _still_waits(other: StoredQuestion) -> bool:

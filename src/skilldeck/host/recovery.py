@@ -3,12 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
-from skilldeck.core.effects import Effect, Load, Remember
-from skilldeck.core.errors import Conflict
+from msgspec.structs import replace
+
+from skilldeck.core.effects import Approve, Effect, Leave, Load, Paused, Remember
+from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Ending
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.ports import Ports
+from skilldeck.host.sequel import sequel
 from skilldeck.host.views import total_usage
 from skilldeck.store.database import Statement
 from skilldeck.store.journal import INTERRUPTED, Journal, RunLost
@@ -39,19 +42,26 @@ async def close(ports: Ports, run_id: str, ending: Ending, statuses: tuple[str, 
         journal = await Journal.take_over(store, run, run.spec, store.database.owner())
     except Conflict:
         return False
-    await wind_up(ports, journal, ending, replay=run.status == "running")  # a paused run is in the history already
+    await wind_up(ports, journal, ending, waited=run.status == "paused")
     return True
 
 
-async def wind_up(ports: Ports, journal: Journal, ending: Ending, *also: Statement, replay: bool = True) -> None:
+async def wind_up(ports: Ports, journal: Journal, ending: Ending, *also: Statement, waited: bool = False) -> None:
     """End a run that this process has claimed, with no further step. Replaying it gives its part of the history."""
     try:
-        if replay and journal.spec.takes_turns:
-            with suppress(_EndOfJournal):
-                await run_engine(_Recorded(ports, journal), journal.spec, KINDS)
+        if journal.spec.takes_turns:
+            with suppress(_EndOfJournal, Paused):
+                await run_engine(_Recorded(ports, journal, ending.failure if waited else None), journal.spec, KINDS)
+        also += tuple(await sequel(journal, ending, journal.steps.values(), waited=waited))
     finally:
         with suppress(RunLost):
             await journal.finish(ending, total_usage(journal.steps.values()), *also)
+
+
+def _as_ended(effect: Approve, failure: Failure) -> Failure:
+    if effect.doubts:
+        return replace(failure, message=f"{failure.message} An earlier attempt may have taken effect.")
+    return failure
 
 
 class _EndOfJournal(Exception):
@@ -61,7 +71,9 @@ class _EndOfJournal(Exception):
 class _Recorded:
     """A host that only replays. Where the journal ends, the engine hands over its messages, as at any other stop."""
 
-    def __init__(self, ports: Ports, journal: Journal) -> None:
+    def __init__(self, ports: Ports, journal: Journal, ended_by: Failure | None) -> None:
+        """`ended_by` is what becomes of the calls that waited for a person."""
+        self._ended_by = ended_by
         self._ports = ports
         self._journal = journal
 
@@ -71,6 +83,10 @@ class _Recorded:
             return await self._ports.consult(lambda: catalogs.current().version(effect.skill, effect.version))
         if isinstance(effect, Remember):
             return self._journal.remember(effect)
+        if isinstance(effect, Leave):
+            return None
         if key not in self._journal.steps:
+            if isinstance(effect, Approve) and self._ended_by:
+                raise Paused(_as_ended(effect, self._ended_by))
             raise _EndOfJournal
         return self._journal.steps[key].result

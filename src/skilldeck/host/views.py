@@ -18,7 +18,7 @@ from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, T
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
 from skilldeck.host.answers import warning_of
-from skilldeck.host.pending import pending_of
+from skilldeck.host.pending import pending_of, text_for_user
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import ListedRun, Step, StoredRun
 from skilldeck.store.store import Store
@@ -51,6 +51,9 @@ def pending_view(store: Store, run: ListedRun) -> list[Pending]:
 def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQuestion], mask: Mask) -> Run:
     """From what has been read already."""
     ending = run.ending or Ending(run.status)
+    pending = pending_of(questions, mask)
+    if pending and run.spec.answers_in_text:
+        ending = Ending(run.status, text_for_user(pending))
     by_call: defaultdict[str, list[Step]] = defaultdict(list)
     for step in steps:
         if step.kind in CALL_STEPS:
@@ -69,7 +72,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
         error=mask(ending.failure),
         calls=[call_view(by_call[key], mask, run.status) for key in keys.in_call_order(by_call)],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
-        pending=pending_of(questions, mask),
+        pending=pending,
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
         instructions=mask(run.spec.instructions),

@@ -36,6 +36,7 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
     approver: str = ""
     second_person: bool = False
     confirm: bool | str | dict[str, str] = False
+    expires_in: Seconds | None = None
     repeatable: bool = False
     untrusted: bool | None = None  # None: as the server says
     timeout: Seconds | None = None

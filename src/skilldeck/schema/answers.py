@@ -63,6 +63,11 @@ def secrets_in(question: Question, answer: Any) -> tuple[str, ...]:
     return secret_values(_as_parameters(question), {_FIELD: answer})
 
 
+def is_numbered(choices: tuple[Any, ...]) -> bool:
+    """Whether the user is shown them with numbers. Not where "2" could be the second choice as well as "2 kg"."""
+    return not any(str(choice)[:1].isdigit() for choice in choices)
+
+
 def folded(text: str) -> str:
     """Equal for texts that differ only in case, width or spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from skilldeck.core.masking import Mask
 from skilldeck.core.run import Event, Run
+from skilldeck.host.pending import pending_of
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.supervisor import Supervisor
 from skilldeck.store import departures
@@ -87,10 +89,12 @@ class Attendance:
         """Whether it could go on, and no person has said that it shall not."""
         store = self._store
         run = store.runs.get(run_id)
+        if run.is_over:
+            return False
         if run.status == "running":
             return not store.runs.is_driven(run.owner)
         if run.status == "paused":
-            return all(question.decision for question in store.approvals.of_run(run_id))
+            return not pending_of(store.approvals.of_run(run_id), Mask())
         if run.status == "cancelled":
             return not departures.was_cancelled_by_a_person(store.database, run_id)
         return run.ending == INTERRUPTED

@@ -1,4 +1,4 @@
-"""What a server does unasked: it goes on with runs whose questions are answered, and closes those of dead processes."""
+"""What a server does unasked: it goes on with answered runs, and closes expired ones and those of dead processes."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.host.lapsing import close_expired
 from skilldeck.host.recovery import close_if_abandoned
 from skilldeck.serve.live_run import NoRoom
 from skilldeck.serve.supervisor import Supervisor
@@ -46,6 +47,7 @@ class Caretaker:
                 decided.clear()
                 try:
                     await self._close_abandoned()
+                    await close_expired(self._ports)
                     if self._has_decisions:
                         await self._go_on_with_answered()
                 except (StoreError, NoRoom):

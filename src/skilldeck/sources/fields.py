@@ -42,6 +42,7 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     approver: str = ""
     second_person: bool = False
     confirm: bool | str | dict[str, str] = False
+    expires_in: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
     repeatable: bool = False
     untrusted: bool = False
     pinned: bool = False

@@ -7,21 +7,22 @@ from typing import NamedTuple
 from skilldeck.core.effects import Approve, Decision, Prepared
 from skilldeck.core.errors import Conflict
 from skilldeck.core.masking import Mask
-from skilldeck.core.question import Lapse, Question
-from skilldeck.core.run import EarlierCall
+from skilldeck.core.question import FOR_THE_USER, Lapse, Question
+from skilldeck.core.run import EarlierCall, RunSpec
 from skilldeck.store.audit import audit_entry
-from skilldeck.store.database import Database, Row, Statement, Unmet, insert
+from skilldeck.store.database import Database, Row, Statement, Unmet, insert, placeholders
 from skilldeck.store.sealing import Content, seal, unseal
-from skilldeck.store.signals import DECIDED
+from skilldeck.store.signals import DECIDED, run_topic
 from skilldeck.store.vault import Vault
 
-_SELECT = """
+_ACTED_ON = "EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)"
+_SELECT = f"""
     SELECT approvals.run, approvals.key, reason, question, prepared, earlier, decision, request, origin, runs.status,
-        expires,
-        EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)
+        expires, decided, {_ACTED_ON}
     FROM approvals JOIN runs ON runs.id = approvals.run
 """
 _PAUSED = "status = 'paused' AND status <> 'done'"  # the second condition selects the partial index
+_OPEN = f"FROM runs JOIN approvals ON approvals.run = runs.id WHERE {_PAUSED} AND decision IS NULL"
 
 
 class StoredQuestion(NamedTuple):
@@ -36,6 +37,7 @@ class StoredQuestion(NamedTuple):
     run_status: str
     acted_on: bool  # its run has gone on from the decision
     expires: float | None
+    decided: float | None
 
     def lapse(self, now: float) -> Lapse | None:
         """It has expired once its time is up, whether or not any process has noted that yet."""
@@ -54,10 +56,17 @@ class Approvals:
         return questions_in(rows, self._database.vault)
 
     def count_waiting(self) -> int:
-        sql = (
-            f"SELECT COUNT(*) FROM runs JOIN approvals ON approvals.run = runs.id WHERE {_PAUSED} AND decision IS NULL"
-        )
-        return int(self._database.query(sql)[0][0])
+        """For an approver."""
+        sql = f"SELECT COUNT(*) {_OPEN} AND reason NOT IN ({placeholders(FOR_THE_USER)})"
+        return int(self._database.query(sql, FOR_THE_USER)[0][0])
+
+    def expired_runs(self) -> list[str]:
+        """The paused runs with a question whose time is up, but which is not closed yet."""
+        return [run for (run,) in self._database.query(f"SELECT DISTINCT run {_OPEN} AND expires <= ?", (time.time(),))]
+
+    def next_expiry(self) -> float | None:
+        [(soonest,)] = self._database.query(f"SELECT MIN(expires) {_OPEN} AND expires IS NOT NULL")
+        return None if soonest is None else float(soonest)
 
     def answered_runs(self) -> list[str]:
         """The paused runs that wait for nobody any more."""
@@ -65,27 +74,41 @@ class Approvals:
         sql = f"SELECT id FROM runs WHERE {_PAUSED} AND NOT EXISTS ({waits}) ORDER BY id"
         return [run_id for (run_id,) in self._database.query(sql)]
 
-    def decide(self, questions: Sequence[StoredQuestion], decision: Decision, mask: Mask) -> None:
+    def decide(self, questions: Sequence[StoredQuestion], decision: Decision, mask: Mask, *also: Statement) -> None:
         """All or none."""
         word = seal(decision, mask, self._database.vault)
-        statements = []
+        statements = list(also)
         for question in questions:
             place = (question.run, question.key)
-            is_open = "SELECT 1 FROM approvals WHERE run = ? AND key = ? AND decision IS NULL"
+            close = "UPDATE approvals SET decision = ?, decided = ? WHERE run = ? AND key = ? AND decision IS NULL"
             detail = f"{question.call.skill} {question.call.version} at {question.key}"
             statements += [
-                Statement(is_open, place, required=True),
-                Statement(
-                    "UPDATE approvals SET decision = ?, decided = ? WHERE run = ? AND key = ?",
-                    (word, time.time(), *place),
-                ),
+                Statement(f"{close} RETURNING 1", (word, time.time(), *place), required=True),
                 audit_entry(decision.by, _action(question.question, decision), question.run, detail),
             ]
         run_id = questions[0].run
         try:
-            self._database.batch(statements, lock=run_id, durable=True, announce=[DECIDED])
+            self._database.batch(statements, lock=run_id, durable=True, announce=[DECIDED, run_topic(run_id)])
         except Unmet:
             raise Conflict("Someone else has just decided this call.", f"See `skilldeck trace {run_id}`.") from None
+
+    def lapse(self, spec: RunSpec, decision: Decision, mask: Mask) -> bool:
+        """Close all that a paused run waits for. False, with nothing changed, if it waits no longer.
+
+        A withdrawal also replaces an approval that the run has not gone on from.
+        """
+        which = f"NOT {_ACTED_ON}" if decision.lapse == "withdrawn" else "decision IS NULL"
+        close = f"UPDATE approvals SET decision = ?, decided = ? WHERE run = ? AND {which} RETURNING 1"
+        statements = [
+            Statement("SELECT 1 FROM runs WHERE id = ? AND status = 'paused'", (spec.id,), required=True),
+            Statement(close, (seal(decision, mask, self._database.vault), time.time(), spec.id), required=True),
+            audit_entry(decision.by, "expire" if decision.lapse == "expired" else "withdraw", spec.id, ""),
+        ]
+        try:  # under the lock that a take-over needs
+            self._database.batch(statements, lock=spec.scope, durable=True, announce=[DECIDED, run_topic(spec.id)])
+        except Unmet:
+            return False
+        return True
 
 
 def _action(question: Question, decision: Decision) -> str:
@@ -128,7 +151,8 @@ def questions_in(rows: Sequence[Row], vault: Vault) -> list[StoredQuestion]:
 
 
 def _stored_question(row: Row, vault: Vault) -> StoredQuestion:
-    run, key, reason, question, prepared, earlier, decision, request, origin, run_status, expires, acted_on = row
+    run, key, reason, question, prepared, earlier, decision, request, origin, run_status, *course = row
+    expires, decided, acted_on = course
     return StoredQuestion(
         run,
         key,
@@ -141,4 +165,5 @@ def _stored_question(row: Row, vault: Vault) -> StoredQuestion:
         run_status,
         bool(acted_on),
         expires,
+        decided,
     )

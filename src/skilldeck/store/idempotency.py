@@ -4,7 +4,7 @@ import time
 from collections.abc import Container
 
 from skilldeck.core.errors import Conflict
-from skilldeck.store.database import Database
+from skilldeck.store.database import Database, Statement
 
 KEPT_SECONDS = 86_400
 
@@ -31,6 +31,11 @@ def run_for_key(database: Database, user: str, key: str, request: str, new_run: 
         sql = "INSERT INTO idempotency (user_id, key, request, run, owner, created) VALUES (?, ?, ?, ?, ?, ?)"
         database.execute(sql, (user, key, forms[0], new_run, me, now))
     return new_run
+
+
+def pass_key(message: str, run_id: str) -> Statement:
+    """For a message that answered a question, and so began no run: its key stands for the run that asked."""
+    return Statement("UPDATE idempotency SET run = ? WHERE run = ?", (run_id, message))
 
 
 def forget_key(database: Database, user: str, key: str) -> None:

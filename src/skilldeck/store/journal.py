@@ -21,6 +21,7 @@ from skilldeck.store.secrets import LATEST_SECRET
 from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
 from skilldeck.store.store import Store
 from skilldeck.store.untrusted import HAS_UNTRUSTED, note_untrusted
+from skilldeck.store.waiting import none_unfinished
 
 CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
 INTERRUPTED = Ending(
@@ -44,6 +45,7 @@ class Journal:
         self.ahead: claims.Ahead | None = None  # as of the claim, or the last `look_ahead`
         self.must_stop = False  # it is to be cancelled, or has been lost
         self.has_untrusted = False  # its conversation holds text that strangers can write
+        self.topics_at_end: list[str] = []  # to be announced with the ending
         self._caller_left = False
         self._has_news = False  # others wait for something that is not saved yet
         self.on_stop: Callable[[], None] = lambda: None
@@ -57,11 +59,15 @@ class Journal:
     async def begin(
         cls, store: Store, spec: RunSpec, owner: str, steps: Sequence[Step] = (), secrets: Sequence[str] = ()
     ) -> "Journal":
-        """Put a new run on record, with any steps that were taken elsewhere, and the secrets that it is given."""
+        """Put a new run on record, with any steps that were taken elsewhere, and the secrets that it is given.
+
+        A message that does not know that it `follows_unfinished` runs is `Unmet` if it does.
+        """
         run = StoredRun(spec, "running", owner, time.time(), 0, Usage(), claim=claims.new_claim())
         journal = cls(store, run, steps)
         journal.keep_secrets(secrets)
-        await journal._claim([*claims.create(run), *(_insertion(spec.id, step) for step in steps)])
+        alone = [none_unfinished(spec)] if spec.takes_turns and not spec.follows_unfinished else []
+        await journal._claim([*alone, *claims.create(run), *(_insertion(spec.id, step) for step in steps)])
         return journal
 
     @classmethod
@@ -185,7 +191,7 @@ class Journal:
         """
         ended = self._ended(ending, usage)
         batch = [claims.still_held(self.run), *self._unsaved, *self._exchange, *also, *claims.release(ended)]
-        work = partial(self._send, batch, False, [run_topic(self.spec.id)])
+        work = partial(self._send, batch, False, [run_topic(self.spec.id), *self.topics_at_end])
         try:
             await self.store.database.run(work, if_abandoned=partial(self._give_up, usage))
         except Unmet:

@@ -1,12 +1,13 @@
 """Reading runs and their journals. `claims.py` and `journal.py` write them."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast, get_args
 
 import msgspec
 
 from skilldeck.core.effects import RESULT_TYPES
 from skilldeck.core.errors import NotFound
 from skilldeck.core.messages import Usage
+from skilldeck.core.question import Lapse
 from skilldeck.core.run import Ending, RunHeading, RunSpec, Status
 from skilldeck.store.database import Database, Row, Statement
 from skilldeck.store.sealing import unseal
@@ -29,6 +30,12 @@ class StoredRun(NamedTuple):
     ending: Ending | None = None
     claim: str | None = None  # the id of the claim on it, while it is running
     is_masked: bool = False  # it holds a secret whose key is lost, so a mask stands in its place
+
+    @property
+    def is_over(self) -> bool:
+        """Whether resuming it has nothing left to do."""
+        has_lapsed = self.ending is not None and self.ending.stop_reason in get_args(Lapse)
+        return self.status in ("done", "limit") or has_lapsed
 
 
 class ListedRun(NamedTuple):

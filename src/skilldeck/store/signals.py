@@ -29,6 +29,7 @@ def owner_topic(owner: str) -> str:
 
 
 DECIDED = "decided"  # a person has answered a question of some run
+QUESTIONS = "questions"  # some run has paused, or has gone on after a pause
 
 
 class Signals:

@@ -16,6 +16,7 @@ from skilldeck.host import recovery
 from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
+from skilldeck.host.sequel import sequel
 from skilldeck.host.views import run_view, total_usage
 from skilldeck.store import claims
 from skilldeck.store.attempts import Attempt, AttemptJournal
@@ -94,6 +95,7 @@ class Activities:
                 also = [*handover.clean_up(stretch.run), *learnt]
                 journal = Journal(store, run)
                 await store.run(journal.sealing.catch_up)
+                also += await sequel(journal, ending, steps)
                 run = await journal.finish(ending, total_usage(steps), *also)
                 await learn_from(self._ports, await store.run(partial(run_view, store, run, steps)))
 

@@ -30,6 +30,7 @@ class SkillOptions(TypedDict, total=False):
     approver: str
     second_person: bool
     confirm: bool | str | Mapping[str, str]
+    expires_in: float
     repeatable: bool
     untrusted: bool
     pinned: bool

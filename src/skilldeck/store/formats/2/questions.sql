@@ -2,4 +2,12 @@ ALTER TABLE approvals ADD COLUMN question TEXT;            -- null where `reason
 ALTER TABLE approvals ADD COLUMN expires DOUBLE PRECISION;
 ALTER TABLE approvals ADD COLUMN decided DOUBLE PRECISION;
 CREATE INDEX approvals_by_expiry ON approvals (expires) WHERE decision IS NULL AND expires IS NOT NULL;
-CREATE INDEX approvals_by_decision ON approvals (decided) WHERE decided IS NOT NULL;
+
+-- Each time that a run which waited for a person has gone on to its next stop, for the application to hear of.
+CREATE TABLE updates (
+    seq {serial},
+    run TEXT NOT NULL,
+    stop TEXT NOT NULL,              -- tells the stops of one run apart
+    UNIQUE (run, stop)
+);
+CREATE INDEX runs_unfinished ON runs (session_id) WHERE status IN ('running', 'paused') AND session_id IS NOT NULL;
