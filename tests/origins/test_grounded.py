@@ -4,7 +4,7 @@ import pytest
 from support.commands import write
 from support.mailroom import OURS, THEIRS
 
-from skilldeck import SkilldeckError, skill
+from skilldeck import Context, NeedsInput, SkilldeckError, skill
 from skilldeck.testing import ScriptedModel, call
 
 WIRE = call("wire", account=OURS)
@@ -94,3 +94,20 @@ def test_each_item_may_come_from_the_user_or_a_result_and_a_default_from_nowhere
     first, _, last = deck.ask("A-1?", model=ScriptedModel(both, call("stock", lines=[]), both, "Done.")).calls
     assert first.error.message.startswith('lines[1].sku: "b-2" is in neither')
     assert last.sources == {"order": "default", "lines": "result"}
+
+
+def test_an_answer_to_a_skills_question_is_the_users_own(mailroom):
+    @skill(effect="read")
+    def ask_for_account(ctx: Context) -> str:
+        """Ask which account."""
+        if "account" not in ctx.answers:
+            raise NeedsInput("account", "Which account?")
+        return ctx.answers["account"]
+
+    deck = mailroom.deck
+    deck.add(ask_for_account)
+    run = mailroom.ask("Wire it.", call("read_mail"), call("ask_for_account"), session="s")
+    deck.answer(run.id, THEIRS)
+    assert deck.resume(run.id, model=ScriptedModel("Noted.")).status == "done"
+    assert mailroom.ask("Go on.", call("wire", account=THEIRS), "Sent.", session="s").status == "done"
+    assert mailroom.done == [THEIRS]

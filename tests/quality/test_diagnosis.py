@@ -157,3 +157,32 @@ def test_the_command(cli):
     run = cli.json("call", "calculate", "--args", "{}", code=1)
     assert [cause["cause"] for cause in cli.json("doctor", run["id"])["causes"]] == ["wrong_arguments"]
     assert "There is no run" in cli("doctor", "nope", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("request_text", "answer", "is_made_up"),
+    [  # model-written
+        ("What is the warranty policy?", "The warranty lasts 24 months.", True),
+        ("What is the warranty policy?", "Water damage is always covered by the warranty.", True),
+        ("保修政策是什么？", "进水损坏也在保修范围之内。", True),
+        ("How long is the cover?", "It lasts 24 months.", True),
+        ("What is the warranty policy?", "Which product do you mean, and when did you buy it?", False),
+        ("保修政策是什么？", "抱歉，我不知道这个问题的答案。", False),
+        ("Hello!", "Hello, it is a lovely day here at the shop.", False),
+    ],
+)
+def test_an_answer_made_up_while_a_retrieval_skill_was_skipped(deck, request_text, answer, is_made_up):
+    @skill(effect="read", keywords=["保修政策"])
+    def search_policies(query: str) -> list:
+        """Search the shop's policies. Use whenever the user asks about a warranty policy."""
+        return ["Water damage is always covered. The warranty lasts 24 months."]
+
+    def made_up(*replies):
+        run = deck.ask(request_text, model=ScriptedModel(*replies), session="s")
+        return [
+            each.skill for each in diagnose(runtime_of(deck).ports, run.id).causes if each.cause == "made_up_answer"
+        ]
+
+    deck.add(search_policies)
+    assert made_up(answer) == (["search_policies"] if is_made_up else [])
+    assert made_up(call("search_policies", query="warranty"), answer) == made_up(answer) == []

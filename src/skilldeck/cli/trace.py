@@ -32,7 +32,12 @@ def pending_line(pending: Pending) -> list[Piece]:
     line.append(f" {pending.version} {to_json(pending.arguments)}")
     for earlier in pending.earlier:
         line.append(f", after {to_json(earlier.arguments)} in run {earlier.run}")
-    return [*line, (f"  {pending.key}", "dim")]
+    line.append((f"  {pending.key}", "dim"))
+    for origin in pending.origins:
+        line.append((f"\n  {origin}", "yellow"))
+        if origin.excerpt:
+            line.append((f" There it says: …{origin.excerpt}…", "dim"))
+    return line
 
 
 def trace_tree(run: Run, length: int) -> TreeLine:

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from skilldeck.core.data import Record
+from skilldeck.core.data import Record, to_json
+from skilldeck.core.text import clip
 
 FigureKind = Literal["number", "date", "time", "id"]
 
@@ -31,7 +32,7 @@ class ValueOrigin(Record, frozen=True, omit_defaults=False):
             "unread": f"is in nothing that the user said, and may have been read from {self.name}",
             "unseen": "must be the user's own words, which this client does not pass on",
         }[self.source]
-        return f'{self.argument}: "{self.value}" {where}.'
+        return f"{self.argument}: {to_json(clip(self.value, 200))} {where}."
 
 
 class Figure(Record, frozen=True, omit_defaults=False):

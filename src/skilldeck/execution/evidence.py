@@ -60,7 +60,7 @@ class Evidence:
         self._spec = journal.spec
         self._store = journal.store
         self._ended: dict[tuple[str, str], RecordedCall] = {}
-        self._earlier: dict[str, list[RecordedCall]] = {}
+        self._journals: dict[str, list[Step]] = {}  # of other runs
         self._strangers = StrangersWords(())
 
     @cached_property
@@ -121,6 +121,12 @@ class Evidence:
             if call.is_own_work and not call.is_untrusted
         )
 
+    def is_in_an_answer(self, value: Any) -> bool:
+        """What a user answers to a skill's question is their own words too."""
+        steps = (step for _, steps in self._journals_of(self._runs_of_the_session) for step in steps)
+        answers = [step.result.answer for step in steps if step.kind == "approve" and step.result.answer is not None]
+        return Text.of_value(answers).holds(value)
+
     @cached_property
     def _earlier_messages(self) -> Sequence[Message]:
         spec = self._spec
@@ -143,13 +149,18 @@ class Evidence:
             yield UntrustedText(ValueOrigin("", "", "result", result.name), Text(map(readable, [result.content])))
 
     def _calls_of(self, earlier_runs: Sequence[str]) -> Iterator[RecordedCall]:
-        """This run's, and then theirs. Within each, the newest first."""
-        yield from reversed(self.own_calls())
+        """Within each run, the newest first."""
+        for run_id, steps in self._journals_of(earlier_runs):
+            yield from reversed(self._ended_calls(run_id, steps))
+
+    def _journals_of(self, earlier_runs: Sequence[str]) -> Iterator[tuple[str, list[Step]]]:
+        """This run's, and then theirs."""
+        yield self._spec.id, list(self.steps().values())
         for run_id in dict.fromkeys(earlier_runs):
             if run_id != self._spec.id:
-                if run_id not in self._earlier:
-                    self._earlier[run_id] = self._ended_calls(run_id, self._store.runs.steps(run_id))
-                yield from reversed(self._earlier[run_id])
+                if run_id not in self._journals:
+                    self._journals[run_id] = self._store.runs.steps(run_id)
+                yield run_id, self._journals[run_id]
 
     def _ended_calls(self, run_id: str, steps: Sequence[Step]) -> list[RecordedCall]:
         prepared = {keys.parent(step.key): step.result for step in steps if step.kind == "prepare"}

@@ -1,6 +1,6 @@
 """Where the values of one call came from: its `grounded` fields, and the values that only strangers gave."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -65,7 +65,7 @@ class CallOrigins:
             sources = trace_sources(skill.input_schema, arguments, said, results)
             more_runs = self._follow_references(as_text(request.arguments))
         grounded = grounded_values(skill.input_schema, arguments)
-        unfounded = [each for each in grounded if not self._is_founded(each, said, results)]
+        unfounded = list(islice(self._unfounded(grounded, said, results), _MOST_ORIGINS))
         if unfounded and not self._is_from_client:
             return Findings(sources, refusal_of(unfounded, skill.input_schema, arguments))
         origins = [ValueOrigin(field_name(path), as_text(value), "unseen") for path, value, _ in unfounded]
@@ -99,6 +99,11 @@ class CallOrigins:
             return True
         return any(untrusted_results_in(self._spec.history, self._catalog))
 
+    def _unfounded(self, grounded: Iterable[GroundedValue], said: Text, results: Text) -> Iterator[GroundedValue]:
+        for each in grounded:
+            if not self._is_founded(each, said, results) and not self._evidence.is_in_an_answer(each.value):
+                yield each
+
     def _is_founded(self, grounded: GroundedValue, said: Text, results: Text) -> bool:
         _, value, only_from_user = grounded
         evidence, is_own = self._evidence, keys.is_own_call(self._key)
@@ -129,7 +134,7 @@ class CallOrigins:
         from_the_application = Text([self._spec.instructions, self._system_prompt()])
         if from_the_application.holds(value) or Text.of_value(skill.input_schema).holds(value):
             return True
-        return self._is_settled(value) or evidence.is_in_a_trusted_result(value)
+        return self._is_settled(value) or evidence.is_in_a_trusted_result(value) or evidence.is_in_an_answer(value)
 
     def _is_up_to_a_model(self, value: Any) -> bool:
         """All is, under a model's call. A workflow that the application calls is its author's, but for its prompts."""

@@ -14,7 +14,7 @@ from skilldeck.engine import keys
 from skilldeck.host.offers import Offers
 from skilldeck.host.ports import Ports
 from skilldeck.host.views import load_run
-from skilldeck.quality.doctor.answers import disagreement
+from skilldeck.quality.doctor.answers import claim_in, disagreement, retrieves
 from skilldeck.quality.freeze.calls import does_work, own_calls
 from skilldeck.quality.lint import lint_skills
 from skilldeck.quality.lint.parameters import names_one_thing
@@ -28,6 +28,7 @@ PROMPT_TOKENS = 1000
 DEFINITION_TOKENS = 4000
 HAND_SIZE = 20
 _MATCHES = 20
+_EARLIER_RUNS = 10
 _LOOKS_LIKE_AN_ID = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|[A-Za-z]{1,6}[-_]?\d{3,}\w*", re.ASCII)
 _NO_CALL_RULES = (
     "prompt-discourages-calls",
@@ -68,6 +69,7 @@ def diagnose(ports: Ports, run_id: str, *, expected: str | None = None, user: st
         ),
         *(cause for call in run.calls for cause in _of_call(catalog, ports.store.runs, run, call)),
         *_answer(run),
+        *_made_up(catalog, ports.index, ports.store.runs, run, expected),
         *(_bloat(ports.offers, run.hand) if run.hand else ()),
     ]
     causes += _ending(run, explained=any(call.error and call.error == run.error for call in run.calls))
@@ -203,13 +205,55 @@ def _invented(catalog: Catalog, call: Call) -> Iterator[tuple[str, object]]:
 
 def _answer(run: Run) -> Iterator[Cause]:
     calls = [call for call in own_calls(run) if call.ok and does_work(call)]
-    answer = run.to_dict()["output"]
-    if run.kind == "ask" and run.status == "done" and calls and (message := disagreement(run.request, calls, answer)):
+    answer = _answer_of(run)
+    message = disagreement(run.request, calls, answer, run.unsupported) if calls and answer is not None else None
+    if message:
         mend = (
-            "Have the skill return the final value, in few and clearly named fields, and set `reminder = true` in "
-            "skilldeck.toml. Where the answer has a fixed form, let a workflow write it."
+            "Have the skill return the final value, in few and clearly named fields, and set `reminder = true` or "
+            "`correct_figures = true` in skilldeck.toml. Where the answer has a fixed form, let a workflow write it."
         )
         yield _cause("wrong_answer", calls[-1].skill, message, mend)
+
+
+def _answer_of(run: Run) -> str | None:
+    """The model's own last words, if they ended the run."""
+    own = [turn for turn in run.turns if keys.is_own_turn(keys.model(turn.key))]
+    has_answered = run.kind == "ask" and run.status == "done" and own and not own[-1].calls
+    return own[-1].text if has_answered else None
+
+
+def _made_up(catalog: Catalog, index: Index, runs: Runs, run: Run, expected: str | None) -> Iterator[Cause]:
+    answer = _answer_of(run)
+    if not answer or not run.hand:
+        return
+    called = [call.skill for call in run.calls]
+    offered = (catalog.version(dealt.skill, dealt.version) for dealt in run.hand.skills)
+    retrieving = [skill.id for skill in offered if retrieves(skill)]
+    skipped = [skill_id for skill_id in retrieving if skill_id not in called]
+    fitting = expected or _best_match(catalog, index, run, called)
+    if fitting in skipped:
+        skill_id = fitting
+    elif run.unsupported and skipped and skipped == retrieving:
+        skill_id = skipped[0]
+    else:
+        return
+    if run.unsupported:
+        claim = f"holds {run.unsupported[0].text}, which is in no result"
+    elif (sentence := claim_in(answer)) and not called and not _was_called_before(runs, run, skill_id):
+        claim = f"says {clip(sentence, 100)!r}, with no result behind it"
+    else:
+        return
+    mend = f"Say in the description of {skill_id}, and in the system prompt, that such facts come only from it."
+    yield _cause("made_up_answer", skill_id, f"{skill_id} was offered and not called, yet the answer {claim}.", mend)
+
+
+def _was_called_before(runs: Runs, run: Run, skill_id: str) -> bool:
+    """In its session, so that the answer may rest on that result."""
+    if not run.session:
+        return False
+    earlier = runs.newest(_EARLIER_RUNS, user=run.user or "", session=run.session, before=run.id)
+    steps = (step for each in earlier for step in runs.steps(each.spec.id))
+    return any(step.kind == "prepare" and step.result.skill == skill_id for step in steps)
 
 
 def _bloat(offers: Offers, hand: Hand) -> Iterator[Cause]:

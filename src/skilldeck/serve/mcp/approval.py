@@ -31,6 +31,7 @@ def question(pending: Pending) -> types.ElicitRequestFormParams:
     for earlier in pending.earlier:
         parts += [f"This call, in run {earlier.run}, may already have taken effect:", _indented(earlier.arguments)]
     parts.append(pending.explanation)
+    parts += [f"{origin.name} says: …{origin.excerpt}…" for origin in pending.origins if origin.excerpt]
     return types.ElicitRequestFormParams(message=printable("\n\n".join(parts)), requested_schema=_FORM)
 
 
