@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skilldeck.core.errors import ClientError, NeedsInput, PermissionDenied, SkilldeckError, TransientError
+    from skilldeck.core.files import File
     from skilldeck.core.run import Event, Run
     from skilldeck.core.skill import Context, Skill
     from skilldeck.deck.deck import Deck
@@ -16,6 +17,7 @@ __all__ = [
     "Context",
     "Deck",
     "Event",
+    "File",
     "NeedsInput",
     "PermissionDenied",
     "Run",
@@ -31,6 +33,7 @@ _MODULES = {
     **dict.fromkeys(("Event", "Run"), "core.run"),
     **dict.fromkeys(("Context", "Skill"), "core.skill"),
     "Deck": "deck.deck",
+    "File": "core.files",
     "NeedsInput": "core.errors",
     "skill": "kinds.function.decorator",
 }

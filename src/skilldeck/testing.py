@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import ModelError, SkilldeckError
-from skilldeck.core.messages import Reply, ToolCall, Usage
+from skilldeck.core.file_types import IMAGES, PDF
+from skilldeck.core.messages import Reply, ToolCall, Usage, UserMessage
 from skilldeck.core.model import ModelRequest
 from skilldeck.core.text import count_tokens
 
@@ -26,6 +29,8 @@ class ScriptedModel:
     from the request to one of those.
     """
 
+    sees = IMAGES | {PDF}
+
     def __init__(self, *replies: _Line | Callable[[ModelRequest], _Line], name: str = "scripted") -> None:
         if any(isinstance(line, list | tuple) and not all(isinstance(c, ToolCall) for c in line) for line in replies):
             mend = 'Pass the replies one by one: ScriptedModel("a", "b").'
@@ -45,7 +50,7 @@ class ScriptedModel:
             raise line if isinstance(line, ModelError) else ModelError(str(line))
         if isinstance(line, Reply):
             return line
-        usage = Usage(count_tokens(to_json(request)), count_tokens(to_json(line)))
+        usage = Usage(count_tokens(to_json(_without_parts(request))), count_tokens(to_json(line)))
         if isinstance(line, str):
             on_text(line)
             return Reply(line, usage=usage)
@@ -59,3 +64,9 @@ class ScriptedModel:
 
     async def close(self) -> None:
         pass
+
+
+def _without_parts(request: ModelRequest) -> ModelRequest:
+    """Counted as text, one photo would use up a run's tokens."""
+    messages = (replace(each, parts=()) if isinstance(each, UserMessage) else each for each in request.messages)
+    return replace(request, messages=tuple(messages))

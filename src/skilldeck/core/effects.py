@@ -248,6 +248,7 @@ class Remember(Record, frozen=True, tag="remember"):
 
     conversation: Conversation
     hand: tuple[str, ...]
+    by: str = ""  # who wrote an appended message
 
 
 Effect = (

@@ -5,6 +5,7 @@ from typing import Literal
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import Figure
+from skilldeck.core.files import Attachment
 
 COST_PLACES = 12
 
@@ -51,10 +52,21 @@ class ToolCall(Record, frozen=True):
         return self.echo or self.arguments
 
 
+class Part(Record, frozen=True):
+    """An attached file, with its content."""
+
+    reference: str
+    name: str
+    mime_type: str
+    content: bytes
+
+
 class UserMessage(Record, frozen=True, tag="user"):
     text: str
     from_runtime: bool = False  # a reminder, feedback or summary: not the user's own words
     introduces: dict[str, str] = {}  # the skills whose definitions it holds, with their versions
+    attachments: tuple[Attachment, ...] = ()
+    parts: tuple[Part, ...] = ()  # never stored: in a request to a model, those of the attachments that it is to see
     instructs: bool = False  # the application's `instructions` for one request
 
 
@@ -74,6 +86,7 @@ class Reply(Record, frozen=True, tag="assistant"):
     why_not_run: str = ""  # the note on a call that was written as text, and left there
     unsupported: tuple[Figure, ...] = ()  # of an answer: what rests on nothing that the model was given
     failure: Failure | None = None  # no reply could be had
+    handed_off: bool = False  # no model was asked, since a person has taken the session over
 
 
 class ToolResult(Record, frozen=True, tag="result"):

@@ -45,6 +45,7 @@ class ModelOptions(Record, frozen=True, forbid_unknown_fields=True):
     stream: bool = True
     parallel_calls: bool = True
     tool_protocol: Literal["native", "text"] = "native"
+    vision: bool = True  # send it attached images and PDFs; if not, it is only told of them
     recover_calls: bool = True  # run calls that the model wrote as text
     structured_output: bool | None = None  # whether it enforces a typed answer beside calls; None: by its provider
     max_output_tokens: Annotated[int, Meta(ge=1)] | None = None
@@ -69,6 +70,7 @@ class Model(Protocol):
     """One attempt a call: the host retries, and reads the reply's calls.
 
     One that knows its context window once it is loaded may say so in an attribute, `context_tokens`.
+    One that sends a message's `parts` lists their MIME types in an attribute, `sees`.
     """
 
     @property

@@ -10,6 +10,8 @@ from typing import Any
 
 import msgspec
 
+from skilldeck.core.files import File, with_content
+
 
 def to_plain(value: Any) -> Any:
     """A result as plain JSON data. Raises `ValueError`, with the cause, if it has no such form."""
@@ -39,6 +41,8 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 
 def _simpler(value: Any) -> Any:
+    if isinstance(value, File):
+        return with_content(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):

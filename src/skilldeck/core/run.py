@@ -1,5 +1,7 @@
 """A run: what starts it, how it ends, and how people see it."""
 
+import os
+import time
 from typing import Any, Literal
 
 import msgspec
@@ -7,6 +9,7 @@ import msgspec
 from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import Figure, ValueOrigin
+from skilldeck.core.files import Attachment, attachments_in
 from skilldeck.core.messages import Message, Usage
 from skilldeck.core.question import PauseReason
 from skilldeck.core.rules import Ruling
@@ -17,6 +20,11 @@ Status = Literal["running", "done", "paused", "failed", "limit", "cancelled"]
 
 # Raise it whenever the engine's keys or their order change, and migrate the journals of runs that can still go on.
 ENGINE_REVISION = 2
+
+
+def new_run_id() -> str:
+    """Ids sort by time."""
+    return f"{time.time_ns() // 1000:013x}{os.urandom(4).hex()}"
 
 
 def _scope(run_id: str, user: str | None, session: str | None) -> str:
@@ -43,7 +51,8 @@ class RunSpec(Record, frozen=True):
     """All that the engine and a host need to begin a run, or to replay it."""
 
     id: str
-    kind: Literal["ask", "call", "reply"]  # "reply": the calls of one reply that another loop got from its model
+    # "reply": the calls of one reply that another loop got from its model. "message": joined a session with no model.
+    kind: Literal["ask", "call", "reply", "message"]
     request: str  # the user's words, or the id of the skill to call
     engine: int
     limits: Limits
@@ -57,6 +66,7 @@ class RunSpec(Record, frozen=True):
     tags: tuple[str, ...] = ()
     reminder: str = ""
     history: tuple[Message, ...] = ()  # earlier messages that the caller brought, in place of a session's
+    attachments: tuple[Attachment, ...] = ()  # of the message, or among the arguments
     brings_history: bool = False  # `history` is all of it, though the run has a session
     message_id: str = ""  # where several runs serve one message of the user, the same in all of them
     served: bool = False  # a server began it, so any server goes on with it once its questions are answered
@@ -97,7 +107,8 @@ class RunSpec(Record, frozen=True):
 class Ending(Record, frozen=True):
     status: Status
     output: Any = None
-    stop_reason: str | None = None  # turns, calls, tokens, time, length, refusal, repeating, interrupted, or a `Lapse`
+    # turns, calls, tokens, time, length, refusal, repeating, interrupted, handed_off, or a `Lapse`
+    stop_reason: str | None = None
     failure: Failure | None = None
 
 
@@ -208,6 +219,7 @@ class Run(RunSummary, frozen=True, kw_only=True):
     pending: list[Pending]
     hand: Hand | None
     grants: list[str]
+    attachments: list[Attachment] = []
     instructions: str = ""
     context: JsonObject = {}
     notes: list[Remark]
@@ -215,6 +227,11 @@ class Run(RunSummary, frozen=True, kw_only=True):
     unsupported: list[Figure] = []  # what the answer holds that is in no result, request or instruction
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
+
+    @property
+    def files(self) -> list[Attachment]:
+        """Those that its calls returned. `deck.file` opens one."""
+        return attachments_in([call.result for call in self.calls if call.ok])
 
     def to_dict(self) -> JsonObject:
         shown = super().to_dict()

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from skilldeck.core.data import Record, Seconds
+from skilldeck.core.file_types import USUAL_ATTACHMENTS
 from skilldeck.core.messages import COST_PLACES, Usage
 from skilldeck.core.model import ModelOptions
 from skilldeck.core.selection import SelectionOptions
@@ -140,6 +141,7 @@ class Settings(Table, frozen=True):
     correct_figures: bool = False  # an answer with a figure that rests on nothing goes back to the model, once
     timezone: str | None = None
     files_root: str | None = None  # the one folder that the built-in file skills may reach
+    attachment_types: tuple[str, ...] = USUAL_ATTACHMENTS  # MIME types, or patterns such as "image/*"
     limits: Limits = Limits()
     selection: SelectionOptions = SelectionOptions()
     withdraw: Withdrawal | None = None

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 import msgspec
 
 from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.stored import Stored, stored_digest
 
 SideEffect = Literal["read", "idempotent", "write"]
@@ -145,6 +146,14 @@ class Context(Record, frozen=True):
     values: Mapping[str, Any] = {}  # the `context` that the application gave with the request
     answers: Mapping[str, Any] = {}  # the user's, by the names under which this call raised `NeedsInput`
     _on_progress: Callable[[str, float | None], None] | None = None
+    _on_hand_off: Callable[[str], None] | None = None
+
+    def hand_off(self, reason: str = "") -> None:
+        """Hand this session to a person once the call has succeeded. The model still finishes its present answer."""
+        if self.session_id is None:
+            raise SkilldeckError("This run has no session to hand off.", "Give it one with `session=`.")
+        if self._on_hand_off:
+            self._on_hand_off(str(reason).encode(errors="replace").decode())
 
     def progress(self, text: str = "", fraction: float | None = None) -> None:
         """Tell whoever streams the run how far the call has got, from 0 to 1. It never waits, on any thread."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, Update
+from skilldeck.core.sessions import Forgotten
+from skilldeck.deck.session import AsyncSession
 from skilldeck.deck.waiting import updates_of, wait_for
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.public import public_event
@@ -32,6 +34,7 @@ class AsyncDeck:
         self.approve, self.deny = _threaded(deck.approve), _threaded(deck.deny)
         self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
         self.answer = _threaded(deck.answer)
+        self.sessions, self.file = _threaded(deck.sessions), _threaded(deck.file)
         self.close = _threaded(deck.close)
 
     async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
@@ -67,6 +70,15 @@ class AsyncDeck:
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         return await self._driver.cancel(run_name(run_id), user=user)
+
+    def session(self, session: str, *, user: str | None = None) -> AsyncSession:
+        """Its methods are awaited, and this is not."""
+        return AsyncSession(self._deck.session(session, user=user))
+
+    async def forget(self, user: str, *, by: str = "") -> Forgotten:
+        from skilldeck.host.forgetting import forget
+
+        return await forget(self._driver, self._deck._runtime.project.home, user, by)
 
     async def _start_asking(self, request: str, options: AskOptions, emit: Emit | None) -> Run:
         ports = self._driver.ports

@@ -7,18 +7,21 @@ from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack, get_args
+from typing import Any, Literal, Self, Unpack, cast, get_args
 
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.files import Attachment, File
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, RunSummary, Status, Update
 from skilldeck.core.selection import SelectedSkills
+from skilldeck.core.sessions import Forgotten, SessionSummary
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
+from skilldeck.deck.session import Session
 from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.factories import Factory, context_parameter
@@ -26,11 +29,13 @@ from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.preview import preview_hand
 from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
+from skilldeck.host.sessions import list_sessions
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.kinds.function.describe import read_function
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.sources import read_source
+from skilldeck.store.files import read_file
 from skilldeck.store.waiting import latest_update
 
 Source = Callable[..., Any] | str | os.PathLike[str]
@@ -258,6 +263,28 @@ class Deck:
         user, session = user and string(user, "user"), session and string(session, "session")
         stored = self._runtime.store.runs.newest(count(limit, "limit"), user=user, session=session, status=status)
         return [summary_view(self._runtime.store, run) for run in stored]
+
+    # What users leave
+
+    def session(self, session: str, *, user: str | None = None) -> Session:
+        """The conversation that `ask` goes on with, given the same `session` and `user`."""
+        return Session(lambda: self._driver, self._bridge, session, user)
+
+    def sessions(
+        self, limit: int = 50, *, user: str | None = None, handed_off: bool | None = None, before: str | None = None
+    ) -> list[SessionSummary]:
+        """The most recently used first; with no `user`, everyone's. `before` is the `last_run` that ended a page."""
+        return list_sessions(self._runtime.store, limit, user=user, handed_off=handed_off, before=before)
+
+    def forget(self, user: str, *, by: str = "") -> Forgotten:
+        """Erase all that this user has left, for good. Their unfinished runs are cancelled first."""
+        return self._bridge.run(self.aio.forget(user, by=by))
+
+    def file(self, file: Attachment | Mapping[str, Any] | str, *, user: str | None = None) -> File:
+        """Open one of this user's stored files, given as it stands in a run or a result, or by its reference."""
+        reference = file.get("reference") if isinstance(file, Mapping) else getattr(file, "reference", file)
+        reference = string(cast(str, reference), "file", "Pass one of `run.files`, or its `reference`.")
+        return read_file(self._runtime.database, user and string(user, "user"), reference)
 
     # Lifetime
 

@@ -26,6 +26,8 @@ from skilldeck.engine.repeats import Repeats
 from skilldeck.engine.results import already_made_text, failure_text, success_text, with_answers, with_report
 from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 
+HANDED_OFF = Ending("done", "", "handed_off")
+
 _INTERRUPTED = failure_text(
     Failure("cancelled", "The run was stopped before this call finished. It may or may not have taken effect.")
 )
@@ -72,6 +74,8 @@ class Agent:
             reply = await self._scope.host.perform(keys.model(key), ask)
             if reply.failure:
                 return Ending("failed", failure=reply.failure)
+            if reply.handed_off:
+                return HANDED_OFF
             self._messages.append(reply)
             self._turns += 1
             self._calls += len(reply.calls)

@@ -7,7 +7,7 @@ from skilldeck.core.kind import Kinds
 from skilldeck.core.messages import Reply, UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine import keys
-from skilldeck.engine.agent import Agent
+from skilldeck.engine.agent import HANDED_OFF, Agent
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope
 
@@ -37,11 +37,11 @@ async def _ask(scope: Scope, spec: RunSpec) -> Ending:
             await host.perform(keys.REMEMBER, Remember(agent.conversation, hand.listed))
 
     try:
-        ending = await agent.answer(UserMessage(spec.request))
+        ending = await agent.answer(UserMessage(spec.request, attachments=spec.attachments))
     except (asyncio.CancelledError, Exception):
         await remember()  # what was done before the stop was still done, and the next request must know
         raise
     # A request that no model could be reached for will be sent again.
-    if any(isinstance(message, Reply) for message in agent.conversation.messages):
+    if ending == HANDED_OFF or any(isinstance(message, Reply) for message in agent.conversation.messages):
         await remember()
     return ending

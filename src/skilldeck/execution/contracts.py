@@ -7,7 +7,8 @@ import msgspec
 
 from skilldeck.core import limits
 from skilldeck.core.effects import Outcome
-from skilldeck.core.errors import Failure, final_failure
+from skilldeck.core.errors import Failure, SkilldeckError, final_failure
+from skilldeck.core.files import REFERENCE_PREFIX, File, take_files_out
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Skill
@@ -34,11 +35,15 @@ class Contract:
     def _output(self) -> OutputChecker | None:
         return OutputChecker(self.skill.output_schema) if self.skill.output_schema else None
 
-    def check_result(self, returned: Any) -> Outcome:
-        """The result as plain JSON data, which is what a replay will see too."""
+    def check_result(self, returned: Any, files: list[File] | None = None) -> Outcome:
+        """The result as plain JSON data, which is what a replay will see too. The files in it are put into `files`."""
         try:
-            encoded = msgspec.json.encode(to_plain(returned))
-        except (ValueError, TypeError, RecursionError) as error:
+            plain = to_plain(returned)
+            encoded = msgspec.json.encode(plain)
+            if files is not None and REFERENCE_PREFIX.encode() in encoded:
+                files += take_files_out(plain)
+                encoded = msgspec.json.encode(plain)
+        except (ValueError, TypeError, RecursionError, SkilldeckError) as error:
             return Outcome(failure=final_failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", ascii(error)))
         if len(encoded) > limits.RESULT_BYTES:
             return Outcome(failure=over_the_limit(f"{len(encoded):,} bytes"))

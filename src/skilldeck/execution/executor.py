@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Outcome
 from skilldeck.core.errors import Failure, FailureKind
+from skilldeck.core.files import File
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import credentials_mask
 from skilldeck.core.runner import Attempt
@@ -47,6 +48,7 @@ class Execution:
     notes: list[str]
     retries: int = 0
     injected: dict[str, Any] = field(default_factory=dict)
+    returned_files: list[File] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -107,7 +109,7 @@ class Executor:
             except Exception as error:
                 fault = classify(error, self._error_kinds)
             else:
-                outcome = self._contracts.of(call.skill).check_result(value)
+                outcome = self._contracts.of(call.skill).check_result(value, call.returned_files)
                 if call.injected:
                     mask = credentials_mask(call.injected)
                     outcome = replace(outcome, value=mask(outcome.value), failure=mask(outcome.failure))

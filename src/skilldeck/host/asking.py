@@ -20,6 +20,7 @@ from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.fallback import Fallbacks
 from skilldeck.models.opening import open_model
+from skilldeck.models.showing import Showing
 from skilldeck.models.window import Window
 from skilldeck.schema.reply import is_no_answer, read_reply
 
@@ -57,6 +58,7 @@ class Models:
         self._settings = settings
         self._opened: dict[str, Model] = {}
         self._windows: dict[str, Window] = {}
+        self._showings: dict[str, Showing] = {}
         self._given: dict[str, Model] = {}  # the application's own objects, which it closes itself
         self._fallbacks = Fallbacks()
         self._usable_fallbacks: list[str] | None = None
@@ -194,7 +196,7 @@ class Models:
         async def send(fitted: ModelRequest) -> Reply:
             try:
                 async with asyncio.timeout(manner.timeout) if manner.timeout else nullcontext():
-                    reply = await opened.reply(fitted, manner.on_text)
+                    reply = await self._showing(name).reply(opened, fitted, manner.on_text)
             except ContextOverflow:
                 manner.on_retry("the request was too long for the context window")  # some text may have come
                 raise
@@ -203,6 +205,11 @@ class Models:
             return reply
 
         return await self._window(opened, name).reply(request, send, needed=_RUNTIME_TOOLS)
+
+    def _showing(self, name: str) -> Showing:
+        if name not in self._showings:
+            self._showings[name] = Showing(vision=self._settings.model_options(name).vision)
+        return self._showings[name]
 
     def _window(self, opened: Model, name: str) -> Window:
         if name not in self._windows:

@@ -33,9 +33,11 @@ class History:
         if not last:
             self._loaded = {}
             return Recollection()
-        before = recent[last].conversation.earlier or Recollection()
+        # An appended message has recalled nothing, and was dealt no hand.
+        asked = next((each for each in reversed(recent.values()) if each.conversation.earlier), recent[last])
+        before = asked.conversation.earlier or Recollection()
         self._loaded = {seq: exchange for seq, exchange in recent.items() if seq >= before.first}
-        return Recollection(before.first, last, before.summary, before.instructions, recent[last].hand)
+        return Recollection(before.first, last, before.summary, before.instructions, asked.hand)
 
     async def recall(self) -> Recollection:
         earlier = await self._store.run(self.latest)

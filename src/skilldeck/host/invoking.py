@@ -23,6 +23,7 @@ from skilldeck.core.effects import (
     timeout_within,
 )
 from skilldeck.core.errors import SKILLS_OWN_FAULT, Failure
+from skilldeck.core.files import lending
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Event
@@ -32,7 +33,9 @@ from skilldeck.execution.executor import Execution
 from skilldeck.execution.prepare import asks_for_approval, asks_to_confirm, authorise, is_rolled_back
 from skilldeck.execution.throttle import Throttle
 from skilldeck.execution.work import Work
+from skilldeck.host.attachments import files_for_call, keep_returned
 from skilldeck.host.guarding import Guards, context_of
+from skilldeck.host.handing_off import HandOff
 from skilldeck.host.idempotency_keys import IdempotencyKey
 from skilldeck.host.ports import Ports
 from skilldeck.host.progress import passing_on_progress
@@ -95,6 +98,7 @@ class Calls:
                 confirmed=effect.confirmed,
                 waits_for=effect.waits_for,
             )
+        files = await files_for_call(self._journal, effect.call.arguments)
         work = Work()
         rulings: list[Ruling] = []
         async with self._throttle.place_to_run(cleared.skill, effect.within, work) as place:
@@ -107,8 +111,11 @@ class Calls:
                 if effect.answers:
                     context = replace(context, answers=deepcopy(effect.answers))
                 execution = Execution(cleared.skill, effect.call.arguments, context, work, notes)
-                with passing_on_progress(self._emit, execution, effect.call_key, self._journal.secrets):
+                hand_off = HandOff(self._journal, execution)
+                with lending(files), passing_on_progress(self._emit, execution, effect.call_key, self._journal.secrets):
                     outcome = await self._run(effect, execution, guard)
+                hand_off.take_effect(outcome)
+                keep_returned(self._journal, execution.returned_files)
                 idempotency_key.settle_if_known(outcome)
             if rulings:
                 outcome = replace(outcome, rulings=tuple(rulings))

@@ -47,6 +47,7 @@ from skilldeck.execution.prepare import CallSetting
 from skilldeck.execution.runtime_skills import WITHDRAW
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.answers import SENT_BACK, sent_back, with_figures_checked
+from skilldeck.host.attachments import Parts
 from skilldeck.host.guarding import Guards
 from skilldeck.host.history import History
 from skilldeck.host.instructing import with_instructions
@@ -71,6 +72,7 @@ class LocalHost:
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
         self._evidence = Evidence(journal)
         self._guards = Guards(ports, journal)
+        self._parts = Parts(ports.store.database, self._spec)
         self._calls = ports.calls(ports, journal, emit)
 
     async def perform(self, key: str, effect: Effect) -> Any:
@@ -161,6 +163,8 @@ class LocalHost:
 
     async def _ask_model(self, key: str, effect: AskModel) -> Reply:
         await self._journal.save_if_needed()
+        if self._journal.is_silenced and keys.is_own_turn(key):
+            return Reply(handed_off=True)
         refusal = await self._calls.rejoin(key, effect.within) if effect.within else None
         if refusal:
             return Reply(failure=refusal)
@@ -191,7 +195,7 @@ class LocalHost:
         return with_instructions(self._history.messages(conversation), instructions, len(conversation.messages))
 
     def _model_request(self, key: str, effect: AskModel) -> ModelRequest:
-        messages = self._messages(effect.conversation, is_own=keys.is_own_turn(key))
+        messages = self._parts.added_to(self._messages(effect.conversation, is_own=keys.is_own_turn(key)))
         if effect.hand is None:
             return ModelRequest("", messages, answer_schema=effect.answer_schema)
         shortened = any(isinstance(message, ToolResult) and message.shortened for message in messages)

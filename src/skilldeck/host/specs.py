@@ -1,7 +1,5 @@
 """Checking what a caller asks for, and making a run's spec of it. Naming a skill means reading the store."""
 
-import os
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack, cast
 
@@ -11,12 +9,14 @@ from msgspec.structs import replace
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.files import File
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import Model
 from skilldeck.core.plain import to_plain
-from skilldeck.core.run import ENGINE_REVISION, RunSpec
+from skilldeck.core.run import ENGINE_REVISION, RunSpec, new_run_id
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import count_tokens, suggest
+from skilldeck.host.attachments import admit, listed_files, store_files
 from skilldeck.host.ports import Ports
 from skilldeck.schema.given import plain_arguments
 
@@ -35,6 +35,7 @@ class RunOptions(TypedDict, total=False):
 class AskOptions(RunOptions, total=False):
     skills: Iterable[str] | None  # deal only from these
     tags: Iterable[str]  # deal only from skills with one of these
+    attachments: Iterable[File] | None
     instructions: str | None  # for the model, in this request only
 
 
@@ -45,7 +46,8 @@ def as_ask_options(options: RunOptions, **more: Unpack[AskOptions]) -> AskOption
 def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool = True) -> RunSpec:
     """`own_loop` is false where the application asks a model itself, whose window we do not know."""
     _refuse_unknown(options, AskOptions.__annotations__)
-    request_text(request)
+    files = listed_files(options.get("attachments"))
+    request_text(request, may_be_empty=bool(files))
     skills = options.get("skills")
     only = None if skills is None else names(skills, "skills")
     if only:
@@ -55,8 +57,18 @@ def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool 
     tags = names(options.get("tags", ()), "tags")
     instructions = _instructions(options.get("instructions"))
     spec = _spec(ports, "ask", request, options, only=only, tags=tags, instructions=instructions)
+    spec = _with_files(ports, spec, files) if own_loop else spec
     room = ports.models.room(options.get("model") or spec.model) if own_loop else None
     return spec if room is None else replace(spec, limits=_within(spec.limits, room))
+
+
+def _with_files(ports: Ports, spec: RunSpec, files: Sequence[File]) -> RunSpec:
+    """They are stored at once. If no run comes to use them, `prune` deletes them."""
+    if not files:
+        return spec
+    attachments = admit(files, ports.settings)
+    store_files(ports.store.database, spec.user, files)
+    return replace(spec, attachments=attachments)
 
 
 def _within(usual: Limits, room: int) -> Limits:
@@ -99,18 +111,20 @@ def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | Non
         return _spec(
             ports, "call", skill_id, options, arguments=string(arguments, "arguments"), version=version or None
         )
+    files: list[File] = []
     try:
-        plain = plain_arguments(dict(arguments or {}), called.input_schema)
+        plain = plain_arguments(dict(arguments or {}), called.input_schema, files)
     except (ValueError, TypeError, RecursionError) as error:
         raise SkilldeckError(
             f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."
         ) from error
-    return _spec(ports, "call", skill_id, options, arguments=plain, version=version or None)
+    spec = _spec(ports, "call", skill_id, options, arguments=plain, version=version or None)
+    return _with_files(ports, spec, files)
 
 
-def request_text(request: str) -> str:
+def request_text(request: str, *, may_be_empty: bool = False) -> str:
     size = len(string(request, "request").encode())
-    if not request.strip():
+    if not request.strip() and not may_be_empty:
         raise SkilldeckError("The request is empty.", "Say what you want to ask.")
     if size > limits.REQUEST_BYTES:
         cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
@@ -172,7 +186,7 @@ def string(given: str, what: str, mend: str = "") -> str:
 def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
     settings, user, session = ports.settings, options.get("user"), options.get("session")
     return RunSpec(
-        f"{time.time_ns() // 1000:013x}{os.urandom(4).hex()}",
+        new_run_id(),
         kind,
         request,
         ENGINE_REVISION,

@@ -71,10 +71,11 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
         stop_reason=ending.stop_reason,
         error=mask(ending.failure),
         calls=[call_view(by_call[key], mask, run.status) for key in keys.in_call_order(by_call)],
-        turns=[_turn_view(step, mask) for step in steps if step.kind == "model"],
+        turns=[_turn_view(step, mask) for step in steps if step.kind == "model" and not step.result.handed_off],
         pending=pending,
         hand=hand_view(hand, mask) if hand else None,
         grants=list(run.spec.grants),
+        attachments=list(run.spec.attachments),
         instructions=mask(run.spec.instructions),
         context=mask(run.spec.context),
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
@@ -207,6 +208,8 @@ def _notes(step: Step) -> Sequence[str]:
         return ["hand: " + ", ".join(f"{dealt.skill} {dealt.version}" for dealt in step.result.skills)]
     if step.kind == "grow":
         return [f"{dealt.skill} {dealt.version} joined the hand: {dealt.why}" for dealt in step.result.skills]
+    if step.kind == "model" and step.result.handed_off:
+        return ["no model was asked, since the session is handed off to a person"]
     if step.kind == "note":
         return [step.result]
     return step.result.notes if step.kind == "recall" else ()

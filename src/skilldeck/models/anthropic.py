@@ -1,5 +1,6 @@
 """Anthropic Messages."""
 
+import base64
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice, pairwise
@@ -8,7 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, Usage, UserMessage
+from skilldeck.core.file_types import PDF
+from skilldeck.core.messages import Message, Part, Reply, ToolCall, ToolResult, Usage, UserMessage
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
 from skilldeck.models.names import skill_ids
 from skilldeck.models.reader import Reader, reported_error, token_count
@@ -84,7 +86,7 @@ def _messages(request: ModelRequest, target: Target, binding: _Binding) -> list[
             failed = {} if message.ok else {"is_error": True}
             blocks = [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.content, **failed}]
         else:
-            blocks = _text_blocks(message.text)
+            blocks = [*map(_file_block, message.parts), *_text_blocks(message.text)]
         binding.add(blocks)
         if sent and sent[-1]["role"] == role:
             sent[-1]["content"] += blocks
@@ -95,6 +97,11 @@ def _messages(request: ModelRequest, target: Target, binding: _Binding) -> list[
 
 def _text_blocks(text: str) -> list[JsonObject]:
     return [{"type": "text", "text": text}] if text.strip() else []
+
+
+def _file_block(part: Part) -> JsonObject:
+    source = {"type": "base64", "media_type": part.mime_type, "data": base64.b64encode(part.content).decode()}
+    return {"type": "document" if part.mime_type == PDF else "image", "source": source}
 
 
 def _tool_use(call: ToolCall, keys: Mapping[str, str] | None) -> JsonObject:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Message, Reply, ToolResult, Usage
+from skilldeck.core.file_types import PDF
+from skilldeck.core.files import data_url
+from skilldeck.core.messages import Message, Part, Reply, ToolResult, Usage
 from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.models.chat_fragments import CallFragments, OpaqueFields
 from skilldeck.models.names import skill_ids
@@ -38,9 +40,19 @@ def wire_messages(messages: Iterable[Message], target: Target = ANY_MODEL) -> li
             sent.append(_assistant_message(message, target))
         elif isinstance(message, ToolResult):
             sent.append({"role": "tool", "tool_call_id": message.call_id, "content": message.content})
+        elif message.parts:
+            parts = [*map(_file_part, message.parts), {"type": "text", "text": message.text}]
+            sent.append({"role": "user", "content": parts})
         else:
             sent.append({"role": "user", "content": message.text})
     return sent
+
+
+def _file_part(part: Part) -> JsonObject:
+    url = data_url(part.mime_type, part.content)
+    if part.mime_type == PDF:
+        return {"type": "file", "file": {"filename": part.name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _assistant_message(reply: Reply, target: Target) -> JsonObject:

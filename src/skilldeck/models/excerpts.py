@@ -19,7 +19,8 @@ def transcript_line(message: Message) -> str:
         calls = (f"[calls {call.name} {call.sendable_arguments}]" for call in message.calls)
         speaker, text = "assistant", " ".join([message.text, *calls])
     else:
-        speaker, text = "user", "" if message.from_runtime else message.text
+        files = (f"[attaches {each.name} {each.reference}]" for each in message.attachments)
+        speaker, text = "user", "" if message.from_runtime else " ".join([*files, message.text])
     words = " ".join(text.split())
     return f"{speaker}: {words}" if words else ""
 

@@ -18,7 +18,8 @@ def fit(request: ModelRequest, tokens: int, *, needed: tuple[str, ...] = ()) -> 
     """The request within `tokens`, or as near as can be, and what was left out. The `needed` tools stay."""
     fitting = _Fitting(request, tokens, needed)
     # What the model can best do without goes first.
-    for step in (fitting.old_reasoning, fitting.old_exchanges, fitting.spare_tools, fitting.results, fitting.reasoning):
+    of_the_past = (fitting.old_reasoning, fitting.old_files, fitting.old_exchanges)
+    for step in (*of_the_past, fitting.spare_tools, fitting.results, fitting.reasoning, fitting.files):
         if fitting.excess() <= 0:
             break
         step()
@@ -42,6 +43,12 @@ class _Fitting:
         """Providers demand that of the last turn."""
         replies = [place for place, message in enumerate(self.request.messages) if isinstance(message, Reply)]
         self._drop_reasoning(before=replies[-1] if replies else 0)
+
+    def old_files(self) -> None:
+        self._drop_files(before=self._questions()[-1])
+
+    def files(self) -> None:
+        self._drop_files(before=len(self.request.messages))
 
     def old_exchanges(self) -> None:
         """Whole exchanges go, so no call is parted from its result."""
@@ -92,6 +99,14 @@ class _Fitting:
             messages[place] = replace(result, content=_start_of(result.content, length), shortened=True)
         if too_long:
             self._send(tuple(messages), f"the end of {len(too_long)} result{'s' * (len(too_long) > 1)}")
+
+    def _drop_files(self, *, before: int) -> None:
+        """One by one, the oldest first. The model is still told of them."""
+        messages = list(self.request.messages)
+        for place, message in enumerate(messages[:before]):
+            while isinstance(message, UserMessage) and message.parts and self.excess() > 0:
+                message = messages[place] = replace(message, parts=message.parts[1:])
+                self._send(tuple(messages), "the content of attached files")
 
     def _drop_reasoning(self, *, before: int) -> None:
         messages = self.request.messages

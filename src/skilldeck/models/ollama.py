@@ -1,5 +1,7 @@
 """Ollama's own chat route. Unlike its `/v1`, that lets a request set the context window, and forbid cutting it."""
 
+import base64
+
 from skilldeck.core.data import JsonObject
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
@@ -27,6 +29,9 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
         elif isinstance(message, ToolResult):
             about = {"tool_name": message.name, "tool_call_id": message.call_id}
             messages.append({"role": "tool", "content": message.content, **about})
+        elif message.parts:
+            images = [base64.b64encode(part.content).decode() for part in message.parts]
+            messages.append({"role": "user", "content": message.text, "images": images})
         else:
             messages.append({"role": "user", "content": message.text})
     body: JsonObject = {

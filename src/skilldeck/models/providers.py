@@ -21,6 +21,7 @@ class Provider(Record, frozen=True):
     reserved_names: tuple[str, ...] = ()
     type_beside_any_of: bool = True  # whether it accepts that in a schema
     answer_formats: Literal["none", "without_calls", "beside_calls"] = "none"  # when it can enforce a JSON Schema
+    takes_pdf: bool = False  # as a part of a message. Other servers may drop one without a word
     body_defaults: JsonObject = {}
     # What it demands of a turn with calls, to be sent where that turn came from elsewhere and has none.
     turn_defaults: JsonObject = {}
@@ -38,6 +39,7 @@ _OPENAI = Provider(
     "OPENAI_BASE_URL",
     domains=("api.openai.com",),
     lends_its_name=True,
+    takes_pdf=True,
     output_limit_field="max_completion_tokens",
     answer_formats="beside_calls",
 )
@@ -48,6 +50,7 @@ _AZURE = Provider(
     "responses",
     url_path="/openai/v1",
     domains=("azure.com", "azure.us", "azure.cn"),
+    takes_pdf=True,
     output_limit_field="max_completion_tokens",
     answer_formats="beside_calls",
 )
@@ -57,6 +60,7 @@ _BEDROCK = Provider(
     "anthropic.claude-sonnet-5-5",
     "messages",
     domains=("api.aws", "amazonaws.com"),
+    takes_pdf=True,
 )
 _QWEN = Provider(
     "https://dashscope.aliyuncs.com/compatible-mode/v1",
@@ -91,6 +95,7 @@ PROVIDERS = {
         "messages",
         "ANTHROPIC_BASE_URL",
         lends_its_name=True,
+        takes_pdf=True,
         answer_formats="beside_calls",
     ),
     "ollama": Provider(
@@ -152,6 +157,10 @@ PROVIDERS = {
     "minimax": _MINIMAX,
     "minimax-intl": replace(_MINIMAX, base_url="https://api.minimax.io/v1"),
     "openrouter": Provider(
-        "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "qwen/qwen3-32b", answer_formats="without_calls"
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        "qwen/qwen3-32b",
+        takes_pdf=True,
+        answer_formats="without_calls",
     ),
 }

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.file_types import IMAGES, PDF
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
 from skilldeck.models import access, anthropic, chat, ollama, responses
@@ -37,6 +38,7 @@ PROTOCOLS = {
 class RemoteModel:
     def __init__(self, target: Target, endpoint: Endpoint) -> None:
         self.name = target.name
+        self.sees = IMAGES | {PDF} if target.provider.takes_pdf else IMAGES
         self._target = target
         self._protocol = PROTOCOLS[target.provider.protocol]
         self._endpoint = endpoint
@@ -60,6 +62,7 @@ class OllamaModel:
 
     def __init__(self, target: Target) -> None:
         self.name = target.name
+        self.sees = IMAGES
         self._target = target
         self._endpoint = _endpoint(target, "/api/chat")
         as_chat = replace(target, provider=replace(target.provider, protocol="chat"))

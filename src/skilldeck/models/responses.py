@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage
+from skilldeck.core.file_types import PDF
+from skilldeck.core.files import data_url
+from skilldeck.core.messages import Part, Reply, ToolCall, ToolResult, Usage
 from skilldeck.core.model import ModelRequest, Tool
 from skilldeck.models.reader import OBJECT_ARGUMENTS, Reader, reported_error, token_count
 from skilldeck.models.schemas import is_strict, once_for_each_tool
@@ -76,8 +78,18 @@ def _input_items(request: ModelRequest, target: Target) -> Iterator[JsonObject]:
             yield from _reply_items(message, same_model=message.model == target.name)
         elif isinstance(message, ToolResult):
             yield {"type": "function_call_output", "call_id": message.call_id, "output": message.content}
+        elif message.parts:
+            parts = [*map(_file_part, message.parts), {"type": "input_text", "text": message.text}]
+            yield {"role": "user", "content": parts}
         else:
             yield {"role": "user", "content": message.text}
+
+
+def _file_part(part: Part) -> JsonObject:
+    url = data_url(part.mime_type, part.content)
+    if part.mime_type == PDF:
+        return {"type": "input_file", "filename": part.name, "file_data": url}
+    return {"type": "input_image", "image_url": url, "detail": "auto"}
 
 
 def _reply_items(reply: Reply, *, same_model: bool) -> Iterator[JsonObject]:

@@ -71,8 +71,9 @@ def history_as_text(messages: Iterable[Message]) -> tuple[Message, ...]:
             sent.append(replace(message, text=text, calls=(), raw_text=None))
             continue
         text = _tagged("tool_response", message.content) if isinstance(message, ToolResult) else message.text
+        parts = message.parts if isinstance(message, UserMessage) else ()
         if sent and isinstance(last := sent[-1], UserMessage):
-            sent[-1] = UserMessage(f"{last.text}\n{text}")
+            sent[-1] = UserMessage(f"{last.text}\n{text}", parts=(*last.parts, *parts))
         else:
-            sent.append(UserMessage(text))
+            sent.append(UserMessage(text, parts=parts))
     return tuple(sent)

@@ -1,6 +1,6 @@
 """The base of a model that changes how another one is spoken to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelRequest
@@ -14,6 +14,10 @@ class Wrapper:
     @property
     def context_tokens(self) -> int | None:
         return getattr(self._model, "context_tokens", None)
+
+    @property
+    def sees(self) -> Collection[str]:
+        return getattr(self._model, "sees", ())
 
     async def load(self) -> None:
         await self._model.load()

@@ -1,40 +1,50 @@
 """Arguments that a program gives as Python values, written so that the skill gets those same values back."""
 
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from skilldeck.core.data import JsonObject
+from skilldeck.core.files import PARAMETER_PATTERN, File, from_data_url
 from skilldeck.core.plain import is_instance, to_plain
 from skilldeck.schema.shape import Document, Shape
 
 
-def plain_arguments(arguments: Mapping[str, Any], schema: JsonObject) -> Any:
-    """Raises `ValueError`, with the cause, if they have no JSON form."""
-    return to_plain(_prepared(arguments, [Document(schema).root]))
+def plain_arguments(arguments: Mapping[str, Any], schema: JsonObject, files: list[File]) -> Any:
+    """Raises `ValueError`, with the cause, if they have no JSON form. Each file goes into `files`."""
+    return to_plain(_prepared(arguments, [Document(schema).root], files))
 
 
-def _prepared(value: Any, shapes: list[Shape]) -> Any:
-    if value is None or isinstance(value, str | int | float):
+def _prepared(value: Any, shapes: list[Shape], files: list[File]) -> Any:
+    is_data_url = isinstance(value, str) and value.startswith("data:")
+    if not is_data_url and (value is None or isinstance(value, str | int | float)):
         return value
     variants = [variant for shape in shapes for variant in shape.variants]
+    if is_data_url and any(each.get("pattern") == PARAMETER_PATTERN for each in variants):
+        value = from_data_url(value)
+    if isinstance(value, File):
+        files.append(value)
+        return value.reference
     if isinstance(value, Mapping):
-        return {name: _prepared(item, _under(name, variants)) for name, item in value.items()}
+        return {name: _prepared(item, _under(name, variants), files) for name, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [_prepared(item, [each.item(at) for each in variants]) for at, item in enumerate(value)]
+        return [_prepared(item, [each.item(at) for each in variants], files) for at, item in enumerate(value)]
     if isinstance(value, bytes) and any(each.get("format") == "binary" for each in variants):
         return _as_text(value)
     if hasattr(value, "get_secret_value"):  # or the skill would get a row of stars
-        return _prepared(value.get_secret_value(), shapes)
+        return _prepared(value.get_secret_value(), shapes, files)
+    if is_dataclass(value):  # which may hold a file
+        return _prepared({field.name: getattr(value, field.name) for field in fields(value)}, shapes, files)
     if is_instance(value, "pydantic.main", "BaseModel"):
         whole = value.model_dump(by_alias=True, round_trip=True)
         named = value.model_dump(by_alias=True, round_trip=True, exclude_unset=True)
-        return _prepared(_without_unset(whole, named, variants), shapes)
+        return _prepared(_without_unset(whole, named, variants), shapes, files)
     return value
 
 
 def _under(name: object, variants: list[Shape]) -> list[Shape]:
-    fields = (each.key(str(name)) for each in variants)
-    return [field for field in fields if field]
+    found = (each.key(str(name)) for each in variants)
+    return [field for field in found if field]
 
 
 def _as_text(content: bytes) -> str:

@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 WAIT_SECONDS = 600  # another process may be indexing a large deck
+VECTORS_FILE = "vectors-1.db"
+VECTORS_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, owner TEXT, vector BLOB);"
 
 
 def connect(path: Path, schema: str) -> sqlite3.Connection:
@@ -26,6 +28,19 @@ def transaction(connection: sqlite3.Connection, *, write: bool = False) -> Itera
     connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with connection:
         yield
+
+
+def erase_old_vectors(folder: Path, identity: str) -> None:
+    """Those of requests that were learnt under another identity. It needs no `semantic` extra, which may be gone."""
+    path = folder / VECTORS_FILE
+    if not path.exists():
+        return
+    try:
+        with closing(connect(path, VECTORS_SCHEMA)) as connection:
+            connection.execute("DELETE FROM vectors WHERE owner NOT IN ('', ?)", (identity,))
+            connection.execute("VACUUM")
+    except sqlite3.Error:
+        path.unlink(missing_ok=True)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

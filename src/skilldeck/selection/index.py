@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.selection import SelectionOptions
-from skilldeck.selection.database import is_damage
+from skilldeck.selection.database import erase_old_vectors, is_damage
 from skilldeck.selection.feed import Feed
 
 # A small deck never searches, so all the rest is imported on first use.
@@ -84,6 +84,14 @@ class Index:
         self._use(lambda searcher: searcher.catch_up())
         if self._options.semantic:
             self._semantic().refresh()
+
+    def erase_remains(self) -> None:
+        """Clear the home's files of whatever was learnt from requests that the store no longer holds."""
+        with self._lock:
+            self._path.with_name(_EARLIER_FILE_NAME).unlink(missing_ok=True)
+            if self._path.exists():
+                self._use(methodcaller("erase_remains"))
+            erase_old_vectors(self.home, self._feed.identity())
 
     def close(self) -> None:
         with self._lock:

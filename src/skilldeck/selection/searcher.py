@@ -87,6 +87,10 @@ class Searcher:
     def catch_up(self) -> None:
         self._postings.catch_up(self._feed)
 
+    def erase_remains(self) -> None:
+        self.catch_up()
+        self._postings.connection.execute("VACUUM")
+
     def close(self) -> None:
         self._postings.connection.close()
 

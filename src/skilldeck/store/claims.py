@@ -13,6 +13,7 @@ import msgspec
 from skilldeck.core.data import to_json
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.store.database import Database, Statement, insert
+from skilldeck.store.files import note_use
 from skilldeck.store.runs import UNFINISHED, StoredRun
 from skilldeck.store.sealing import Content
 
@@ -44,7 +45,8 @@ def create(run: StoredRun) -> list[Statement]:
         "spec": Content(spec),
         "heading": heading and Content(heading),
     }
-    return [insert("runs", row, "DO NOTHING"), _enqueue(run, "DO NOTHING")]
+    uses = [note_use(spec, each.reference) for each in spec.attachments]
+    return [insert("runs", row, "DO NOTHING"), _enqueue(run, "DO NOTHING"), *uses]
 
 
 def take_over(before: StoredRun, after: StoredRun) -> list[Statement]:

@@ -18,6 +18,7 @@ FORMAT = 2
 _FORMATS = Path(__file__).parent / "formats"
 _COMMENTS_AHEAD = re.compile(r"\A(\s*--.*\n)*\s*")
 _RUN_COLUMN = re.compile(r"(?s)(?:CREATE|ALTER) TABLE (\w+) .*\brun TEXT")
+_USER_COLUMN = re.compile(r"(?s)(?:CREATE|ALTER) TABLE (\w+) .*\buser_id TEXT")
 _NEW_TABLE = re.compile(r"CREATE TABLE (\w+)")
 
 
@@ -52,10 +53,19 @@ def table_names() -> list[str]:
 
 def tables_of_runs() -> list[str]:
     """Those whose rows each belong to the run that their column `run` names."""
+    return _tables_with(_RUN_COLUMN)
+
+
+def tables_of_users() -> list[str]:
+    """Those whose rows each belong to the user that their column `user_id` names."""
+    return _tables_with(_USER_COLUMN)
+
+
+def _tables_with(column: re.Pattern[str]) -> list[str]:
     names = []
     for number in range(1, FORMAT + 1):
         for statement in _statements(number):
-            if found := _RUN_COLUMN.match(statement):
+            if found := column.match(statement):
                 names.append(found[1])
     return list(dict.fromkeys(names))
 

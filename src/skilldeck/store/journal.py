@@ -46,6 +46,7 @@ class Journal:
         self.must_stop = False  # it is to be cancelled, or has been lost
         self.has_untrusted = False  # its conversation holds text that strangers can write
         self.topics_at_end: list[str] = []  # to be announced with the ending
+        self.is_silenced = False  # a person has taken its session over
         self._caller_left = False
         self._has_news = False  # others wait for something that is not saved yet
         self.on_stop: Callable[[], None] = lambda: None
@@ -265,8 +266,9 @@ class Journal:
         return self.sealing.send(batch, how)
 
     async def _hear(self, news: list[Row]) -> None:
-        [(cancel_requested, latest_secret, has_untrusted, *seen)] = news
+        [(cancel_requested, finishing, latest_secret, has_untrusted, *seen)] = news
         self.has_untrusted = self.has_untrusted or bool(has_untrusted)
+        self.is_silenced = finishing not in (None, self.run.claim)
         self.store.revisions.note(revisions.Revision(*seen))
         self._caller_left = cancel_requested == CALLER_LEFT
         if cancel_requested and not self._caller_left:
@@ -282,9 +284,10 @@ class Journal:
 def _news(spec: RunSpec) -> Statement:
     """What every answer of the store brings along, so that nothing has to be asked by itself."""
     cancel_requested = "(SELECT cancel_requested FROM runs WHERE id = ?)"
-    sql = f"SELECT {cancel_requested}, {LATEST_SECRET}, {HAS_UNTRUSTED}, {revisions.COLUMNS} FROM meta"
+    finishing = "(SELECT finishing FROM hand_offs WHERE scope = ?)"
+    sql = f"SELECT {cancel_requested}, {finishing}, {LATEST_SECRET}, {HAS_UNTRUSTED}, {revisions.COLUMNS} FROM meta"
     scope = spec.scope
-    return Statement(sql, (spec.id, scope, scope))
+    return Statement(sql, (spec.id, scope, scope, scope))
 
 
 def _insertion(run_id: str, step: Step) -> Statement:

@@ -9,6 +9,7 @@ from skilldeck.store.runs import Runs
 from skilldeck.store.vault import KEY_FILE, KEY_VARIABLE
 
 _BATCH = 500
+_BATCH_OF_FILES = 4
 _CONTINUE_NUMBERING = """
     SELECT setval(pg_get_serial_sequence(?, column_name), ?) FROM information_schema.columns
     WHERE table_schema = current_schema() AND table_name = ? AND is_identity = 'YES'
@@ -30,9 +31,9 @@ def move_store(source: Database, target: Database) -> dict[str, int]:
                 target.execute(f"DELETE FROM {table}")
                 columns = [name for (name,) in source.query("SELECT name FROM pragma_table_info(?)", (table,))]
                 listed = ", ".join(columns)
-                after = 0
+                after, batch = 0, _BATCH_OF_FILES if table == "files" else _BATCH
                 while rows := source.query(
-                    f"SELECT rowid, {listed} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", (after, _BATCH)
+                    f"SELECT rowid, {listed} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", (after, batch)
                 ):
                     target.execute_many(
                         f"INSERT INTO {table} ({listed}) VALUES ({placeholders(columns)})", [row[1:] for row in rows]

@@ -7,6 +7,7 @@ from skilldeck.core.effects import Recollection
 from skilldeck.core.run import RunHeading
 from skilldeck.engine import keys
 from skilldeck.store.database import Database, placeholders
+from skilldeck.store.files import delete_unused_files
 from skilldeck.store.format import tables_of_runs
 from skilldeck.store.learnt import reset_search
 from skilldeck.store.remains import clear_questions, clear_session
@@ -41,8 +42,12 @@ def prune(database: Database, home: Path, before: float) -> int:
                 total += _delete(database, _outside_busy_sessions(database, old), tables, before)
     with database.transaction(exclusive=True):
         clear_questions(database)
+        database.execute(
+            "DELETE FROM hand_offs WHERE NOT EXISTS (SELECT 1 FROM exchanges WHERE scope = hand_offs.scope)"
+        )
         clear_lapsed(database)
         database.execute("DELETE FROM cases WHERE state <> 'confirmed' AND changed < ?", (before,))
+    delete_unused_files(database, before)
     _delete_media(database, home / "media", before)
     database.erase_remains()
     return total

@@ -50,6 +50,11 @@ class Secrets:
             self._remembered.move_to_end(scope)
             return self._remembered[scope]
 
+    def drop_remembered(self, scopes: Iterable[str]) -> None:
+        with self._lock:
+            for scope in scopes:
+                self._remembered.pop(scope, None)
+
     def catch_up(self, scope: str, known: SessionSecrets) -> list[str]:
         """Add those that have been stored since, and give the ones that were new to this process."""
         sql = "SELECT seq, data FROM secrets WHERE scope = ? AND seq > ? ORDER BY seq"

@@ -11,6 +11,8 @@ from skilldeck.store.database import Database, Row, Statement, insert
 from skilldeck.store.sealing import Content, unseal
 from skilldeck.store.secrets import Secrets
 
+APPENDED = -1  # as `first_recalled`: no model had a part in the exchange, so it recalled nothing
+
 
 class Sessions:
     def __init__(self, database: Database, secrets: Secrets) -> None:
@@ -19,8 +21,8 @@ class Sessions:
 
     def recent(self, spec: RunSpec) -> dict[int, Remember]:
         """The exchanges by their numbers, oldest first. Those that a summary stands for may be left out."""
-        first = "SELECT first_recalled FROM exchanges WHERE scope = ? ORDER BY seq DESC LIMIT 1"
-        sql = f"SELECT seq, data FROM exchanges WHERE scope = ? AND seq >= ({first}) ORDER BY seq"
+        first = "SELECT first_recalled FROM exchanges WHERE scope = ? AND first_recalled >= 0 ORDER BY seq DESC LIMIT 1"
+        sql = f"SELECT seq, data FROM exchanges WHERE scope = ? AND seq >= COALESCE(({first}), 0) ORDER BY seq"
         return self._exchanges(self._database.query(sql, (spec.scope, spec.scope)))
 
     def between(self, spec: RunSpec, first: int, last: int) -> dict[int, Remember]:

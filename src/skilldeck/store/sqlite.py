@@ -142,6 +142,10 @@ class Sqlite:
     def erase_remains(self, *, thoroughly: bool = False) -> None:
         if thoroughly:
             self.execute("VACUUM")
+            for pause in self._pauses():  # which raises if a reader never leaves
+                with suppress(StoreError):
+                    return self._empty_the_log()
+                time.sleep(pause)
         try:
             self._empty_the_log()
         except (_Busy, StoreError):

@@ -49,6 +49,10 @@ def give_back(database: Database, booking: Booking) -> None:
     database.execute("UPDATE starts SET at = 0 WHERE id = ?", (booking.id,))
 
 
+def clear_user(database: Database, user: str) -> None:
+    database.execute("DELETE FROM starts WHERE skill LIKE ?", (window_of("%", user),))
+
+
 def clear_lapsed(database: Database) -> None:
     """Windows in which nothing has started for the longest period. There is one for each user who ever called."""
     lapsed = "SELECT skill FROM starts GROUP BY skill HAVING MAX(at) < ?"

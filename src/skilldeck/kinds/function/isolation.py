@@ -31,7 +31,7 @@ from skilldeck.kinds.function.forking import leave_parent
 from skilldeck.kinds.function.signature import Signature
 
 _Report = tuple[Any, Fault | None]
-_PROGRESS = b"%"  # begins each line that comes before the report
+_PROGRESS, _HAND_OFF = b"%", b"@"  # one of them begins each line that comes before the report
 
 
 async def call_in_process(
@@ -49,7 +49,8 @@ async def call_in_process(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # a child that inherits a held lock and hangs is killed like any other
     if child == 0:
-        context = replace(context, _on_progress=partial(_send_progress, writer, Lock()))
+        send = partial(_send, writer, Lock())
+        context = replace(context, _on_progress=partial(send, _PROGRESS), _on_hand_off=partial(send, _HAND_OFF))
         _be_the_child(parent, writer, timeout, lambda: _report(signature, arguments, context, error_kinds))
     os.close(writer)
 
@@ -57,8 +58,9 @@ async def call_in_process(
 
     def read() -> bytes:
         with os.fdopen(reader, "rb") as pipe:
-            while (line := pipe.readline(most)).startswith(_PROGRESS):
-                context.progress(*msgspec.json.decode(line.removeprefix(_PROGRESS)))
+            while (line := pipe.readline(most)).startswith((_PROGRESS, _HAND_OFF)):
+                pass_on = context.progress if line.startswith(_PROGRESS) else context.hand_off
+                pass_on(*msgspec.json.decode(line[1:]))
             return line
 
     try:
@@ -105,9 +107,9 @@ def _report(
         return None, classify(error, error_kinds)
 
 
-def _send_progress(writer: int, turn: Lock, text: str, fraction: float | None) -> None:
+def _send(writer: int, turn: Lock, mark: bytes, *arguments: object) -> None:
     with turn, os.fdopen(writer, "wb", closefd=False) as pipe:
-        pipe.write(_PROGRESS + msgspec.json.encode([text, fraction]) + b"\n")
+        pipe.write(mark + msgspec.json.encode(arguments) + b"\n")
 
 
 def _flush_streams() -> None:

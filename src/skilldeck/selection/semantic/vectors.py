@@ -11,11 +11,9 @@ import numpy as np
 from skilldeck.core.data import digest, to_json
 from skilldeck.core.errors import ModelError
 from skilldeck.core.progress import progress
-from skilldeck.selection.database import connect, is_damage, transaction
+from skilldeck.selection.database import VECTORS_FILE, VECTORS_SCHEMA, connect, is_damage, transaction
 from skilldeck.selection.semantic.bert import Floats
 
-FILE_NAME = "vectors-1.db"
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, owner TEXT, vector BLOB);"
 _SAVED_EVERY = 320  # texts, so that an interrupted run keeps its work
 
 
@@ -41,12 +39,12 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Floats:
 
 def check_widths(widths: set[int]) -> None:
     if len(widths) > 1:
-        raise ModelError(f"The model's vectors changed in length. Delete {FILE_NAME} in the home, and start again.")
+        raise ModelError(f"The model's vectors changed in length. Delete {VECTORS_FILE} in the home, and try again.")
 
 
 def stored_vectors(folder: Path, encoder: Encoder, owners: Mapping[str, str], keep: str | None) -> dict[str, Floats]:
     """The vector of each text in `owners`. With `keep`, those of any other owner than it and "" are deleted first."""
-    path = folder / FILE_NAME
+    path = folder / VECTORS_FILE
     try:
         return _vectors(path, encoder, owners, keep)
     except sqlite3.Error as error:
@@ -58,7 +56,7 @@ def stored_vectors(folder: Path, encoder: Encoder, owners: Mapping[str, str], ke
 
 def _vectors(path: Path, encoder: Encoder, owners: Mapping[str, str], keep: str | None) -> dict[str, Floats]:
     texts = {digest((encoder.identity, text)): text for text in owners}
-    with closing(connect(path, _SCHEMA)) as connection:
+    with closing(connect(path, VECTORS_SCHEMA)) as connection:
         if keep is not None:
             connection.execute("DELETE FROM vectors WHERE owner NOT IN ('', ?)", (keep,))
         sql = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"

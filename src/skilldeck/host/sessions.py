@@ -1,0 +1,189 @@
+"""What an application does with a session, besides asking in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import get_args
+
+import msgspec
+
+from skilldeck.core.errors import NotFound, SkilldeckError
+from skilldeck.core.files import REFERENCE_PREFIX, Attachment, File, attachments_in
+from skilldeck.core.masking import Mask
+from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
+from skilldeck.core.run import RunHeading, RunSpec
+from skilldeck.core.sessions import Role, SessionMessage, SessionSummary
+from skilldeck.core.text import clip
+from skilldeck.host.attachments import admit, listed_files, store_files
+from skilldeck.host.driver import Driver
+from skilldeck.host.handing_off import message_spec
+from skilldeck.host.specs import count, identifier, request_text, string
+from skilldeck.store import transcripts
+from skilldeck.store.database import Statement, Unmet
+from skilldeck.store.sealing import sealed
+from skilldeck.store.store import Store
+from skilldeck.store.transcripts import StoredExchange, StoredSession
+
+_TITLE_LENGTH = 80
+_EXCHANGES_AT_ONCE = 50
+_TAKEN_BACK = UserMessage(
+    "A person on the staff took this conversation over for a time, and wrote the assistant's replies in that time. "
+    "They have now handed it back, so you answer again.",
+    from_runtime=True,
+)
+
+
+class StoredConversation:
+    """One user's session. Every method but `clear` waits for the store."""
+
+    def __init__(self, driver: Driver, session: str, user: str | None) -> None:
+        self._driver = driver
+        self._store = driver.ports.store
+        self._database = self._store.database
+        user = None if user is None else identifier(user, "user")
+        self._name = RunHeading("", "", "", user, identifier(session, "session"))
+
+    def messages(self, limit: int = 50, before: str | None = None) -> list[SessionMessage]:
+        """The latest `limit` before the message with that id, oldest first."""
+        count(limit, "limit")
+        run, place = _place_of(before) if before is not None else (None, 0)
+        mask = self._store.secrets.mask(self._name)
+        found: list[SessionMessage] = []
+        for stored in self._exchanges_from(run):
+            shown = _shown(stored, mask)
+            found += reversed(shown[:place] if stored.spec.id == run else shown)
+            if len(found) >= limit:
+                break
+        return found[:limit][::-1]
+
+    def append(self, text: str, role: Role, by: str = "", attachments: Iterable[File] | None = None) -> None:
+        if role not in get_args(Role):
+            raise SkilldeckError(f"There is no role {role!r:.80}.", f"They are {', '.join(get_args(Role))}.")
+        files = listed_files(attachments)
+        attached = admit(files, self._driver.ports.settings)
+        spec = self._spec(request_text(text, may_be_empty=bool(files)), attached)
+        statements = transcripts.appending(spec, _as_messages(text, role, attached), by and identifier(by, "by"))
+        store_files(self._database, spec.user, files)
+        self._send(statements)
+
+    def is_handed_off(self) -> bool:
+        return transcripts.is_handed_off(self._database, self._name)
+
+    def hand_off(self, reason: str = "") -> None:
+        spec = self._spec(request_text(reason, may_be_empty=True))
+        if not self.is_handed_off():
+            self._send(transcripts.handing_off(spec))
+
+    def take_back(self) -> None:
+        with suppress(Unmet):
+            self._send(transcripts.taking_back(self._spec(_TAKEN_BACK.text), _TAKEN_BACK))
+
+    async def clear(self) -> None:
+        while True:
+            await stop_runs(self._driver, await self._store.run(self._unfinished), self._name.user or "")
+            if await self._store.run(partial(transcripts.clear, self._database, self._name)):
+                return
+
+    def _unfinished(self) -> list[str]:
+        return transcripts.unfinished_runs(self._database, self._name)
+
+    def _exchanges_from(self, run: str | None) -> Iterator[StoredExchange]:
+        """Newest first, beginning with that run's own."""
+        before = run and run + "0"
+        while some := transcripts.exchanges_before(self._database, self._name, before, _EXCHANGES_AT_ONCE):
+            yield from some
+            before = some[-1].spec.id
+
+    def _spec(self, text: str, attachments: tuple[Attachment, ...] = ()) -> RunSpec:
+        return message_spec(self._name.user, self._name.session, text, attachments)
+
+    def _send(self, statements: Sequence[Statement]) -> None:
+        mask = self._store.secrets.mask(self._name)
+        batch = [sealed(statement, mask, self._database.vault) for statement in statements]
+        self._database.batch(batch, lock=self._name.scope)
+
+
+async def stop_runs(driver: Driver, runs: Iterable[str], user: str | None) -> None:
+    """Cancel them, and wait until no process drives them."""
+    runs = list(runs)
+    for run in runs:
+        with suppress(NotFound):
+            await driver.cancel(run, user=user)
+    for run in runs:
+        with suppress(NotFound):
+            await driver.ending(run)
+
+
+def list_sessions(
+    store: Store, limit: int, *, user: str | None, handed_off: bool | None = None, before: str | None = None
+) -> list[SessionSummary]:
+    user, before = user and identifier(user, "user"), before and identifier(before, "before")
+    found = transcripts.list_sessions(
+        store.database, count(limit, "limit"), user=user, handed_off=handed_off, before=before
+    )
+    return [_summary(stored, store.secrets.mask(stored.first)) for stored in found]
+
+
+def _summary(stored: StoredSession, mask: Mask) -> SessionSummary:
+    return SessionSummary(
+        id=stored.first.session or "",
+        user=stored.first.user,
+        title=clip(" ".join(mask(stored.first.request).split()), _TITLE_LENGTH),
+        started=stored.started,
+        updated=stored.updated,
+        handed_off=stored.handed_off,
+        reason=mask(stored.hand_off.request) if stored.hand_off else "",
+        last_run=stored.last_run,
+    )
+
+
+def _place_of(message_id: str) -> tuple[str, int]:
+    run, _, place = string(message_id, "before", "Pass `message.id`.").partition("-")
+    if not (run.isascii() and run.isalnum() and place.isascii() and place.isdecimal() and len(place) < 10):
+        raise SkilldeckError(f"{message_id!r:.80} is not the id of a message.", "Pass `message.id` as `before`.")
+    return run, int(place)
+
+
+def _as_messages(text: str, role: Role, attachments: tuple[Attachment, ...]) -> list[Message]:
+    if role != "assistant":
+        return [UserMessage(text, from_runtime=role == "note", attachments=attachments)]
+    if not attachments:
+        return [Reply(text)]
+    # Providers take files only in the user's turn.
+    return [Reply(text), UserMessage("That reply came with these files.", from_runtime=True, attachments=attachments)]
+
+
+def _shown(stored: StoredExchange, mask: Mask) -> list[SessionMessage]:
+    """What the two parties said, with none of the calls, results and notes in between."""
+    spec, exchange = stored.spec, stored.exchange
+    messages = (
+        exchange.conversation.messages if exchange else (UserMessage(spec.request, attachments=spec.attachments),)
+    )
+    shown: list[SessionMessage] = []
+
+    def show(role: str, text: str, attachments: Sequence[Attachment]) -> None:
+        message = SessionMessage(
+            id=f"{spec.id}-{len(shown)}",
+            role="user" if role == "user" else "assistant",
+            text=mask(text),
+            attachments=list(dict.fromkeys(attachments)),
+            by=exchange.by if exchange else "",
+            at=stored.started if role == "user" else stored.ended,
+            run=spec.id,
+        )
+        shown.append(message)
+
+    # The files that go with the assistant's next words.
+    is_appended_reply = spec.kind == "message" and any(isinstance(message, Reply) for message in messages)
+    files = list(spec.attachments) if is_appended_reply else []
+    for message in messages:
+        if isinstance(message, UserMessage) and not message.from_runtime:
+            show("user", message.text, message.attachments)
+        elif isinstance(message, ToolResult) and message.ok and REFERENCE_PREFIX in message.content:
+            files += attachments_in(msgspec.json.decode(message.content))
+        elif isinstance(message, Reply) and message.text.strip() and not message.feedback:
+            show("assistant", message.text, files)
+            files = []
+    if files:
+        show("assistant", "", files)
+    return shown

@@ -1,0 +1,150 @@
+"""A session as people see it and change it: listing, reading, appending, clearing, and handing it to a person.
+
+Whatever joins a session with no model is recorded as a run of the kind "message". So it is encrypted, pruned and
+forgotten as any other run is.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skilldeck.core.effects import Conversation, Remember
+from skilldeck.core.messages import Message
+from skilldeck.core.run import Ending, RunHeading, RunSpec
+from skilldeck.store.database import Database, Statement, insert
+from skilldeck.store.files import note_use
+from skilldeck.store.remains import clear_session
+from skilldeck.store.runs import UNFINISHED
+from skilldeck.store.sealing import Content, unseal
+from skilldeck.store.sessions import APPENDED
+
+_IN_SESSION = "runs.session_id = ? AND runs.user_id = ?"
+_NEWEST = "~"  # sorts after the id of any run
+
+
+class StoredSession(NamedTuple):
+    first: RunHeading
+    started: float
+    updated: float
+    last_run: str
+    handed_off: bool
+    hand_off: RunHeading | None  # the run that records it, unless that has been pruned
+
+
+class StoredExchange(NamedTuple):
+    spec: RunSpec
+    started: float
+    ended: float
+    exchange: Remember | None  # None while its message is first being answered
+
+
+def list_sessions(
+    database: Database, limit: int, *, user: str | None, handed_off: bool | None, before: str | None
+) -> list[StoredSession]:
+    """The most recently used first."""
+    filters = {"runs.user_id = ?": user, "runs.id < ?": before}
+    given = {condition: value for condition, value in filters.items() if value is not None}
+    conditions = list(given)
+    if handed_off is not None:
+        conditions.append(f"hand_offs.scope IS {'NOT NULL' if handed_off else 'NULL'}")
+    sql = f"""
+        SELECT COALESCE(opening.heading, opening.spec), opening.started, runs.started + runs.duration, runs.id,
+            hand_offs.scope, noted.spec
+        FROM runs JOIN exchanges AS latest ON latest.run = runs.id
+        JOIN runs AS opening ON opening.id = (
+            SELECT run FROM exchanges WHERE scope = latest.scope ORDER BY seq LIMIT 1
+        )
+        LEFT JOIN hand_offs ON hand_offs.scope = latest.scope
+        LEFT JOIN runs AS noted ON noted.id = hand_offs.noted_in
+        WHERE latest.seq = (SELECT MAX(seq) FROM exchanges WHERE scope = latest.scope)
+        {"".join(f" AND {condition}" for condition in conditions)}
+        ORDER BY runs.id DESC LIMIT ?
+    """
+
+    def heading(stored: str) -> RunHeading:
+        found: RunHeading = unseal(stored, database.vault, RunHeading).value
+        return found
+
+    return [
+        StoredSession(heading(first), started, updated, last_run, scope is not None, noted and heading(noted))
+        for first, started, updated, last_run, scope, noted in database.query(sql, (*given.values(), limit))
+    ]
+
+
+def exchanges_before(database: Database, name: RunHeading, run: str | None, limit: int) -> list[StoredExchange]:
+    """Newest first, by when they began. A message that is still being answered is among them."""
+    sql = f"""
+        SELECT spec, started, duration, data FROM runs
+        LEFT JOIN exchanges ON exchanges.run = runs.id LEFT JOIN claims ON claims.run = runs.id
+        WHERE {_IN_SESSION} AND runs.id < ? AND (data IS NOT NULL OR queue IS NOT NULL)
+        ORDER BY runs.id DESC LIMIT ?
+    """
+    vault = database.vault
+    return [
+        StoredExchange(
+            unseal(spec, vault, RunSpec).value,
+            started,
+            started + duration,
+            data and unseal(data, vault, Remember).value,
+        )
+        for spec, started, duration, data in database.query(sql, (name.session, name.user or "", run or _NEWEST, limit))
+    ]
+
+
+def is_handed_off(database: Database, name: RunHeading) -> bool:
+    return bool(database.query("SELECT 1 FROM hand_offs WHERE scope = ?", (name.scope,)))
+
+
+def unfinished_runs(database: Database, name: RunHeading) -> list[str]:
+    sql = f"SELECT id FROM runs WHERE {_IN_SESSION} AND {UNFINISHED} ORDER BY id DESC"
+    return [run for (run,) in database.query(sql, (name.session, name.user or ""))]
+
+
+def appending(spec: RunSpec, messages: Sequence[Message], by: str = "") -> list[Statement]:
+    """They must be sealed. It does not wait for its turn, since a skill of this very session may be the sender."""
+    run = {
+        "id": spec.id,
+        "user_id": spec.user or "",
+        "session_id": spec.session,
+        "status": "done",
+        "cancel_requested": 0,
+        "started": time.time(),
+        "duration": 0,
+        "usage": "{}",
+        "spec": Content(spec),
+        "ending": Content(Ending("done")),
+    }
+    remembered = Remember(Conversation(tuple(messages)), (), by=by)
+    exchange = {"scope": spec.scope, "run": spec.id, "first_recalled": APPENDED, "data": Content(remembered)}
+    uses = [note_use(spec, each.reference) for each in spec.attachments]
+    return [insert("runs", run, "DO NOTHING"), insert("exchanges", exchange, "DO NOTHING"), *uses]
+
+
+def handing_off(spec: RunSpec) -> list[Statement]:
+    """`spec` is of the run that is to record it, with the reason as its request."""
+    being_answered = "SELECT id FROM claims WHERE queue = ? ORDER BY seq LIMIT 1"
+    sql = (
+        "INSERT INTO hand_offs (scope, user_id, noted_in, finishing)"
+        f" VALUES (?, ?, ?, COALESCE(({being_answered}), '')) ON CONFLICT DO NOTHING"
+    )
+    return [*appending(spec, ()), Statement(sql, (spec.scope, spec.user or "", spec.id, spec.scope))]
+
+
+def taking_back(spec: RunSpec, note: Message) -> list[Statement]:
+    """`Unmet` unless the session is handed off."""
+    ended = Statement("DELETE FROM hand_offs WHERE scope = ? RETURNING 1", (spec.scope,), required=True)
+    return [ended, *appending(spec, [note])]
+
+
+def clear(database: Database, name: RunHeading) -> bool:
+    """False, with nothing changed, if a message is being answered: it would store its summary of the rest again."""
+    with database.transaction(durable=True):
+        # The session's lock is held from here on, so no message can begin meanwhile.
+        [busy] = database.batch([Statement("SELECT 1 FROM claims WHERE queue = ?", (name.scope,))], lock=name.scope)
+        if busy:
+            return False
+        # A hand-off keeps its own exchange, which is empty, so that the session is still listed.
+        sql = "DELETE FROM exchanges WHERE scope = ? AND run NOT IN (SELECT noted_in FROM hand_offs WHERE scope = ?)"
+        if database.execute(sql, (name.scope, name.scope)):
+            clear_session(database, name, oldest_exchange=0)
+    return True
