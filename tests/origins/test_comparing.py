@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from skilldeck.evidence.copied import may_hold_a_figure, only_copies
 from skilldeck.evidence.figures import unsupported_figures
 from skilldeck.evidence.identifiers import identifiers_in
 from skilldeck.evidence.numbers import numbers_in_words
@@ -190,3 +191,13 @@ def test_a_figure_that_rests_on_a_result(answer, result):
 def test_a_figure_that_rests_on_nothing(answer, result, text, kind):
     [figure] = unsupported_figures(answer, Text.of_value(result))
     assert (figure.text, figure.kind, figure.start) == (text, kind, answer.index(text))
+    assert may_hold_a_figure(answer) and not only_copies(answer, Text.of_value(result))
+
+
+@pytest.mark.parametrize(
+    "answer", ["On May 3.", "On 3 May.", "5月3日", "At 3 PM.", "3万元", "3 million", "300%", "三百元"]
+)
+def test_the_quick_way_leaves_digits_that_mean_something_else_to_be_read(answer):
+    given = Text.of_value([3, 5, 300, "SO1002", 1299.5])
+    assert only_copies("SO1002: 3件，共¥1,299.50.", given)
+    assert not only_copies(answer, given)

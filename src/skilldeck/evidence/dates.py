@@ -38,6 +38,7 @@ _TIMES = (
     (("am", "pm", ".m"), rf"{_START}(?P<hour>[01]?[0-9]){_HALF_OF_DAY}"),
     (("点",), rf"{_PART_OF_DAY}(?<![0-9.])(?P<hour>{_SMALL}) ?点(?:(?P<minute>半|{_SMALL})分?)?"),
 )
+_FORMS = (*_DATES, *_TIMES)
 _AFTER_NOON = ("p", "下午", "傍晚", "晚上", "今晚", "明晚")
 
 
@@ -84,7 +85,7 @@ def take_moments(lowered: str) -> tuple[list[Moment], str]:
         moments.append(moment)
         return " " * len(found[0])
 
-    for needed, form in (*_DATES, *_TIMES):
+    for needed, form in _FORMS:
         if any(map(lowered.__contains__, needed)):
             lowered = pattern(form).sub(take, lowered)
     return moments, lowered

@@ -25,6 +25,7 @@ _NO_CLAIM = (
     r"|(?a:\b(?i:option|step|item|part|leg|segment|choice|plan|passenger|no\.)s? #?[0-9]{1,2}\b(?![.,:][0-9]))"
 )
 _STRING_OR_COMMA = r'("(?:\\.|[^"\\\n])*+")|,'
+_WITH_A_DIGIT = rf"(?<![0-9A-Za-z])(?=[A-Za-z_-]{{0,64}}+[0-9]){WORD}"
 _PHONE = r"(?<![0-9.,])\+?\(?[0-9]{1,4}\)?(?:[ -]\(?[0-9]{3,8}\)?){2,5}(?![0-9]|[.,][0-9])"
 _CURRENCY_CODE = r"(?i)(?:rmb|cny|usd|eur|gbp|hkd|jpy|x)[0-9]+"
 _CURRENCY_BEFORE = ("$", "¥", "￥", "€", "£")
@@ -38,7 +39,13 @@ class _Stated(NamedTuple):
     figure: Figure
     number: Number
     is_money: bool
-    is_hedged: bool  # "about 1,300"
+    before: str  # the words on either side
+    after: str
+
+    @property
+    def is_hedged(self) -> bool:
+        """As in "about 1,300"."""
+        return bool(pattern(_HEDGE).search(self.before) or pattern(_HEDGE_AFTER).match(self.after))
 
     @property
     def may_be_a_code(self) -> bool:
@@ -75,18 +82,11 @@ class _Reader:
 
     def __init__(self, answer: str) -> None:
         self._answer = answer
-        narrow = answer if answer.isascii() else pattern(WIDE_SEPARATOR).sub(",", answer).translate(_NARROW)
-        if narrow.startswith(("{", "[", "```json")) and narrow.rstrip().endswith(
-            ("}", "]", "```")
-        ):  # in JSON, [100,200] is two numbers
-            narrow = pattern(_STRING_OR_COMMA).sub(
-                lambda found: found[0].replace("\\n", "  ") if found[1] else " ", narrow
-            )
-        self._rest = pattern(_NO_CLAIM).sub(_blank, narrow)
+        self._rest = pattern(_NO_CLAIM).sub(_blank, _plain(answer))
         self._seen: set[str] = set()
 
     def ids(self) -> Iterator[Figure]:
-        for needed, shape in ((":", URL), ("@", EMAIL)):
+        for needed, shape in (("://", URL), ("@", EMAIL)):
             if needed in self._rest:
                 compiled = pattern(f"(?a){shape}")
                 yield from self._figures("id", [found.span() for found in compiled.finditer(self._rest)])
@@ -101,7 +101,7 @@ class _Reader:
 
     def codes(self) -> Iterator[Figure]:
         """Words with both letters and digits, and phone numbers."""
-        places = [found.span() for found in pattern(WORD).finditer(self._rest) if _is_code(found[0])]
+        places = [found.span() for found in pattern(_WITH_A_DIGIT).finditer(self._rest) if _is_code(found[0])]
         yield from self._figures("id", places)
         self._blank_out(places)
         places = [found.span() for found in pattern(_PHONE).finditer(self._rest)]
@@ -118,9 +118,8 @@ class _Reader:
             before, after = rest[max(start - 20, 0) : start], rest[end : end + 10]
             has_sign = before.endswith(_CURRENCY_BEFORE)
             is_money = has_sign or bool(pattern(_CURRENCY_AFTER).match(after))
-            is_hedged = bool(pattern(_HEDGE).search(before) or pattern(_HEDGE_AFTER).match(after))
             for figure in self._figures("number", [(start - has_sign, end)]):
-                yield _Stated(figure, number, is_money, is_hedged)
+                yield _Stated(figure, number, is_money, before, after)
 
     def all_numbers(self) -> list[_Stated]:
         list(self.ids())
@@ -140,18 +139,31 @@ class _Reader:
         self._rest = blanked(self._rest, places)
 
 
+def _plain(answer: str) -> str:
+    """With every character in its place."""
+    if not answer.isascii():
+        answer = pattern(WIDE_SEPARATOR).sub(",", answer).translate(_NARROW)
+    is_json = answer.startswith(("{", "[", "```json")) and answer.rstrip().endswith(("}", "]", "```"))
+    return pattern(_STRING_OR_COMMA).sub(_apart, answer) if is_json else answer
+
+
+def _apart(found: re.Match[str]) -> str:
+    """In JSON, [100,200] is two numbers, and the n of a line break is no letter."""
+    return found[0].replace("\\n", "  ") if found[1] else " "
+
+
 def _blank(found: re.Match[str]) -> str:
     return " " * len(found[0])
 
 
 def _is_code(word: str) -> bool:
-    if word.isalpha() or not any(map(str.isalpha, word)) or not any(map(str.isdecimal, word)):
+    if word.isdecimal() or not any(map(str.isalpha, word)) or not any(map(str.isdecimal, word)):
         return False
     return not pattern(MEASURE).fullmatch(word) and not pattern(_CURRENCY_CODE).fullmatch(word)
 
 
 def _has_moment(given: Text, moment: Moment, written: str) -> bool:
-    if given.holds_as_written(written) or any(usual in given.lowered for usual in moment.as_data_has_it()):
+    if any(usual in given.lowered for usual in moment.as_data_has_it()) or given.holds_as_written(written):
         return True
     return given.quantities.has_moment(moment)
 

@@ -25,7 +25,7 @@ class StrangersWords:
 
     def __init__(self, sources: Sequence[UntrustedText]) -> None:
         self.sources = sources
-        self._whole = Text((), folded="\0".join(source.text.folded for source in sources))
+        self._whole = Text(folded="\0".join(source.text.folded for source in sources))
         self._unread = [source.origin for source in sources if source.origin.source == "unread"]
 
     def origins(self, arguments: JsonObject, is_vouched_for: Callable[[Any], bool]) -> Iterator[ValueOrigin]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -100,20 +101,23 @@ def _unescaped(text: str) -> str:
 
 
 class Text:
-    """Texts in which values are looked for. No work is done before the first look."""
+    """Texts in which values are looked for. Next to no work is done before the first look."""
 
-    def __init__(self, parts: Iterable[str], folded: str = "") -> None:
-        """`folded` is a further part that needs no folding."""
-        self._parts = parts
+    def __init__(self, parts: Iterable[str] = (), *, json: Iterable[str] = (), folded: str = "") -> None:
+        """`json` are further parts that may be JSON, and `folded` one that is ready as it is."""
+        self._parts = list(parts)
+        self._json = list(json)
         self._ready = folded
 
     @classmethod
     def of_value(cls, value: Any) -> "Text":
-        return cls([value] if isinstance(value, str) else map(readable, [to_json(value)]))
+        return (
+            cls([value]) if isinstance(value, str) and not value.startswith(("{", "[")) else cls(json=[as_text(value)])
+        )
 
     @cached_property
     def folded(self) -> str:
-        return "\0".join([*map(fold, self._parts), self._ready])
+        return "\0".join([*map(fold, self._parts), *map(fold, map(readable, self._json)), self._ready])
 
     @cached_property
     def lowered(self) -> str:
@@ -135,7 +139,7 @@ class Text:
             return True
         if isinstance(value, int) and abs(value) >= 1000 and self.holds_as_written(f"{value:,}"):
             return True
-        return any(self._is_whole(*place) for place in self._places(_wanted(value)))
+        return any(starmap(self._is_whole, self._places(_wanted(value))))
 
     def holds_respaced(self, value: Any) -> bool:
         wanted = _wanted(value)

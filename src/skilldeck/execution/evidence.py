@@ -81,7 +81,7 @@ class Evidence:
     @cached_property
     def earlier_results(self) -> Text:
         results = (each for each in self._earlier_messages if isinstance(each, ToolResult) and each.ok)
-        return Text(readable(each.content) for each in results)
+        return Text(json=(each.content for each in results))
 
     def steps(self) -> dict[str, Step]:
         """Of this run. A Temporal activity holds none of them itself."""
@@ -146,7 +146,7 @@ class Evidence:
     def _brought_results(self, catalog: Catalog) -> Iterator[UntrustedText]:
         """Those of untrusted skills in a history that the caller brought, which may be in no journal of ours."""
         for result in untrusted_results_in(self._spec.history, catalog):
-            yield UntrustedText(ValueOrigin("", "", "result", result.name), Text(map(readable, [result.content])))
+            yield UntrustedText(ValueOrigin("", "", "result", result.name), Text(json=[result.content]))
 
     def _calls_of(self, earlier_runs: Sequence[str]) -> Iterator[RecordedCall]:
         """Within each run, the newest first."""

@@ -17,7 +17,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.engine import keys
 from skilldeck.engine.results import references_in
 from skilldeck.evidence.grounding import GroundedValue, grounded_values, refusal_of, trace_sources
-from skilldeck.evidence.text import Text, as_text, readable
+from skilldeck.evidence.text import Text, as_text
 from skilldeck.execution.evidence import Evidence, untrusted_results_in
 from skilldeck.registry.catalog import Catalog
 from skilldeck.schema.fields import secret_values
@@ -84,7 +84,7 @@ class CallOrigins:
         results = [message.content for message in self._messages if isinstance(message, ToolResult) and message.ok]
         results += [as_text(value) for value in stored_results]
         results += [message.text for message in told if message.instructs]
-        return Text(message.text for message in told if not message.from_runtime), Text(map(readable, results))
+        return Text(message.text for message in told if not message.from_runtime), Text(json=results)
 
     def _follow_references(self, arguments: str) -> list[str]:
         """A stored result brings its untrusted text along, even into another conversation."""

@@ -11,12 +11,11 @@ from skilldeck.core.data import to_json
 from skilldeck.core.evidence import Figure
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import ModelRequest
-from skilldeck.core.text import pattern
+from skilldeck.evidence.copied import may_hold_a_figure, only_copies
 from skilldeck.evidence.text import Text, fold, readable
 
 SENT_BACK = "the answer held a figure that rests on nothing, and the model was asked to correct it"
 
-_MAY_HOLD_A_FIGURE = r"\d|@|://|[一二两三四五六七八九十百千万][元块美月点]"
 _CORRECTION = (
     "Your answer holds {figures}, which no result, message or instruction supports. Check each against the results, "
     "or call a skill to find it. Then give your whole answer again, corrected, without what you cannot support. "
@@ -26,15 +25,17 @@ _CORRECTION = (
 
 def with_figures_checked(reply: Reply, request: ModelRequest) -> Reply:
     is_answer = not reply.calls and not reply.feedback and not reply.failure
-    if not is_answer or not pattern(_MAY_HOLD_A_FIGURE).search(reply.text):
+    if not is_answer or not may_hold_a_figure(reply.text):
         return reply
     if not request.tools and not any(isinstance(message, ToolResult) for message in request.messages):
         return reply  # a plain chat has nothing to rest on
-    from skilldeck.evidence.figures import unsupported_figures
-
     messages = request.messages
     offered = to_json([request.system, [(tool.description, tool.parameters) for tool in request.tools]])
-    given = Text(_given_in(messages), folded=_folded(offered))
+    given = Text(_words_in(messages), json=_data_in(messages), folded=_folded(offered))
+    if only_copies(reply.text, given):
+        return reply
+    from skilldeck.evidence.figures import unsupported_figures  # its expressions take a while to compile
+
     figures = unsupported_figures(reply.text, given, recent=_recent(messages), counts=_counts(messages))
     return replace(reply, unsupported=tuple(figures))
 
@@ -65,20 +66,25 @@ def _folded(offered: str) -> str:
     return fold(readable(offered))
 
 
-def _given_in(messages: Sequence[Message]) -> Iterator[str]:
+def _words_in(messages: Sequence[Message]) -> Iterator[str]:
     """A model's own earlier answers support nothing, nor does the feedback that quotes them. A person's do."""
     feedback = None
     for message in messages:
-        if isinstance(message, ToolResult):
-            yield readable(message.content)
-        elif isinstance(message, UserMessage):
-            if message.text != feedback:
-                yield message.text
-        else:
+        if isinstance(message, UserMessage) and message.text != feedback:
+            yield message.text
+        elif isinstance(message, Reply):
             feedback = message.feedback
-            yield from (readable(call.arguments) for call in message.calls)  # a result is about what was asked for
             if not message.model:
                 yield message.text
+
+
+def _data_in(messages: Sequence[Message]) -> Iterator[str]:
+    """Arguments count too, since a result is about what was asked for."""
+    for message in messages:
+        if isinstance(message, ToolResult):
+            yield message.content
+        elif isinstance(message, Reply):
+            yield from (call.arguments for call in message.calls)
 
 
 def _recent(messages: Sequence[Message]) -> Iterator[str]:
