@@ -13,12 +13,12 @@ import msgspec
 import skilldeck
 from skilldeck.cli.output import say
 from skilldeck.core.data import digest
-from skilldeck.core.skill import Skill
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import runtime_of
 from skilldeck.deck.runtime import Runtime
 from skilldeck.host.project import find_project
 from skilldeck.sources import read_source
+from skilldeck.sources.packs import is_built_in
 from skilldeck.store.audit import has_acted
 from skilldeck.store.opening import has_store
 
@@ -27,9 +27,12 @@ _ACTOR = "skilldeck"
 
 # Any other command may change skills or run them, and so starts a deck where there is none.
 _ONLY_READ = frozenset(
-    "list show search history diff export runs trace freeze lint test stats doctor".split()  # noqa: SIM905
+    "list show search releases history diff export runs trace freeze lint test stats doctor".split()  # noqa: SIM905
 )
-_READING_OPTIONS = {"eval": ("history", "listing", "show"), "examples": ("dry_run",)}
+_READING_OPTIONS = {
+    "eval": ("history", "listing", "show"),
+    **dict.fromkeys(("examples", "sync", "rollback"), ("dry_run",)),
+}
 _NEED_NO_SKILLS = frozenset(("approve", "deny", "cancel", "prune", "mark", "cases", "token"))
 
 
@@ -114,7 +117,3 @@ def _is_still_ours(runtime: Runtime, skill_id: str) -> bool:
     if status.active_version is None or status.rolled_back:
         return False
     return is_built_in(runtime.registry.get(skill_id))
-
-
-def is_built_in(skill: Skill) -> bool:
-    return Path(skill.origin.file).parent.parts[-2:] == _PACK.parts[-2:]

@@ -11,6 +11,7 @@ from typing import Any, cast
 from skilldeck.cli.command import Cli, command
 from skilldeck.cli.following import Follower
 from skilldeck.cli.output import say
+from skilldeck.cli.reloading import reloader, reloads
 from skilldeck.cli.running import add_drafts, begins_runs, limits_the_hand
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, ask_spec
@@ -22,15 +23,22 @@ _HELP = ("/help", "/?", "/帮助")
 @command()
 @limits_the_hand
 @begins_runs
-def chat(cli: Cli, drafts: tuple[str, ...], skills: tuple[str, ...], session: str | None, **options: Any) -> None:
+@reloads
+def chat(
+    cli: Cli, drafts: tuple[str, ...], skills: tuple[str, ...], session: str | None, reload: bool, **options: Any
+) -> None:
     """Hold a conversation. Ctrl-C stops an answer; Ctrl-D or /exit leaves. --json prints the runs at the end."""
-    add_drafts(cli, drafts)
+    refresh = reloader(cli, drafts) if reload else None
+    if not reload:
+        add_drafts(cli, drafts)
     session = session or f"chat-{os.urandom(3).hex()}"
     ask_options = cast(AskOptions, options | {"skills": skills or None, "session": session})
     cli.runtime.models.open(options["model"] or cli.runtime.settings.model)  # fail before anything is typed
     say((f"Ctrl-D leaves. To come back: skilldeck chat --session {session}", "dim"), err=True)
     runs = []
     for request in _requests():
+        if refresh:
+            refresh()
         follower = Follower(cli, stream_text=True)
         run = follower.follow(
             partial(driver_of(cli.deck).start, ask_spec(cli.runtime.ports, request, ask_options), None)

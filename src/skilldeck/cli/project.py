@@ -15,6 +15,9 @@ _SETTINGS = """\
 # "local" is the embedded starter model. Others: "ollama:qwen3", "openai:MODEL", "anthropic:MODEL", "deepseek:MODEL".
 model = "local"
 
+# What `skilldeck sync` reads: files, folders, git URLs and packs.
+sources = ["skills"]
+
 # timezone = "Asia/Shanghai"
 # files_root = "data"    # the one folder that the built-in file skills may reach; by default, this one
 

@@ -31,10 +31,11 @@ def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | No
 @click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 2**31))
 @click.option("--status", type=click.Choice(get_args(Status)))
 @click.option("--session", help="Only this session's runs.")
+@click.option("--release", metavar="NAME", help="Only the runs that began under this release.")
 @_user
-def runs(cli: Cli, limit: int, status: str | None, session: str | None, user: str | None) -> None:
+def runs(cli: Cli, release: str | None, limit: int, status: str | None, session: str | None, user: str | None) -> None:
     """List runs, newest first."""
-    found = cli.deck.runs(limit, user=user, session=session, status=status)
+    found = cli.deck.runs(limit, user=user, session=session, status=status, release=release)
     rows = (
         (
             r.id,

@@ -6,6 +6,7 @@ import click
 
 from skilldeck.cli.command import Cli, comma_list, command
 from skilldeck.cli.output import say, warn
+from skilldeck.cli.reloading import reloader, reloads
 from skilldeck.cli.token import DEFAULT_PORT, sign_in_link
 from skilldeck.core.errors import require_extra
 
@@ -16,7 +17,10 @@ from skilldeck.core.errors import require_extra
 @click.option("--model", metavar="PROVIDER:MODEL", help="Instead of the configured model.")
 @click.option("--user", help="Print a sign-in link for this administrator, even if there is one already.")
 @click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for that link's user.")
-def serve(cli: Cli, port: int, host: str, model: str | None, user: str | None, grants: tuple[str, ...]) -> None:
+@reloads
+def serve(
+    cli: Cli, reload: bool, port: int, host: str, model: str | None, user: str | None, grants: tuple[str, ...]
+) -> None:
     """Serve the REST API, MCP, chat completions and the web console.
 
     While no administrator has a token, it prints a link that signs one in. Ctrl-C lets the runs in flight end.
@@ -28,7 +32,7 @@ def serve(cli: Cli, port: int, host: str, model: str | None, user: str | None, g
 
     with listen(host, port) as listener:
         service, url, link = Service(cli.deck, model), url_of(listener), None
-        server = Server(service)
+        server = Server(service, reloader(cli) if reload else None)
         if user or grants or not any(token.is_admin and token.kind != "link" for token in service.tokens.live()):
             link = sign_in_link(cli, url, user or "admin", ("call", "approve", "admin"), grants)
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:

@@ -5,13 +5,17 @@ from collections.abc import Callable
 import click
 
 from skilldeck.cli.command import Cli, command
-from skilldeck.cli.output import say, table, unified_diff, when
+from skilldeck.cli.output import say, table, unified_diff, warn, when
+from skilldeck.cli.releases import show_rollout
 from skilldeck.core.data import to_json
+from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
 from skilldeck.host.skill_views import skill_summary
 from skilldeck.registry.changes import Changes
 from skilldeck.registry.diff import Diff, diff_versions
+from skilldeck.registry.releases import PREVIOUS
+from skilldeck.registry.releasing import Releasing
 
 _skill_id = click.argument("skill_id", metavar="ID")
 
@@ -41,14 +45,31 @@ def diff(cli: Cli, skill_id: str, old: str | None, new: str | None) -> None:
 
 
 @command()
-@_skill_id
+@click.argument("skill_id", metavar="[ID]", required=False)
 @click.argument("version", required=False)
-def rollback(cli: Cli, skill_id: str, version: str | None) -> None:
-    """Go back to VERSION, by default the one before, code and all.
+@click.option(
+    "--release",
+    metavar="[NAME]",
+    is_flag=False,
+    flag_value=PREVIOUS,
+    help="Bring the whole deck back to this release, by default the one before.",
+)
+@click.option("--dry-run", is_flag=True, help="With --release, show the plan and change nothing.")
+def rollback(cli: Cli, skill_id: str | None, version: str | None, release: str | None, dry_run: bool) -> None:
+    """Take the skill ID back to VERSION, by default the one before, code and all.
 
-    Adding content that is already stored will not undo it. New content, or `activate`, ends it.
+    Adding or syncing content that is already stored will not undo it. New content, or `activate`, ends it.
     """
-    _change(cli, "is now active", lambda changes: changes.rollback(skill_id, version))
+    if release is not None and skill_id is None:
+        rollout = Releasing(cli.runtime.registry, cli.actor).roll_back(release, dry_run=dry_run)
+        for warning in rollout.warnings:
+            warn(warning)
+        cli.result(rollout, lambda: show_rollout(rollout))
+    elif skill_id is not None and release is None and not dry_run:
+        _change(cli, "is now active", lambda changes: changes.rollback(skill_id, version))
+    else:
+        fix = "Write `skilldeck rollback ID [VERSION]`, or `skilldeck rollback --release [NAME] [--dry-run]`."
+        raise SkilldeckError("Name either one skill or a release.", fix)
 
 
 @command()

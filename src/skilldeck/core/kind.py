@@ -128,6 +128,14 @@ class Kind(Generic[Body]):
         """The name of code that the version only refers to, if that has changed since it was added."""
         return ""
 
+    def unstored_code(self, skill: Skill) -> Mapping[str, bytes]:
+        """The Python files that the version only refers to, as they are today, by path."""
+        return {}
+
+    def portable(self, skill: Skill) -> Skill:
+        """Without whatever in its body depends on the machine, for the digest of a release."""
+        return skill
+
     def upstream(self, skill: Skill) -> str:
         """A digest of what an outside party said of it. A version in which that differs awaits review."""
         return ""

@@ -206,6 +206,7 @@ class RunSummary(View, frozen=True, kw_only=True):
     started: float  # seconds since the epoch
     duration: float
     usage: Usage
+    release: str | None = None  # the one in force when it began
 
 
 class Run(RunSummary, frozen=True, kw_only=True):

@@ -136,6 +136,7 @@ class Settings(Table, frozen=True):
     light_model: str | None = None  # summarises long results and old history
     models: dict[str, ModelOptions] = {}  # by "provider:model", or by "provider" for all of its models
     prices: dict[str, Prices] = {}  # named as `models` are
+    sources: tuple[str | dict[str, Any], ...] = ()  # what `sync` reads; a table holds a `source` and its options
     system_prompt: str | None = None
     reminder: bool | str = False  # a line after results that asks for a concise answer
     correct_figures: bool = False  # an answer with a figure that rests on nothing goes back to the model, once

@@ -26,6 +26,7 @@ class Origin(Stored, frozen=True):
     file: str = ""
     lines: dict[str, int] = {}  # by dotted path, such as "input_schema.query" or "steps.0"; "" is the definition
     digest: str = ""  # of the file when it was added, to notice later edits
+    libraries: dict[str, str] = {}  # the installed ones that its code imports, and their versions at that time
 
     def line(self, path: str = "") -> int | None:
         """The line of a key, or of the nearest thing that holds it."""
@@ -127,11 +128,19 @@ class Reading:
     definitions: list[Definition] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     minor_warnings: set[str] = field(default_factory=set)  # those of `warnings` that a big folder may cut short
+    unread: set[str] = field(default_factory=set)  # files and folders that may hold skills, but were skipped
+    commit: str = ""  # where it came from git
+
+    def skip(self, path: object, warning: str) -> None:
+        self.unread.add(str(path))
+        self.warnings.append(warning)
 
     def extend(self, other: "Reading") -> None:
         self.definitions += other.definitions
         self.warnings += other.warnings
         self.minor_warnings |= other.minor_warnings
+        self.unread |= other.unread
+        self.commit = self.commit or other.commit
 
 
 class Context(Record, frozen=True):

@@ -27,7 +27,9 @@ class AsyncDeck:
 
     def __init__(self, deck: "Deck") -> None:
         self._deck = deck
-        self.add, self.remove, self.rollback = _threaded(deck.add), _threaded(deck.remove), _threaded(deck.rollback)
+        self.add, self.remove = _threaded(deck.add), _threaded(deck.remove)
+        self.sync, self.releases = _threaded(deck.sync), _threaded(deck.releases)
+        self.rollback: Callable[..., Awaitable[Any]] = _threaded(deck.rollback)
         self.enable, self.disable = _threaded(deck.enable), _threaded(deck.disable)
         self.search, self.select = _threaded(deck.search), _threaded(deck.select)
         self.get, self.skills = _threaded(deck.get), _threaded(deck.skills)

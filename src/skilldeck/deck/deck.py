@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast, get_args, overload
 
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
@@ -37,6 +37,11 @@ from skilldeck.registry.changes import Added, Changes
 from skilldeck.sources import read_source
 from skilldeck.store.files import read_file
 from skilldeck.store.waiting import latest_update
+
+if TYPE_CHECKING:
+    from skilldeck.host.source_set import SyncSource
+    from skilldeck.registry.releases import Release
+    from skilldeck.registry.releasing import Rollout
 
 Source = Callable[..., Any] | str | os.PathLike[str]
 ErrorKind = Literal["transient", "client", "permission", "internal"]
@@ -141,9 +146,51 @@ class Deck:
         """The active versions, by id."""
         return list(self._runtime.registry.skills(tag=tag, keyword=keyword))
 
-    def rollback(self, skill_id: str, to: str | None = None) -> Skill:
-        """Make an earlier version active, code and all; by default the one before."""
-        return Changes(self._runtime.registry).rollback(skill_name(skill_id), to and string(to, "to"))
+    def sync(self, *sources: "SyncSource", name: str | None = None, dry_run: bool = False) -> "Rollout":
+        """Make the deck equal to these sources, by default those of the settings, and record that as a release.
+
+        Skills that are gone from them are retired. A source with options is a dict, with itself under "source".
+        """
+        from skilldeck.host.source_set import SourceSet
+        from skilldeck.host.syncing import sync
+
+        found = SourceSet(self._runtime.project, sources)
+        return _logged(sync(self._runtime.ports, found, name=name and string(name, "name"), dry_run=dry_run))
+
+    def releases(self, limit: int = 20) -> list["Release"]:
+        """Newest first."""
+        from skilldeck.registry.releases import Releases
+
+        return Releases(self._runtime.registry).newest(count(limit, "limit"))
+
+    @overload
+    def rollback(self, skill_id: str, to: str | None = None) -> Skill: ...
+
+    @overload
+    def rollback(self, *, release: str | int, dry_run: bool = False) -> "Rollout": ...
+
+    def rollback(
+        self,
+        skill_id: str | None = None,
+        to: str | None = None,
+        *,
+        release: str | int | None = None,
+        dry_run: bool = False,
+    ) -> "Skill | Rollout":
+        """Make an earlier version of a skill active, code and all; by default the one before.
+
+        With `release`, bring back the whole deck: give a name, a number or "previous".
+        """
+        from skilldeck.registry.releasing import Releasing
+
+        registry = self._runtime.registry
+        if release is not None and skill_id is None and to is None:
+            return _logged(Releasing(registry).roll_back(str(release), dry_run=dry_run))
+        if skill_id is None or release is not None or dry_run:
+            raise SkilldeckError(
+                "Name either one skill or a release.", 'Write rollback("id") or rollback(release="r1").'
+            )
+        return Changes(registry).rollback(skill_name(skill_id), to and string(to, "to"))
 
     def enable(self, skill_id: str) -> None:
         Changes(self._runtime.registry).set_enabled(skill_name(skill_id), True)
@@ -254,14 +301,23 @@ class Deck:
         return load_run(self._runtime.store, run_name(run_id), user and string(user, "user"))
 
     def runs(
-        self, limit: int = 20, *, user: str | None = None, session: str | None = None, status: str | None = None
+        self,
+        limit: int = 20,
+        *,
+        user: str | None = None,
+        session: str | None = None,
+        status: str | None = None,
+        release: str | None = None,
     ) -> list[RunSummary]:
         """Newest first."""
         if status is not None and status not in (known := get_args(Status)):
             mend = suggest(str(status), known) or f"They are {', '.join(known)}."
             raise SkilldeckError(f"There is no status {status!r}.", mend)
         user, session = user and string(user, "user"), session and string(session, "session")
-        stored = self._runtime.store.runs.newest(count(limit, "limit"), user=user, session=session, status=status)
+        release = release and string(release, "release")
+        stored = self._runtime.store.runs.newest(
+            count(limit, "limit"), user=user, session=session, status=status, release=release
+        )
         return [summary_view(self._runtime.store, run) for run in stored]
 
     # What users leave
@@ -339,6 +395,12 @@ class Deck:
             yield Event(type="end", run_id=run.id, run=run)
         finally:
             job.stop()
+
+
+def _logged(rollout: "Rollout") -> "Rollout":
+    for warning in rollout.warnings:
+        _log.warning("%s", warning)
+    return rollout
 
 
 def _public(events: Generator[Event, None, None]) -> Generator[Event, None, None]:

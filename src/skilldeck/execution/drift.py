@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,27 +12,37 @@ from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.sources.libraries import libraries_of, library_drift
 from skilldeck.sources.loader import project_files
 from skilldeck.sources.own_modules import PROJECT_FOLDER
+from skilldeck.sources.packs import is_built_in
 
 _RECHECK_SECONDS = 1.0
 
 
 def stamped(definitions: Iterable[Definition]) -> list[Definition]:
-    """The definitions, each with the digest of the file that it was read from."""
-    digests: dict[str, str] = {}
+    """The definitions, each with the digest of the file that it was read from, and the libraries that it imports."""
+    digest_of = cache(lambda file: _file_digest(Path(file)))
+    libraries = cache(lambda sources: libraries_of(dict(sources)))
     result = []
     for definition in definitions:
         skill, file = definition.skill, definition.skill.origin.file
         # A file that is read afresh for each use cannot drift.
         if file and not definition.function and not KINDS[skill.kind].live_file(skill):
-            if file not in digests:
-                digests[file] = _file_digest(Path(file))
-            definition = dataclasses.replace(
-                definition, skill=replace(skill, origin=replace(skill.origin, digest=digests[file]))
-            )
+            code = _code_of(definition)
+            origin = replace(skill.origin, digest=digest_of(file), libraries=libraries(code) if code else {})
+            definition = dataclasses.replace(definition, skill=replace(skill, origin=origin))
         result.append(definition)
     return result
+
+
+def _code_of(definition: Definition) -> tuple[tuple[str, bytes], ...]:
+    """Its Python files, by path. The built-in pack's libraries are skilldeck's own concern."""
+    skill = definition.skill
+    stored = ((name, content) for name, content in skill.files.items() if name.endswith(".py"))
+    code = [(name, definition.contents[content]) for name, content in stored if content in definition.contents]
+    code += KINDS[skill.kind].unstored_code(skill).items()
+    return () if not code or is_built_in(skill) else tuple(code)
 
 
 class Drift:
@@ -41,11 +51,13 @@ class Drift:
         self._checked: dict[str, tuple[Skill, float, tuple[str, ...]]] = {}
 
     def warnings(self, skill: Skill) -> tuple[str, ...]:
-        if not skill.origin.digest:
+        if not skill.origin.digest and not skill.origin.libraries:
             return ()
         checked = self._checked.get(skill.id)
         if checked is None or checked[0] is not skill or time.monotonic() - checked[1] > _RECHECK_SECONDS:
-            checked = self._checked[skill.id] = skill, time.monotonic(), _compare(skill, self._rolled_back)
+            files = _compare(skill, self._rolled_back) if skill.origin.digest else ()
+            libraries = (drift.warning for drift in library_drift(skill.origin.libraries))
+            checked = self._checked[skill.id] = skill, time.monotonic(), (*files, *libraries)
         return checked[2]
 
 
@@ -64,7 +76,9 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
         cause = f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)})."
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
             return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
-        return (f"{cause} Register them with {_adding(source)}, or try them with `--draft {source}`.",)
+        return (
+            f"{cause} Register them with `skilldeck sync` or {_adding(source)}, or try them with `--draft {source}`.",
+        )
     if code := KINDS[skill.kind].changed_code(skill):
         return (
             f"{skill.id}: the source of {code} has drifted since version {skill.version} was added. "

@@ -30,6 +30,6 @@ def skill_detail(catalog: Catalog, skill: Skill) -> JsonObject:
     """Every field, defaults included."""
     fields: JsonObject = msgspec.to_builtins(msgspec.structs.asdict(skill))
     status = catalog.status_of(skill.id)
-    active = catalog.bindings.configured.get(skill.id) or (status and status.active_version)
+    active = catalog.configured.get(skill.id) or (status and status.active_version)
     extra = {"origin": skill.origin.file, "active": active == skill.version}
     return skill_summary(catalog, skill) | {name: value for name, value in fields.items() if name != "pack"} | extra

@@ -271,4 +271,5 @@ def _summary(run: StoredRun | ListedRun, mask: Mask, usage: Usage) -> dict[str, 
         "started": run.started,
         "duration": run.duration,
         "usage": usage,
+        "release": run.release,
     }

@@ -15,6 +15,7 @@ from skilldeck.registry.links import inherit, reachable
 from skilldeck.registry.overlays import Overlays, SkillRules
 from skilldeck.registry.registry import Registry
 from skilldeck.store.registry import SkillStatus
+from skilldeck.store.releases import ReleaseTables
 
 _CACHED_SKILLS = 4096
 _HOW_TO_PROVIDE = "provide it under [dependencies] in skilldeck.toml"
@@ -29,6 +30,7 @@ class Bindings:
     how_to_provide: Mapping[str, str] = field(default_factory=dict)  # for a dependency that has a way of its own
     functions: dict[str, dict[str, Callable[..., Any]]] = field(default_factory=dict)  # by id, then version
     drafts: dict[str, str] = field(default_factory=dict)  # id to version
+    withheld: frozenset[str] = frozenset()  # ids whose files are gone, while the files are being followed
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
     unstored: dict[tuple[str, str], Skill] = field(default_factory=dict)  # by id and version, where nothing will run
     overlays: Overlays = field(default_factory=Overlays)
@@ -63,6 +65,12 @@ class Catalog:
         return frozenset(tag for card in self.cards().values() for tag in card.tags)
 
     @cached_property
+    def configured(self) -> dict[str, str]:
+        """The versions that the settings hold. One that a release has taken in goes and comes with the releases."""
+        releases = ReleaseTables(self.registry.database)
+        return {each: version for each, version in self.bindings.configured.items() if not releases.has_prompt(version)}
+
+    @cached_property
     def marking_secrets(self) -> list[str]:
         """The enabled skills that may have a field marked `secret`."""
         return self.registry.tables.marking_secrets()
@@ -73,8 +81,10 @@ class Catalog:
         return stored and self.version(stored.id, stored.version)
 
     def exists(self, skill_id: str) -> bool:
-        status, own = self.status_of(skill_id), self.bindings
-        return skill_id in own.drafts or skill_id in own.configured or bool(status and status.active_version)
+        if skill_id in self.bindings.drafts or skill_id in self.configured:
+            return True
+        status = self.status_of(skill_id)
+        return bool(status and status.active_version) and skill_id not in self.bindings.withheld
 
     def enabled(self, skill_id: str) -> bool:
         status = self.status_of(skill_id)
@@ -146,7 +156,7 @@ class Catalog:
     def _current(self, skill_id: str) -> tuple[str, str]:
         if draft := self.bindings.drafts.get(skill_id):
             return draft, "a draft of the current files"
-        if configured := self.bindings.configured.get(skill_id):
+        if configured := self.configured.get(skill_id):
             return configured, ""
         status = self.status_of(skill_id)
         active = status.active_version if status and status.active_version else self.registry.active_version(skill_id)

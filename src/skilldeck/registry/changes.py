@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -18,6 +18,7 @@ from skilldeck.registry.card import card_of
 from skilldeck.registry.links import check_links
 from skilldeck.registry.registry import Registry
 from skilldeck.registry.timeouts import with_timeout_to_store
+from skilldeck.sources.libraries import library_drift
 from skilldeck.sources.own_modules import PROJECT_FOLDER
 from skilldeck.store.audit import audit
 from skilldeck.store.registry import SkillStatus, VersionRow, VersionState
@@ -43,12 +44,17 @@ class Changes:
         self._tables = registry.tables
         self._actor = actor
 
-    def add(self, definitions: Sequence[Definition], *, draft: bool = False) -> list[Added]:
-        """All or nothing. A draft is stored so that a trace can name it, but is neither active nor listed."""
-        with self._transaction(), progress("Adding skills", len(definitions)) as advance:
+    def add(
+        self, definitions: Sequence[Definition], *, draft: bool = False, freed: Container[tuple[str, str]] = ()
+    ) -> list[Added]:
+        """All or nothing. A draft is stored so that a trace can name it, but is neither active nor listed.
+
+        `freed` are ids and versions that may come back though they were rolled back.
+        """
+        with self.transaction(), progress("Adding skills", len(definitions)) as advance:
             added = []
             for definition in definitions:
-                added.append(self._add(definition, draft))
+                added.append(self._add(definition, draft, freed))
                 advance(1)
             if any(definition.skill.uses for definition in definitions):
                 together = {definition.skill.id: definition.skill for definition in definitions}
@@ -60,7 +66,7 @@ class Changes:
 
     def keep(self, skill: Skill) -> str:
         """Store a definition that one process binds for itself, and give its version. The active one stays."""
-        with self._transaction():
+        with self.transaction():
             skill = with_timeout_to_store(skill)
             content, known = skill.content_digest(), self._known(skill.id)
             skill = msgspec.structs.replace(skill, version=_number(content, known, None))
@@ -75,7 +81,7 @@ class Changes:
 
     def rollback(self, skill_id: str, to: str | None = None) -> Skill:
         """Make an earlier version active, by default the one before. Adding known content will not undo it."""
-        with self._transaction():
+        with self.transaction():
             history = self._registry.history(skill_id)
             versions = [entry.version for entry in history]
             current = versions.index(self._registry.active_version(skill_id))
@@ -96,34 +102,41 @@ class Changes:
 
     def activate(self, skill_id: str, version: str) -> Skill:
         """Make any stored version active, such as one that awaits review. It ends a rollback."""
-        with self._transaction():
+        with self.transaction():
             skill = self._registry.get(skill_id, version)
             self._tables.set_state(skill_id, version, "released")
             self._activate(skill, "activate")
         return skill
 
     def set_enabled(self, skill_id: str, enabled: bool) -> Skill:
-        with self._transaction():
+        with self.transaction():
             skill = self._registry.get(skill_id)
-            self._tables.set_enabled(skill_id, enabled, self._next_revision())
+            self._tables.set_enabled(skill_id, enabled, self.next_revision())
             self._audit("enable" if enabled else "disable", skill)
         return skill
 
     def remove(self, skill_id: str) -> Skill:
         """Its versions stay, since old traces name them."""
-        with self._transaction():
+        with self.transaction():
             skill = self._registry.get(skill_id)
-            self._tables.remove(skill_id, self._next_revision())
+            self._tables.remove(skill_id, self.next_revision())
             self._audit("remove", skill)
         return skill
 
+    def retire(self, skill_id: str) -> None:
+        """As `remove`, for a sync or the rollback of a release."""
+        with self.transaction():
+            skill = self._registry.get(skill_id)
+            self._tables.retire(skill_id, self.next_revision())
+            self._audit("retire", skill)
+
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         with self._database.transaction(exclusive=True):
             self._revision: int | None = None
             yield
 
-    def _next_revision(self) -> int:
+    def next_revision(self) -> int:
         """Raised once a transaction, and only if something changed, so that other processes keep their caches."""
         if self._revision is None:
             self._revision = self._tables.raise_skills_revision()
@@ -132,7 +145,7 @@ class Changes:
     def _known(self, skill_id: str) -> dict[str, VersionRow]:
         return {row.version: row for row in self._tables.versions(skill_id)}
 
-    def _add(self, definition: Definition, draft: bool) -> Added:
+    def _add(self, definition: Definition, draft: bool, freed: Container[tuple[str, str]]) -> Added:
         skill = definition.skill if definition.as_stored else with_timeout_to_store(definition.skill)
         KINDS[skill.kind].body(skill)  # refuses one that could never run
         status = self._registry.status_of(skill.id) or SkillStatus(None, enabled=True, rolled_back=False)
@@ -163,14 +176,18 @@ class Changes:
             change = "review"
             warnings.append(_awaits_review(skill, status.active_version))
         elif version in known:
-            change = _readding(version, known[version].state, status, definition.review)
+            state = "released" if (skill.id, version) in freed else known[version].state
+            change = _readding(version, state, status, definition.review)
         else:
             change = "review" if definition.review else "added"
 
+        if change == "unchanged" and skill.origin.libraries:
+            recorded = self._registry.as_stored(skill.id, version).origin.libraries
+            warnings += [drift.warning for drift in library_drift(recorded)]
         if version not in known:
             self._store(skill, definition, content, _STATE_OF_NEW[change], position=len(known))
         elif self._tables.replace_data(skill.id, version, stored_json(skill)):  # the file may have moved
-            self._next_revision()
+            self.next_revision()
         if change in ("added", "reactivated"):
             self._tables.set_state(skill.id, version, "released")
             self._activate(skill, "add")
@@ -224,11 +241,15 @@ class Changes:
 
     def _activate(self, skill: Skill, action: str, *, rolled_back: bool = False) -> None:
         card = stored_json(card_of(skill))
-        self._tables.activate(skill.id, skill.version, card, self._next_revision(), rolled_back=rolled_back)
+        self._tables.activate(skill.id, skill.version, card, self.next_revision(), rolled_back=rolled_back)
         self._audit(action, skill)
 
     def _audit(self, action: str, skill: Skill) -> None:
         audit(self._database, self._actor, action, skill.id, skill.version)
+
+
+def is_same_content(read: Skill, stored: Skill | None) -> bool:
+    return stored is not None and with_timeout_to_store(read).content_digest() == stored.content_digest()
 
 
 def _server_of(skill: Skill) -> Hashable | None:
@@ -261,7 +282,7 @@ def _awaits_review(skill: Skill, active_version: str) -> str:
 def _readding(version: str, state: VersionState, status: SkillStatus, review: bool) -> Change:
     if version == status.active_version:
         return "unchanged"
-    if status.active_version and (status.rolled_back or state == "rolled_back"):
+    if status.rolled_back or (status.active_version and state == "rolled_back"):
         return "held"
     return "review" if review and state == "review" else "reactivated"
 

@@ -54,6 +54,10 @@ class Registry:
             raise NotFound(f"{skill_id} has no version {version}.", f"Its versions are {known}.")
         return from_stored_json(data, Skill)
 
+    def active_as_stored(self, skill_id: str) -> Skill | None:
+        status = self.status_of(skill_id)
+        return self.as_stored(skill_id, status.active_version) if status and status.active_version else None
+
     def active_version(self, skill_id: str) -> str:
         status = self.status_of(skill_id)
         if status is None or status.active_version is None:

@@ -38,6 +38,8 @@ def shelf_for(catalog: Catalog, wanted: ShelfFilter) -> CallerShelf:
         skill_id: card_of(catalog.version(skill_id, version)) for skill_id, version in catalog.bindings.drafts.items()
     }
     cards = {**catalog.cards(), **drafts}
+    for skill_id in catalog.bindings.withheld:
+        cards.pop(skill_id, None)
     usable, pinned, locked = [], [], {}
     for skill_id in cards if wanted.only is None else wanted.only:
         card = cards.get(skill_id)

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve import console
-from skilldeck.serve.api import access, approvals, chat, choices, evals, runs, skills
+from skilldeck.serve.api import access, approvals, chat, choices, evals, releases, runs, skills
 from skilldeck.serve.api.routing import Caller, schemas_of
 from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
@@ -25,7 +25,16 @@ from skilldeck.serve.mcp_route import McpRoute
 from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
 from skilldeck.serve.service import Service
 
-_GROUPS = (skills.route, runs.route, approvals.route, chat.route, evals.route, choices.route, access.route)
+_GROUPS = (
+    skills.route,
+    releases.route,
+    runs.route,
+    approvals.route,
+    chat.route,
+    evals.route,
+    choices.route,
+    access.route,
+)
 _DESCRIPTION = "A deck of skills as a service. Every route but /healthz needs a token, which says who is calling."
 
 

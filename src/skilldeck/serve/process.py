@@ -2,9 +2,11 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve.app import create_app
@@ -28,12 +30,22 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _preceded_by(work: Callable[[], None], app: ASGIApp) -> ASGIApp:
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            await asyncio.to_thread(work)
+        await app(scope, receive, send)
+
+    return answer
+
+
 class Server(uvicorn.Server):
     """On the first signal it drains, and goes on answering meanwhile. On the second it stops at once."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, before_each_request: Callable[[], None] | None = None) -> None:
+        app = create_app(service)
         config = uvicorn.Config(
-            create_app(service),
+            _preceded_by(before_each_request, app) if before_each_request else app,
             log_level="warning",
             access_log=False,
             server_header=False,

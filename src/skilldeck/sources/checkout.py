@@ -30,12 +30,16 @@ def commit_of(folder: Path, files: Iterable[str]) -> Commit:
     """An untracked file counts as a change only if it is among `files`."""
     if given := os.environ.get("SKILLDECK_COMMIT", "").strip():
         return Commit(given)
-    head = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
+    head = head_of(folder)
     if not head:
         return Commit()
     edited = _git(folder, "status", "--porcelain", "--untracked-files=no", "--", ".")
     untracked = _git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
     return Commit(head, bool(edited) or not {str(folder / name) for name in untracked if name}.isdisjoint(files))
+
+
+def head_of(folder: Path) -> str:
+    return _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
 
 
 def ignored_by_git(path: Path) -> bool:

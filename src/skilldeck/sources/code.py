@@ -16,7 +16,7 @@ from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import clip
 from skilldeck.sources.loader import local_folder, split_entry
 from skilldeck.sources.own_modules import PROJECT_FOLDER, own_modules
-from skilldeck.sources.running_code import module_origin
+from skilldeck.sources.running_code import file_of
 
 _BY_PRODUCTS = re.compile(r"\..*|__pycache__|node_modules|.*\.(pyc|(db|sqlite3?|duckdb)(-\w+)?)", re.IGNORECASE)
 
@@ -170,11 +170,16 @@ def top_level_names(tree: ast.Module) -> dict[str, ast.AST]:
 
 
 def source_digest(entry: str) -> str | None:
-    """A digest of the module behind a `package.module:function` entry as it is now, or None if it has no source."""
+    source = module_source(entry)
+    return None if source is None else digest(source)
+
+
+def module_source(entry: str) -> bytes | None:
+    """That of the module behind a `package.module:function` entry as it is now, if it has any."""
     place, _ = split_entry(entry)
-    origin = None if place.endswith(".py") else module_origin(place)
+    file = None if place.endswith(".py") else file_of(place)
     try:
-        return digest(Path(origin).read_bytes()) if origin and origin.endswith(".py") else None
+        return file.read_bytes() if file else None
     except OSError:
         return None
 

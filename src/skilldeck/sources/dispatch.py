@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.skill import Origin, Reading
+from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
 from skilldeck.sources.files import read_file
 from skilldeck.sources.folder import pack_folder, read_folder
@@ -40,7 +40,7 @@ def read(source: str | Path, options: dict[str, Any]) -> Reading:
         raise SkilldeckError("The path is empty.", "Name a file or a folder.")
     else:
         reading = _read_path(Path(source), options)
-    _refuse_duplicates(reading)
+    refuse_duplicates(reading)
     return reading
 
 
@@ -96,16 +96,16 @@ def _read_by_plugin(name: str, rest: str) -> Reading:
     return reading
 
 
-def _refuse_duplicates(reading: Reading) -> None:
-    seen: dict[str, Origin] = {}
+def refuse_duplicates(reading: Reading) -> None:
+    seen: dict[str, Skill] = {}
     for definition in reading.definitions:
         skill = definition.skill
         if definition.review:  # an older version that an exported workflow pins
             continue
-        if first := seen.get(skill.id):
-            place = first.file or "this source"
-            if line := first.line("id"):
-                place = f"{first.file}:{line}"
+        first = seen.setdefault(skill.id, skill)
+        if first != skill:  # sources may overlap, as a folder and a file within it do
+            place = first.origin.file or "this source"
+            if line := first.origin.line("id"):
+                place = f"{first.origin.file}:{line}"
             cause = f"The id {skill.id!r} is also defined at {place}."
             raise SkilldeckError(cause, "Rename or remove one.", file=skill.origin.file, line=skill.origin.line("id"))
-        seen[skill.id] = skill.origin

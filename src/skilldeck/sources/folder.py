@@ -25,10 +25,19 @@ _MINOR_WARNINGS_SHOWN = 10
 _HAS_ID = re.compile(r"""[ {,]["']?id["']? *:""")
 
 
+class NoSkills(SkilldeckError):
+    """A folder holds none. `reading` tells what was passed over."""
+
+    def __init__(self, root: Path, reading: Reading) -> None:
+        fix = " ".join(reading.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
+        super().__init__("No skill was found in the folder.", fix, file=root)
+        self.reading = reading
+
+
 def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Reading:
     """With `broken`, a file that does not load is noted there, and the others are still read."""
     whole = Reading()
-    paths = list(_candidates(root, whole.warnings))
+    paths = list(_candidates(root, whole))
     pack_in = cache(pack_of)
     folder_readers = dict.fromkeys(filter(None, map(_folder_reader, paths)))
     lenient = bool(folder_readers)  # such a tree is often a whole repository, with other tools' files
@@ -36,26 +45,25 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
         for path in paths:
             file = File(path)
             try:
-                if _holds_skills(file, whole.warnings):
+                if _holds_skills(file, whole):
                     whole.extend(enrol(read_file(file, {}), pack_in(pack_folder(path))))
             except SkilldeckError as error:
                 if broken is not None:
                     broken.append(error)
                 elif lenient:
-                    whole.warnings.append(f"Skipped {error}")
+                    whole.skip(path, f"Skipped {error}")
                 else:
                     raise
             except OSError as error:
                 if broken is not None or not lenient:
                     raise SkilldeckError(f"The file cannot be read: {error.strerror}.", file=path) from None
-                whole.warnings.append(f"{path}: Skipped: {error.strerror}.")
+                whole.skip(path, f"{path}: Skipped: {error.strerror}.")
             advance(1)
     for reader in folder_readers:
         reader.settle(whole, root)
     _fold_minor_warnings(whole)
     if not whole.definitions and not broken:
-        mend = " ".join(whole.warnings[:3]) or "Put a manifest, a SKILL.md or a .py file with @skill functions in it."
-        raise SkilldeckError("No skill was found in the folder.", mend, file=root)
+        raise NoSkills(root, whole)
     return whole
 
 
@@ -85,12 +93,12 @@ def _fold_minor_warnings(reading: Reading) -> None:
         reading.warnings = [*minor[:_MINOR_WARNINGS_SHOWN], more, *others]
 
 
-def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
+def _candidates(root: Path, whole: Reading) -> Iterator[Path]:
     real_root = root.resolve()
     closed: set[Path] = set()  # hidden folders and those that are one skill, where a manifest is somebody's data
 
     def unreadable(error: OSError) -> None:
-        warnings.append(f"{error.filename}: Skipped: {error.strerror}.")
+        whole.skip(error.filename, f"{error.filename}: Skipped: {error.strerror}.")
 
     for count, (place, folders, names) in enumerate(os.walk(root, onerror=unreadable)):
         folder = Path(place)
@@ -113,13 +121,13 @@ def _candidates(root: Path, warnings: list[str]) -> Iterator[Path]:
             closed.add(folder)
             paths = heads[:1]
         if folders and len(folder.relative_to(root).parts) >= MAX_DEPTH:
-            warnings.append(f"{folder}: Its folders are over {MAX_DEPTH} levels deep, and were not searched.")
+            whole.warnings.append(f"{folder}: Its folders are over {MAX_DEPTH} levels deep, and were not searched.")
             folders.clear()
         for path in (*paths, *(folder / name for name in folders)):
             if _folder_reader(path) and not os.path.exists(path):  # noqa: PTH110 (it answers for any link)
-                warnings.append(f"{path}: Skipped: the link leads to nothing.")
+                whole.skip(path, f"{path}: Skipped: the link leads to nothing.")
             elif path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(real_root):
-                warnings.append(f"{path}: Skipped: the link leads outside the folder. Add it by its own path.")
+                whole.skip(path, f"{path}: Skipped: the link leads outside the folder. Add it by its own path.")
             elif path.is_file() and path.name not in PACK_FILES:
                 yield path
 
@@ -131,7 +139,7 @@ def _is_searched(folder: Path) -> bool:
     return folder.name not in _SKIPPED
 
 
-def _holds_skills(file: File, warnings: list[str]) -> bool:
+def _holds_skills(file: File, whole: Reading) -> bool:
     is_yaml = file.suffix in YAML_SUFFIXES
     if is_yaml and any(key in top_keys() for key in file.opening_keys):
         return True
@@ -140,7 +148,7 @@ def _holds_skills(file: File, warnings: list[str]) -> bool:
         if found is not None:
             return found
     if (is_yaml or file.suffix in JSON_SUFFIXES) and (reason := _near_miss(file)):
-        warnings.append(f"{file.path}: Skipped: {reason}")
+        whole.skip(file.path, f"{file.path}: Skipped: {reason}")
     return False
 
 

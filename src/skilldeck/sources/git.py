@@ -15,7 +15,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import Origin, Reading
 from skilldeck.core.text import clip
-from skilldeck.sources.checkout import git_environment
+from skilldeck.sources.checkout import git_environment, head_of
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
 _SECONDS = 300
@@ -49,6 +49,7 @@ def read_git(source: str, read_path: Callable[[Path], Reading]) -> Reading:
             raise SkilldeckError(
                 f"{shown} cannot be fetched: {clip(failure, 300)}", "Check the URL, the ref and your access."
             )
+        commit = head_of(checkout)
         target = (checkout / subdirectory).resolve()
         if not target.is_relative_to(checkout) or not target.exists():
             raise SkilldeckError(f"{shown} has no folder {subdirectory!r}.", "Check #subdirectory=.")
@@ -64,7 +65,8 @@ def read_git(source: str, read_path: Callable[[Path], Reading]) -> Reading:
     if any(KINDS[each.skill.kind].live_file(each.skill) for each in reading.definitions):
         cause = "This file is read again whenever its skills run, so it cannot be added from git."
         raise SkilldeckError(cause, "Clone the repository, and add the file by its path.", file=relabel(str(target)))
-    relabelled = Reading(warnings=[relabel(warning) for warning in reading.warnings])
+    relabelled = Reading(warnings=[relabel(warning) for warning in reading.warnings], commit=commit)
+    relabelled.unread = {relabel(file) for file in reading.unread}
     relabelled.minor_warnings = {relabel(warning) for warning in reading.minor_warnings}
     for each in reading.definitions:
         origin = Origin(relabel(each.skill.origin.file), each.skill.origin.lines)

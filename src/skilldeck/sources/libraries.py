@@ -15,8 +15,10 @@ class LibraryDrift(View, frozen=True, kw_only=True):
     recorded: str
     installed: str | None
 
-    def __str__(self) -> str:
-        return f"{self.library} was {self.recorded}, and is {self.installed or 'not installed'} here"
+    @property
+    def warning(self) -> str:
+        now = f"is {self.installed}" if self.installed else "is not installed"
+        return f"The library {self.library} was {self.recorded} when the skills were registered, and {now} here."
 
 
 def libraries_of(sources: Mapping[str, bytes]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from skilldeck.core.settings import HookEntries, Settings
 from skilldeck.sources.documents import convert, read_text
 
 _KEY = re.compile(r"""\s*(\[*)((?:[\w. -]|"[^"]*"|'[^']*')+)[]=]""")
-_TOP_LEVEL_ONLY = ("model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")
+_TOP_LEVEL_ONLY = ("sources", "model", "light_model", "system_prompt", "reminder", "timezone", "files_root", "database")
 _FREE_TABLES = re.compile(r"^(bindings|dependencies)|\.extra_body")
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 _MODEL_KEYS = {

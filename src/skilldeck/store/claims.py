@@ -46,7 +46,12 @@ def create(run: StoredRun) -> list[Statement]:
         "heading": heading and Content(heading),
     }
     uses = [note_use(spec, each.reference) for each in spec.attachments]
-    return [insert("runs", row, "DO NOTHING"), _enqueue(run, "DO NOTHING"), *uses]
+    # The store fills in the release, so that no process can record one that is out of date.
+    sql = f"""
+        INSERT INTO runs ({", ".join(row)}, release_name)
+        VALUES ({", ".join("?" * len(row))}, (SELECT release_name FROM meta)) ON CONFLICT DO NOTHING
+    """
+    return [Statement(sql, tuple(row.values())), _enqueue(run, "DO NOTHING"), *uses]
 
 
 def take_over(before: StoredRun, after: StoredRun) -> list[Statement]:

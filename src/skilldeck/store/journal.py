@@ -48,6 +48,7 @@ class Journal:
         self.topics_at_end: list[str] = []  # to be announced with the ending
         self.is_silenced = False  # a person has taken its session over
         self._caller_left = False
+        self._release_in_force: str | None = None  # as of the store's last answer
         self._has_news = False  # others wait for something that is not saved yet
         self.on_stop: Callable[[], None] = lambda: None
         self.on_saved: Callable[[Step], None] = lambda step: None
@@ -69,6 +70,7 @@ class Journal:
         journal.keep_secrets(secrets)
         alone = [none_unfinished(spec)] if spec.takes_turns and not spec.follows_unfinished else []
         await journal._claim([*alone, *claims.create(run), *(_insertion(spec.id, step) for step in steps)])
+        journal.run = journal.run._replace(release=journal._release_in_force)
         return journal
 
     @classmethod
@@ -223,7 +225,9 @@ class Journal:
 
     def _ended(self, ending: Ending, usage: Usage) -> StoredRun:
         duration = time.time() - self.run.started
-        return StoredRun(self.spec, ending.status, None, self.run.started, duration, usage, ending)
+        return StoredRun(
+            self.spec, ending.status, None, self.run.started, duration, usage, ending, release=self.run.release
+        )
 
     async def _claim(self, statements: list[Statement], announce: Sequence[str] = ()) -> None:
         spec = self.spec
@@ -269,7 +273,9 @@ class Journal:
         [(cancel_requested, finishing, latest_secret, has_untrusted, *seen)] = news
         self.has_untrusted = self.has_untrusted or bool(has_untrusted)
         self.is_silenced = finishing not in (None, self.run.claim)
-        self.store.revisions.note(revisions.Revision(*seen))
+        revision = revisions.Revision(*seen)
+        self.store.revisions.note(revision)
+        self._release_in_force = revision.release
         self._caller_left = cancel_requested == CALLER_LEFT
         if cancel_requested and not self._caller_left:
             self._stop()

@@ -103,6 +103,11 @@ class RegistryTables:
         sql = "UPDATE skills SET version = NULL, held = 0, enabled = 1, revision = ? WHERE id = ?"
         self._database.execute(sql, (revision, skill_id))
 
+    def retire(self, skill_id: str, revision: int) -> None:
+        """One that is disabled stays so, should it come back."""
+        sql = "UPDATE skills SET version = NULL, held = 0, revision = ? WHERE id = ?"
+        self._database.execute(sql, (revision, skill_id))
+
     # Versions and their files.
 
     def versions(self, skill_id: str) -> list[VersionRow]:

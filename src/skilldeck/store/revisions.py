@@ -8,13 +8,14 @@ from skilldeck.store.database import Database
 
 T = TypeVar("T")
 
-COLUMNS = "identity, revision, skills_revision"
+COLUMNS = "identity, revision, skills_revision, release_name"
 
 
 class Revision(NamedTuple):
     identity: str  # changes if the store is another one, or what search has learnt was pruned
     searchable: int  # raised by every change that the search index must follow
     skills: int  # the last of those that changed a skill
+    release: str | None  # the one in force
 
 
 class _ThreadState(threading.local):

@@ -30,6 +30,7 @@ class StoredRun(NamedTuple):
     ending: Ending | None = None
     claim: str | None = None  # the id of the claim on it, while it is running
     is_masked: bool = False  # it holds a secret whose key is lost, so a mask stands in its place
+    release: str | None = None
 
     @property
     def is_over(self) -> bool:
@@ -47,6 +48,7 @@ class ListedRun(NamedTuple):
     started: float
     duration: float
     usage: Usage
+    release: str | None = None
 
 
 class Step(NamedTuple):
@@ -66,7 +68,7 @@ class Runs:
     def get(self, run_id: str, user: str | None = None) -> StoredRun:
         """With `user`, another user's run is as good as missing."""
         sql = (
-            "SELECT spec, status, owner, started, duration, usage, ending, claims.id"
+            "SELECT spec, status, owner, started, duration, usage, ending, claims.id, release_name"
             " FROM runs LEFT JOIN claims ON claims.run = runs.id WHERE runs.id = ?"
         )
         rows = self._database.query(sql, (run_id,)) if run_id.isprintable() else []
@@ -82,14 +84,16 @@ class Runs:
         user: str | None = None,
         session: str | None = None,
         status: str | None = None,
+        release: str | None = None,
         before: str | None = None,
     ) -> list[ListedRun]:
         filters = {"user_id = ?": user, "session_id = ?": session, "status = ?": status, "id < ?": before}
+        filters["release_name = ?"] = release
         given = {condition: value for condition, value in filters.items() if value is not None}
         # Spelt out, so that the partial index is used.
         conditions = [*given, "status <> 'done'" if status not in (None, "done") else "1 = 1"]
         sql = (
-            "SELECT COALESCE(heading, spec), status, owner, started, duration, usage"
+            "SELECT COALESCE(heading, spec), status, owner, started, duration, usage, release_name"
             f" FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
         )
         return [_listed_run(row, self._vault) for row in self._database.query(sql, (*given.values(), limit))]
@@ -124,7 +128,7 @@ class Runs:
 
 
 def _stored_run(row: Row, vault: Vault) -> StoredRun:
-    spec, status, owner, started, duration, usage, ending, claim = row
+    spec, status, owner, started, duration, usage, ending, claim, release = row
     opened = unseal(spec, vault, RunSpec)
     return StoredRun(
         opened.value,
@@ -136,13 +140,14 @@ def _stored_run(row: Row, vault: Vault) -> StoredRun:
         unseal(ending, vault, Ending).value if ending else None,
         claim,
         opened.is_masked,
+        release,
     )
 
 
 def _listed_run(row: Row, vault: Vault) -> ListedRun:
-    heading, status, owner, started, duration, usage = row
+    heading, status, owner, started, duration, usage, release = row
     spec = unseal(heading, vault, RunHeading).value
-    return ListedRun(spec, status, owner, started, duration, msgspec.json.decode(usage, type=Usage))
+    return ListedRun(spec, status, owner, started, duration, msgspec.json.decode(usage, type=Usage), release)
 
 
 def _step(row: Row, vault: Vault) -> Step:

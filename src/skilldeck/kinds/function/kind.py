@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
+from skilldeck.core.data import digest
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.kind import CodeAtHand, Flaw, Implementation, Kind
 from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
 from skilldeck.core.skill import Reading, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.kinds.function.body import FunctionBody
 
 _DEFINITION_KEYS = frozenset({"function", "parameters", "input_schema", "inputSchema"})
@@ -89,6 +93,23 @@ class FunctionKind(Kind[FunctionBody]):
         from skilldeck.sources.code import source_digest
 
         return "" if source_digest(body.entry) in (None, body.source) else body.entry
+
+    def unstored_code(self, skill: Skill) -> Mapping[str, bytes]:
+        body = self.body(skill)
+        if not body.entry or not body.source:
+            return {}
+        from skilldeck.sources.code import module_source
+
+        source = module_source(body.entry)
+        return {} if source is None else {body.entry.partition(":")[0].replace(".", "/") + ".py": source}
+
+    def portable(self, skill: Skill) -> Skill:
+        body = self.body(skill)
+        for source in self.unstored_code(skill).values():
+            if digest(source) == body.source:
+                body = replace(body, source=digest(source.replace(b"\r\n", b"\n")))
+                return replace(skill, body=stored_data(body))
+        return skill
 
     def behaviour(self, skill: Skill, stored_file: Callable[[str], bytes]) -> object:
         from skilldeck.kinds.function.unworded import unworded

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Hashable
+from pathlib import PurePath
 from typing import Any
+
+from msgspec.structs import replace
 
 from skilldeck.core.kind import Kind
 from skilldeck.core.reader import Reader, SourceFile
 from skilldeck.core.runner import Resources, Runner
 from skilldeck.core.skill import Reading, Skill
+from skilldeck.core.stored import stored_data
 from skilldeck.kinds.mcp.body import BESIDE, NAME, NOT_AN_OBJECT, McpBody
 
 _SERVERS = re.compile(r'"(mcpServers|servers)"\s*:\s*\{')  # the second is how VS Code writes it
@@ -43,6 +47,10 @@ class McpKind(Kind[McpBody]):
 
     def live_file(self, skill: Skill) -> str:
         return self.body(skill).file
+
+    def portable(self, skill: Skill) -> Skill:
+        body = self.body(skill)
+        return replace(skill, body=stored_data(replace(body, file=PurePath(body.file).name)))
 
     def upstream(self, skill: Skill) -> str:
         body = self.body(skill)

@@ -50,7 +50,7 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
     reading, taken = Reading(), set[str]()
     for name, listing in zip(entries, listings, strict=True):
         if isinstance(listing, str):
-            reading.warnings.append(f"Skipped the MCP server {name!r}. {listing}")
+            reading.skip(path, f"Skipped the MCP server {name!r}. {listing}")
             continue
         launch = listing.launch
         for odd in launch.mask(sorted(listing.unreadable)):

@@ -108,11 +108,14 @@ def list_runs(
     status: Status | None = None,
     session: str | None = None,
     user: str | None = None,
+    release: str | None = None,
 ) -> list[RunSummary]:
     """Your runs, newest first. An administrator gets everyone's."""
     if token.reach and user not in (None, token.user):
         return []
-    runs = service.store.runs.newest(limit, user=token.reach or user, session=session, status=status, before=before)
+    runs = service.store.runs.newest(
+        limit, user=token.reach or user, session=session, status=status, release=release, before=before
+    )
     return [summary_view(service.store, run) for run in runs]
 
 

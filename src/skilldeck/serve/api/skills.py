@@ -98,7 +98,8 @@ def list_skills(
 def register_skills(service: TheService, token: Caller, body: Upload) -> list[Added]:
     """Register the skills in some files, all or nothing. This runs their code on the server."""
     reading = _read_upload(body.files)
-    added = add_skills(service.ports.catalogs, service.ports.index, reading.definitions, actor=token.user)
+    ports = service.ports
+    added = add_skills(ports.catalogs, ports.index, reading.definitions, actor=token.user, replacing=True)
     for result in added[:1]:
         result.warnings.extend(reading.warnings)
     return added

@@ -1,0 +1,94 @@
+"""Two sources that claim one id. Without this check, each would silently become a new version of the other."""
+
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from skilldeck.core.data import digest
+from skilldeck.core.errors import Conflict, SkilldeckError
+from skilldeck.core.kind_table import KINDS
+from skilldeck.core.skill import Definition, Skill
+from skilldeck.registry.catalog import Catalogs
+from skilldeck.registry.changes import is_same_content
+from skilldeck.sources import read_source
+from skilldeck.sources.checkout import project_root_of
+from skilldeck.sources.packs import is_built_in
+
+
+def check_rivals(
+    catalogs: Catalogs, definitions: Sequence[Definition], *, replacing: bool = False, own: Collection[str] = ()
+) -> dict[str, str]:
+    """Raises `Conflict` where another source still defines an id, and gives warnings by id where one did.
+
+    With `replacing` there are only warnings. `own` are ids that the same sources had before.
+    """
+    warnings = {}
+    together: dict[str, Skill] = {}
+    for definition in definitions:
+        new = definition.skill
+        if new.id in own or (definition.review and definition.as_stored):  # or an older version that an export pins
+            continue
+        old = together.get(new.id) or catalogs.registry.active_as_stored(new.id)
+        is_together = new.id in together
+        together[new.id] = new
+        if old is None or not _comes_from_elsewhere(old, new):
+            continue
+        may_be_successor = _is_same_place(old.origin.file, new.origin.file) or _are_numbered(old, new)
+        if not replacing and not may_be_successor and (is_together or _still_claims(catalogs, old)):
+            cause = f"The id {new.id!r} is taken by another source, {_place_of(old)}."
+            fix = "Rename one of them"
+            fix += "." if is_together else f", or take the other out first with `skilldeck remove {new.id}`."
+            raise Conflict(cause, fix, file=new.origin.file, line=new.origin.line("id"))
+        warnings[new.id] = f"{new.id} came from {old.origin.file}, and now comes from {new.origin.file}."
+    return warnings
+
+
+def _place_of(skill: Skill) -> str:
+    line = skill.origin.line("id")
+    return f"{skill.origin.file}:{line}" if line else skill.origin.file
+
+
+def within_project(file: str) -> str:
+    """The same for a file in every checkout of its project."""
+    root = project_root_of(Path(file).parent) if os.path.isabs(file) else None  # noqa: PTH117
+    return Path(file).relative_to(root).as_posix() if root else file
+
+
+def _comes_from_elsewhere(old: Skill, new: Skill) -> bool:
+    if not old.origin.file or not new.origin.file or old.origin.file == new.origin.file:
+        return False
+    if _is_object(old) and _is_object(new):  # they have a rule of their own
+        return False
+    return not is_built_in(old) and not is_same_content(new, old)
+
+
+def _is_same_place(old: str, new: str) -> bool:
+    """In one repository, or at one path in two checkouts."""
+    if "://" in old and "://" in new:
+        return old.partition(".git/")[0] == new.partition(".git/")[0]
+    return within_project(old) == within_project(new)
+
+
+def _are_numbered(old: Skill, new: Skill) -> bool:
+    """Their author has said that they are two versions of one skill."""
+    return "version" in old.origin.lines and new.version not in ("", old.version)
+
+
+def _still_claims(catalogs: Catalogs, old: Skill) -> bool:
+    file = old.origin.file
+    if _is_object(old):
+        return old.id in catalogs.bindings.functions
+    if "://" in file:
+        return True
+    if not os.path.isfile(file):  # noqa: PTH113
+        return False
+    if KINDS[old.kind].live_file(old) or digest(Path(file).read_bytes()) == old.origin.digest:
+        return True
+    try:
+        return any(each.skill.id == old.id for each in read_source(Path(file)).definitions)
+    except SkilldeckError:
+        return False
+
+
+def _is_object(skill: Skill) -> bool:
+    return KINDS[skill.kind].implementation(skill) == "object"
