@@ -43,7 +43,7 @@ class Follower:
         can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json
         try:
             run = self._watch(drive)
-            while run.pending and can_ask:
+            while run.pending and can_ask and not any(map(_is_for_others, run.pending)):
                 for pending in run.pending:
                     _show_question(pending)
                     decide = deck.approve if _agrees() else deck.deny
@@ -127,8 +127,17 @@ def _warn_of_stopped_writes(run: Run) -> None:
             warn(f"{call.skill} was stopped midway, and may have taken effect. Check before you repeat it.")
 
 
+def _is_for_others(pending: Pending) -> bool:
+    """Whoever sits here has asked for it, and has shown no grant as an approver."""
+    return pending.second_person or bool(pending.approver_grants)
+
+
 def _show_question(pending: Pending) -> None:
     say(*pending_line(pending), err=True)
+    if pending.approver_grants:
+        say(f"Its approver needs --grant {','.join(pending.approver_grants)}.", err=True)
+    if pending.second_person:
+        say("Whoever asked for it cannot approve it.", err=True)
     if pending.reason == "outcome_unknown":
         say(pending.explanation, err=True)
 

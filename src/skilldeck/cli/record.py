@@ -6,11 +6,12 @@ from typing import get_args
 
 import click
 
-from skilldeck.cli.command import Cli, command
+from skilldeck.cli.command import Cli, comma_list, command
 from skilldeck.cli.output import say, table, took, tree, when
 from skilldeck.cli.trace import STATUS_STYLES, trace_tree
-from skilldeck.core.errors import NotFound
+from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.run import Run, Status
+from skilldeck.schema.arguments import read_object
 from skilldeck.store.retention import prune as prune_runs
 
 _user = click.option("--user", help="Reach only this user's runs.")
@@ -68,13 +69,28 @@ _call = click.option("--call", metavar="KEY", help="Which waiting call. Needed o
 @click.argument("run")
 @_reason
 @_call
+@click.option("--args", "arguments", metavar="JSON", help="Run it with these arguments changed.")
+@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A grant of yours that the skill asks for.")
 @_user
-def approve(cli: Cli, run: str, reason: str, call: str | None, user: str | None) -> None:
-    """Approve the call that RUN waits on, for exactly its version and arguments.
+def approve(
+    cli: Cli, run: str, reason: str, call: str | None, arguments: str | None, grants: tuple[str, ...], user: str | None
+) -> None:
+    """Approve the call that RUN waits on, for exactly its version and arguments, or for those that you give.
 
     As RUN, `last` is the newest run that has asked a question.
     """
-    _recorded(cli, cli.deck.approve(_asking_run(cli, run, user), by=cli.actor, reason=reason, call=call, user=user))
+    changes = None
+    if arguments is not None:
+        given = read_object(arguments, keep_digits=True)
+        if given.failure:
+            cause = f"--args is not a JSON object. {given.failure.message}"
+            raise SkilldeckError(cause, """Write it as '{"name": "value"}'.""")
+        changes = given.arguments
+    run_id = _asking_run(cli, run, user)
+    decided = cli.deck.approve(
+        run_id, by=cli.actor, reason=reason, call=call, user=user, arguments=changes, grants=grants
+    )
+    _recorded(cli, decided)
 
 
 @command()

@@ -8,7 +8,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.messages import Message, Reply, Usage
 from skilldeck.core.question import Lapse, Question
-from skilldeck.core.rules import Approvers, Ruling
+from skilldeck.core.rules import Amendment, Approvers, Ruling
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SideEffect, Skill
 
@@ -114,7 +114,8 @@ class Decision(Record, frozen=True):
     waits_in: str = ""  # nobody was asked, because the same call waits in this other run
     first: Outcome | None = None  # nobody was asked, because the same write was running, and gave this
     answer: Any = None  # to a question for input
-    secrets: tuple[str, ...] = ()  # in the answer
+    secrets: tuple[str, ...] = ()  # in the answer, or the amendment
+    amended: Amendment | None = None  # it was approved with other arguments
     lapse: Lapse | None = None
     said: str = ""  # the user's chat message that closed it
 

@@ -33,6 +33,10 @@ class Conflict(SkilldeckError):
     """The request is sound, but the stored state forbids it: a used version, a run that another process holds."""
 
 
+class NotAllowed(SkilldeckError):
+    """The request is sound, but this person may not make it, as when they would approve their own call."""
+
+
 def require_extra(extra: str, module: str, subject: str) -> None:
     """Say what to type where an optional part is not installed."""
     if importlib.util.find_spec(module) is None:

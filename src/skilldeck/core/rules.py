@@ -36,12 +36,11 @@ class Approvers(Record, frozen=True):
 
 
 class Amendment(Record, frozen=True):
-    """A call as its approver has changed it, validated again. The fields are those of `Prepared`."""
+    """A call as its approver has changed it, validated again."""
 
     arguments: JsonObject
-    fingerprint: str
+    fingerprint: str  # as in `Prepared`
     changes: JsonObject  # only the arguments that differ, with secrets masked
-    secrets: tuple[str, ...] = ()
 
 
 def form_of(rule: str) -> RuleForm:

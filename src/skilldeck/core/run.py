@@ -136,6 +136,7 @@ class Call(View, frozen=True, kw_only=True):
     raw_arguments: str | None
     sources: dict[str, str]
     notes: list[str]
+    asked_arguments: JsonObject | None = None  # what was asked for, where an approver has changed `arguments`
     rulings: list[Ruling] = []  # what its `check` and `approval` decided, each time that they ran
     model_fields: list[str]  # the fields of `result` that a model may see; empty means all
     shown: str | None  # what the model read, where that was not the whole result
@@ -185,6 +186,8 @@ class Pending(View, frozen=True, kw_only=True):
     arguments: JsonObject
     earlier: list[EarlierCall]  # for "outcome_unknown": the calls that this one may repeat
     origins: list[ValueOrigin] = []  # the values that only strangers gave, with where each stands
+    approver_grants: list[str] = []  # an approver needs all of these
+    second_person: bool = False  # the run's own user cannot approve it
     explanation: str  # what is asked, and what each answer does
     question: str | None  # set where it is the user who must answer, and not an approver
     name: str  # for "input": the answer's key in `ctx.answers`

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iter
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 
+from skilldeck.core.effects import Decision
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, Update
 from skilldeck.core.sessions import Forgotten
@@ -33,7 +34,7 @@ class AsyncDeck:
         self.enable, self.disable = _threaded(deck.enable), _threaded(deck.disable)
         self.search, self.select = _threaded(deck.search), _threaded(deck.select)
         self.get, self.skills = _threaded(deck.get), _threaded(deck.skills)
-        self.approve, self.deny = _threaded(deck.approve), _threaded(deck.deny)
+        self.deny = _threaded(deck.deny)
         self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
         self.answer = _threaded(deck.answer)
         self.sessions, self.file = _threaded(deck.sessions), _threaded(deck.file)
@@ -51,6 +52,22 @@ class AsyncDeck:
 
     def stream(self, request: str, **options: Unpack[AskOptions]) -> AsyncGenerator[Event, None]:
         return events_of(partial(self._start_asking, request, options))
+
+    async def approve(
+        self,
+        run_id: str,
+        *,
+        by: str = "",
+        reason: str = "",
+        call: str | None = None,
+        user: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        grants: Iterable[str] = (),
+    ) -> Run:
+        driver, decision = self._driver, Decision(True, by, reason)
+        if arguments is None:
+            return await _threaded(driver.decide)(run_name(run_id), decision, call=call, user=user, grants=grants)
+        return await driver.amend(run_name(run_id), decision, arguments, call=call, user=user, grants=grants)
 
     async def resume(
         self,

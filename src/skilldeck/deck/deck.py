@@ -239,13 +239,26 @@ class Deck:
         return _public(self._events_of(partial(self._driver.start, spec, options.get("model"))))
 
     def approve(
-        self, run_id: str, *, by: str = "", reason: str = "", call: str | None = None, user: str | None = None
+        self,
+        run_id: str,
+        *,
+        by: str = "",
+        reason: str = "",
+        call: str | None = None,
+        user: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        grants: Iterable[str] = (),
     ) -> Run:
         """Approve the call whose `Pending.key` is `call`. Then `resume` the run.
 
         Without `call`, this approves all that wait, and only if the run has had no earlier question.
+        `arguments` replace those of the same names. `by` and `grants` are the approver's user id and grants.
         """
-        return self._driver.decide(run_name(run_id), Decision(True, by, reason), call=call, user=user)
+        decision = Decision(True, by, reason)
+        if arguments is None:
+            return self._driver.decide(run_name(run_id), decision, call=call, user=user, grants=grants)
+        amending = self._driver.amend(run_name(run_id), decision, arguments, call=call, user=user, grants=grants)
+        return self._bridge.run(amending)
 
     def deny(
         self,

@@ -23,7 +23,14 @@ from skilldeck.core.text import count_tokens
 from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
-from skilldeck.engine.results import already_made_text, failure_text, success_text, with_answers, with_report
+from skilldeck.engine.results import (
+    already_made_text,
+    failure_text,
+    success_text,
+    with_amendments,
+    with_answers,
+    with_report,
+)
 from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 
 HANDED_OFF = Ending("done", "", "handed_off")
@@ -163,6 +170,9 @@ async def result_for_model(scope: Scope, key: str, request: Prepare, users_words
     result = await _as_result(scope, key, request, call, outcome, users_words)
     if outcome.answers:
         result = replace(result, content=with_answers(result.content, outcome.answers))
+    amended = sorted(each for each in scope.amendments if each == key or key in keys.ancestors(each))
+    if amended:
+        result = replace(result, content=with_amendments(result.content, [scope.amendments[each] for each in amended]))
     if outcome.already_made:
         return replace(result, content=already_made_text(result.content))
     return result

@@ -26,7 +26,7 @@ from skilldeck.core.question import Question
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import stated_retries
 from skilldeck.engine import keys
-from skilldeck.engine.results import already_waits, lapsed
+from skilldeck.engine.results import already_waits, amendment_text, lapsed
 from skilldeck.engine.scope import Scope
 
 _DENIED = final_failure("denied", "A person denied this call, so it did not run.")
@@ -50,6 +50,9 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
         decision = await scope.host.perform(keys.approve(key), Approve(call, Question("approval"), within=scope.within))
         if not decision.approved:
             return call, await _refuse(scope, key, call, decision, _DENIED)
+        if amended := decision.amended:
+            call = structs.replace(call, arguments=amended.arguments, fingerprint=amended.fingerprint)
+            scope.amendments[key] = amendment_text(call.skill, amended.changes)
     return call, await _start(scope, key, call, request.hand)
 
 

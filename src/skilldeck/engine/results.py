@@ -45,6 +45,17 @@ def with_answers(content: str, answers: JsonObject) -> str:
     return to_json(msgspec.json.decode(content) | {"user_answered": answers})
 
 
+def amendment_text(skill: str, changes: JsonObject) -> str:
+    return (
+        f"An approver changed the call of {skill} to have {to_json(changes)}, and only that call was made. "
+        "Tell the user so, and do not make up the difference."
+    )
+
+
+def with_amendments(content: str, amendments: list[str]) -> str:
+    return to_json(msgspec.json.decode(content) | {"amended": " ".join(amendments)})
+
+
 def already_waits(run_id: str) -> Failure:
     message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
     return Failure("repeated", message, "Do not call it again. Tell the user that it waits.", advice="")

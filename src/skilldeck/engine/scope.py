@@ -25,6 +25,8 @@ class Scope:
     reminder: str = ""
     within: tuple[Enclosing, ...] = ()  # the presets and workflows that this is inside, the outermost first
     caller: JsonObject = field(default_factory=dict)  # what an expression reads as `ctx`
+    # For a model to read of the calls that an approver has changed, by their keys. All of a run's scopes share it.
+    amendments: dict[str, str] = field(default_factory=dict)
 
 
 async def side_by_side(work: Sequence[Awaitable[T]]) -> list[T]:

@@ -10,6 +10,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.question import Question
 from skilldeck.core.replies import meaning_of
 from skilldeck.core.text import clip
+from skilldeck.host.approvers import Authority, require_authority
 from skilldeck.schema.answers import checked_answer, secrets_in
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.database import Statement
@@ -17,11 +18,21 @@ from skilldeck.store.runs import StoredRun
 from skilldeck.store.store import Store
 
 
-def record_decision(store: Store, run_id: str, decision: Decision, call: str | None, user: str | None) -> None:
+def record_decision(
+    store: Store, run_id: str, decision: Decision, call: str | None, user: str | None, authority: Authority
+) -> None:
     """An approver's, on the waiting call with the key `call`. With no key, on the first questions put to one.
 
     A question for the user can be denied so, but only the user can say yes to it.
     """
+    run, chosen = questions_to_decide(store, run_id, decision, call, user, authority)
+    store.approvals.decide(chosen, decision, Mask([*store.secrets.mask(run.spec), *decision.secrets]))
+
+
+def questions_to_decide(
+    store: Store, run_id: str, decision: Decision, call: str | None, user: str | None, authority: Authority
+) -> tuple[StoredRun, list[StoredQuestion]]:
+    """Those that `record_decision` would close. Raises as it does."""
     run = store.runs.get(run_id, user)
     asked = store.approvals.of_run(run_id)
     chosen = _waiting(run, asked, call)
@@ -33,7 +44,10 @@ def record_decision(store: Store, run_id: str, decision: Decision, call: str | N
     if call is None and any(each.decision and not each.question.is_for_user for each in asked):
         # Or a second click, meant for the earlier question, would approve a call that nobody has seen.
         raise _which_one(f"Run {run_id} has had an earlier question, so say which call you decide.", chosen)
-    store.approvals.decide(chosen, decision, store.secrets.mask(run.spec))
+    if decision.approved:
+        for each in chosen:
+            require_authority(each, run.spec, decision.by, authority)
+    return run, chosen
 
 
 def record_answer(store: Store, run_id: str, value: Any, call: str | None, user: str | None) -> None:

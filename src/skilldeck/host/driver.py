@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host import recovery
+from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import keep_answer, record_answer, record_decision
 from skilldeck.host.events import LiveEvents
 from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS
@@ -112,15 +114,39 @@ class Driver:
             await _try_the_model_again(journal)
         return await self._drive(journal, opened, emit)
 
-    def decide(self, run_id: str, decision: Decision, *, call: str | None = None, user: str | None = None) -> Run:
+    def decide(
+        self,
+        run_id: str,
+        decision: Decision,
+        *,
+        call: str | None = None,
+        user: str | None = None,
+        grants: Iterable[str] = (),
+    ) -> Run:
         """Record a person's word on the waiting call with key `call`. It waits for the store."""
-        record_decision(self._store, run_id, decision, call, user)
+        record_decision(self._store, run_id, decision, call, user, Authority(names(grants, "grants")))
         return load_run(self._store, run_id)
 
     def answer(self, run_id: str, value: object, *, call: str | None = None, user: str | None = None) -> Run:
         """As `decide`, for a question that is put to the user."""
         record_answer(self._store, run_id, value, call, user)
         return load_run(self._store, run_id)
+
+    async def amend(
+        self,
+        run_id: str,
+        decision: Decision,
+        changes: Mapping[str, Any],
+        *,
+        call: str | None = None,
+        user: str | None = None,
+        grants: Iterable[str] = (),
+    ) -> Run:
+        """Approve a waiting call with some of its arguments changed."""
+        from skilldeck.host.amending import approve_amended
+
+        await approve_amended(self.ports, run_id, decision, changes, call, user, Authority(names(grants, "grants")))
+        return await self.load(run_id)
 
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         """A run that is being driven, by any process, begins no further write, and stops within a second."""

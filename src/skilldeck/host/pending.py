@@ -10,6 +10,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import EarlierCall, Pending
 from skilldeck.core.wording import say
+from skilldeck.host.approvers import approvers_of
 from skilldeck.schema.answers import is_numbered
 from skilldeck.store.approvals import StoredQuestion
 
@@ -62,6 +63,7 @@ def _masked(origin: ValueOrigin, mask: Mask) -> ValueOrigin:
 
 def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
     question, call = asked.question, asked.call
+    approvers = approvers_of(asked)
     origins = [_masked(origin, mask) for origin in call.origins] if question.reason == "approval" else []
     return Pending(
         key=asked.key,
@@ -71,6 +73,8 @@ def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
         arguments=mask(call.arguments),
         earlier=[EarlierCall(run=each.run, arguments=mask(each.arguments)) for each in asked.earlier],
         origins=origins,
+        approver_grants=list(approvers.grants),
+        second_person=approvers.second_person,
         explanation=" ".join([*map(str, origins[:_ORIGINS_EXPLAINED]), _EXPLANATIONS[question.reason]]),
         question=mask(question.text) if question.is_for_user else None,
         name=question.name,

@@ -62,6 +62,7 @@ def public_call(call: Call) -> Call:
     return replace(
         call,
         arguments={},
+        asked_arguments=None,
         raw_arguments=None,
         repairs=[],
         sources={},

@@ -135,5 +135,9 @@ def _earlier_calls(store: Store, doubts: Sequence[str]) -> list[EarlierCall]:
     calls = []
     for run_id, key in map(ledger.place_of, doubts):
         prepared = store.runs.step(run_id, keys.prepare(keys.parent(key)))  # it may have been pruned
-        calls.append(EarlierCall(run=run_id, arguments=prepared.result.arguments if prepared else {}))
+        arguments = prepared.result.arguments if prepared else {}
+        approved = store.runs.step(run_id, keys.approve(keys.parent(key)))
+        if approved and approved.result.amended:
+            arguments = approved.result.amended.arguments
+        calls.append(EarlierCall(run=run_id, arguments=arguments))
     return calls

@@ -120,10 +120,12 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         status = {"running": "running", "paused": "waiting"}.get(run_status, "failed")
         outcome = Outcome(failure=_why_unfinished(steps, stopped=status == "failed"))
     started = final.started if final and final.kind == "invoke" else first.started
+    amended = next((step.result.amended for step in steps if step.kind == "approve" and step.result.amended), None)
     return Call(
         skill=call.skill,
         version=call.version,
-        arguments=mask(call.arguments),
+        arguments=mask(amended.arguments if amended else call.arguments),
+        asked_arguments=mask(call.arguments) if amended else None,
         repairs=mask(list(call.repairs)),
         ok=status == "done",
         result=mask(outcome.value, every_key=True),
@@ -198,6 +200,8 @@ def _decision_note(key: str, decision: Decision) -> str:
         note = f"answered {to_json(decision.answer)}"
     if decision.by:
         note += f" by {decision.by}"
+    if decision.amended:
+        note += f", with {', '.join(decision.amended.changes)} changed"
     if decision.reason:
         note += f": {decision.reason}"
     return note

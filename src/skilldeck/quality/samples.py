@@ -145,7 +145,8 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
     while run.pending and all(waiting.reason == "approval" for waiting in run.pending):
         if not options.approve:
             return "skipped", f"{run.pending[0].skill} needs a person's approval. Give yours with --approve."
-        driver.decide(run.id, Decision(True, "skilldeck test"))
+        for waiting in run.pending:
+            driver.decide(run.id, Decision(True, "skilldeck test"), call=waiting.key, grants=waiting.approver_grants)
         run = await driver.resume(run.id)
     if run.turns and options.model is None:
         return "skipped", "It needs a model. Name one with --model."

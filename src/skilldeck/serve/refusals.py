@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
+from skilldeck.core.errors import Conflict, NotAllowed, NotFound, SkilldeckError
 from skilldeck.core.run import View
 from skilldeck.serve.live_run import NoRoom
 from skilldeck.store.database import StoreError
@@ -62,6 +62,8 @@ def as_refusal(error: Exception) -> Refusal:
     status = 400
     if isinstance(error, NotFound):
         status = 404
+    elif isinstance(error, NotAllowed):
+        status = 403
     elif isinstance(error, Conflict):
         status = 409
     refusal = Refusal(status, error.cause, error.mend)

@@ -16,6 +16,8 @@ from skilldeck.store.signals import DECIDED, run_topic
 from skilldeck.store.vault import Vault
 
 _ACTED_ON = "EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)"
+AMEND = "amend"  # the audit record's action for an approval with other arguments
+
 _SELECT = f"""
     SELECT approvals.run, approvals.key, reason, question, prepared, earlier, decision, request, origin, runs.status,
         expires, decided, {_ACTED_ON}
@@ -81,7 +83,7 @@ class Approvals:
         for question in questions:
             place = (question.run, question.key)
             close = "UPDATE approvals SET decision = ?, decided = ? WHERE run = ? AND key = ? AND decision IS NULL"
-            detail = f"{question.call.skill} {question.call.version} at {question.key}"
+            detail = audit_detail(question)
             statements += [
                 Statement(f"{close} RETURNING 1", (word, time.time(), *place), required=True),
                 audit_entry(decision.by, _action(question.question, decision), question.run, detail),
@@ -111,7 +113,13 @@ class Approvals:
         return True
 
 
+def audit_detail(question: StoredQuestion) -> str:
+    return f"{question.call.skill} {question.call.version} at {question.key}"
+
+
 def _action(question: Question, decision: Decision) -> str:
+    if decision.amended:
+        return AMEND
     if question.is_for_user:
         return "answer" if decision.approved else "decline"
     return "approve" if decision.approved else "deny"

@@ -2,6 +2,7 @@
 
 import time
 
+from skilldeck.core.data import JsonObject
 from skilldeck.core.run import View
 from skilldeck.store.database import Database, Statement, insert
 
@@ -13,6 +14,8 @@ class AuditRecord(View, frozen=True, kw_only=True):
     action: str
     subject: str
     detail: str
+    asked_arguments: JsonObject | None = None  # these two for an amended approval, as long as its run is kept
+    approved_arguments: JsonObject | None = None
 
 
 def audit(database: Database, actor: str, action: str, subject: str, detail: str = "") -> None:
@@ -34,4 +37,7 @@ def read_audit(database: Database, limit: int = 100, before: int = 2**62) -> lis
         "SELECT seq, at, actor, action, subject, detail FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",
         (before, limit),
     )
-    return [AuditRecord(**dict(zip(AuditRecord.__struct_fields__, row, strict=True))) for row in rows]
+    return [
+        AuditRecord(seq=seq, at=at, actor=actor, action=action, subject=subject, detail=detail)
+        for seq, at, actor, action, subject, detail in rows
+    ]

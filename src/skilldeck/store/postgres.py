@@ -191,7 +191,7 @@ def _send(connection: Connection, statements: Sequence[Statement]) -> list[list[
 def _in_batch(statement: Statement) -> str:
     sql = _dialect(statement.sql)
     # Plain SQL can stop a batch only by failing.
-    return f"SELECT 1 / COUNT(*) FROM ({sql}) AS required" if statement.required else sql
+    return f"WITH required AS ({sql}) SELECT 1 / COUNT(*) FROM required" if statement.required else sql
 
 
 def _dialect(sql: str) -> str:

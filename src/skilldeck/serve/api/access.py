@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import Query
 from msgspec import Meta
 
+from skilldeck.host.audit_trail import audit_trail
 from skilldeck.host.specs import identifier, names
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
-from skilldeck.store.audit import AuditRecord, read_audit
+from skilldeck.store.audit import AuditRecord
 from skilldeck.store.tokens import NewToken, Right, Token
 
 route = Routes("access")
@@ -60,4 +61,4 @@ def list_audit(
     before: Annotated[int, Query(ge=0, le=2**53, description="The last `seq` of the previous page.")] = 2**53,
 ) -> list[AuditRecord]:
     """Who changed the registry or the tokens, or decided an approval. Newest first."""
-    return read_audit(service.store.database, limit, before)
+    return audit_trail(service.store, limit, before)

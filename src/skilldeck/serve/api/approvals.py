@@ -6,9 +6,12 @@ from typing import Annotated
 import msgspec
 from fastapi import Query
 
+from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import Pending, View
+from skilldeck.host.amending import approve_amended
+from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import record_decision
 from skilldeck.host.views import pending_view
 from skilldeck.serve.api.routing import Body, Caller, Remark, Routes, TheService
@@ -35,6 +38,12 @@ class DecisionRequest(Body, frozen=True, kw_only=True):
     call: Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
     reason: Remark = ""
     message: Remark = ""
+
+
+class ApprovalRequest(DecisionRequest, frozen=True, kw_only=True):
+    """`arguments` replace those of the same names. If the call would then be refused, nothing is decided."""
+
+    arguments: JsonObject | None = None
 
 
 class Decided(View, frozen=True, kw_only=True):
@@ -71,7 +80,7 @@ def list_approvals(
 
 
 @route("POST", "/runs/{run_id}/approve", "approve")
-async def approve(service: TheService, token: Caller, run_id: str, body: DecisionRequest) -> Decided:
+async def approve(service: TheService, token: Caller, run_id: str, body: ApprovalRequest) -> Decided:
     """Approve one waiting call. Once none waits, the run goes on under its own user and grants."""
     return await _decide(service, token, run_id, body, approved=True)
 
@@ -89,7 +98,11 @@ def _questions_of(store: Store, run_id: str) -> list[StoredQuestion]:
 async def _decide(service: Service, token: Token, run_id: str, body: DecisionRequest, *, approved: bool) -> Decided:
     decision = Decision(approved, token.user, body.reason, body.message)
     questions = await service.store.run(partial(_questions_of, service.store, run_id))
-    await service.store.run(partial(record_decision, service.store, run_id, decision, body.call, None))
+    authority = Authority(tuple(token.grants), may_have_asked="delegate" in token.rights)
+    if isinstance(body, ApprovalRequest) and body.arguments is not None:
+        await approve_amended(service.ports, run_id, decision, body.arguments, body.call, None, authority)
+    else:
+        await service.store.run(partial(record_decision, service.store, run_id, decision, body.call, None, authority))
     waiting = sum(question.decision is None and question.key != body.call for question in questions)
     note = "Other calls of the run still wait." if waiting else ""
     if not note:

@@ -5,6 +5,7 @@ from collections import Counter
 from fastapi import APIRouter, Request, Response
 
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
+from skilldeck.host.audit_trail import audit_trail
 from skilldeck.quality import evals
 from skilldeck.quality.stats import skill_stats
 from skilldeck.serve.api.evals import accuracy
@@ -12,7 +13,6 @@ from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console import charts
 from skilldeck.serve.console.rendering import page
 from skilldeck.store.activity import recent_activity
-from skilldeck.store.audit import read_audit
 from skilldeck.store.tokens import RIGHTS
 
 router = APIRouter()
@@ -66,6 +66,6 @@ def eval_report(request: Request, service: TheService, token: Caller, eval_id: s
 @router.get("/access")
 def access(request: Request, service: TheService, token: Caller, before: int = 2**53) -> Response:
     require(token, "admin")
-    records = read_audit(service.store.database, _LISTED + 1, min(abs(before), 2**53))
+    records = audit_trail(service.store, _LISTED + 1, min(abs(before), 2**53))
     older = records[_LISTED - 1].seq if len(records) > _LISTED else 0
     return page(request, "access", tokens=service.tokens.live(), rights=RIGHTS, audit=records[:_LISTED], older=older)

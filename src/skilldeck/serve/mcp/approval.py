@@ -9,6 +9,8 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import Pending, Run
 from skilldeck.core.text import clip, printable
+from skilldeck.engine.results import amendment_text
+from skilldeck.serve.mcp.caller import Caller
 
 # A box to tick, since some clients accept a form with no fields on their own.
 _FORM = {
@@ -20,6 +22,21 @@ _FORM = {
     },
     "required": ["approve"],
 }
+
+
+def is_up_to(caller: Caller, pending: Pending) -> bool:
+    """As far as the skill's rules go. The person at a client is the one who asked."""
+    return not pending.second_person and set(pending.approver_grants) <= set(caller.grants)
+
+
+def amendments_in(run: Run) -> list[str]:
+    """For the client's model, which would otherwise report the call that it made."""
+    notes = []
+    for call in run.calls:
+        if (asked := call.asked_arguments) is not None:
+            changes = {name: value for name, value in call.arguments.items() if value != asked.get(name)}
+            notes.append(amendment_text(call.skill, changes))
+    return notes
 
 
 def question_key(run: Run, pending: Pending) -> str:

@@ -19,6 +19,7 @@ from skilldeck.core.errors import Conflict, Failure, NotFound
 from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.run import Pending, Run
 from skilldeck.core.skill import Skill
+from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import record_decision
 from skilldeck.host.specs import RunOptions, call_spec
 from skilldeck.serve.attendance import Attendance
@@ -99,6 +100,8 @@ class ClientCall:
         may_be_open = earlier is not None or run.status == "paused" or self._changes_things()
         while run.status == "paused":
             await self._keep_open(run.id)
+            if not all(approval.is_up_to(self._caller, pending) for pending in run.pending):
+                return self._leave_waiting(run)
             if not (self._caller.may_approve and self._context.session.check_client_capability(_FORMS)):
                 return self._leave_waiting(run)
             if run.pending and not is_legacy(self._context):
@@ -110,6 +113,7 @@ class ClientCall:
         if run.status == "running":
             raise Conflict(f"Run {run.id} has not finished yet.")
         result = self._result(run)
+        result.content += [types.TextContent(text=note) for note in approval.amendments_in(run)]
         if earlier and earlier.status not in _UNFINISHED:
             note = f"This is how run {run.id} ended, which this same call began earlier. Nothing was run again."
             result.content.append(types.TextContent(text=note))
@@ -190,9 +194,14 @@ class ClientCall:
     async def _decide(self, run: Run, pending: Pending, given: object) -> bool:
         by = f"{self._caller.name or self._caller.user or 'a person'} (MCP client)"
         decision = approval.decision_in(given, by) if self._caller.may_approve else None
+        if decision and not approval.is_up_to(self._caller, pending):
+            return False
         if decision:
+            authority = Authority(self._caller.grants, may_have_asked=True)
             with suppress(Conflict):  # someone else decided first, and their word stands
-                await self._store.run(partial(record_decision, self._store, run.id, decision, pending.key, None))
+                await self._store.run(
+                    partial(record_decision, self._store, run.id, decision, pending.key, None, authority)
+                )
         return decision is not None
 
     def _leave_waiting(self, run: Run) -> types.CallToolResult:

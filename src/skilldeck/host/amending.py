@@ -1,0 +1,139 @@
+"""An approval that changes the call's arguments. They are validated and checked as the first ones were."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.effects import Decision, Prepared
+from skilldeck.core.errors import Conflict, SkilldeckError
+from skilldeck.core.files import File
+from skilldeck.core.kind_table import KINDS
+from skilldeck.core.masking import MASK, Mask
+from skilldeck.core.rules import Amendment
+from skilldeck.core.run import RunSpec
+from skilldeck.core.skill import Skill
+from skilldeck.core.text import suggest
+from skilldeck.host.approvers import Authority
+from skilldeck.host.deciding import questions_to_decide, record_decision
+from skilldeck.host.guarding import context_of
+from skilldeck.host.ports import Ports
+from skilldeck.registry.overlays import SkillRules
+from skilldeck.schema.fields import secret_values
+from skilldeck.schema.given import plain_arguments
+from skilldeck.schema.strict import fingerprint as spelling_of
+from skilldeck.schema.values import by_value
+from skilldeck.store.ledger import fingerprint
+
+_STILL_WAITS = "Nothing was decided, and the call still waits."
+
+
+class _Validated(NamedTuple):
+    spec: RunSpec
+    key: str
+    decision: Decision
+    rules: SkillRules | None
+    mask: Mask
+
+
+async def approve_amended(
+    ports: Ports,
+    run_id: str,
+    decision: Decision,
+    changes: Mapping[str, Any],
+    call: str | None,
+    user: str | None,
+    authority: Authority,
+) -> None:
+    """`changes` replace arguments by name, and the others stay. Raises `SkilldeckError` if they are refused."""
+    store = ports.store
+    valid = await store.run(partial(_validate, ports, run_id, decision, changes, call, user, authority))
+    if valid.decision.amended and valid.rules:
+        rulings, refusal = await ports.rules.check(
+            valid.decision.amended.arguments, valid.rules, context_of(valid.spec)
+        )
+        # A check that cannot run in the approver's process still does so before the skill.
+        if refusal and rulings[-1].result == "refused":
+            raise SkilldeckError(
+                f"The skill's check refuses these arguments: {valid.mask(refusal.message)}", _STILL_WAITS
+            )
+    await store.run(partial(record_decision, store, run_id, valid.decision, valid.key, user, authority))
+
+
+def _validate(
+    ports: Ports,
+    run_id: str,
+    decision: Decision,
+    changes: Mapping[str, Any],
+    call_key: str | None,
+    user: str | None,
+    authority: Authority,
+) -> _Validated:
+    run, chosen = questions_to_decide(ports.store, run_id, decision, call_key, user, authority)
+    if len(chosen) > 1:
+        listing = ", ".join(f"{each.key} ({each.call.skill})" for each in chosen)
+        raise Conflict(
+            "Several calls wait, so say which you amend.", f"Pass its key as `call`, or with --call: {listing}."
+        )
+    [waiting] = chosen
+    if waiting.question.reason != "approval":
+        cause = "This question is whether to make the same call again, so its arguments cannot be changed."
+        raise Conflict(cause, "Approve it as it is, or deny it.")
+    call, catalog = waiting.call, ports.catalogs.current()
+    skill = catalog.version(call.skill, call.version)
+    mask = Mask(ports.store.secrets.mask(run.spec))
+    given = _with_changes(call, skill, changes, mask)
+    secrets = secret_values(skill.input_schema, given)
+    mask.add(secrets)
+    arguments = _checked(ports, call, skill, given, mask)
+    secrets = tuple(dict.fromkeys((*secrets, *secret_values(skill.input_schema, arguments))))
+    mask.add(secrets)
+    changed = {
+        name: arguments.get(name)
+        for name in {**call.arguments, **arguments}
+        if spelling_of(arguments.get(name)) != spelling_of(call.arguments.get(name))
+    }
+    if changed:
+        equal_calls = fingerprint(run.spec.scope, skill.id, by_value(skill.input_schema, arguments))
+        decision = replace(decision, amended=Amendment(arguments, equal_calls, mask(changed)), secrets=secrets)
+    return _Validated(run.spec, waiting.key, decision, catalog.rules(call.skill, call.version), mask)
+
+
+def _with_changes(call: Prepared, skill: Skill, changes: Mapping[str, Any], mask: Mask) -> JsonObject:
+    if not isinstance(changes, Mapping):
+        raise SkilldeckError(f"`arguments` must be a dict, not {type(changes).__name__}.", 'Write {"name": value}.')
+    files: list[File] = []
+    try:
+        plain = plain_arguments(dict(changes), skill.input_schema, files)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise SkilldeckError(f"The arguments are not a JSON object: {error}.", "Pass plain values.") from error
+    if files:
+        raise SkilldeckError("An approval cannot bring a new file.", f"Deny the call, and ask for it. {_STILL_WAITS}")
+    given = dict(call.arguments)
+    known = [*skill.input_schema.get("properties", {}), *call.arguments]
+    for name, value in plain.items():
+        if name not in known and not skill.input_schema.get("additionalProperties"):
+            raise SkilldeckError(
+                f"{skill.id} has no parameter {name!r:.80}.", f"{suggest(name, known)} {_STILL_WAITS}".strip()
+            )
+        held = call.arguments.get(name)
+        shown = mask(held)
+        if value == shown and shown != held:  # sent back as the approver saw it
+            continue
+        if shown != held and MASK in to_json(value):
+            cause = f"`{name}` holds {MASK}, which only stands for a secret."
+            raise SkilldeckError(cause, f"Give it whole, or leave it out. {_STILL_WAITS}")
+        given[name] = value
+    return given
+
+
+def _checked(ports: Ports, call: Prepared, skill: Skill, given: JsonObject, mask: Mask) -> JsonObject:
+    checked = ports.contracts.of(skill).arguments.check(given)
+    if checked.failure:
+        raise SkilldeckError(f"These arguments do not fit {skill.id}. {mask(checked.failure.message)}", _STILL_WAITS)
+    as_called = KINDS[skill.kind].as_called(skill, checked.arguments)
+    if (as_called.kind, as_called.effect) != (call.kind, call.effect):
+        raise SkilldeckError(f"With these arguments, it would be another kind of call to {skill.id}.", _STILL_WAITS)
+    return checked.arguments
