@@ -35,19 +35,28 @@ def test_the_weekly_report_and_its_empty_week(run_example, tmp_path):
     busy, quiet = run_example("weekly_report").split("Week of 2025-06-16")
     assert "# Weekly report: 3 incidents, 2 releases" in busy and "Downtime: 43 minutes" in busy
     assert "get_events → fallback_policy → summary_report" in quiet and "No events" in quiet
+    short, long, paging = quiet.splitlines()[-3:]
+    assert short.endswith(": done") and long.endswith(": paused") and paging.endswith("never silenced.")
+    with closing(sqlite3.connect(tmp_path / "weekly_report" / "events.db")) as connection:
+        silent = connection.execute("SELECT name, silent_to FROM alerts WHERE silent_to NOTNULL").fetchall()
+    assert silent == [("search-lag", "2025-06-17")]
     later = Commands(tmp_path / "weekly_report").json("call", "weekly_report", "--args", '{"week_start": "2025-06-23"}')
     assert later["output"].startswith("# Weekly report: 1 release\n")
 
 
 def test_the_service_desk(run_example, tmp_path):
     printed = run_example("service_desk")
-    _, status, tickets, sales, refund = printed.split("> ")
+    _, status, tickets, sales, refund, message, password = printed.split("> ")
     assert "shipped" in status
     assert [line[:2] for line in tickets.splitlines() if line.startswith("#")] == ["#5", "#3", "#4", "#1"]
     assert "560.65" in sales
     assert refund.index("needs approval") < refund.index("74.50")
     with closing(sqlite3.connect(tmp_path / "service_desk" / "shop.db")) as connection:
         assert connection.execute("SELECT status FROM orders WHERE id = 'A-14'").fetchone() == ("refunded",)
+        sent, code = connection.execute("SELECT email, text FROM outbox").fetchall()
+    assert "says yes to “Send this to mei@example.com? Refunded.”" in message
+    assert sent == ("mei@example.com", "Refunded.")
+    assert "needs approval" in password and code[0] == "sam@example.com" and code[1].split()[-1] not in printed
     assert run_example("service_desk") == printed
 
 

@@ -1,5 +1,7 @@
 DROP TABLE IF EXISTS orders;
 DROP TABLE IF EXISTS tickets;
+DROP TABLE IF EXISTS customers;
+DROP TABLE IF EXISTS outbox;
 
 CREATE TABLE orders (id TEXT PRIMARY KEY, placed TEXT NOT NULL, cents INTEGER NOT NULL, status TEXT NOT NULL);
 INSERT INTO orders VALUES
@@ -18,3 +20,9 @@ INSERT INTO tickets VALUES
   (3, '2025-06-30', 'high',   'open',   'Charged twice for A-15'),
   (4, '2025-06-27', 'normal', 'open',   '茶壶到货时已破损 (A-14)'),
   (5, '2025-06-28', 'high',   'open',   'Parcel marked delivered, but missing');
+
+CREATE TABLE customers (email TEXT PRIMARY KEY, reset_digest TEXT);
+INSERT INTO customers (email) VALUES ('mei@example.com'), ('sam@example.com');
+
+-- It stands for a mail service.
+CREATE TABLE outbox (id INTEGER PRIMARY KEY, email TEXT NOT NULL, text TEXT NOT NULL);

@@ -9,3 +9,7 @@ INSERT INTO events VALUES
   ('2025-06-13', 'incident', 'Order emails sent twice',          0),
   ('2025-06-15', 'release',  'Faster product images',            0),
   ('2025-06-23', 'release',  'Saved baskets',                    0);
+
+DROP TABLE IF EXISTS alerts;
+CREATE TABLE alerts (name TEXT PRIMARY KEY, pages INTEGER NOT NULL, silent_from TEXT, silent_to TEXT);
+INSERT INTO alerts (name, pages) VALUES ('search-lag', 0), ('payments-down', 1);

@@ -1,4 +1,4 @@
-"""The weekly report for a busy week and for an empty one."""
+"""The weekly report for a busy week and for an empty one, and then three requests to silence an alert."""
 
 import argparse
 import sqlite3
@@ -9,6 +9,7 @@ from pathlib import Path
 from skilldeck import Deck
 
 HERE = Path(__file__).parent
+SILENCES = [("search-lag", "2025-06-17"), ("search-lag", "2025-12-31"), ("payments-down", "2025-06-17")]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", help="Have this model word the summary, such as local or ollama:qwen3.")
@@ -26,3 +27,6 @@ with Deck(HERE / ".skilldeck", model, dependencies={"database": HERE / "events.d
         if run.error:
             sys.exit(run.error.message)
         print(f"Week of {week_start}: {' → '.join(call.skill for call in run.calls[1:])}\n\n{run.output}\n")
+    for alert, last_day in SILENCES:
+        run = deck.call("silence_alert", {"alert": alert, "first_day": "2025-06-16", "last_day": last_day})
+        print(f"Silence {alert} until {last_day}: {run.error.message if run.error else run.status}")

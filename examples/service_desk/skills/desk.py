@@ -1,5 +1,7 @@
 """The skills of a shop's service desk."""
 
+import hashlib
+import secrets
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -49,7 +51,26 @@ def get_quarterly_sales(year: int, quarter: Annotated[int, Field(ge=1, le=4)], d
     return {"orders": len(orders), "total": money(sum(order["cents"] for order in orders))}
 
 
-@skill(approval=True, dependencies=["database"], permissions=["orders.refund"], grounded=["order_id"])
+def is_refundable(order_id: str, database: str) -> None:
+    """No manager is asked about a refund that could not be made."""
+    if not query(database, "SELECT 1 FROM orders WHERE id = ? AND status <> 'refunded'", order_id):
+        raise ClientError(f"Order {order_id} does not exist, or is already refunded.", "Look up its status.")
+
+
+def is_large(order_id: str, database: str) -> bool:
+    [order] = query(database, "SELECT cents FROM orders WHERE id = ?", order_id)
+    return money(order["cents"]) > 50
+
+
+@skill(
+    effect="write",
+    check=is_refundable,
+    approval=is_large,
+    approver="refunds.approve",
+    dependencies=["database"],
+    permissions=["orders.refund"],
+    grounded=["order_id"],
+)
 def refund_order(order_id: str, database: str) -> dict:
     """Refunds a whole order and returns the amount. Use when the user asks for a refund. Not for an order's status.
 
@@ -59,7 +80,56 @@ def refund_order(order_id: str, database: str) -> dict:
     sql = "UPDATE orders SET status = 'refunded' WHERE id = ? AND status <> 'refunded' RETURNING cents"
     for order in query(database, sql, order_id):
         return {"id": order_id, "refunded": money(order["cents"])}
-    raise ClientError(f"Order {order_id} does not exist, or is already refunded.", "Look up its status.")
+    raise ClientError(f"Order {order_id} has just been refunded by someone else.")
+
+
+def is_a_customer(email: str, database: str) -> None:
+    if not query(database, "SELECT 1 FROM customers WHERE email = ?", email):
+        raise ClientError(f"No customer has the address {email}.", "Ask the user to check it.")
+
+
+# A message cannot be taken back, and sending it again sends two. So it is a `write`, which its sender sees first.
+@skill(
+    effect="write",
+    check=is_a_customer,
+    confirm="Send this to ${email}? ${text}",
+    dependencies=["database"],
+    permissions=["messages.send"],
+    grounded=["email"],
+)
+def send_message(email: str, text: str, database: str) -> dict:
+    """Sends a customer a message and returns its number. Use when the user asks to write to one. Not for passwords.
+
+    Args:
+        email: The customer's address, such as mei@example.com, only from the user's words.
+        text: The whole message, such as "Your parcel leaves today."
+    """
+    [sent] = query(database, "INSERT INTO outbox (email, text) VALUES (?, ?) RETURNING id", email, text)
+    return {"message": sent["id"]}
+
+
+# It hands an account to whoever reads the mail, so nobody does it alone. The new code never passes through a model.
+@skill(
+    effect="write",
+    check=is_a_customer,
+    approval=True,
+    second_person=True,
+    dependencies=["database"],
+    permissions=["passwords.reset"],
+    grounded=["email"],
+)
+def reset_password(email: str, database: str) -> dict:
+    """Resets a customer's password and returns where its code went. Use when one cannot sign in. Not for other mail.
+
+    Args:
+        email: The customer's address, such as mei@example.com, only from the user's words.
+    """
+    code = secrets.token_urlsafe(16)
+    with closing(sqlite3.connect(database)) as connection, connection:  # both, or neither
+        digest = hashlib.sha256(code.encode()).hexdigest()
+        connection.execute("UPDATE customers SET reset_digest = ? WHERE email = ?", (digest, email))
+        connection.execute("INSERT INTO outbox (email, text) VALUES (?, ?)", (email, f"Your one-time code: {code}"))
+    return {"code_sent_to": email}
 
 
 @skill(effect="read", hidden=True, dependencies=["database"], permissions=["tickets.read"])
