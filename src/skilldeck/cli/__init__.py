@@ -41,7 +41,10 @@ COMMANDS = {
         ("resume", "running", "Go on with a paused or interrupted run."),
         ("cancel", "record", "Stop a run."),
         ("freeze", "freeze", "Turn good runs into a workflow."),
+        ("sessions", "sessions", "List conversations, or read or take over one."),
+        ("file", "sessions", "Save a file that a run holds."),
         ("prune", "record", "Delete old runs."),
+        ("forget", "sessions", "Erase all that a user has left."),
     ),
     "Quality": (
         ("lint", "lint", "Check descriptions and schemas, with no model."),

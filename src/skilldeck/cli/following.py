@@ -1,5 +1,6 @@
 """Showing a run as it happens, and asking for approvals at a terminal."""
 
+import shlex
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import closing
@@ -59,6 +60,11 @@ class Follower:
     def conclude(self, run: Run) -> None:
         """Print the answer unless it has been streamed, and what the user must know or do."""
         self._show_output(run)
+        if run.stop_reason == "handed_off":
+            say("A person has taken this session over, so no model answered.", err=True)
+        for file in run.files:
+            whose = f" --user {shlex.quote(run.user)}" if run.user else ""
+            say(f"`skilldeck file {file.reference}{whose}` saves {file.name}.", err=True)
         # A warning such as a missing grant comes last, where it cannot be missed beside the answer.
         for warning in run.warnings:
             warn(warning)

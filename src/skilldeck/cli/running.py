@@ -12,6 +12,7 @@ from skilldeck.cli.following import run_to_the_end
 from skilldeck.cli.record import run_id_of
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.files import File
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
 from skilldeck.schema.arguments import read_object
@@ -38,12 +39,14 @@ def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
 
 @command()
 @click.argument("text", nargs=-1, required=True)
+@click.option("--attach", "attachments", multiple=True, metavar="PATH", help="An image or a file. May be repeated.")
 @limits_the_hand
 @begins_runs
 def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
     """Ask a model, and let it call skills. With TEXT as -, the request is read from stdin."""
     add_drafts(cli, drafts)
     request = _or_stdin(" ".join(text))
+    options["attachments"] = [File(path) for path in options["attachments"]]
     spec = ask_spec(cli.runtime.ports, request, cast(AskOptions, options | {"skills": skills or None}))
     return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
 
@@ -51,12 +54,14 @@ def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[
 @command()
 @click.argument("skill", metavar="ID[@VERSION]")
 @click.option("--args", "arguments", default="{}", metavar="JSON", help="The arguments, or - to read them from stdin.")
+@click.option("--attach", "attachments", multiple=True, metavar="NAME=PATH", help="A file for the parameter NAME.")
 @begins_runs
 def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **options: Any) -> int:
     """Call one skill or workflow, with no model in between."""
     add_drafts(cli, drafts)
     arguments = _or_stdin(arguments)
-    spec = call_spec(cli.runtime.ports, skill, arguments, cast(RunOptions, options))
+    given = _with_files(arguments, options.pop("attachments"))
+    spec = call_spec(cli.runtime.ports, skill, given, cast(RunOptions, options))
     if failure := read_object(arguments).failure:
         raise SkilldeckError(f"--args is not a JSON object. {failure.message}", """Write it as '{"name": "value"}'.""")
     return run_to_the_end(cli, partial(driver_of(cli.deck).start, spec, None))
@@ -72,6 +77,18 @@ def resume(cli: Cli, run: str, model: str | None, user: str | None, grants: tupl
     """
     run_id, driver = run_id_of(cli, run, user), driver_of(cli.deck)
     return run_to_the_end(cli, partial(driver.resume, run_id, user=user, grants=grants or None, model=model))
+
+
+def _with_files(arguments: str, attachments: tuple[str, ...]) -> str | dict[str, Any]:
+    files: dict[str, list[File]] = {}
+    for attachment in attachments:
+        name, _, path = attachment.partition("=")
+        if not path:
+            raise SkilldeckError("--attach does not name its parameter.", f"Write --attach NAME={attachment}.")
+        files.setdefault(name, []).append(File(path))
+    if not files:
+        return arguments
+    return read_object(arguments).arguments | {name: some if len(some) > 1 else some[0] for name, some in files.items()}
 
 
 def _or_stdin(text: str) -> str:

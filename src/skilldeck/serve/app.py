@@ -10,14 +10,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve import console
-from skilldeck.serve.api import access, approvals, chat, choices, evals, releases, runs, skills
+from skilldeck.serve.api import access, approvals, chat, choices, evals, files, releases, runs, sessions, skills
 from skilldeck.serve.api.routing import Caller, schemas_of
 from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
@@ -30,6 +29,8 @@ _GROUPS = (
     releases.route,
     runs.route,
     approvals.route,
+    sessions.route,
+    files.route,
     chat.route,
     evals.route,
     choices.route,
@@ -54,8 +55,6 @@ def create_app(service: Service) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.service = service
-    # Inside the gate, which refuses a declared length first, and in the shape of every other refusal.
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=service.settings.server.max_request_bytes)
     app.add_middleware(Gate, service=service, refuse=_refuse)
     if service.settings.server.cors_origins:
         # Outside the gate, since a preflight has no token. No credentials, so no page can use the console's cookie.

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,6 +18,7 @@ from skilldeck.serve.delegation import as_named_in_headers
 from skilldeck.serve.rates import RateLimit
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
+from skilldeck.serve.uploads import UPLOAD_BYTES, takes_files, too_long, too_long_with_files
 from skilldeck.store.tokens import Token, TokenKind
 
 SIGN_IN = "/signin"
@@ -33,7 +35,10 @@ class Gate:
     """Routes are closed unless they are named here, so a new one cannot be left open by mistake."""
 
     def __init__(self, app: ASGIApp, service: Service, refuse: Callable[[Request, Exception], Response]) -> None:
-        self._app = app
+        # These stop a body of no declared length. A declared one is refused here, in the shape of every other refusal.
+        self._most = service.settings.server.max_request_bytes
+        self._app = RequestBodyLimitMiddleware(app, max_body_size=self._most)
+        self._app_for_files = RequestBodyLimitMiddleware(app, max_body_size=self._most + UPLOAD_BYTES)
         self._service = service
         self._refuse = refuse
         self._per_minute = service.settings.server.requests_per_minute
@@ -53,7 +58,7 @@ class Gate:
                 self._service.metrics.request(request.method, route, message["status"], time.perf_counter() - began)
             await send(message)
 
-        app = self._app
+        app: ASGIApp = self._app_for_files if takes_files(request) else self._app
         try:
             await self._admit(request)
         except SkilldeckError as error:
@@ -70,9 +75,11 @@ class Gate:
         if wait:
             cause = f"More than {self._per_minute} requests a minute."
             raise Refusal(429, cause, "Wait, then send it again.", {"Retry-After": str(math.ceil(wait))})
-        most = self._service.settings.server.max_request_bytes
-        if int(request.headers.get("content-length", 0)) > most:  # uvicorn has checked that it is a number
-            raise Refusal(413, f"The body is over {most:,} bytes.", "Send less, or raise `max_request_bytes`.")
+        length = int(request.headers.get("content-length", 0))  # uvicorn has checked that it is a number
+        if length > self._most and not takes_files(request):
+            raise too_long(self._most)
+        if length > self._most + UPLOAD_BYTES:
+            raise too_long_with_files(self._most)
         if path == SIGN_IN:
             return
         if token is None:

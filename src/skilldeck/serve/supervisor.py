@@ -224,4 +224,4 @@ class Supervisor:
 
 def _asked_in(spec: RunSpec) -> list[object]:
     asked = (spec.kind, spec.request, spec.arguments, spec.version, spec.session, spec.model)
-    return [*asked, spec.only, spec.tags, spec.history]
+    return [*asked, spec.only, spec.tags, spec.history, *spec.attachments]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from skilldeck.core.data import to_json
 from skilldeck.core.effects import Decision
 from skilldeck.core.run import RunHeading
 from skilldeck.core.sessions import Forgotten
@@ -32,6 +33,12 @@ _MEDIA_FILE = r"\b[0-9a-f]{32}\b"
 def unfinished_runs(database: Database, user: str) -> list[str]:
     sql = f"SELECT id FROM runs WHERE user_id = ? AND {UNFINISHED} ORDER BY id DESC"
     return [run for (run,) in database.query(sql, (user,))]
+
+
+def has_had_rights(database: Database, user: str) -> bool:
+    """Forgetting such a user would revoke a token, or take their name off what they did as staff."""
+    as_staff = "SELECT 1 FROM audit WHERE actor = ? AND action NOT IN ('answer', 'decline', 'withdraw') LIMIT 1"
+    return bool(database.query(as_staff, (user,)) or database.query("SELECT 1 FROM tokens WHERE user_id = ?", (user,)))
 
 
 def erase_user(store: Store, media: Path, user: str, actor: str) -> Forgotten | None:
@@ -117,6 +124,10 @@ def _erase_name(database: Database, user: str) -> None:
             statement = cell.replacement(revised(cell.stored, database.vault, Decision, anonymous))
             database.execute(statement.sql, statement.parameters)
     database.execute("UPDATE audit SET actor = ? WHERE actor IN (?, ?)", (FORGOTTEN, *names))
+    for table, field in (("cases", "by"), ("releases", "actor")):
+        named, unnamed = (f'"{field}":{to_json(name)}' for name in (user, FORGOTTEN))
+        sql = f"UPDATE {table} SET data = replace(data, ?, ?) WHERE data <> replace(data, ?, ?)"
+        database.execute(sql, (named, unnamed) * 2)
     # An entry about a token holds its user's name, alone or before its rights.
     about_tokens = "action IN ('create token', 'sign in', 'revoke token')"
     sql = f"UPDATE audit SET detail = ? WHERE {about_tokens} AND (detail = ? OR substr(detail, 1, ?) = ?)"

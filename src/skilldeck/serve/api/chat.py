@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, so that any chat client gains the deck's skills. The skills run here, unseen by it."""
 
+from functools import partial
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 from fastapi import Request, Response
@@ -7,27 +8,18 @@ from msgspec import Meta, Struct
 
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.messages import Message, Reply, UserMessage
+from skilldeck.host.attachments import store_files
 from skilldeck.host.specs import as_ask_options, ask_spec
 from skilldeck.serve.api.chat_answer import ChatAnswer
 from skilldeck.serve.api.routing import Caller, Routes, TheService
 from skilldeck.serve.api.runs import IdempotencyKey, event_stream, options_for
+from skilldeck.serve.chat.parts import ChatMessage, read_chat
 from skilldeck.serve.chat.placing import Sender
 from skilldeck.store.tokens import Token
 
 route = Routes("chat")
 
 ALIAS = "skilldeck"
-
-
-class ChatPart(Struct, frozen=True):
-    type: str
-    text: str = ""
-
-
-class ChatMessage(Struct, frozen=True):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[ChatPart] | None = None
 
 
 class StreamOptions(Struct, frozen=True):
@@ -78,10 +70,14 @@ async def chat(
     http: Request, service: TheService, token: Caller, body: ChatRequest, idempotency_key: IdempotencyKey = None
 ) -> ChatCompletion | Response:
     """Answer the last message, given the earlier ones. A model that is not listed means the default one."""
-    said, history = _conversation(body)
+    _refuse_what_cannot_be_done(body)
+    said, attached, history, earlier_files = read_chat(body.messages, service.settings)
     options = options_for(service, token, body.model if body.model in service.models else None, context=body.context)
     only = () if body.tool_choice == "none" else None
-    spec = ask_spec(service.ports, said, as_ask_options(options, skills=only))
+    asked = as_ask_options(options, attachments=attached, skills=only)
+    spec = await service.store.run(partial(ask_spec, service.ports, said, asked))
+    if earlier_files:
+        await service.store.run(partial(store_files, service.store.database, token.user, earlier_files))
     run_id, live = await service.chats.serve(spec, history, _sender(http, token, body), idempotency_key)
     answer = ChatAnswer(service, token, run_id, spec.model)
     service.supervisor.meanwhile(f"Watching the client of run {run_id}", answer.watch(http))
@@ -101,28 +97,8 @@ def _sender(request: Request, token: Token, body: ChatRequest) -> Sender:
     return Sender(digest([token.user, *person, chat_id]), bool(chat_id), is_resend)
 
 
-def _conversation(body: ChatRequest) -> tuple[str, list[Message]]:
+def _refuse_what_cannot_be_done(body: ChatRequest) -> None:
     if body.tool_choice not in (None, "auto", "none"):
         raise SkilldeckError("A call to one of the client's tools cannot be forced.", "Leave `tool_choice` out.")
     if (body.response_format or {}).get("type", "text") != "text":
         raise SkilldeckError("Only text answers are given.", "Leave `response_format` out.")
-    *earlier, last = body.messages
-    if last.role != "user":
-        raise SkilldeckError("The last message must be the user's.")
-    history: list[Message] = []
-    for message in earlier:
-        text = _text(message)
-        if text.strip() and message.role == "assistant":
-            history.append(Reply(text))
-        elif text.strip():
-            history.append(UserMessage(text, from_runtime=message.role != "user"))
-    return _text(last), history
-
-
-def _text(message: ChatMessage) -> str:
-    if not isinstance(message.content, list):
-        return message.content or ""
-    for part in message.content:
-        if part.type not in ("text", "refusal"):
-            raise SkilldeckError(f"A message holds a part of type {part.type!r:.40}.", "Send text only.")
-    return "\n".join(part.text for part in message.content)

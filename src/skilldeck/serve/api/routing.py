@@ -16,6 +16,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.serve.delegation import as_named_in_request
 from skilldeck.serve.refusals import Error, Refusal, json_response
 from skilldeck.serve.service import Service
+from skilldeck.serve.uploads import body_within
 from skilldeck.store.tokens import Right, Token
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -105,9 +106,7 @@ class Routes:
     def __call__(self, method: str, path: str, *rights: Right, also: JsonObject | None = None) -> Callable[[F], F]:
         def declare(function: F) -> F:
             hints = get_type_hints(function)
-            streams = Response in get_args(hints["return"])
-            answer = self._json(get_args(hints["return"])[0] if streams else hints["return"])
-            content = answer | ({"text/event-stream": {"schema": _EVENT}} if streams else {})
+            content = self._content(hints["return"])
             responses: dict[int | str, JsonObject] = {
                 200: {"content": content},
                 **{int(code): {"description": text, "content": content} for code, text in (also or {}).items()},
@@ -134,6 +133,13 @@ class Routes:
     def methods_at(self, path: str) -> set[str]:
         routes = (route for route in self.router.routes if isinstance(route, Route) and route.path_regex.match(path))
         return {method for route in routes for method in route.methods or ()}
+
+    def _content(self, answer: Any) -> JsonObject:
+        if answer is Response:  # a file, of any type
+            return {"*/*": {}}
+        if Response in get_args(answer):
+            return self._json(get_args(answer)[0]) | {"text/event-stream": {"schema": _EVENT}}
+        return self._json(answer)
 
     def _json(self, kind: Any) -> JsonObject:
         self.types.append(kind)
@@ -174,7 +180,8 @@ def _endpoint(function: Callable[..., Any], body: Any, rights: tuple[Right, ...]
         if takes_request:
             arguments["http"] = http
         if body:
-            arguments["body"] = decode(await http.body(), body)
+            most = http.app.state.service.settings.server.max_request_bytes
+            arguments["body"] = decode(await body_within(http, most), body)
         if is_for_users:
             token = await _as_the_named_user(http, arguments.get("body"))
             if rights:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Header, Query, Response
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
 from skilldeck.core.data import JsonObject, to_json
@@ -14,6 +15,7 @@ from skilldeck.core.run import Run, RunSpec, RunSummary, Status
 from skilldeck.host.specs import RunOptions, as_ask_options, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
+from skilldeck.serve.api.files import Upload, uploaded
 from skilldeck.serve.api.routing import Body, Caller, Name, OnBehalf, Routes, TheService
 from skilldeck.serve.delegation import trusted_context
 from skilldeck.serve.live_run import LiveRun
@@ -58,6 +60,7 @@ class AskRequest(Beginning, frozen=True, kw_only=True):
     model: Name | None = None
     skills: list[Name] | None = None
     tags: list[Name] = []
+    attachments: list[Upload] = []
     instructions: str | None = None
 
 
@@ -76,6 +79,7 @@ async def ask(
 ) -> Run | Response:
     """Have the model answer, calling skills as it needs. A failing skill or model is a run's status, not an error."""
     options = options_for(service, token, body.model, body.session, body.context)
+    files = await run_in_threadpool(uploaded, body.attachments) if body.attachments else []
 
     def checked() -> RunSpec:
         if body.skills:
@@ -83,7 +87,9 @@ async def ask(
         return ask_spec(
             service.ports,
             body.request,
-            as_ask_options(options, skills=body.skills, tags=body.tags, instructions=body.instructions),
+            as_ask_options(
+                options, skills=body.skills, tags=body.tags, attachments=files, instructions=body.instructions
+            ),
         )
 
     spec = await service.store.run(checked)

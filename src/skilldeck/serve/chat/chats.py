@@ -29,11 +29,14 @@ class Chats:
     ) -> tuple[str, LiveRun | None]:
         """`key` is the request's idempotency key, which then alone says whether it was sent before."""
         asked = [spec.request, spec.model, spec.only, history]
+        asked += [each.reference for each in spec.attachments]
         system = [message.text for message in history if isinstance(message, UserMessage) and message.from_runtime]
         if is_chore(spec.request, system):
             return await self._supervisor.start_once(replace(spec, only=(), history=tuple(history)), key, asked)
 
-        transcript = Transcript(history, spec.request, self._store.database.vault)
+        transcript = Transcript(
+            history, UserMessage(spec.request, attachments=spec.attachments), self._store.database.vault
+        )
         placing = await self._place(spec, sender._replace(has_key=bool(key)), transcript)
         if placing.resend_of:
             return placing.resend_of, await self._attendance.rejoin(placing.resend_of, spec.grants)

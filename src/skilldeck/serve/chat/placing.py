@@ -8,7 +8,7 @@ import time
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolResult
 from skilldeck.models.sizes import message_tokens
 from skilldeck.serve.chat.transcript import Exchange, Transcript
 from skilldeck.store.chat_turns import ChatTurn, ChatTurns
@@ -130,7 +130,7 @@ def _history(
         tokens -= sum(map(message_tokens, work))
         if tokens < 0 and parts:  # the latest exchange always keeps its results
             work = []
-        parts.append([UserMessage(exchange.text), *work, *exchange.followed_by])
+        parts.append([exchange.message, *work, *exchange.followed_by])
     return (*transcript.opening, *(message for part in reversed(parts) for message in part))
 
 

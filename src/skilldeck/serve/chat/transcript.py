@@ -21,14 +21,15 @@ def text_digest(text: str, vault: Vault) -> str:
 class Exchange:
     """A message of the user, and what followed it."""
 
-    text: str
+    message: UserMessage
     earlier: str  # short digests of the latest exchanges before it, joined
     vault: Vault
     followed_by: list[Message] = field(default_factory=list)
     said: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.said = text_digest(self.text, self.vault)
+        files = "".join(each.reference for each in self.message.attachments)
+        self.said = text_digest(self.message.text + files, self.vault)
 
     @property
     def answer(self) -> str:
@@ -39,12 +40,12 @@ class Exchange:
 class Transcript:
     """System messages are kept but not compared, since front ends put the time and the like in them."""
 
-    def __init__(self, history: Sequence[Message], request: str, vault: Vault) -> None:
+    def __init__(self, history: Sequence[Message], request: UserMessage, vault: Vault) -> None:
         self.opening: list[Message] = []  # all before the user's first message
         exchanges: list[Exchange] = []
-        for message in (*history, UserMessage(request)):
+        for message in (*history, request):
             if isinstance(message, UserMessage) and not message.from_runtime:
-                exchanges.append(Exchange(message.text, _after(exchanges[-1]) if exchanges else "", vault))
+                exchanges.append(Exchange(message, _after(exchanges[-1]) if exchanges else "", vault))
             elif exchanges:
                 exchanges[-1].followed_by.append(message)
             else:

@@ -26,6 +26,7 @@ from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.mcp import approval, tools
 from skilldeck.serve.mcp.caller import Caller
+from skilldeck.serve.mcp.files import content_for_files
 from skilldeck.serve.supervisor import Supervisor
 from skilldeck.serve.visibility import outside_of
 from skilldeck.store.open_calls import OpenCalls
@@ -113,6 +114,11 @@ class ClientCall:
         if run.status == "running":
             raise Conflict(f"Run {run.id} has not finished yet.")
         result = self._result(run)
+        if run.status == "done" and isinstance(run.output, dict | list):
+            files = partial(
+                content_for_files, outside_of(run).output, self._store.database, run.user, self._serving.home
+            )
+            result.content += await self._store.run(files)
         result.content += [types.TextContent(text=note) for note in approval.amendments_in(run)]
         if earlier and earlier.status not in _UNFINISHED:
             note = f"This is how run {run.id} ended, which this same call began earlier. Nothing was run again."
@@ -212,7 +218,6 @@ class ClientCall:
         if run.status != "done":
             return stamped(tools.failure(run.error or Failure("internal", f"The run is {run.status}.")), run)
         result = tools.success(self._skill, run.output, objects_only=is_legacy(self._context))
-        result.content += tools.media_in(run.output, self._serving.home)
         return stamped(result, run)
 
 

@@ -1,8 +1,5 @@
 """Skills and their results in the protocol's shapes."""
 
-import base64
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from mcp import types
@@ -14,7 +11,6 @@ from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.model_fields import only_fields
 from skilldeck.core.skill import Skill
 from skilldeck.engine.results import failure_text
-from skilldeck.execution.media import kept_media
 from skilldeck.execution.runtime_skills import CALL, FIND
 from skilldeck.models.names import wire_name
 from skilldeck.registry.shelf import CallerShelf
@@ -50,15 +46,6 @@ def success(skill: Skill, value: Any, *, objects_only: bool) -> types.CallToolRe
     if schema or isinstance(value, dict):
         return types.CallToolResult(content=content, structured_content=value)
     return types.CallToolResult(content=content)
-
-
-def media_in(value: Any, home: Path) -> Iterator[types.ImageContent | types.AudioContent]:
-    """The images and sounds that a remote skill gave. A client can show them, and may have no way to our files."""
-    for part in value if isinstance(value, list) else [value]:
-        mime_type = str(part.get("mime_type")) if isinstance(part, dict) else ""
-        if mime_type.startswith(("image/", "audio/")) and (content := kept_media(home, part)):
-            block = types.ImageContent if mime_type.startswith("image/") else types.AudioContent
-            yield block(data=base64.b64encode(content).decode(), mime_type=mime_type)
 
 
 def failure(what: Failure) -> types.CallToolResult:

@@ -1,0 +1,52 @@
+"""Sending files, and fetching those that skills returned."""
+
+from collections.abc import Iterable
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Path, Query, Response
+
+from skilldeck.core.errors import NotFound
+from skilldeck.core.files import REFERENCE_PREFIX, File, from_data_url
+from skilldeck.serve.api.routing import Body, Caller, Routes, TheService
+from skilldeck.store.files import read_file
+from skilldeck.store.tokens import Token
+
+route = Routes("files")
+
+Owner = Annotated[str | None, Query(description="Whose it is, for a token with the right `admin` or `delegate`.")]
+
+
+class Upload(Body, frozen=True, kw_only=True):
+    """`data` is a data: URL, such as data:image/png;base64,… No other URL is taken."""
+
+    data: str
+    name: str | None = None
+
+
+def uploaded(uploads: Iterable[Upload]) -> list[File]:
+    return [from_data_url(each.data, each.name) for each in uploads]
+
+
+def owner_for(token: Token, user: str | None) -> str:
+    """A delegate's token is the named user's already."""
+    if user not in (None, token.user) and not token.is_admin:
+        raise NotFound("This token reaches only its own user's sessions and files.", "Leave `user` out.")
+    return user or token.user
+
+
+@route("GET", "/files/{file_id}")
+def get_file(
+    service: TheService,
+    token: Caller,
+    file_id: Annotated[str, Path(description=f"What follows {REFERENCE_PREFIX} in the file's reference.")],
+    user: Owner = None,
+) -> Response:
+    """The content of a file that was attached, or that a skill returned."""
+    file = read_file(service.store.database, owner_for(token, user), REFERENCE_PREFIX + file_id)
+    # As a download, so that no browser runs a file as a page of the console.
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
+        "Content-Type": file.mime_type,
+    }
+    return Response(file.content, headers=headers)
