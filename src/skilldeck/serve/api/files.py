@@ -17,14 +17,14 @@ route = Routes("files")
 Owner = Annotated[str | None, Query(description="Whose it is, for a token with the right `admin` or `delegate`.")]
 
 
-class Upload(Body, frozen=True, kw_only=True):
+class AttachedFile(Body, frozen=True, kw_only=True):
     """`data` is a data: URL, such as data:image/png;base64,… No other URL is taken."""
 
     data: str
     name: str | None = None
 
 
-def uploaded(uploads: Iterable[Upload]) -> list[File]:
+def uploaded(uploads: Iterable[AttachedFile]) -> list[File]:
     return [from_data_url(each.data, each.name) for each in uploads]
 
 

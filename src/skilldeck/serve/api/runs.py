@@ -15,7 +15,7 @@ from skilldeck.core.run import Run, RunSpec, RunSummary, Status
 from skilldeck.host.specs import RunOptions, as_ask_options, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
-from skilldeck.serve.api.files import Upload, uploaded
+from skilldeck.serve.api.files import AttachedFile, uploaded
 from skilldeck.serve.api.routing import Body, Caller, Name, OnBehalf, Routes, TheService
 from skilldeck.serve.delegation import trusted_context
 from skilldeck.serve.live_run import LiveRun
@@ -60,7 +60,7 @@ class AskRequest(Beginning, frozen=True, kw_only=True):
     model: Name | None = None
     skills: list[Name] | None = None
     tags: list[Name] = []
-    attachments: list[Upload] = []
+    attachments: list[AttachedFile] = []
     instructions: str | None = None
 
 

@@ -10,7 +10,7 @@ from skilldeck.core.run import View
 from skilldeck.core.sessions import Forgotten, Role, SessionMessage, SessionSummary
 from skilldeck.host import sessions
 from skilldeck.host.sessions import StoredConversation
-from skilldeck.serve.api.files import Owner, Upload, owner_for, uploaded
+from skilldeck.serve.api.files import AttachedFile, Owner, owner_for, uploaded
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService, require
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.refusals import Refusal
@@ -27,7 +27,7 @@ class NewMessage(Body, frozen=True, kw_only=True):
     text: str
     role: Role = "assistant"
     by: Name | None = None
-    attachments: list[Upload] = []
+    attachments: list[AttachedFile] = []
 
 
 class HandOffRequest(Body, frozen=True, kw_only=True):
