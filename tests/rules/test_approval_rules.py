@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 from support.commands import write
+from support.service import running
 
 from skilldeck import ClientError, Context, SkilldeckError, skill
 
@@ -163,3 +164,14 @@ def test_a_preset_is_held_to_its_own_rule_and_its_targets(deck, tmp_path):
     assert [pending.skill for pending in run.pending] == ["goodwill"]
     deck.approve(run.id)
     assert [pending.skill for pending in deck.resume(run.id).pending] == ["refund"]
+
+
+def test_a_caller_over_http_is_not_told_the_limit(deck):
+    for limit in (500, 777):
+        deck.add(refunding(approval=f"yuan > {limit}"))
+    with running(deck) as server:
+        ann, admin = server.client("ann"), server.client("root", "admin")
+        run = ann.post("/v1/skills/refund/calls", json={"arguments": {"yuan": 900}})
+        seen = [run, ann.get("/v1/skills/refund"), ann.get("/v1/skills/refund/diff")]
+        assert admin.get("/v1/skills/refund").json()["approval"] == "yuan > 777"
+    assert [(each.is_success, "yuan >" in each.text) for each in seen] == [(True, False)] * 3

@@ -9,7 +9,7 @@ import pytest
 from support.commands import write
 from support.service import until
 
-from skilldeck import ClientError, Context, PermissionDenied, SkilldeckError, skill
+from skilldeck import ClientError, Context, File, PermissionDenied, SkilldeckError, skill
 from skilldeck.core import limits
 from skilldeck.testing import ScriptedModel, call
 
@@ -199,3 +199,25 @@ def test_a_write_that_was_cut_off_is_put_to_a_person_and_not_reported_as_refused
         deck.cancel(deck.runs()[0].id)
     run = deck.resume(running.result().id)
     assert ([pending.reason for pending in run.pending], made) == (["outcome_unknown"], [1])
+
+
+def test_it_can_look_at_a_file(deck):
+    @skill(check=lambda photo: photo.size < 5)
+    def keep(photo: File) -> int:
+        """Keep a photo."""
+        return photo.size
+
+    deck.add(keep)
+    runs = [deck.call("keep", {"photo": File(content, name="a.txt")}) for content in (b"tiny", b"too large")]
+    assert [run.status for run in runs] == ["done", "failed"]
+
+
+def test_adding_warns_of_a_manifest_that_disagrees_with_its_function_or_drops_its_check(deck, tmp_path, caplog):
+    files = {
+        "pay.yaml": "skill: {id: pay, description: Pay., entry: 'pay.py:pay', input_schema: {yaun: integer}}",
+        "pay.py": "from skilldeck import skill\n@skill(check=lambda: False)\ndef pay(yuan: int): ...",
+    }
+    [added] = deck.add(write(tmp_path, files) / "pay.yaml")
+    assert "declares 'yaun', which pay() does not take" in added.warnings[0]
+    assert "Write `check` in the manifest too." in added.warnings[-1]
+    assert caplog.messages == added.warnings

@@ -6,6 +6,8 @@ import pytest
 from support.commands import write
 
 from skilldeck import SkilldeckError, skill
+from skilldeck.deck.inside import runtime_of
+from skilldeck.quality.doctor.setup import check_setup
 from skilldeck.testing import ScriptedModel, call
 
 RULES = """
@@ -113,3 +115,21 @@ def test_a_misspelt_name_that_came_after_the_skill_asks_a_person(make_deck, tmp_
 def test_a_table_that_nearly_names_a_skill_is_warned_of(make_deck):
     [added] = make_deck(rules={"bank_pya": {"approval": True}}).add(bank_pay)
     assert "[rules.\"bank_pya\"] in the settings matches no skill. Did you mean 'bank_pay'?" in added.warnings
+
+
+def test_show_gives_the_rules_that_hold_and_doctor_the_tables_that_hold_nothing(cli, make_deck, tmp_path):
+    make_deck().add(write(tmp_path, {"pay.py": "def pay(yuan: int):\n    'Pay.'", "rules.py": RULES}) / "pay.py")
+    settings = """
+        [rules."p*"]
+        approval = "yaun > 5"
+        check = "rules.py:not_frozen"
+        [rules."bank_*"]
+        approval = true
+    """
+    write(tmp_path, {"skilldeck.toml": settings})
+    shown = cli.json("show", "pay")
+    assert (shown["approval"], shown["check"]) == ("yaun > 5", "rules.py:not_frozen")
+    runtime = runtime_of(make_deck())
+    [found] = [each.message for each in check_setup(runtime.project, runtime.ports) if each.name == "settings"]
+    assert '[rules."bank_*"] matches no skill' in found
+    assert "does not fit pay" in found

@@ -10,9 +10,7 @@ import msgspec
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import say, warn
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.kind import CodeAtHand
 from skilldeck.core.kind_table import KINDS
-from skilldeck.core.skill import Definition
 from skilldeck.deck.deck import read_sources
 from skilldeck.deck.inside import run_sync
 from skilldeck.registry.changes import Added
@@ -44,23 +42,12 @@ def add(cli: Cli, sources: tuple[str, ...], gate: bool, writes: bool, **options:
     added = cli.runtime.add(
         [replace(each, review=each.review or gate) for each in reading.definitions], actor=cli.actor
     )
-    _note_mismatches(cli, reading.definitions, added)
     for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
         warn(warning)
     if gate:
         added = _gated(cli, added, writes)
     cli.result(added, lambda: _show(cli, added))
     return FAILED if gate and any(result.change == "review" for result in added) else 0
-
-
-def _note_mismatches(cli: Cli, definitions: Sequence[Definition], added: Sequence[Added]) -> None:
-    code = CodeAtHand(cli.runtime.registry.file, cli.runtime.settings.bindings, cli.runtime.project.root)
-    for definition, result in zip(definitions, added, strict=True):
-        kind, origin = KINDS[definition.skill.kind], definition.skill.origin
-        for flaw in kind.lint(definition.skill, code):
-            if kind.lint_rules[flaw.rule] == "error":
-                error = SkilldeckError(flaw.message, flaw.rewrite, file=origin.file, line=origin.line(flaw.path))
-                result.warnings.append(str(error))
 
 
 def _gated(cli: Cli, added: list[Added], writes: bool) -> list[Added]:

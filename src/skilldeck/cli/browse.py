@@ -15,7 +15,8 @@ from skilldeck.host.skill_views import skill_detail, skill_summary
 from skilldeck.registry.catalog import Catalog
 
 _FACTS = (
-    *("name", "kind", "effect", "approval", "timeout", "permissions", "dependencies", "uses", "tags", "keywords"),
+    *("name", "kind", "effect", "check", "approval", "approver", "second_person"),
+    *("timeout", "permissions", "dependencies", "uses", "tags", "keywords"),
     *("pack", "models", "pinned", "rate_limit", "concurrency", "author", "files", "origin"),
 )
 
@@ -76,7 +77,10 @@ def _show(skill: Skill, detail: JsonObject, called: list[Skill]) -> None:
     kind = KINDS[skill.kind]
     facts = {name: detail[name] for name in _FACTS} | dict(kind.facts(skill))
     needs = [f"{name} ({used.id})" for used in called for name in used.permissions]
-    facts["steps need"] = dict.fromkeys(needs + [f"approval ({used.id})" for used in called if used.approval])
+    for used in called:
+        if used.approval:
+            needs.append(f"approval ({used.id})" if used.approval is True else f"at times approval ({used.id})")
+    facts["steps need"] = dict.fromkeys(needs)
     for name, value in facts.items():
         if value:
             say((name.ljust(14), "dim"), ", ".join(value) if isinstance(value, list | tuple | dict) else str(value))

@@ -45,8 +45,13 @@ class Runtime:
 
         self.registry = Registry(database, self.store.revisions)
         self.dependencies = Dependencies()
-        overlays = Overlays(settings.rules, project.root)
-        bindings = Bindings(settings.bindings, self.dependencies, HOW_TO_PROVIDE, overlays=overlays)
+        bindings = Bindings(
+            settings.bindings,
+            self.dependencies,
+            HOW_TO_PROVIDE,
+            project=project.root,
+            overlays=Overlays(settings.rules),
+        )
         self.catalogs = Catalogs(self.registry, bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 

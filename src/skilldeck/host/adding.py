@@ -1,8 +1,10 @@
 """Adding skills to a deck, as one process sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.kind import CodeAtHand
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition
 from skilldeck.execution.drift import stamped
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
@@ -35,11 +37,27 @@ def add_skills(
     added = Changes(catalogs.registry, actor).add(stamped(definitions), draft=draft)
     bind(catalogs, index, definitions, added)
     configured = {} if draft or not catalogs.bindings.configured else catalogs.current().configured
-    for result in added:
+    for definition, result in zip(definitions, added, strict=True):
+        result.warnings.extend(mismatches(catalogs, definition))
         result.warnings.extend(by_id.pop(result.id) for by_id in remarks if result.id in by_id)
         if configured.get(result.id, result.version) != result.version:
             result.warnings.append(f"The `{result.id}` setting overrides this version. Remove it to use this.")
     return added
+
+
+def mismatches(catalogs: Catalogs, definition: Definition) -> Iterator[str]:
+    """Where a definition disagrees with the code behind it. A function object is its own definition."""
+    if definition.function:
+        return
+    skill, bindings = definition.skill, catalogs.bindings
+    kind, origin = KINDS[skill.kind], skill.origin
+
+    def stored_file(digest: str) -> bytes:
+        return definition.contents[digest] if digest in definition.contents else catalogs.registry.file(digest)
+
+    for flaw in kind.lint(skill, CodeAtHand(stored_file, bindings.entries, bindings.project)):
+        if kind.lint_rules[flaw.rule] == "error":
+            yield str(SkilldeckError(flaw.message, flaw.rewrite, file=origin.file, line=origin.line(flaw.path)))
 
 
 def check_ids(definitions: Sequence[Definition]) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import Decision, Prepared
 from skilldeck.core.errors import Conflict, SkilldeckError
-from skilldeck.core.files import File
+from skilldeck.core.files import REFERENCE, File, lending
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import MASK, Mask
 from skilldeck.core.rules import Amendment
@@ -25,6 +25,7 @@ from skilldeck.schema.fields import secret_values
 from skilldeck.schema.given import plain_arguments
 from skilldeck.schema.strict import fingerprint as spelling_of
 from skilldeck.schema.values import by_value
+from skilldeck.store.files import read_files
 from skilldeck.store.ledger import fingerprint
 
 _STILL_WAITS = "Nothing was decided, and the call still waits."
@@ -51,9 +52,10 @@ async def approve_amended(
     store = ports.store
     valid = await store.run(partial(_validate, ports, run_id, decision, changes, call, user, authority))
     if valid.decision.amended and valid.rules:
-        rulings, refusal = await ports.rules.check(
-            valid.decision.amended.arguments, valid.rules, context_of(valid.spec)
-        )
+        arguments = valid.decision.amended.arguments
+        references = REFERENCE.findall(to_json(arguments))
+        with lending(await store.run(partial(read_files, store.database, valid.spec.user, references))):
+            rulings, refusal = await ports.rules.check(arguments, valid.rules, context_of(valid.spec))
         # A check that cannot run in the approver's process still does so before the skill.
         if refusal and rulings[-1].result == "refused":
             raise SkilldeckError(

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.files import lending
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Context, Skill
+from skilldeck.host.attachments import files_for_call
 from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS, CallHooks
 from skilldeck.host.ports import Ports
 from skilldeck.registry.overlays import SkillRules
@@ -34,7 +36,8 @@ class Guards:
 
     async def once_prepared(self, key: str, call: Prepared, rules: SkillRules | None) -> Prepared:
         if rules:
-            call = await self._ports.rules.judge(call, rules, context_of(self._journal.spec))
+            with lending(await files_for_call(self._journal, call.arguments)):
+                call = await self._ports.rules.judge(call, rules, context_of(self._journal.spec))
         if call.refusal and not KINDS[call.kind].internal:
             outcome = await self.after(key, call, Outcome(failure=call.refusal))
             call = replace(call, notes=(*call.notes, *outcome.notes))
@@ -51,7 +54,10 @@ class Guards:
         rulings: Sequence[Ruling] = ()
         if rules:
             has_waited = has_waited or call.confirm
-            rulings, refusal = await self._ports.rules.judge_again(call, rules, context_of(spec), has_waited=has_waited)
+            with lending(await files_for_call(self._journal, call.arguments)):
+                rulings, refusal = await self._ports.rules.judge_again(
+                    call, rules, context_of(spec), has_waited=has_waited
+                )
             if refusal:
                 return rulings, refusal
         return rulings, await self._hooks(key, call).before()

@@ -41,6 +41,7 @@ def check_rule_names(definitions: Sequence[Definition], catalog: Catalog) -> dic
 class RuleNames:
     def __init__(self, catalog: Catalog) -> None:
         self._overlays = catalog.bindings.overlays
+        self._project = catalog.bindings.project
         self._provided = catalog.bindings.dependencies
         self._parameters_of = cache(_parameters_in_project)
 
@@ -67,7 +68,7 @@ class RuleNames:
         for key in RULE_KEYS:
             rule = getattr(table, key)
             is_entry = isinstance(rule, str) and form_of(rule) == "entry"
-            self._check(key, rule, skill, self._parameters_of(self._overlays.project, rule) if is_entry else {})
+            self._check(key, rule, skill, self._parameters_of(self._project, rule) if is_entry else {})
         if table.confirm:
             check_confirm(replace(skill, confirm=table.confirm))
         inputs = skill.input_schema.get("properties", {})

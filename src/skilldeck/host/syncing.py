@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from skilldeck.execution.drift import stamped
-from skilldeck.host.adding import bind, check_function_names, check_ids, check_rules
+from skilldeck.host.adding import bind, check_function_names, check_ids, check_rules, mismatches
 from skilldeck.host.ports import Ports
 from skilldeck.host.rivals import check_rivals
 from skilldeck.host.source_set import SourceSet
@@ -20,6 +20,7 @@ def sync(
         *check_rules(catalogs, definitions).values(),
         *check_function_names(catalogs, definitions).values(),
         *check_rivals(catalogs, definitions, own=sources.own(registry)).values(),
+        *(warning for definition in definitions for warning in mismatches(catalogs, definition)),
     ]
     wanted = Wanted(stamped(definitions), sources.found_in, lambda: sources.gone(registry), sources.commit())
     rollout, added = Releasing(registry, actor).sync(wanted, name, dry_run=dry_run)

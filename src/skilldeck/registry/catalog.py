@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Bindings:
     withheld: frozenset[str] = frozenset()  # ids whose files are gone, while the files are being followed
     configured: dict[str, str] = field(default_factory=dict)  # id to the version that the settings hold
     unstored: dict[tuple[str, str], Skill] = field(default_factory=dict)  # by id and version, where nothing will run
+    project: Path = Path()  # where the files are that the settings name
     overlays: Overlays = field(default_factory=Overlays)
 
     def function(self, skill: Skill) -> Callable[..., Any] | None:

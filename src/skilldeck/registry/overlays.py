@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -34,9 +33,8 @@ class SkillRules(NamedTuple):
 
 
 class Overlays:
-    def __init__(self, tables: Mapping[str, Overlay] | None = None, project: Path = Path()) -> None:
+    def __init__(self, tables: Mapping[str, Overlay] | None = None) -> None:
         self.tables = tables or {}
-        self.project = project  # where their functions are
 
     def matching(self, skill_id: str) -> list[tuple[str, Overlay]]:
         """Patterns in the order of the file, and last the table of this very id."""

@@ -17,7 +17,7 @@ from skilldeck.store.tokens import Token
 
 SKILL_GRANT = "skill:"  # followed by the id of a hidden skill
 
-_SOURCE_FIELDS = ("body", "files", "origin", "samples")
+_SOURCE_FIELDS = ("body", "files", "origin", "samples", "check")
 
 
 def run_for(token: Token, run: Run) -> Run:
@@ -91,12 +91,19 @@ class VisibleSkills:
         if self._token.is_admin:
             return description
         shown = without_source(description)
+        if "approval" in shown:
+            shown["approval"] = without_rule(shown["approval"])
         if not self.sees_inside(shown["id"], shown["version"]):
             if "uses" in shown:
                 shown["uses"] = []
             if shown["why_not_offered"]:
                 shown["why_not_offered"] = "it, or a skill that it calls, cannot run"
         return shown
+
+
+def without_rule(approval: bool | str) -> bool | str:
+    """Whoever knew the limit could stay just under it."""
+    return approval if isinstance(approval, bool) else "for some calls"
 
 
 def without_source(fields: JsonObject) -> JsonObject:

@@ -14,6 +14,7 @@ from skilldeck.sources.loader import split_entry
 from skilldeck.sources.parameters import is_context, json_types, place_of
 from skilldeck.sources.running_code import module_origin
 
+_GUARDS = ("permissions", "check", "approval", "approver", "second_person", "confirm", "untrusted")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # The JSON types that each plain annotation can take or give. The first is the one to write.
 _TYPES = {
@@ -30,7 +31,7 @@ def check_function(skill: Skill, entry: str, code: CodeAtHand) -> Iterator[Flaw]
     if skill.origin.file.endswith(".py"):  # there, the schema was made from the function
         return
     if function := _function_of(skill, entry, code):
-        for path, message, rewrite in _disagreements(skill, function):
+        for path, message, rewrite in (*_disagreements(skill, function), *_dropped_guards(skill, function)):
             yield Flaw("function-mismatch", path, message, rewrite)
 
 
@@ -63,6 +64,17 @@ def _names_in(source: bytes) -> dict[str, ast.AST]:
         return top_level_names(parse_python(source, Path("skill.py")))
     except SkilldeckError:
         return {}
+
+
+def _dropped_guards(skill: Skill, function: _Function) -> Iterator[tuple[str, str, str]]:
+    """A manifest takes the place of all that `@skill` says, which is easy to miss."""
+    options = (option for each in function.decorator_list if isinstance(each, ast.Call) for option in each.keywords)
+    for option in options:
+        key = option.arg or ""
+        is_set = ast.unparse(option.value) not in ("False", "[]", "()")
+        if key in _GUARDS and is_set and not getattr(skill, key) and key not in skill.origin.lines:
+            message = f"{function.name}() has `{key}` in its @skill, which does not hold under a manifest."
+            yield "entry", message, f"Write `{key}` in the manifest too."
 
 
 def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str, str]]:

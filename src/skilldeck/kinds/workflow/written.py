@@ -27,6 +27,7 @@ _ONLY_WITH = {
 }
 _MISTAKEN_KEYS = {
     **dict.fromkeys(("args", "arguments", "params", "with"), "Did you mean 'input'?"),
+    "check": "Put `check` on the skill that the step calls, or beside the workflow's `id`.",
     "approval": "Put `approval: true` on the skill that the step calls, or beside the workflow's `id`.",
 }
 

@@ -2,8 +2,11 @@
 
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from skilldeck.core.errors import ClientError, SkilldeckError
 from skilldeck.core.run import Event, Run
+from skilldeck.core.settings import HookEntries
 from skilldeck.core.text import clip
 from skilldeck.deck.scratch import scratch_ports
 from skilldeck.host.adding import add_skills
@@ -57,7 +60,8 @@ def get_stock(item: str) -> int:
 
 async def probe_model(project: Project, model: str) -> AsyncIterator[Check]:
     """Stops where a failure leaves nothing more to learn."""
-    async with scratch_ports(project) as ports:
+    unguarded = replace(project.settings, rules={}, hooks=HookEntries())  # they are for the project's own skills
+    async with scratch_ports(Project(project.root, project.home, unguarded)) as ports:
         add_skills(
             ports.catalogs,
             ports.index,

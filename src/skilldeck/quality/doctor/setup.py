@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
@@ -11,10 +13,12 @@ from skilldeck.execution.drift import Drift
 from skilldeck.host.asking import Models
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
+from skilldeck.host.rule_names import RuleNames
 from skilldeck.kinds.function.entry import CodeEntry
 from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
 from skilldeck.registry.catalog import Catalog
+from skilldeck.registry.overlays import matches
 from skilldeck.sources.code import Bundle
 from skilldeck.store.runs import Runs
 
@@ -79,6 +83,9 @@ def _settings_problems(project: Project, catalog: Catalog, models: Models) -> It
             yield f"[dependencies] {name} reads the variable {source.env}, which is not set. Set it."
         if source.factory:
             entries[f"[dependencies] {name}"] = source.factory
+    for moment, hooks in asdict(settings.hooks).items():
+        entries |= {f"[hooks] {moment}, {entry}": entry for entry in hooks}
+    yield from _overlay_problems(catalog)
     for where, entry in entries.items():
         try:
             CodeEntry(entry, Bundle(root))
@@ -91,6 +98,21 @@ def _settings_problems(project: Project, catalog: Catalog, models: Models) -> It
             models.open(settings.light_model)
         except SkilldeckError as error:
             yield f"light_model: {error}"
+
+
+def _overlay_problems(catalog: Catalog) -> Iterator[str]:
+    """A table that matches nothing guards nothing, and one that came after its skills has never been compared."""
+    checker, tables = RuleNames(catalog), catalog.bindings.overlays.tables
+    ids = list(catalog.cards()) if tables else []
+    for name in tables:
+        if not catalog.exists(name) and not any(matches(name, skill_id) for skill_id in ids):
+            yield f'[rules."{name}"] matches no skill. {suggest(name, ids) or "Add the skill, or remove the table."}'
+    for skill_id in ids:
+        try:
+            if catalog.bindings.overlays.matching(skill_id):
+                checker.check_overlays(catalog.choose(skill_id).skill)
+        except SkilldeckError as error:
+            yield str(error)
 
 
 def _stuck_runs(runs: Runs) -> Iterator[str]:

@@ -24,7 +24,7 @@ from skilldeck.registry.registry import Version
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
-from skilldeck.serve.visibility import without_source
+from skilldeck.serve.visibility import without_rule, without_source
 from skilldeck.sources import read_source
 
 route = Routes("skills")
@@ -122,6 +122,8 @@ def compare_versions(
     if token.is_admin:
         return diff
     changes = without_source({change.path: change for change in diff.changes if change.path != "uses"})
+    if approval := changes.get("approval"):
+        changes["approval"] = replace(approval, old=without_rule(approval.old), new=without_rule(approval.new))
     return replace(diff, files={}, changes=list(changes.values()))
 
 
