@@ -32,6 +32,9 @@ KEYS = {
     "nothing": ({}, ALL),
     "permissions": ({"permissions": ["orders.read"]}, ALL),
     "approval": ({"approval": True}, ALL),
+    "approval_rule": ({"approval": "order.startswith('large')", "approver": "finance"}, ALL),
+    "check": ({"check": "code.py:is_own"}, WITH_A_MANIFEST),
+    "overlaid": ({}, ALL),  # by `PROJECT`
     "rate_limit": ({"rate_limit": "1/day"}, ALL),
     "concurrency": ({"concurrency": 1}, ALL),
     "timeout": ({"timeout": 0.1, "retries": 0}, WITH_ATTEMPTS),
@@ -47,8 +50,30 @@ REFUSED = [
     *itertools.product(["prompt", "preset"], [{"effect": "write"}]),
     *itertools.product(ALL[1:], [{"isolation": "process"}, {"dependencies": ["db"]}]),
     *itertools.product(["mcp", "openapi"], [{"hidden": True}, {"model_fields": ["state"]}]),
+    *itertools.product(["mcp", "openapi"], [{"check": "code.py:is_own"}, {"approval": "code.py:is_own"}]),
+    *itertools.product(ALL, [{"approval": "ordr == 'large'"}]),
     *itertools.product(ALL, [{"rate_limit": "often"}, {"concurrency": 0}]),
 ]
+PROJECT = {
+    "skilldeck.toml": """
+        [rules."*_overlaid_work"]
+        check = "guards.py:is_own"
+        approval = "guards.py:is_large"
+
+        [rules.overlaid-guide]
+        check = "guards.py:never"
+    """,
+    "guards.py": """
+        def is_own(order): return not order.startswith("foreign")
+        def is_large(order): return order.startswith("large")
+        def never(): return False
+        def before(call): return call.skill.endswith("_step") or not call.arguments["order"].startswith("barred")
+        def after(call, result):
+            if call.ok and not call.skill.endswith("_step"):
+                result["cost"] = "redacted"
+    """,
+}
+HOOKS = '[hooks]\nbefore = "guards.py:before"\nafter = "guards.py:after"\n'
 GUIDE = "---\nname: {name}\ndescription: Look an order up.\ndisable-model-invocation: {hidden}\n---\nIt has shipped.\n"
 
 
@@ -160,22 +185,36 @@ def backend():
         backend.released.update(backend.calls)
 
 
+def project(backend, folder, more_settings=""):
+    settings = f'model = "openai-chat:m"\n[models."openai-chat:m"]\nbase_url = "{backend.url}/v1"\n'
+    return write(folder, PROJECT | {"skilldeck.toml": settings + more_settings + PROJECT["skilldeck.toml"]})
+
+
 @pytest.fixture(scope="module")
 def doors(backend, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    settings = f'model = "openai-chat:m"\n[models."openai-chat:m"]\nbase_url = "{backend.url}/v1"\n'
-    write(folder, {"skilldeck.toml": settings})
+    folder = project(backend, tmp_path_factory.mktemp("project"))
     with ExitStack() as stack:
         deck = stack.enter_context(Deck(folder / ".skilldeck"))
         for name, (keys, kinds) in KEYS.items():
             for kind in kinds:
                 only_silence_is_retried = {"timeout": 0.3} if (kind, name) == ("mcp", "retries") else {}
                 deck.add(every_kind.source(folder, backend.url, kind, name, keys | only_silence_is_retried))
-        for name, hidden in (("guide", "false"), ("hidden-guide", "true")):
+        for name, hidden in (("guide", "false"), ("hidden-guide", "true"), ("overlaid-guide", "false")):
             deck.add(write(folder / name, {"SKILL.md": GUIDE.format(name=name, hidden=hidden)}))
         for kind in ALL:  # each has had its one call of the day
             assert deck.call(skill_id(kind, "rate_limit"), {"order": "first"}).status == "done"
         yield Doors(deck, folder, stack.enter_context(running(deck)))
+
+
+@pytest.fixture(scope="module")
+def hooked_doors(backend, tmp_path_factory):
+    """A project of their own, since hooks see every call."""
+    folder = project(backend, tmp_path_factory.mktemp("hooked"), HOOKS)
+    with Deck(folder / ".skilldeck") as deck:
+        for kind in ALL:
+            deck.add(every_kind.source(folder, backend.url, kind, "nothing", {}))
+        with running(deck) as server:
+            yield Doors(deck, folder, server)
 
 
 @pytest.fixture(autouse=True)
@@ -214,6 +253,58 @@ def test_permissions(attempt, skill, door):
 def test_approval(attempt, skill, door):
     answer, calls = attempt(skill, door)
     assert (answer.ended, calls) == ("paused", 0)
+
+
+@cells("approval_rule")
+def test_an_approval_rule(attempt, skill, door):
+    answer, calls = attempt(skill, door, "large")
+    assert (answer.ended, calls) == ("paused", 0)
+
+
+@cells("approval_rule", ("library", "ask"))
+def test_an_amended_approval_by_one_who_has_the_grant(doors, backend, attempt, skill, door):
+    attempt(skill, door, "larger")
+    run_id, amended = doors.deck.runs()[0].id, {"order": f"amended-{skill}-{door}"}
+    with pytest.raises(SkilldeckError, match="grant finance"):
+        doors.deck.approve(run_id, arguments=amended)
+    doors.deck.approve(run_id, arguments=amended, grants=["finance"])
+    run = doors.deck.resume(run_id)
+    assert (backend.calls[f"larger-{skill}-{door}"], backend.calls[amended["order"]]) == (0, 1)
+    assert door == "library" or amended["order"] in json.loads(run.output)["amended"]
+
+
+def test_an_mcp_client_is_told_of_an_amendment(doors, attempt):
+    skill = skill_id("function", "approval_rule")
+    attempt(skill, "mcp", "largest")
+    doors.deck.approve(doors.deck.runs()[0].id, arguments={"order": "instead"}, grants=["finance"])
+    answer, calls = attempt(skill, "mcp", "largest")
+    assert (answer.ended, calls, "instead" in answer.text) == ("done", 0, True)
+
+
+@cells("check")
+def test_check(attempt, skill, door):
+    answer, calls = attempt(skill, door, "foreign")
+    assert (answer.ended, calls) == ("client", 0)
+
+
+@cells("overlaid")
+def test_rules_from_the_settings(attempt, skill, door):
+    attempts = [attempt(skill, door, behaviour) for behaviour in ("foreign", "large", "order")]
+    assert [(answer.ended, calls) for answer, calls in attempts] == [("client", 0), ("paused", 0), ("done", 1)]
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_rules_from_the_settings_hold_for_a_guide(doors, door):
+    assert getattr(doors, door)("overlaid-guide", {}).ended == "client"
+
+
+@cells("nothing")
+def test_hooks(hooked_doors, backend, capfd, skill, door):
+    hooked_doors.capture = capfd
+    orders = [f"{behaviour}-{skill}-{door}" for behaviour in ("barred", "hooked")]
+    barred, hooked = (getattr(hooked_doors, door)(skill, {"order": order}) for order in orders)
+    assert (barred.ended, hooked.ended, [backend.calls[order] for order in orders]) == ("permission", "done", [0, 1])
+    assert "redacted" in hooked.text
 
 
 @cells("rate_limit")

@@ -22,6 +22,9 @@ _CODE = """
     async def work(order):
         async with httpx2.AsyncClient(**CLIENT) as client:
             return (await client.get("URL/work", params=dict(order=order))).raise_for_status().json()
+
+    def is_own(order):
+        return not order.startswith("foreign")
 """
 
 
