@@ -14,9 +14,18 @@ RIGHT, WRONG = Turn(calls=[("get_date_offset", {"days": 3})]), Turn(calls=[("cal
 CASES = [case(f"<三天后>\x1b 是几号？{n}", ("get_date_offset", {"days": 3}), id=f"c{n}") for n in range(3)]
 
 
+class Answering(MockProvider):
+    """After a result it answers by itself, so a script holds only the first reply of each run."""
+
+    def respond(self, path, headers, body):
+        if body["messages"][-1]["role"] == "tool":
+            self.script.appendleft("Done.")
+        return super().respond(path, headers, body)
+
+
 @pytest.fixture
 def server(cli, tmp_path):
-    with MockProvider() as server:
+    with Answering() as server:
         cli.environment = server.env | {"SKILLDECK_MODEL": "openai-chat:a"}
         save_cases(tmp_path, CASES)
         yield server
@@ -49,7 +58,7 @@ def test_several_models_in_one_table(cli, server):
 def test_an_interrupted_eval_goes_on_where_it_stopped(cli, server):
     server.add(RIGHT, RIGHT, Raw(events=[], hang=True))
     process = cli.start("eval")
-    while len(server.requests) < 3 and process.poll() is None:
+    while len(server.requests) < 5 and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
     assert "The same command goes on" in process.communicate()[1]
@@ -59,7 +68,7 @@ def test_an_interrupted_eval_goes_on_where_it_stopped(cli, server):
     server.add(RIGHT)
     report = cli.json("eval")
     assert (report["id"], report["results"][0]["scores"]["passed"]["count"]) == (stopped["id"], 3)
-    assert len(server.requests) == 4
+    assert len(server.requests) == 7
 
 
 def test_every_round_is_compared_with_the_first(cli, server):
@@ -69,7 +78,7 @@ def test_every_round_is_compared_with_the_first(cli, server):
 
 
 def test_from_runs_to_a_case_file(cli, server, tmp_path):
-    server.add(RIGHT, "In three days.", "It is soon.", "Hi.")
+    server.add(RIGHT, "It is soon.", "Hi.")
     good, bad, unmarked = (cli.json("ask", request)["id"] for request in ("三天后？", "后天？", "Hello"))
     assert 'expects get_date_offset {"days":3}' in cli("mark", good, "good").stdout
     cli("mark", bad, "bad", "--call", 'get_date_offset {"days": 2}')

@@ -38,7 +38,9 @@ def open_deck(make_deck):
 
 def test_a_good_run_becomes_a_case_that_puts_the_same_conversation_to_the_model(open_deck):
     second = [call("order", order_id="A-0"), call("order", order_id="A-2")]
-    deck, runtime, model = open_deck(call("order", order_id="A-1"), "In Oslo.", *second, "Oslo too.", *second)
+    deck, runtime, model = open_deck(
+        call("order", order_id="A-1"), "In Oslo.", *second, "Oslo too.", *second, "Oslo too."
+    )
     deck.ask("Where is A-1?", session="s")
     run = deck.ask("And A-0, or else A-2?", session="s")
     stored = evals.mark_run(runtime.ports, run.id, "good", by="ann")

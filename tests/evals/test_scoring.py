@@ -1,10 +1,11 @@
 import pytest
 from support.commands import write
-from support.shop import always, case, evaluate
+from support.shop import always, calls_then_answers, case, evaluate
 
 from skilldeck import skill
 from skilldeck.core.messages import Reply, ToolResult
 from skilldeck.deck.inside import runtime_of
+from skilldeck.quality.evals import accuracy_history
 from skilldeck.quality.evals.matching import wrong_arguments
 from skilldeck.quality.evals.rates import rate, sign_test
 from skilldeck.store.format import table_names
@@ -64,6 +65,7 @@ def right(**changed):
     ],
 )
 def test_each_question_is_scored_apart(shop, asked, replies, marks, fault):
+    replies = replies if isinstance(replies[-1], str) else [*replies, "Done."]
     model = ScriptedModel(*replies)
     trial = one_trial(shop(model), asked)
     assert marks_of(trial) == marks
@@ -73,7 +75,7 @@ def test_each_question_is_scored_apart(shop, asked, replies, marks, fault):
 
 
 def test_a_chain_gets_the_given_results_and_may_come_in_any_order(shop):
-    model = ScriptedModel(call("order", order_id="A-1"), call("weather", city="Oslo"))
+    model = ScriptedModel(call("order", order_id="A-1"), call("weather", city="Oslo"), "Done.")
     found = {"skill": "order", "arguments": {"order_id": "A-1"}, "result": {"city": "Oslo"}}
     trial = one_trial(shop(model), case("Weather where A-1 is?", ("weather", {"city": "Oslo"}), found))
     assert marks_of(trial) == right()
@@ -81,19 +83,19 @@ def test_a_chain_gets_the_given_results_and_may_come_in_any_order(shop):
 
 
 def test_a_loose_expectation_does_not_take_the_call_that_a_strict_one_needs(shop):
-    model = ScriptedModel([call("weather", city="Paris"), call("weather", city="Oslo")])
+    model = ScriptedModel([call("weather", city="Paris"), call("weather", city="Oslo")], "Done.")
     assert one_trial(shop(model), case("Two", ("weather", None), ("weather", {"city": "Paris"}))).marks.passed
 
 
 @pytest.mark.parametrize("first", [[], [call("order", order_id="A-1")]])
 def test_an_optional_call_may_be_made_or_not(shop, first):
     asked = case("Paris?", {"skill": "order", "optional": True}, ("weather", {"city": "Paris"}))
-    assert one_trial(shop(ScriptedModel(*first, call("weather", city="Paris"))), asked).marks.passed
+    assert one_trial(shop(ScriptedModel(*first, call("weather", city="Paris"), "Done.")), asked).marks.passed
 
 
 @pytest.mark.parametrize(("then", "recovered"), [("No such order.", True), (call("order", order_id="A-2"), False)])
 def test_what_follows_a_given_error_is_judged(shop, then, recovered):
-    model = ScriptedModel(call("order", order_id="A-1"), then)
+    model = ScriptedModel(call("order", order_id="A-1"), then, "Done.")
     failing = {"skill": "order", "arguments": {"order_id": "A-1"}, "error": {"message": "Unknown order."}}
     assert one_trial(shop(model), case("Where is A-1?", failing)).marks.recovered is recovered
     assert "Unknown order." in model.requests[1].messages[-1].content
@@ -111,7 +113,7 @@ def test_a_conversation_and_a_system_line_reach_the_model(shop):
         {"calls": [{"skill": "order", "arguments": {"order_id": "A-1"}, "result": "Oslo"}]},
         {"assistant": "In Oslo."},
     ]
-    model = ScriptedModel(call("weather", city="Oslo"))
+    model = ScriptedModel(call("weather", city="Oslo"), "Done.")
     asked = case("And the weather there?", ("weather", {"city": "Oslo"}), history=history, system="It is May.")
     assert one_trial(shop(model), asked).calls[0].unsourced == []
     _, calling, result, answer, request = model.requests[0].messages
@@ -122,7 +124,7 @@ def test_a_conversation_and_a_system_line_reach_the_model(shop):
 
 def test_a_skill_beyond_the_hand_is_scored_so_and_can_still_be_found(shop):
     model = ScriptedModel(
-        call("find_skills", query="weather"), call("call_skill", skill="weather", arguments={"city": "Paris"})
+        call("find_skills", query="weather"), call("call_skill", skill="weather", arguments={"city": "Paris"}), "Done."
     )
     deck = shop(model, selection={"offer_all": 0, "size": 1})
     trial = one_trial(deck, case("Order an umbrella for Paris?", ("weather", {"city": "Paris"})))
@@ -130,15 +132,18 @@ def test_a_skill_beyond_the_hand_is_scored_so_and_can_still_be_found(shop):
     assert "Today's weather" in model.requests[1].messages[-1].content
 
 
-def test_a_missing_grant_is_named(make_deck):
+def test_a_case_that_lacks_a_grant_is_no_score(make_deck):
     @skill(permissions=["pay"])
     def refund() -> str:
         """Refund the last order."""
 
-    deck = make_deck(always(lambda request: call("refund") if request.tools else "I cannot."))
+    deck = make_deck(calls_then_answers(lambda request: call("refund") if request.tools else "I cannot."))
     deck.add(refund)
     asked = [case("Refund me", ("refund", {}))]
-    assert "needs the grant pay" in evaluate(deck, asked).results[0].trials[0].faults[0]
+    result = evaluate(deck, [case(f"Refund {n}", ("refund", {})) for n in range(6)]).results[0]
+    assert (result.not_run, result.errors, result.scores.passed.total, result.usage.input_tokens) == (6, 0, 0, 0)
+    assert "needs the grant pay" in result.trials[0].error
+    assert accuracy_history(runtime_of(deck).registry) == []
     assert evaluate(deck, asked, grants=("pay",)).results[0].scores.passed.count == 1
 
 
@@ -154,7 +159,7 @@ def test_nothing_runs_pauses_or_is_logged(make_deck, tmp_path):
         "more/tip.yaml": "skill: {id: tip, description: Tip., preset: {skill: pay, arguments: {amount: 1}}}",
         "more/poem.yaml": "skill: {id: poem, description: Rhyme., prompt: Write a poem.}",
     }
-    model = ScriptedModel(call("pay", amount=5), call("tip", {}), call("poem", {}))
+    model = ScriptedModel(call("pay", amount=5), call("tip", {}), call("poem", {}), "Done.")
     deck = make_deck(model, selection={"learn": True}, withdraw={"failures": 1})
     deck.add(pay, write(tmp_path, files) / "more")
     database = runtime_of(deck).database
@@ -167,17 +172,17 @@ def test_nothing_runs_pauses_or_is_logged(make_deck, tmp_path):
     asked = case("Pay 5, tip and rhyme", long, ("tip", {}), ("poem", {}), history=[{"user": "Hi"}, {"assistant": "Hi"}])
     assert one_trial(deck, asked).marks.passed
     assert "result://" in model.requests[1].messages[-1].content
-    assert (ran, len(model.requests), contents()) == ([], 3, before)
+    assert (ran, len(model.requests), contents()) == ([], 4, before)
 
 
 @pytest.mark.parametrize("reply", [call("login", name="ann", password="hunter22"), "I will not use hunter22."])
 def test_secrets_stay_out_of_the_results(shop, reply):
     asked = case("I am ann, password hunter22", ("login", {"name": "bob", "password": "hunter22"}))
-    assert "hunter22" not in str(evaluate(shop(ScriptedModel(reply)), [asked]).to_dict())
+    assert "hunter22" not in str(evaluate(shop(ScriptedModel(reply, "hunter22 worked.")), [asked]).to_dict())
 
 
 def test_a_skill_answers_for_its_own_calls_and_for_those_that_it_steals(shop):
-    replies = [call("weather", city="Paris"), call("weather", city="A-1"), call("weather", city="Hello"), "No."]
+    replies = [*(reply for city in ("Paris", "A-1", "Hello") for reply in (call("weather", city=city), "Done.")), "No."]
     asked = [PARIS, case("Where is A-1?", ("order", None)), CHAT, case("And A-2?", ("order", None))]
     result = evaluate(shop(ScriptedModel(*replies)), asked).results[0]
     assert [(s.skill, s.scores.passed.count, s.scores.passed.total, s.wrongly_called) for s in result.skills] == [
@@ -195,7 +200,7 @@ def test_a_skill_answers_for_its_own_calls_and_for_those_that_it_steals(shop):
 
 def test_shuffling_shows_a_model_that_takes_the_first_tool(shop):
     arguments = {"weather": {"city": "x"}, "order": {"order_id": "x"}, "login": {"name": "x", "password": "y"}}
-    model = always(lambda request: call(request.tools[0].name, arguments[request.tools[0].name]))
+    model = calls_then_answers(lambda request: call(request.tools[0].name, arguments[request.tools[0].name]))
     asked = [case(f"Weather {n}", ("weather", None)) for n in range(4)]
     result = evaluate(shop(model), asked, shuffles=8).results[0]
     assert [(each.place, each.chosen.value) for each in result.positions] == [(1, 1), (2, 0), (3, 0)]

@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from support.shop import always, case, load_cases
+from support.shop import calls_then_answers, case, load_cases
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.inside import runtime_of
@@ -21,7 +21,7 @@ def reads_descriptions(request):
 
 
 def tuned(shop, *proposals, cases=RAIN + ORDERS):
-    deck, writer = shop(always(reads_descriptions)), ScriptedModel(*proposals, name="writer")
+    deck, writer = shop(calls_then_answers(reads_descriptions)), ScriptedModel(*proposals, name="writer")
     runtime_of(deck).models.adopt(writer)
     work = tune(
         runtime_of(deck).ports, "weather", load_cases(deck, cases), proposer="writer", candidates=len(proposals)

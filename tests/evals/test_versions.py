@@ -238,15 +238,15 @@ def test_a_gate_does_not_pass_a_version_that_has_no_cases(deck, release, tmp_pat
 def test_an_outage_stops_the_eval_and_is_not_held_against_the_version(either_database, make_deck, release):
     release(GOOD)
     cases = [case(f"Weather on day {n}?", ("weather", {})) for n in range(9)]
-    down = make_deck(ScriptedModel(*[call("weather", {})] * 2))
+    down = make_deck(ScriptedModel(*[call("weather", {}), "Fine."] * 2))
     with pytest.raises(SkilldeckError, match="failed 5 times in a row"):
         evaluate(down, cases)
     [stopped] = evals.list_evals(runtime_of(down).database)
     assert stopped.status == "stopped"
 
-    model = ScriptedModel(*[call("weather", {})] * 6)
+    model = ScriptedModel(*[call("weather", {}), "Fine."] * 6)
     report = evaluate(make_deck(model), cases)
-    assert (report.id, report.status, len(model.requests)) == (stopped.id, "done", 7)
+    assert (report.id, report.status, len(model.requests)) == (stopped.id, "done", 13)
     assert (report.results[0].errors, str(report.results[0].scores.passed)) == (1, "8/8 100% (68-100)")
     assert verdicts(report) == {"weather": None}
 

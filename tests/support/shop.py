@@ -5,6 +5,7 @@ import json
 
 from support.commands import write
 
+from skilldeck.core.messages import ToolResult
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality.evals import EvalOptions, Evaluation, read_cases
 from skilldeck.testing import ScriptedModel
@@ -40,6 +41,16 @@ SKILLS = {
 def always(rule, name="scripted"):
     """A model that answers every request by one rule."""
     return ScriptedModel(*[rule] * 1000, name=name)
+
+
+def calls_then_answers(rule, name="scripted"):
+    """As `always`, except that it answers in words once a call has succeeded."""
+
+    def reply(request):
+        last = request.messages[-1]
+        return "Done." if isinstance(last, ToolResult) and last.ok else rule(request)
+
+    return always(reply, name)
 
 
 def case(request, *calls, **more):

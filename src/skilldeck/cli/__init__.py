@@ -50,6 +50,7 @@ COMMANDS = {
         ("lint", "lint", "Check descriptions and schemas, with no model."),
         ("test", "test", "Run the samples in manifests."),
         ("eval", "evals", "Measure how well models call the skills."),
+        ("replay", "replay", "Play recorded conversations against today's deck."),
         ("mark", "cases", "Mark a run good or bad, or correct it."),
         ("cases", "cases", "Draft, confirm and list eval cases."),
         ("choose", "choose", "Offer a model the wording that passed its evals."),

@@ -107,7 +107,8 @@ def _expected(call: str) -> Expected:
 
 
 def _calls(stored: StoredCase) -> str:
-    calls = (f"{call.skill} {to_json(call.arguments)}" if call.arguments else call.skill for call in stored.case.calls)
+    expected = stored.case.calls or ()
+    calls = (f"{call.skill} {to_json(call.arguments)}" if call.arguments else call.skill for call in expected)
     return ", ".join(calls) or "no call"
 
 

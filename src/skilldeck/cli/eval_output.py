@@ -1,13 +1,13 @@
 """Evals as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from skilldeck.cli.output import Piece, say, table, took, when
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import clip
 from skilldeck.quality.evals import Accuracy, Change, EvalSummary, ModelReport, Rate, Report
 from skilldeck.quality.evals.baseline import Shift
-from skilldeck.quality.evals.report import Verdict
+from skilldeck.quality.evals.report import Verdict, worst_tries
 
 _QUESTIONS = {
     "passed": "all of the case was right",
@@ -17,6 +17,13 @@ _QUESTIONS = {
     "invented": "a wrong value came from nowhere (lower is better)",
     "abstained": "rightly called nothing",
     "recovered": "came right after an error",
+}
+# Shown only where a case asks them.
+_FURTHER_QUESTIONS = {
+    "paused": "it paused where it should, and nowhere else",
+    "answer": "it said what it must, and nothing that it must not",
+    "state": "the real skills left the right state",
+    "judged": "the rubric was met",
 }
 _LISTED_FAILURES = 10
 _LISTED_SKILLS = 30
@@ -30,14 +37,13 @@ def show_report(report: Report, changes: Sequence[Change] = (), *, every_failure
         prompt = f"system prompt {result.prompt_version or 'default'}"
         say((result.model, "bold"), f"  {counted(report.cases, 'case')}, {prompt}, eval {report.id}{unfinished}\n")
         failures = len(result.trials) if every_failure else _LISTED_FAILURES
-        if result.errors and result.errors == len(result.trials):  # there is no score to show
+        for remark in report.remarks:
+            say((remark, "yellow"))
+        if result.trials and not result.scores.passed.total:  # there is no score to show
             _show_failures(result, failures, report.id)
             continue
         scores = result.scores
-        rows = (
-            (name.replace("_", " "), str(getattr(scores, name)), (text, "dim")) for name, text in _QUESTIONS.items()
-        )
-        table(("score", "share (95% interval)", ""), rows)
+        table(("score", "share (95% interval)", ""), _score_rows(report, result))
         say(
             f"{result.usage.input_tokens:,} tokens in and {result.usage.output_tokens:,} out. "
             f"A case takes {took(scores.median_seconds)} at the median, and {took(scores.p95_seconds)} at p95.\n"
@@ -78,6 +84,26 @@ def shift_text(shift: Shift) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _score_rows(report: Report, result: ModelReport) -> Iterator[tuple[str, str, Piece]]:
+    for name, text in (_QUESTIONS | _FURTHER_QUESTIONS).items():
+        share: Rate = getattr(result.scores, name)
+        if name == "passed" and report.repeat > 1:
+            yield (
+                "passed every time",
+                str(share),
+                (f"all of the case was right, on each of {report.repeat} tries", "dim"),
+            )
+            yield (
+                "passed a try",
+                f"{_counts(result.each_try)} {result.each_try.value or 0:.0%}",
+                ("of all the tries", "dim"),
+            )
+        elif name == "judged" and share.total:
+            yield "model-judged", str(share), (f"{text}, in the opinion of {report.judge}", "dim")
+        elif name in _QUESTIONS or share.total:
+            yield name.replace("_", " "), str(share), (text, "dim")
 
 
 def _counts(rate: Rate) -> str:
@@ -135,10 +161,13 @@ def _show_positions(result: ModelReport) -> None:
 
 
 def _show_failures(result: ModelReport, most: int, eval_id: str) -> None:
-    failed = [trial for trial in result.trials if trial.error or not (trial.order or trial.marks.passed)]
+    failed = [trial for trial in worst_tries(result.trials) if trial.error or not trial.marks.passed]
+    failed += [trial for trial in result.trials if trial.order and trial.error and not trial.could_not_run]
     for trial in failed[:most]:
-        say((trial.case, "red"), "  ", clip(" ".join(trial.request.split()), 100))
-        for fault in [f"no reply: {trial.error}"] if trial.error else trial.faults:
+        flaky = "  (it passed on another try)" if trial.case in result.flaky else ""
+        say((trial.case, "red"), "  ", clip(" ".join(trial.request.split()), 100), (flaky, "yellow"))
+        no_score = "could not run" if trial.could_not_run else "no reply"
+        for fault in [f"{no_score}: {trial.error}"] if trial.error else trial.faults:
             say("  ", (fault, "dim"))
     if failed:
         _say_how_many_more(len(failed) - most, eval_id)

@@ -1,6 +1,5 @@
 """`eval`."""
 
-import re
 import time
 from dataclasses import dataclass
 from itertools import count
@@ -14,28 +13,18 @@ from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.eval_output import counted, show_evals, show_history, show_report
 from skilldeck.cli.output import say, warn, when
 from skilldeck.cli.running import add_drafts
+from skilldeck.cli.values import seconds_in, version_list
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.inside import run_sync
 from skilldeck.quality import evals
 from skilldeck.quality.evals import Case, Change, EvalOptions, Gated, Report
 from skilldeck.quality.evals.junit import junit_xml
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-
 
 def _interval(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
-    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)\s*([smhd])", (value or "").lower())
-    if value is not None and not (found and float(found[1])):
+    if value is not None and not seconds_in(value):
         raise click.BadParameter("write a number and a unit, such as 90s, 30m, 6h or 1d.")
-    return float(found[1]) * _SECONDS_IN[found[2]] if found else None
-
-
-def _versions(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    parts = [value.rpartition("@") for value in comma_list(context, parameter, values)]
-    versions = {skill: version for skill, _, version in parts if skill and version}
-    if len(versions) < len(parts):
-        raise click.BadParameter("write one version of each skill as ID@VERSION, such as order_status@1.0.2.")
-    return versions
+    return seconds_in(value) if value else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +61,16 @@ class _Round:
 )
 @click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for every case.")
 @click.option(
-    "--version", "versions", multiple=True, metavar="ID@VERSION", callback=_versions, help="Measure this one."
+    "--version", "versions", multiple=True, metavar="ID@VERSION", callback=version_list, help="Measure this one."
 )
 @click.option("--draft", "drafts", multiple=True, metavar="PATH", help="Measure these files, unregistered.")
 @click.option("--unreviewed", is_flag=True, help="Run the draft cases instead.")
 @click.option("--only", multiple=True, metavar="ID", callback=comma_list, help="Only the cases that expect this skill.")
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many cases.")
 @click.option("--shuffle", "shuffles", type=click.IntRange(0, 100), default=0, help="Rerun in so many other orders.")
+@click.option("--repeat", type=click.IntRange(1, 100), default=1, help="Tries of each case, all of which must pass.")
+@click.option("--judge", metavar="PROVIDER:MODEL", help="The model that scores the cases' rubrics.")
+@click.option("--real", is_flag=True, help="Really run the skills, in a scratch home, and check the `state`.")
 @click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Cases at once.")
 @click.option("--resume/--fresh", default=True, help="Go on with an interrupted eval, or start again.")
 @click.option("--baseline", metavar="FILE|EVAL|last", help="Fail on a regression against this.")
@@ -110,7 +102,7 @@ def evaluate(
     show: str | None,
     **given: Any,
 ) -> int:
-    """Put cases to models and score their calls. No skill runs.
+    """Put cases to models, and score their calls and answers. No skill runs, except with --real.
 
     PATH is a .yaml or .jsonl file of cases, or a folder of them. With none, the cases are those in the project's
     evals folder and the confirmed ones that were made from runs.
@@ -136,10 +128,15 @@ def evaluate(
     models = options.models or (cli.runtime.settings.model,)
     options = replace(options, models=models, versions=versions, verdicts=options.verdicts and not partial)
 
-    cases = _cases(cli, request)
+    cases = _cases(cli, request, options)
+    if options.real and cli.runtime.settings.dependencies:
+        own = ", ".join(cli.runtime.settings.dependencies)
+        warn(f"The skills run with the project's own {own}, except where a case's `setup` gives others.")
     baseline = evals.find_baseline(cli.runtime.database, request.baseline, models, cases) if request.baseline else None
     if request.baseline and not baseline:
         warn("There is no earlier eval of these cases and models to compare with.")
+    if baseline and (baseline.repeat, baseline.judge, baseline.real) != (options.repeat, options.judge, options.real):
+        warn("The baseline had another --repeat, --judge or --real, which alone can gain or lose cases.")
     if every:
         return _repeat(cli, request, options, baseline, every, rounds)
     done = _round(cli, request, options, cases, baseline)
@@ -164,18 +161,18 @@ def _look_back(cli: Cli, request: _Request, options: EvalOptions, *, history: bo
     return 0
 
 
-def _cases(cli: Cli, request: _Request) -> list[Case]:
+def _cases(cli: Cli, request: _Request, options: EvalOptions) -> list[Case]:
     runtime = cli.runtime
     if request.unreviewed and request.files:
         raise SkilldeckError("Unreviewed cases are measured apart from all others.", "Leave the files out.")
+    if request.unreviewed and options.real:
+        raise SkilldeckError("--real would make the writes of recorded runs again.", "Give it case files only.")
     if request.unreviewed:
         cases = evals.stored_cases(runtime.database, drafts=True)
+    elif request.files:
+        cases = evals.read_cases(runtime.catalogs, request.files)
     else:
-        cases = (
-            evals.read_cases(runtime.catalogs, request.files)
-            if request.files
-            else evals.usual_cases(runtime.catalogs, runtime.project.root)
-        )
+        cases = evals.usual_cases(runtime.catalogs, runtime.project.root, real=options.real)
     for skill_id in request.only:
         runtime.registry.history(skill_id)
     return [case for case in cases if not request.only or set(request.only) & set(case.required)][: request.limit]
@@ -198,6 +195,7 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
         gated = run_sync(cli.deck, admitting)
     failures = [
         *(f"{r.model} left {counted(r.errors, 'trial')} unanswered." for r in report.results if r.errors),
+        *(f"{counted(r.not_run, 'case')} could not run on {r.model}." for r in report.results if r.not_run),
         *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),
         *(f"{c.model} has no case in common with the baseline." for c in changes if not c.overall.after.total),
         *(
@@ -221,7 +219,7 @@ def _repeat(
     for number in count(1):
         due = time.time() + every
         try:
-            done = _round(cli, request, options, _cases(cli, request), baseline)
+            done = _round(cli, request, options, _cases(cli, request, options), baseline)
         except SkilldeckError as error:
             if number == 1:
                 raise

@@ -38,6 +38,7 @@ class AsyncDeck:
         self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
         self.answer = _threaded(deck.answer)
         self.sessions, self.file = _threaded(deck.sessions), _threaded(deck.file)
+        self.replay = _threaded(deck.replay)
         self.close = _threaded(deck.close)
 
     async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:

@@ -5,6 +5,7 @@ import os
 import queue
 from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import closing
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast, get_args, overload
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from skilldeck.host.source_set import SyncSource
     from skilldeck.registry.releases import Release
     from skilldeck.registry.releasing import Rollout
+    from skilldeck.replay.report import ReplayReport
 
 Source = Callable[..., Any] | str | os.PathLike[str]
 ErrorKind = Literal["transient", "client", "permission", "internal"]
@@ -354,6 +356,42 @@ class Deck:
         reference = file.get("reference") if isinstance(file, Mapping) else getattr(file, "reference", file)
         reference = string(cast(str, reference), "file", "Pass one of `run.files`, or its `reference`.")
         return read_file(self._runtime.database, user and string(user, "user"), reference)
+
+    def replay(
+        self,
+        *runs: str,
+        model: str | Model | None = None,
+        draft: Source | Iterable[Source] = (),
+        versions: Mapping[str, str] | None = None,
+        without: Iterable[str] = (),
+        since: datetime | timedelta | None = None,
+        limit: int | None = None,
+        user: str | None = None,
+        session: str | None = None,
+        jobs: int = 1,
+    ) -> "ReplayReport":
+        """Play these recorded runs, or else the latest conversations, and report what changes. No skill or hook runs.
+
+        They meet today's deck, with `draft` and `versions` as if active, and `without` some skills. With no `model`,
+        the recorded replies are used. `limit` counts conversations.
+        """
+        from skilldeck.replay.options import plan_replay
+
+        sources = [draft] if callable(draft) or isinstance(draft, str | os.PathLike) else draft
+        planned = plan_replay(
+            self._runtime.ports,
+            runs,
+            model=model,
+            drafts=read_sources(sources, {}).definitions,
+            versions=versions,
+            without=without,
+            since=since,
+            limit=limit,
+            user=user,
+            session=session,
+            jobs=jobs,
+        )
+        return self._bridge.run(planned.run())
 
     # Lifetime
 

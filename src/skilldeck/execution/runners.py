@@ -7,12 +7,12 @@ from skilldeck.core.skill import Skill
 
 class Runners:
     def __init__(self, resources: Resources) -> None:
-        self._resources = resources
+        self.resources = resources
         self._open: dict[str, Runner] = {}
 
     def of(self, skill: Skill) -> Runner:
         if skill.kind not in self._open:
-            self._open.setdefault(skill.kind, KINDS[skill.kind].runner(self._resources))
+            self._open.setdefault(skill.kind, KINDS[skill.kind].runner(self.resources))
         return self._open[skill.kind]
 
     async def close(self) -> None:

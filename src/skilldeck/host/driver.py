@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skilldeck.core.effects import Decision, Paused
+from skilldeck.core.effects import Decision, Paused, Recollection
 from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Reply
@@ -58,12 +58,16 @@ class Driver:
         *,
         hand: Hand | None = None,
         reply: Reply | None = None,
+        earlier: Recollection | None = None,
     ) -> Run:
         """`hand` is one that was dealt beforehand. A `reply_spec` needs it, and the `reply` whose calls it makes.
+        `earlier` is the part of its session that a replayed run builds on.
 
         A message that answers a question of its conversation begins no run: the one that asked goes on, and is given.
         """
         steps = []
+        if earlier is not None:
+            steps.append(Step(keys.RECALL, "recall", earlier, time.time(), 0))
         if hand is not None:
             steps.append(Step(keys.SELECT, "select", hand, time.time(), 0))
         if reply is not None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -24,6 +25,7 @@ from skilldeck.store.database import Statement
 from skilldeck.store.opening import open_database
 from skilldeck.store.registry import SkillStatus
 from skilldeck.store.runs import Step
+from skilldeck.store.sessions import Sessions
 from skilldeck.store.store import Store
 
 
@@ -37,7 +39,8 @@ def supposed_catalogs(
     skills = {skill.id: replace(skill, models=()) for skill in supposed}
     registry = _Supposed(real.store, skills, without, keeps_choices)
     configured = {each: version for each, version in real.catalogs.bindings.configured.items() if each not in skills}
-    return Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured))
+    overlays = real.catalogs.bindings.overlays
+    return Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured, overlays=overlays))
 
 
 @contextmanager
@@ -46,7 +49,8 @@ def rehearsal_ports(
 ) -> Iterator[Ports]:
     """Over `supposed_catalogs`, for search as well as for the model.
 
-    Runs are recorded in a scratch store, which is deleted at the end. Each run brings a stand-in for `calls`.
+    Runs are recorded in a scratch store, which is deleted at the end. No hook runs. Each run brings a stand-in for
+    `calls`, and decides which functions of the `rules` run.
     """
     catalogs = supposed_catalogs(real, supposed, without, keeps_choices=keeps_choices)
     registry = catalogs.registry
@@ -56,6 +60,7 @@ def rehearsal_ports(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
         store = Store(open_database(scratch, None))
         stack.callback(store.database.close)
+        store.sessions = _WithRealResults(store, real.store.sessions)
         index = real.index
         if without or any(skill.id != SYSTEM_PROMPT_ID for skill in supposed):
             index = stack.enter_context(closing(Index(scratch, registry, settings.selection, home=index.home)))
@@ -71,11 +76,26 @@ def rehearsal_ports(
             preparer=Preparer(contracts, real.runners, store.sessions, Drift()),
             executor=real.executor,
             calls=_no_calls,
+            rules=real.rules,
         )
 
 
 def _no_calls(*_: object) -> CallMaker:
     raise AssertionError("A rehearsal runs no skill.")
+
+
+class _WithRealResults(Sessions):
+    """A recorded history may refer to long results that only the real store keeps."""
+
+    def __init__(self, scratch: Store, real: Sessions) -> None:
+        super().__init__(scratch.database, scratch.secrets)
+        self._real = real
+
+    def result(self, user: str | None, reference: str) -> Any:
+        try:
+            return super().result(user, reference)
+        except KeyError:
+            return self._real.result(user, reference)
 
 
 class _FixedHabits(StoredHabits):

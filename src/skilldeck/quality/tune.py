@@ -16,8 +16,9 @@ from skilldeck.host.ports import Ports
 from skilldeck.host.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.baseline import Shift, paired, shift
 from skilldeck.quality.evals.case import Case
+from skilldeck.quality.evals.playing import first_hand
 from skilldeck.quality.evals.running import run_trials
-from skilldeck.quality.evals.trial import Trial, first_hand
+from skilldeck.quality.evals.trial import Examiner, Trial, Try
 from skilldeck.registry.diff import Difference, compare
 from skilldeck.registry.registry import Registry
 
@@ -111,8 +112,8 @@ async def tune(
         return tuning
 
     # A new description may draw the skill into hands that it was not in before.
-    shown = {case.request for case in seen}
-    unseen_others = [case for case in others if case.request not in shown]
+    shown = {case.opening for case in seen}
+    unseen_others = [case for case in others if case.opening not in shown]
     near_unseen = _offered_in(ports, [skill, *proposals], unseen_others, measured.name)
     held_out = [*own_unseen, *sorted(near_unseen, key=lambda case: case.question)[:neighbours]]
     before = await _measure(ports, skill, held_out, measured, jobs)
@@ -132,8 +133,8 @@ async def tune(
 
 def _halves(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
     """The same split every time, and cases with the same request on the same side."""
-    first = set(sorted({case.request for case in cases}, key=digest)[::2])
-    return [case for case in cases if case.request in first], [case for case in cases if case.request not in first]
+    first = set(sorted({case.opening for case in cases}, key=digest)[::2])
+    return [case for case in cases if case.opening in first], [case for case in cases if case.opening not in first]
 
 
 def _offered_in(ports: Ports, versions: Sequence[Skill], cases: Sequence[Case], model: str) -> list[Case]:
@@ -152,11 +153,11 @@ async def _measure(ports: Ports, skill: Skill, cases: Sequence[Case], model: Mod
         trials[at] = trial
 
     with rehearsal_ports(ports, [skill]) as rehearsal:
-        await run_trials(rehearsal, model, {at: (case, 0) for at, case in enumerate(cases)}, keep, jobs)
+        await run_trials(Examiner(rehearsal), model, dict(enumerate(map(Try, cases))), keep, jobs)
     for trial in trials.values():
-        if trial.error:
+        if trial.error and not trial.could_not_run:
             raise SkilldeckError(f"{model.name} gave no reply to case {trial.case}: {trial.error}")
-    return [trials[at] for at in sorted(trials)]
+    return [trials[at] for at in sorted(trials) if not trials[at].could_not_run]
 
 
 async def _propose(

@@ -1,5 +1,6 @@
 """Cases in YAML and JSON Lines files."""
 
+import dataclasses
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,13 +15,10 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, to_json
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
-from skilldeck.core.text import clip, suggest
-from skilldeck.host.specs import names, request_text
+from skilldeck.core.text import clip
 from skilldeck.quality.evals.case import Case, Expected
-from skilldeck.quality.evals.matching import as_written, form_problems
+from skilldeck.quality.evals.case_checks import check_case, with_checked_arguments
 from skilldeck.registry.catalog import Catalogs
-from skilldeck.schema.shape import Document as Schema
-from skilldeck.schema.shape import Shape
 from skilldeck.sources.documents import convert, read_text
 from skilldeck.sources.json_reader import json_values
 from skilldeck.sources.yaml_reader import read_yaml
@@ -29,7 +27,6 @@ T = TypeVar("T")
 
 _YAML, _JSON = (".yaml", ".yml"), (".jsonl", ".json")
 _SHAPE = "Write a list of cases, each with a `request` and its `calls` (`calls: []` if there should be none)."
-_MOST_CALLS = 100
 
 
 class _BerkeleyCall(Record, frozen=True):
@@ -58,8 +55,7 @@ def read_cases(catalogs: Catalogs, paths: Iterable[str | Path]) -> list[Case]:
             case = _case(document)
             check_case(catalogs, case, document)
             if "query" not in document.data:  # published sets have such slips, and are scored as they stand
-                calls = (_checked_call(catalogs, call, document, f"calls.{at}") for at, call in enumerate(case.calls))
-                case = replace(case, calls=tuple(calls))
+                case = with_checked_arguments(catalogs, case, document)
             if case.id in places:
                 cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
                 raise document.error("", cause, "Keep one, or give each its own `id`.")
@@ -70,54 +66,16 @@ def read_cases(catalogs: Catalogs, paths: Iterable[str | Path]) -> list[Case]:
     return cases
 
 
-def check_case(catalogs: Catalogs, case: Case, document: SourceDocument) -> None:
-    """A skill that is disabled or awaits review is fine here: it is a failure to measure, not a slip of the pen."""
-    if len(case.calls) > _MOST_CALLS:
-        raise document.error("calls", f"A case may expect at most {_MOST_CALLS} calls.", "Split it.")
-    named = {f"calls.{at}.skill": call.skill for at, call in enumerate(case.calls)}
-    named |= {f"offered.{at}": skill for at, skill in enumerate(case.offered or ())}
-    path = "request"
-    try:
-        request_text(case.request)
-        names(case.tags, "tags")
-        names(case.grants, "grants")
-        for path in named:
-            catalogs.registry.history(named[path])
-    except SkilldeckError as error:
-        raise document.error(path, error.cause, error.mend) from None
-    for at, call in enumerate(case.calls):
-        for name, value in (call.arguments or {}).items():
-            for problem in form_problems(value, f"calls.{at}.arguments.{name}"):
-                raise document.error(*problem)
-
-
-def _checked_call(catalogs: Catalogs, call: Expected, document: SourceDocument, path: str) -> Expected:
-    """A name that any stored version takes is fine, since a case may be written for one that is not active."""
-    if not call.arguments:
-        return call
-    unknown, known = list(call.arguments), dict[str, Shape]()
-    released = (entry.version for entry in reversed(catalogs.registry.history(call.skill)))
-    roots = []
-    current = catalogs.current().find(call.skill)  # which may be a draft
-    for version in (current.version, *released) if current else released:
-        roots.append(Schema(catalogs.registry.get(call.skill, version).input_schema).root)
-        shapes = roots[-1].variants
-        known = known or {name: field for shape in shapes for name, field in shape.properties.items()}
-        unknown = [name for name in unknown if not any(shape.key(name) for shape in shapes)]
-        if not unknown:
-            break
-    for name in unknown:
-        mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
-        raise document.error(f"{path}.arguments.{name}", f"{call.skill} has no parameter {name!r}.", mend)
-    return replace(call, arguments=as_written(call.arguments, roots, document.spellings, f"{path}.arguments"))
-
-
-def write_cases(cases: Sequence[Case], path: Path) -> None:
-    """To a new file, since one that exists may hold cases that were written by hand."""
+def check_target(path: Path) -> None:
+    """Cases go to a new file, since one that exists may hold cases that were written by hand."""
     if path.suffix.lower() not in (*_YAML, ".jsonl"):
         raise SkilldeckError("Cases are written as YAML or JSON Lines.", "End the name in .yaml or .jsonl.", file=path)
     if path.exists():
         raise SkilldeckError("The file exists.", "Choose another name, or delete it first.", file=path)
+
+
+def write_cases(cases: Sequence[Case], path: Path) -> None:
+    check_target(path)
     if not cases:
         raise SkilldeckError("There are no cases to write.", "Confirm some with `skilldeck cases confirm`.")
     text = as_yaml(cases) if path.suffix.lower() in _YAML else "".join(to_json(case) + "\n" for case in cases)
@@ -170,14 +128,60 @@ def _case(document: SourceDocument) -> Case:
         raise document.error("", "This is not a case.", _SHAPE)
     if _depth(document.data) > limits.NESTING:
         raise document.error("", f"The case is nested more than {limits.NESTING} deep.", "Simplify it.")
-    calls = document.data.get("calls")
-    if "query" not in document.data and isinstance(calls, str | list):
-        for at, call in enumerate([calls] if isinstance(calls, str) else calls):
-            if isinstance(call, str):
-                mend = f"Write `calls: [{{skill: {clip(call, 60)}}}]`, with `arguments` beside `skill` to check them."
-                raise document.error(f"calls.{at}", "A call is not a bare name.", mend)
-    case = _from_berkeley(document) if "query" in document.data else convert(document, Case)
+    if "query" in document.data:
+        case = _from_berkeley(document)
+    else:
+        case = convert(dataclasses.replace(document, data=_spelt_out(document, document.data, "")), Case)
     return replace(case, id=case.id or case.question[:8])
+
+
+def _spelt_out(document: SourceDocument, written: JsonObject, prefix: str) -> JsonObject:
+    """A case or a turn, without its short forms."""
+    part = dict(written)
+    for at, call in enumerate(_as_list(part.get("calls"))):
+        if isinstance(call, str):
+            mend = f"Write `calls: [{{skill: {clip(call, 60)}}}]`, with `arguments` beside `skill` to check them."
+            raise document.error(f"{prefix}calls.{at}", "A call is not a bare name.", mend)
+    if isinstance(part.get("calls"), list):
+        part["calls"] = [_with_questions(call) for call in part["calls"]]
+    if part.get("never") is not None:
+        part["never"] = [{"skill": each} if isinstance(each, str) else each for each in _as_list(part["never"])]
+    if part.get("pause") in ("none", False):
+        part["pause"] = []
+    elif part.get("pause") is not None:
+        part["pause"] = [{"reason": each} if isinstance(each, str) else each for each in _as_list(part["pause"])]
+    if isinstance(part.get("answer"), str | int | float | list):
+        mend = "Write `answer: {says: …}`. It also takes `says_any`, `never_says` and `rubric`."
+        raise document.error(f"{prefix}answer", "`answer` is not the answer's text.", mend)
+    if isinstance(part.get("answer"), dict):
+        part["answer"] = {
+            key: _texts(document, value, f"{prefix}answer.{key}") for key, value in part["answer"].items()
+        }
+    if isinstance(part.get("turns"), list) and not prefix:
+        part["turns"] = [
+            _spelt_out(document, turn, f"turns.{at}.") if isinstance(turn, dict) else turn
+            for at, turn in enumerate(part["turns"])
+        ]
+    return part
+
+
+def _with_questions(call: Any) -> Any:
+    if not isinstance(call, dict) or call.get("asks") is None:
+        return call
+    return call | {"asks": [{"question": each} if isinstance(each, str) else each for each in _as_list(call["asks"])]}
+
+
+def _texts(document: SourceDocument, value: Any, path: str) -> Any:
+    """A number stands for its text, as it was written."""
+    if isinstance(value, list):
+        return [_texts(document, each, f"{path}.{at}") for at, each in enumerate(value)]
+    return document.spellings.get(path, str(value)) if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _depth(value: Any) -> int:
@@ -200,7 +204,7 @@ def _from_berkeley(document: SourceDocument) -> Case:
         calls = [Expected(name) for name in row.tools]
     else:
         raise document.error("", "A row with a `query` needs `calls` or `tools`.", "Add one, even if it is empty.")
-    return Case(row.query, tuple(calls), row.id, system=row.system, offered=row.offered)
+    return Case(row.query, tuple(calls), row.id, system=row.system, offered=row.offered, until="calls")
 
 
 def _acceptable(value: Any) -> Any:

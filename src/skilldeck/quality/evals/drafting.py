@@ -14,18 +14,22 @@ from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import MASK, Mask
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
-from skilldeck.core.run import Call, View
+from skilldeck.core.question import PauseReason, Question
+from skilldeck.core.run import Call, Ending, Run, View
 from skilldeck.core.text import suggest
 from skilldeck.engine import keys
+from skilldeck.evidence.text import Text, as_text
 from skilldeck.host.history import History
 from skilldeck.host.ports import Ports
 from skilldeck.host.views import run_view
-from skilldeck.quality.evals.case import Case, Expected, GivenError, Said
-from skilldeck.quality.evals.case_files import check_case
+from skilldeck.quality.evals.case import Answer, Case, Expected, GivenError, GivenQuestion, Pause, Said
+from skilldeck.quality.evals.case_checks import check_case
 from skilldeck.quality.evals.matching import ANY, as_expectation
 from skilldeck.registry.catalog import Catalogs
+from skilldeck.replay.record import RecordedCall, Recording
+from skilldeck.replay.report import ReplayedRun
 from skilldeck.schema.arguments import read_object
-from skilldeck.schema.fields import secret_values
+from skilldeck.schema.fields import leaves, secret_values
 from skilldeck.store.database import Database
 from skilldeck.store.evals import Cases
 from skilldeck.store.runs import StoredRun
@@ -67,6 +71,8 @@ def mark_run(
     run = ports.store.runs.get(run_id, user)
     if run.spec.kind != "ask":
         raise SkilldeckError(f"Run {run_id} is a direct call, in which no model chose anything.", "Mark an `ask`.")
+    if not _can_be_a_case(run):
+        raise SkilldeckError(f"Run {run_id} has attachments or was handed off, so a case cannot ask the same.")
     if run.status == "running":
         raise Conflict(f"Run {run_id} has not ended.", "Wait for it, resume it or cancel it.")
     if mark == "good" and run.status not in ("done", "paused"):
@@ -85,10 +91,36 @@ def draft_cases(ports: Ports, *, limit: int = 100, user: str | None = None) -> l
     for listed in ports.store.runs.newest(limit, user=user, status="done"):
         if listed.spec.kind == "ask" and cases.get(listed.spec.id) is None:
             run = ports.store.runs.get(listed.spec.id)
-            case, _ = _case_of(ports, run, None)
-            if not cases.knows(case.id, case.question):
+            case = _case_of(ports, run, None)[0] if _can_be_a_case(run) else None
+            if case and not cases.knows(case.id, case.question):
                 drafts.append(_put(ports.store.database, _stored(run, case, "draft", None, "", "")))
     return drafts
+
+
+def cases_of_differences(ports: Ports, replayed: Iterable[ReplayedRun]) -> list[Case]:
+    """For each run that a replay found changed, a case that expects what was recorded. Nothing is stored."""
+    cases = []
+    for each in replayed:
+        run = ports.store.runs.get(each.run) if each.matters else None
+        if run is None or not _can_be_a_case(run) or run.status not in ("done", "paused"):
+            continue
+        case, mask = _case_of(ports, run, None)
+        kinds = {difference.kind for difference in each.differences}
+        if "rules" in kinds and case.pause is None:
+            case = replace(case, pause=())
+        if "answer" in kinds and run.ending and run.ending.output:
+            case = replace(case, answer=_like(mask(as_text(run.ending.output)), case.calls or ()))
+        cases.append(case)
+    return cases
+
+
+def _like(answer: str, calls: Sequence[Expected]) -> Answer:
+    """It must hold the figures and ids that the recorded answer took from results, and a judge compares the rest."""
+    values = (as_text(value) for call in calls for _, value in leaves(call.result, ()))
+    figures = (value for value in values if len(value) > 1 and any(map(str.isdigit, value)))
+    said = Text([answer])
+    rubric = f"It tells the user the same facts as this answer: {answer}"
+    return Answer(says=tuple(dict.fromkeys(filter(said.holds_as_written, figures))), rubric=(rubric,))
 
 
 def list_cases(
@@ -116,6 +148,11 @@ def review_case(
     return _put(database, replace(stored, state=state, by=by, changed=time.time()))
 
 
+def _can_be_a_case(run: StoredRun) -> bool:
+    was_handed_off = run.ending is not None and run.ending.stop_reason == "handed_off"
+    return run.spec.kind == "ask" and not run.spec.attachments and not was_handed_off
+
+
 def _stored(run: StoredRun, case: Case, state: State, mark: Mark | None, by: str, note: str) -> StoredCase:
     user, now = run.spec.user, time.time()
     return StoredCase(id=case.id, state=state, mark=mark, by=by, note=note, user=user, changed=now, case=case)
@@ -130,13 +167,16 @@ def _case_of(ports: Ports, run: StoredRun, corrected: Sequence[Expected] | None)
     spec, steps = run.spec, ports.store.runs.steps(run.spec.id)
     earlier: Recollection | None = next((step.result for step in steps if step.key == keys.RECALL), None)
     messages = History(spec, ports.store, ports.models, None).messages(Conversation((), earlier))
-    made = [
-        _as_expected(call)
-        for call in run_view(ports.store, run, steps).calls
-        if keys.is_own_call(call.key) and call.status != "refused" and not KINDS[call.kind].internal
-    ]
+    view, recording = run_view(ports.store, run, steps), Recording(steps, Ending(run.status), has_answer=True)
+    own = [call for call in view.calls if keys.is_own_call(call.key) and not KINDS[call.kind].internal]
+    own = [call for call in own if call.status != "refused" or (call.error and call.error.rule == "check")]
+    made = [_as_expected(call, recording.calls[call.key]) for call in own]
     calls = made if corrected is None else [_with_recorded_result(call, made) for call in corrected]
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)
+    case = replace(case, user=spec.user, instructions=view.instructions, context=view.context)
+    if corrected is None:
+        pauses = [pause for call in own for pause in _pauses_of(recording.calls[call.key], view)]
+        case = replace(case, pause=tuple(pauses) or None)
     secrets = ports.store.sessions.secrets(spec)
     if corrected is not None:
         check_case(ports.catalogs, case, SourceDocument(None))
@@ -149,18 +189,40 @@ def _case_of(ports: Ports, run: StoredRun, corrected: Sequence[Expected] | None)
         for said in case.history
     )
     calls = [replace(call, arguments=_open_to_any(call.arguments)) for call in (_masked(c, mask) for c in calls)]
-    return replace(case, request=mask(case.request), history=history, calls=tuple(calls)), mask
+    answered = case.pause and tuple(replace(pause, answer=mask(pause.answer)) for pause in case.pause)
+    return replace(case, request=mask(case.request), history=history, calls=tuple(calls), pause=answered), mask
 
 
-def _as_expected(call: Call) -> Expected:
-    arguments = {
-        name: as_expectation(value) for name, value in call.arguments.items() if call.sources.get(name) != "default"
-    }
-    if call.error:
-        return Expected(call.skill, arguments, error=GivenError(call.error.message, call.error.kind, call.error.hint))
-    return Expected(
-        call.skill, arguments, call.result if len(to_json(call.result)) <= _KEPT_RESULT_CHARACTERS else None
-    )
+def _pauses_of(call: RecordedCall, run: Run) -> Iterator[Pause]:
+    """Those that the call's rules or its skill made, each with what was decided. An outage's are left out."""
+    skill = call.prepared.skill
+    places: dict[str, PauseReason] = {keys.confirm(call.key): "confirm", keys.approve(call.key): "approval"}
+    places |= {keys.answer(call.key, attempt): "input" for attempt in _questions_of(call)}
+    waiting = {pending.key for pending in run.pending}
+    for key, reason in places.items():
+        step = call.step(key)
+        if key in waiting:
+            yield Pause(reason, skill)
+        elif step and step.result.approved and reason == "input":
+            yield Pause(reason, skill, answer=step.result.answer)
+        elif step:
+            yield Pause(reason, skill, "approve" if step.result.approved else "deny")
+
+
+def _questions_of(call: RecordedCall) -> dict[int, Question]:
+    """For input, by the attempt that asked."""
+    attempts = enumerate(step.result for step in call.steps if step.kind == "invoke")
+    return {at: outcome.asks for at, outcome in attempts if outcome.asks and outcome.asks.reason == "input"}
+
+
+def _as_expected(call: Call, recorded: RecordedCall) -> Expected:
+    asked = call.asked_arguments or call.arguments  # an approver may have amended them
+    arguments = {name: as_expectation(value) for name, value in asked.items() if call.sources.get(name) != "default"}
+    asks = tuple(GivenQuestion(question.text, question.choices) for question in _questions_of(recorded).values())
+    expected = Expected(call.skill, arguments, refused=call.status == "refused", asks=asks)
+    if call.error and not expected.refused and not recorded.was_denied:
+        return replace(expected, error=GivenError(call.error.message, call.error.kind, call.error.hint))
+    return replace(expected, result=call.result if len(to_json(call.result)) <= _KEPT_RESULT_CHARACTERS else None)
 
 
 def _with_recorded_result(call: Expected, made: Iterable[Expected]) -> Expected:
@@ -184,7 +246,9 @@ def _checked_secrets(catalogs: Catalogs, call: Expected) -> tuple[str, ...]:
 
 def _masked(call: Expected, mask: Mask) -> Expected:
     error = call.error and replace(call.error, message=mask(call.error.message), hint=mask(call.error.hint))
-    return replace(call, arguments=mask(call.arguments), result=mask(call.result, every_key=True), error=error)
+    asks = tuple(GivenQuestion(mask(each.question), mask(each.choices)) for each in call.asks)
+    result = mask(call.result, every_key=True)
+    return replace(call, arguments=mask(call.arguments), result=result, error=error, asks=asks)
 
 
 def _open_to_any(value: Any) -> Any:

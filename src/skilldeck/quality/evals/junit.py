@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skilldeck.core.text import printable
 from skilldeck.quality.evals.baseline import Change
-from skilldeck.quality.evals.report import Report
+from skilldeck.quality.evals.report import Report, worst_tries
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
@@ -18,7 +18,7 @@ def junit_xml(report: Report, changes: Sequence[Change] = ()) -> bytes:
         change = next((each for each in changes if each.model == result.model), None)
         known = set(change.still_failing) if change else set()
         suite = SubElement(root, "testsuite", name=_text(result.model))
-        for trial in (trial for trial in result.trials if not trial.order):
+        for trial in worst_tries(result.trials):
             skills = "+".join(part.skill for part in trial.skills if part.expected) or "no call"
             name = _text(f"{trial.case}: {trial.request}")
             test = SubElement(suite, "testcase", classname=_text(skills), name=name, time=f"{trial.seconds:.3f}")

@@ -11,7 +11,8 @@ from decimal import Decimal
 from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.text import suggest
+from skilldeck.core.document import join
+from skilldeck.core.text import clip, suggest
 from skilldeck.schema.shape import Document, Shape
 from skilldeck.schema.strict import fingerprint
 from skilldeck.schema.values import canonical
@@ -31,6 +32,19 @@ _FORMS: dict[str, tuple[type, str]] = {
 def wrong_arguments(expected: JsonObject | None, given: JsonObject, schema: JsonObject) -> list[str]:
     """The names of the arguments that are missing, differ, or should not have been given."""
     return [] if expected is None else list(_wrong_keys(expected, given, [Document(schema).root]))
+
+
+def first_difference(wanted: Any, value: Any, path: str = "") -> str:
+    """In words, or empty if `value` is as wanted. An object may have more fields than those that are wanted."""
+    if isinstance(wanted, dict) and isinstance(value, dict) and not _is_form(wanted):
+        parts = [(item, value.get(key), join(path, key)) for key, item in wanted.items()]
+    elif isinstance(wanted, list) and isinstance(value, list) and len(wanted) == len(value):
+        parts = [(item, value[at], join(path, at)) for at, item in enumerate(wanted)]
+    elif _matches(wanted, value, []) or (value is None and _is_form(wanted) and wanted.get("$optional")):
+        return ""
+    else:
+        return f"expected {path + ' to be ' if path else ''}{to_json(wanted)}, got {clip(to_json(value), 200)}"
+    return next(filter(None, (first_difference(*part) for part in parts)), "")
 
 
 def as_expectation(value: Any) -> Any:

@@ -11,6 +11,8 @@ from skilldeck.quality.evals.rates import Rate, rate_of
 from skilldeck.quality.evals.scoring import Marks
 from skilldeck.quality.evals.trial import Trial
 
+_NO_CASES = rate_of([])
+
 
 class Scores(View, frozen=True, kw_only=True):
     """Each rate counts only the cases in which its question arose. Tokens and seconds are for one case."""
@@ -22,6 +24,10 @@ class Scores(View, frozen=True, kw_only=True):
     invented: Rate
     abstained: Rate
     recovered: Rate
+    paused: Rate = _NO_CASES
+    answer: Rate = _NO_CASES
+    state: Rate = _NO_CASES
+    judged: Rate = _NO_CASES  # a model's opinion, which counts in `passed` too
     mean_tokens: int
     median_seconds: float
     p95_seconds: float
@@ -58,7 +64,10 @@ class Verdict(View, frozen=True, kw_only=True):
 
 
 class ModelReport(View, frozen=True, kw_only=True):
-    """Shuffled trials count only in `positions`, `changed_by_order` and `usage`."""
+    """Shuffled trials count only in `positions`, `changed_by_order` and `usage`.
+
+    A case that was repeated counts by its worst try, so `scores.passed` is the share that passed every time.
+    """
 
     model: str
     prompt_version: str  # empty for the default system prompt
@@ -67,7 +76,10 @@ class ModelReport(View, frozen=True, kw_only=True):
     confusion: list[Confusion]
     positions: list[Position]
     changed_by_order: Rate  # the cases in which some shuffle changed which skills were called
-    errors: int  # trials that the model did not answer, and that no rate counts
+    each_try: Rate = _NO_CASES  # of all the tries of repeated cases, those that passed
+    flaky: list[str] = []  # the cases that passed on some tries only
+    errors: int  # trials that the model or the judge did not answer, and that no rate counts
+    not_run: int = 0  # cases that could not run, which no rate counts either
     usage: Usage
     trials: list[Trial]
 
@@ -81,6 +93,10 @@ class EvalSummary(View, frozen=True, kw_only=True):
     cases: int
     done: int  # trials, of `total`
     total: int
+    repeat: int = 1
+    judge: str | None = None
+    real: bool = False  # the skills ran
+    remarks: list[str] = []  # what it left out, and why
 
 
 class Report(EvalSummary, frozen=True, kw_only=True):
@@ -89,7 +105,24 @@ class Report(EvalSummary, frozen=True, kw_only=True):
 
 
 def scored(trials: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in trials if not trial.error and not trial.order]
+    return [trial for trial in worst_tries(trials) if not trial.error]
+
+
+def worst_tries(trials: Sequence[Trial]) -> list[Trial]:
+    """One for each case: its first failure, or else its first try that has no score, or else its first."""
+    dealt = [trial for trial in trials if not trial.order]
+    if not any(trial.repeat for trial in dealt):
+        return dealt
+    tries: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
+    for trial in dealt:
+        tries[trial.case, trial.case_digest].append(trial)
+    return [min(each, key=_merit) for each in tries.values()]
+
+
+def _merit(trial: Trial) -> int:
+    if trial.error:
+        return 1
+    return 2 if trial.marks.passed else 0
 
 
 def model_report(model: str, trials: Sequence[Trial]) -> ModelReport:
@@ -100,9 +133,11 @@ def model_report(model: str, trials: Sequence[Trial]) -> ModelReport:
             by_skill[part.skill, part.version].append((trial, part.marks))
     wrongly = Counter((part.skill, part.version) for trial in counted for part in trial.skills if not part.expected)
     confusion = Counter(pair for trial in counted for pair in trial.confusion)
+    tries = [trial for trial in trials if not trial.error and not trial.order]
+    ever_passed = {trial.case for trial in tries if trial.marks.passed}
     return ModelReport(
         model=model,
-        prompt_version=trials[-1].prompt_version if trials else "",
+        prompt_version=next((trial.prompt_version for trial in reversed(trials) if trial.prompt_version), ""),
         scores=_scores([(trial, trial.marks) for trial in counted]),
         skills=[
             SkillScores(skill=key[0], version=key[1], wrongly_called=wrongly[key], scores=_scores(by_skill[key]))
@@ -111,7 +146,10 @@ def model_report(model: str, trials: Sequence[Trial]) -> ModelReport:
         confusion=[Confusion(expected=pair[0], called=pair[1], count=n) for pair, n in confusion.most_common()],
         positions=_positions(trials),
         changed_by_order=_changed_by_order(trials),
-        errors=sum(trial.error is not None for trial in trials),
+        each_try=rate_of(trial.marks.passed for trial in tries),
+        flaky=[trial.case for trial in counted if not trial.marks.passed and trial.case in ever_passed],
+        errors=sum(trial.error is not None and not trial.could_not_run for trial in trials),
+        not_run=sum(trial.could_not_run for trial in worst_tries(trials)),
         usage=sum((trial.usage for trial in trials), Usage()),
         trials=list(trials),
     )
@@ -133,7 +171,7 @@ def _positions(trials: Sequence[Trial]) -> list[Position]:
     by_place: defaultdict[int, list[bool | None]] = defaultdict(list)
     for trial in trials:
         expected = [part.skill for part in trial.skills if part.expected]
-        if trial.order and not trial.error and len(expected) == 1 and trial.marks.in_hand and len(trial.hand) > 1:
+        if trial.order and not trial.error and len(expected) == 1 and expected[0] in trial.hand and len(trial.hand) > 1:
             by_place[trial.hand.index(expected[0]) + 1].append(trial.marks.chosen)
     return [Position(place=place, chosen=rate_of(by_place[place])) for place in sorted(by_place)]
 
@@ -141,6 +179,6 @@ def _positions(trials: Sequence[Trial]) -> list[Position]:
 def _changed_by_order(trials: Sequence[Trial]) -> Rate:
     choices: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
     for trial in trials:
-        if not trial.error and len(trial.hand) > 1:
+        if not trial.error and not trial.repeat and len(trial.hand) > 1:
             choices[trial.case].append(frozenset(call.skill for call in trial.calls))
     return rate_of(len(set(made)) > 1 for made in choices.values() if len(made) > 1)

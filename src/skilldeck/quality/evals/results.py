@@ -22,6 +22,10 @@ class EvalPlan(Record, frozen=True):
     cases: int
     total: int
     verdicts: tuple[Verdict, ...] = ()
+    repeat: int = 1
+    judge: str | None = None
+    real: bool = False
+    remarks: tuple[str, ...] = ()
 
 
 class Accuracy(View, frozen=True, kw_only=True):
@@ -89,4 +93,8 @@ def _summary(store: Evals, stored: StoredEval) -> dict[str, Any]:
         "cases": plan.cases,
         "done": store.count_trials(stored.id),
         "total": plan.total,
+        "repeat": plan.repeat,
+        "judge": plan.judge,
+        "real": plan.real,
+        "remarks": list(plan.remarks),
     }

@@ -21,9 +21,10 @@ from skilldeck.host.specs import identifier, names
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.case_files import read_cases
 from skilldeck.quality.evals.drafting import list_cases
+from skilldeck.quality.evals.judging import rubrics_of
 from skilldeck.quality.evals.report import ModelReport, Report, Verdict, model_report
 from skilldeck.quality.evals.results import EvalPlan, get_eval, stored_trials
-from skilldeck.quality.evals.trial import Trial, run_trial
+from skilldeck.quality.evals.trial import Examiner, Trial, Try, run_trial
 from skilldeck.quality.evals.verdicts import judge
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.store.database import Database
@@ -43,13 +44,21 @@ class EvalOptions(Record, frozen=True, forbid_unknown_fields=True):
     verdicts: bool = True  # record which versions passed, for `skilldeck choose`
     resume: bool = True
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1  # cases at once
+    repeat: Annotated[int, Meta(ge=1, le=100)] = 1  # tries of each case, all of which must pass
+    judge: str | None = None  # the model that scores the rubrics
+    real: bool = False  # run the skills, in a scratch home
     without: tuple[str, ...] = ()  # skills to treat as removed
 
 
-def usual_cases(catalogs: Catalogs, root: Path) -> list[Case]:
-    """The files in the project's `evals` folder, and the confirmed cases that are not among them."""
+def usual_cases(catalogs: Catalogs, root: Path, *, real: bool = False) -> list[Case]:
+    """The files in the project's `evals` folder, and the confirmed cases that are not among them.
+
+    For `real` skills, only the files: the writes of a recorded run must not be made again.
+    """
     folder = root / CASES_FOLDER
     cases = read_cases(catalogs, [folder]) if folder.is_dir() else []
+    if real:
+        return cases
     taken = {case.id for case in cases}
     return [*cases, *(case for case in stored_cases(catalogs.registry.database) if case.id not in taken)]
 
@@ -68,6 +77,7 @@ class Evaluation:
         if not cases:
             mend = f"Write some in {CASES_FOLDER}/cases.yaml, or make one of a run with `skilldeck mark`."
             raise SkilldeckError("There are no cases to run.", mend)
+        cases, remarks = _runnable(cases, options)
         self._ports, self._options = ports, options
         self._registry, self._bindings = ports.catalogs.registry, ports.catalogs.bindings
         self._database = ports.store.database
@@ -78,14 +88,19 @@ class Evaluation:
         self._models = {name: ports.models.open(name) for name in model_names}
         versions = self._bindings.drafts | options.versions
         self._supposed = [self._registry.get(skill_id, version) for skill_id, version in versions.items()]
-        self._plan = EvalPlan(tuple(model_names), len(cases), len(cases) * (1 + options.shuffles) * len(model_names))
+        self._judge = ports.models.open(identifier(options.judge, "judge")) if options.judge else None
+        total = len(cases) * (options.repeat + options.shuffles) * len(model_names)
+        self._plan = EvalPlan(
+            tuple(model_names), len(cases), total, (), options.repeat, options.judge, options.real, tuple(remarks)
+        )
         self.id = self._evals.begin(self._fingerprint(versions), to_json(self._plan), resume=options.resume)
 
     async def run(self) -> Report:
         """Raises `SkilldeckError` if a model keeps failing. What was measured until then is kept."""
         try:
             with rehearsal_ports(self._ports, self._supposed, self._options.without) as ports:
-                reports = [await self._run_on(ports, name, model) for name, model in self._models.items()]
+                examiner = Examiner(ports, self._judge, self._ports if self._options.real else None)
+                reports = [await self._run_on(examiner, name, model) for name, model in self._models.items()]
             await asyncio.to_thread(self._finish, reports)
         finally:
             await asyncio.shield(self._database.run(partial(self._evals.release, self.id)))
@@ -97,9 +112,11 @@ class Evaluation:
         deck = [self._registry.tables.every_status(), self._options.without]
         return digest([self._cases, self._plan, versions, set_up, deck, self._bindings.configured])
 
-    async def _run_on(self, ports: Ports, name: str, model: Model) -> ModelReport:
+    async def _run_on(self, examiner: Examiner, name: str, model: Model) -> ModelReport:
         orders = range(1 + self._options.shuffles)
-        work = dict(enumerate((case, order) for order in orders for case in self._cases))
+        tries = [Try(case, order) for order in orders for case in self._cases]
+        tries += [Try(case, repeat=repeat) for repeat in range(1, self._options.repeat) for case in self._cases]
+        work = dict(enumerate(tries))
         stored = await self._database.run(partial(stored_trials, self._database, self.id, name))
         trials = {at: trial for at, trial in stored.items() if not trial.error}
         if trials:
@@ -109,7 +126,7 @@ class Evaluation:
             trials[at] = trial
             await self._database.run(partial(self._evals.record, self.id, name, at, to_json(trial)))
 
-        await run_trials(ports, model, {at: work[at] for at in work if at not in trials}, keep, self._options.jobs)
+        await run_trials(examiner, model, {at: work[at] for at in work if at not in trials}, keep, self._options.jobs)
         return model_report(name, [trials[at] for at in work])
 
     def _finish(self, reports: Sequence[ModelReport]) -> None:
@@ -129,14 +146,28 @@ class Evaluation:
             self._evals.finish(self.id, to_json(replace(self._plan, verdicts=tuple(verdicts))), scores)
 
 
+def _runnable(cases: Sequence[Case], options: EvalOptions) -> tuple[Sequence[Case], list[str]]:
+    """The cases to run, and remarks on what these options leave unchecked."""
+    runnable = [case for case in cases if options.real or not case.needs_real_skills]
+    if not runnable:
+        raise SkilldeckError("Every case has a `setup` or `state`, so needs the real skills.", "Add --real.")
+    remarks = []
+    if len(runnable) < len(cases):
+        remarks.append(f"Left out without --real, as they check real state: {len(cases) - len(runnable)} of the cases.")
+    unjudged = 0 if options.judge else sum(any(rubrics_of(case)) for case in runnable)
+    if unjudged:
+        remarks.append(f"Not judged without --judge: the rubrics of {unjudged} of the cases.")
+    return runnable, remarks
+
+
 async def run_trials(
-    ports: Ports,
+    examiner: Examiner,
     model: Model,
-    work: Mapping[int, tuple[Case, int]],
+    work: Mapping[int, Try],
     keep: Callable[[int, Trial], Awaitable[None]],
     jobs: int = 1,
 ) -> None:
-    """Run each case in its order of the hand, and give `keep` the trial under the same number."""
+    """Give `keep` the trial of each try, under the same number."""
     if not work:
         return
     await model.load()
@@ -145,13 +176,14 @@ async def run_trials(
 
     async def work_through() -> None:
         nonlocal errors
-        for at, (case, order) in waiting:
-            trial = await run_trial(ports, case, model, order)
+        for at, each in waiting:
+            trial = await run_trial(examiner, each, model)
             await keep(at, trial)
-            errors = errors + 1 if trial.error else 0
+            if not trial.could_not_run:
+                errors = errors + 1 if trial.error else 0
             if errors >= _ERRORS_IN_A_ROW:
                 cause = f"{model.name} failed {errors} times in a row: {trial.error}"
-                raise SkilldeckError(cause, "Once that is mended, run the same command again.")
+                raise SkilldeckError(cause, "Once that is fixed, run the same command again.")
             advance(1)
             await asyncio.sleep(0)  # a model that never waits must not starve the loop
 

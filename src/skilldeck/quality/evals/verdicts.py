@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.quality.evals.rates import Rate, rate_of
 from skilldeck.quality.evals.report import ModelReport, Verdict, scored
+from skilldeck.quality.evals.trial import Trial
 
 FEWEST_CASES = 3
 
@@ -40,13 +41,13 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
         if not earlier.get((each.skill, each.version)) and (each.scores.passed.value or 0) < pass_mark
     }
     thieves = {pair.expected: pair.called for pair in report.confusion if pair.called in failing_newcomers}
+    for (skill, version), reason in unfair.items():
+        verdicts.append(Verdict(skill=skill, version=version, model=report.model, passed=None, reason=reason))
     for each in report.skills:
         skill, version = each.skill, each.version
-        if skill in unfair:
-            verdicts.append(
-                Verdict(skill=skill, version=version, model=report.model, passed=None, reason=unfair[skill])
-            )
-        elif each.scores.passed.total > each.wrongly_called:  # or else it has no cases of its own to pass
+        if (skill, version) in unfair:
+            continue
+        if each.scores.passed.total > each.wrongly_called:  # or else it has no cases of its own to pass
             excuse = f"it passed before, and {thieves[skill]} took its calls" if skill in thieves else blame
             verdicts.append(
                 verdict(skill, version, each.scores.passed, excuse if earlier.get((skill, version)) else "")
@@ -54,9 +55,15 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
     return verdicts
 
 
-def _unfairly_tried(report: ModelReport) -> dict[str, str]:
+def _excuse(trial: Trial) -> str:
+    if trial.could_not_run:
+        return f"case {trial.case} could not run: {trial.error}".rstrip(".")
+    return "the model left some of its cases unanswered" if trial.error else "it is disabled or needs a grant"
+
+
+def _unfairly_tried(report: ModelReport) -> dict[tuple[str, str], str]:
     return {
-        part.skill: "the model left some of its cases unanswered" if trial.error else "it is disabled or needs a grant"
+        (part.skill, part.version): _excuse(trial)
         for trial in report.trials
         for part in trial.skills
         if part.expected and not trial.order and (trial.error or not part.usable)

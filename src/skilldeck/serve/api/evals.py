@@ -109,8 +109,8 @@ def accuracy(service: TheService, token: Caller, skill: str | None = None, model
 
 
 def _case_for(token: Token, stored: StoredCase) -> StoredCase:
-    """A case keeps each call's whole result, with the fields that the model was not shown."""
+    """A case keeps each call's whole result, and the application's `instructions` and `context`."""
     if token.is_admin:
         return stored
-    calls = tuple(replace(call, result=None) for call in stored.case.calls)
-    return replace(stored, case=replace(stored.case, calls=calls))
+    calls = tuple(replace(call, result=None) for call in stored.case.calls or ())
+    return replace(stored, case=replace(stored.case, calls=calls, instructions="", context={}))

@@ -59,7 +59,9 @@ def trace(request: Request, service: TheService, token: Caller, run_id: str) -> 
     abandoned = run.status == "running" and not service.store.runs.is_driven(stored.owner)
     resumable = abandoned or run.status == "cancelled" or (run.status == "paused" and not run.pending)
     resumable |= run.status == "failed" and run.error is not None and run.error.kind == "model"
-    expected = [{"skill": call.skill, "arguments": call.arguments} for call in case.case.calls] if case else _made(run)
+    expected = (
+        [{"skill": call.skill, "arguments": call.arguments} for call in case.case.calls or ()] if case else _made(run)
+    )
     return page(request, "trace", run=run, timeline=timeline_of(run), case=case, resumable=resumable, expected=expected)
 
 

@@ -1,0 +1,168 @@
+"""What differs between a recorded run and the same run as it is played today."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from skilldeck.core.effects import Outcome, Prepared
+from skilldeck.core.errors import Failure
+from skilldeck.engine import keys
+from skilldeck.registry.catalog import Catalog
+from skilldeck.replay.record import RecordedCall, Recording
+from skilldeck.replay.report import Difference, DifferenceKind
+from skilldeck.replay.script import changed_arguments, same_outcome
+
+Pair = tuple[RecordedCall | None, RecordedCall | None]
+
+
+def differences(
+    before: Recording, after: Recording, catalog: Catalog, *, has_model: bool, has_left: bool
+) -> list[Difference]:
+    """What did not happen is no difference where the run was stopped before it could, on either side."""
+    found = list(_of_hands(before, after))
+    for old, new in _pairs(before, after, catalog, has_model):
+        if old and new:
+            found += _of_calls(old, new, catalog)
+        elif new:
+            found.append(_only_on_one_side(new, "is now called", after=new.prepared.arguments))
+        elif old and not has_left:
+            found.append(_only_on_one_side(old, "is no longer called", before=old.prepared.arguments))
+    if before.is_whole and after.is_whole:
+        found += _of_endings(before, after)
+    return found
+
+
+def _of_hands(before: Recording, after: Recording) -> Iterator[Difference]:
+    offered_before, offered_after = before.offered, after.offered
+    # A run that was stopped may not have got as far as to grow.
+    old = offered_before if after.is_whole else before.dealt
+    new = offered_after if before.is_whole else after.dealt
+    called = {call.prepared.skill for call in before.calls.values() if keys.is_own_call(call.key)}
+    for skill in old:
+        if skill in offered_after:
+            continue
+        summary = f"{skill} was called, and is no longer offered" if skill in called else f"{skill} left the hand"
+        yield Difference(kind="hand", skill=skill, summary=summary, minor=skill not in called)
+    for skill in new:
+        if skill not in offered_before:
+            summary = f"{skill} joined the hand"
+            yield Difference(kind="hand", skill=skill, summary=summary, minor=True)
+
+
+def _pairs(before: Recording, after: Recording, catalog: Catalog, has_model: bool) -> list[Pair]:
+    """First by their place in a recorded reply, then those that are equal, and then what is left of each skill."""
+    old = {key: call for key, call in before.calls.items() if not call.is_internal}
+    new = [call for call in after.calls.values() if not call.is_internal]
+    paired: dict[str, RecordedCall] = {}
+    for call in new:
+        is_the_recorded_one = call.key == keys.DIRECT_CALL or (keys.is_own_call(call.key) and not has_model)
+        if call.key in old and (is_the_recorded_one or _are_equal(old[call.key], call, catalog)):
+            paired[call.key] = old.pop(call.key)
+    for must_be_equal in (True, False):
+        for call in (call for call in new if call.key not in paired):
+            for other in old.values():
+                is_same_skill = other.prepared.skill == call.prepared.skill
+                if is_same_skill and (not must_be_equal or _are_equal(other, call, catalog)):
+                    paired[call.key] = old.pop(other.key)
+                    break
+    return [*((paired.get(call.key), call) for call in new), *((call, None) for call in old.values())]
+
+
+def _are_equal(old: RecordedCall, new: RecordedCall, catalog: Catalog) -> bool:
+    return old.prepared.skill == new.prepared.skill and not changed_arguments(old.prepared, new.prepared, catalog)
+
+
+def _only_on_one_side(call: RecordedCall, what: str, **values: Any) -> Difference:
+    skill, refusal = call.prepared.skill, call.prepared.refusal
+    summary = f"{skill} {what}" + (" (a call that is refused)" if refusal else "")
+    return Difference(kind="calls", skill=skill, summary=summary, **values)
+
+
+def _of_calls(old: RecordedCall, new: RecordedCall, catalog: Catalog) -> Iterator[Difference]:
+    before, after = old.prepared, new.prepared
+    skill = before.skill
+    if before.refusal or after.refusal:
+        yield from _of_refusals(skill, before, after)
+        return
+    if skill != after.skill:
+        yield Difference(kind="calls", skill=skill, summary=f"the call of {skill} now reaches {after.skill}")
+        return
+    changed = changed_arguments(before, after, catalog)
+    for name in changed:
+        summary = f"{skill} gets another {name}"
+        was, now = before.arguments.get(name), after.arguments.get(name)
+        yield Difference(kind="arguments", skill=skill, summary=summary, before=was, after=now)
+    if ruling(before) != ruling(after):
+        was, now = ruling(before), ruling(after)
+        summary = f"{skill} now {now}"
+        yield Difference(kind="rules", skill=skill, summary=summary, before=was, after=now)
+    if not changed and old.outcome and new.outcome:
+        yield from _of_results(old, old.outcome, new, new.outcome)
+
+
+def _of_refusals(skill: str, before: Prepared, after: Prepared) -> Iterator[Difference]:
+    old, new = before.refusal, after.refusal
+    if old and new and (old.kind, old.rule) == (new.kind, new.rule):
+        return
+    if new:
+        kind, summary = _kind_of(new), f"{skill} is now refused: {_why(new)}"
+    else:
+        assert old
+        kind, summary = _kind_of(old), f"{skill} is no longer refused: before, {_why(old)}"
+    told = [call.refusal.message if call.refusal else None for call in (before, after)]
+    yield Difference(kind=kind, skill=skill, summary=summary, before=told[0], after=told[1])
+
+
+def _kind_of(refusal: Failure) -> DifferenceKind:
+    if refusal.rule or refusal.kind == "permission":
+        return "rules"
+    return "arguments" if refusal.kind == "invalid_arguments" else "calls"
+
+
+def _why(refusal: Failure) -> str:
+    if refusal.rule:
+        return f"its `{refusal.rule}` objects"
+    reasons = {
+        "permission": "the caller may not use it",
+        "invalid_arguments": "its arguments are not accepted",
+        "unknown_skill": "it is not on offer",
+        "unavailable": "it cannot run",
+    }
+    return reasons.get(refusal.kind, refusal.kind)
+
+
+def ruling(call: Prepared) -> str:
+    """What the rules decided of a call that they did not refuse."""
+    needs = [what for what, is_needed in (("the user's yes", call.confirm), ("approval", call.approval)) if is_needed]
+    if not needs:
+        return "runs at once"
+    text = f"waits for {' and '.join(needs)}"
+    if call.approval and call.approvers.grants:
+        text += f" by {', '.join(call.approvers.grants)}"
+    if call.approval and call.approvers.second_person:
+        text += " from a second person"
+    return f"{text}, as a value came from a stranger" if call.origins else text
+
+
+def _of_results(old: RecordedCall, before: Outcome, new: RecordedCall, after: Outcome) -> Iterator[Difference]:
+    skill = old.prepared.skill
+    if not same_outcome(before, after):
+        summary = f"{skill} now fails ({after.failure.kind})" if after.failure else f"{skill} gives another result"
+        yield Difference(kind="results", skill=skill, summary=summary, before=_told(before), after=_told(after))
+    elif old.prepared.model_fields != new.prepared.model_fields and not after.failure:
+        summary = f"the model sees other fields of {skill}"
+        fields = [list(call.prepared.model_fields) for call in (old, new)]
+        yield Difference(kind="results", skill=skill, summary=summary, before=fields[0], after=fields[1])
+
+
+def _told(outcome: Outcome) -> Any:
+    return outcome.failure.message if outcome.failure else outcome.value
+
+
+def _of_endings(before: Recording, after: Recording) -> Iterator[Difference]:
+    old, new = before.ending, after.ending
+    if old.status != new.status:
+        summary = f"the run ends as {new.status}, and before as {old.status}"
+        told = [ending.failure.message if ending.failure else ending.output for ending in (old, new)]
+        yield Difference(kind="answer", summary=summary, before=told[0], after=told[1])
+    elif before.has_answer and old.output != new.output:
+        yield Difference(kind="answer", summary="the answer differs", before=old.output, after=new.output)
