@@ -216,3 +216,9 @@ def test_a_file_goes_with_the_last_run_that_used_it(either_database, desk, tmp_p
     assert stored_files(desk) == [("u2", "破损.png")]
     prune(runtime_of(desk).database, tmp_path, time.time())
     assert stored_files(desk) == []
+
+
+def test_a_photo_with_no_words_is_answered_in_a_big_deck(desk):
+    desk.add(*(skill(id=f"other_{n}", description=f"Do job number {n}. " * 30)(lambda: None) for n in range(40)))
+    run = desk.ask("", model=ScriptedModel(call("measure", photo=PHOTO.reference), "Seen."), attachments=[PHOTO])
+    assert run.hand.more and run.calls[0].ok

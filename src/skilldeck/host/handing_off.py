@@ -9,7 +9,6 @@ from skilldeck.core.settings import Limits
 from skilldeck.core.text import clip
 from skilldeck.execution.executor import Execution
 from skilldeck.store.journal import Journal
-from skilldeck.store.transcripts import handing_off
 
 _REASON_LENGTH = 2000
 
@@ -26,11 +25,14 @@ class HandOff:
     def __init__(self, journal: Journal, call: Execution) -> None:
         self._journal = journal
         self._reasons: list[str] = []
-        call.context = replace(call.context, _on_hand_off=self._reasons.append)
+        if journal.spec.session:
+            call.context = replace(call.context, _on_hand_off=self._reasons.append)
 
     def take_effect(self, outcome: Outcome) -> None:
         """It is saved together with the call's result."""
         if self._reasons and outcome.is_final and not outcome.failure:
+            from skilldeck.store.transcripts import handing_off
+
             spec = self._journal.spec
             reason = clip(self._reasons[-1], _REASON_LENGTH)
             self._journal.add(*handing_off(message_spec(spec.user, spec.session, reason)))

@@ -90,6 +90,7 @@ def reply_spec(
     `session` and `message_id` are those of earlier replies. Without them, this one begins a chat or a message.
     """
     spec = ask_spec(ports, request, options, own_loop=False)
+    spec = _with_files(ports, spec, listed_files(options.get("attachments")))
     return replace(
         spec,
         kind="reply",

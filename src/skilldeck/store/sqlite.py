@@ -5,6 +5,7 @@ wait for a lock: a thread sleeps between its tries, and a loop awaits.
 """
 
 import asyncio
+import logging
 import os
 import sqlite3
 import threading
@@ -24,6 +25,7 @@ from skilldeck.store.vault import Vault
 T = TypeVar("T")
 
 _BUSY_SECONDS = 120
+_TRIES_AT_THE_LOG = 100  # while another process reads it
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
 _LOOK_SECONDS = 0.2  # between looks for the signals of other processes
 _KEPT_SIGNALS = 1000
@@ -31,6 +33,8 @@ _opened: WeakSet["Sqlite"] = WeakSet()
 _inherited: list["Sqlite"] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _inherited.extend(_opened))
+
+_log = logging.getLogger("skilldeck")
 
 
 class _Busy(BaseException):
@@ -142,10 +146,11 @@ class Sqlite:
     def erase_remains(self, *, thoroughly: bool = False) -> None:
         if thoroughly:
             self.execute("VACUUM")
-            for pause in self._pauses():  # which raises if a reader never leaves
+            for _ in range(_TRIES_AT_THE_LOG):
                 with suppress(StoreError):
                     return self._empty_the_log()
-                time.sleep(pause)
+                time.sleep(0.05)
+            _log.warning("Another program is reading %s, whose log keeps deleted data until it stops.", self._path)
         try:
             self._empty_the_log()
         except (_Busy, StoreError):

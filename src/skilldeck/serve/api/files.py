@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 from fastapi import Path, Query, Response
 
+from skilldeck.core.data import to_json
 from skilldeck.core.errors import NotFound
 from skilldeck.core.files import REFERENCE_PREFIX, File, from_data_url
 from skilldeck.serve.api.routing import Body, Caller, Routes, TheService
 from skilldeck.store.files import read_file
+from skilldeck.store.store import Store
 from skilldeck.store.tokens import Token
 
 route = Routes("files")
@@ -35,15 +37,27 @@ def owner_for(token: Token, user: str | None) -> str:
     return user or token.user
 
 
+def _owner_in(store: Store, token: Token, run_id: str, reference: str) -> str | None:
+    """An approver sees a waiting call whole, and so the photo that it is about."""
+    if "approve" in token.rights:
+        waiting = [each.call for each in store.approvals.of_run(run_id) if each.decision is None]
+        if any(reference in to_json(call.arguments) for call in waiting):
+            return store.runs.get(run_id).spec.user
+    return store.runs.get(run_id, token.reach).spec.user
+
+
 @route("GET", "/files/{file_id}")
 def get_file(
     service: TheService,
     token: Caller,
     file_id: Annotated[str, Path(description=f"What follows {REFERENCE_PREFIX} in the file's reference.")],
     user: Owner = None,
+    run: Annotated[str | None, Query(description="In place of `user`, a run that holds it.")] = None,
 ) -> Response:
     """The content of a file that was attached, or that a skill returned."""
-    file = read_file(service.store.database, owner_for(token, user), REFERENCE_PREFIX + file_id)
+    reference = REFERENCE_PREFIX + file_id
+    owner = owner_for(token, user) if run is None else _owner_in(service.store, token, run, reference)
+    file = read_file(service.store.database, owner, reference)
     # As a download, so that no browser runs a file as a page of the console.
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
