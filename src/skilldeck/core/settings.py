@@ -142,6 +142,7 @@ class Settings(Table, frozen=True):
     correct_figures: bool = False  # an answer with a figure that rests on nothing goes back to the model, once
     timezone: str | None = None
     files_root: str | None = None  # the one folder that the built-in file skills may reach
+    trust_attachments: bool = False  # otherwise their text counts as a stranger's
     attachment_types: tuple[str, ...] = USUAL_ATTACHMENTS  # MIME types, or patterns such as "image/*"
     limits: Limits = Limits()
     selection: SelectionOptions = SelectionOptions()

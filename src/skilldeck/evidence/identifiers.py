@@ -21,6 +21,7 @@ _STREET = (
     r"\b[0-9]{1,6} (?:[A-Z][a-z]{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave|Drive|Dr|Lane|Ln|Boulevard|Blvd|Way)\b"
     r"|[\u4e00-\u9fff]{2}(?:路|街|大道|巷|弄|胡同) ?[0-9]{1,5} ?号"
 )
+_OWN_REFERENCE = r"(?:attachment|result)://[0-9a-f]{16}\b"
 _HANDLE = r"(?<![\w.])@[A-Za-z][\w]{2,40}"
 # The first to claim a place has it.
 _SHAPES = (URL, EMAIL, _IP_ADDRESS, _DOMAIN, _IBAN, _STREET, _HANDLE)
@@ -50,6 +51,7 @@ def identifiers_in(name: str, value: Any) -> list[Identifier]:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text, words = fold(as_text(value)).strip(), _words_of(name)
+    text = pattern(_OWN_REFERENCE).sub("", text)
     if pattern(_NAMES_A_QUANTITY).search(words) and pattern(r"[-0-9., ]+").fullmatch(text):
         return []
     found = list(_by_shape(text))

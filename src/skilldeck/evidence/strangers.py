@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.evidence import ValueOrigin
+from skilldeck.core.text import pattern
 from skilldeck.evidence.identifiers import Identifier, identifiers_in
 from skilldeck.evidence.text import Text, as_text, squeezed
 from skilldeck.schema.keywords import Path
@@ -18,6 +19,7 @@ _MOST_SEARCHED = 500  # each is a pass over all the text, so more are first look
 class UntrustedText(NamedTuple):
     origin: ValueOrigin  # with no argument, value or excerpt yet
     text: Text
+    is_unread: bool = False  # it holds more than its text, as an image does
 
 
 class StrangersWords:
@@ -26,7 +28,10 @@ class StrangersWords:
     def __init__(self, sources: Sequence[UntrustedText]) -> None:
         self.sources = sources
         self._whole = Text(folded="\0".join(source.text.folded for source in sources))
-        self._unread = [source.origin for source in sources if source.origin.source == "unread"]
+        self._unread = [replace(source.origin, source="unread") for source in sources if source.is_unread]
+
+    def hold(self, value: str) -> bool:
+        return self._whole.mention(value) is not None
 
     def origins(self, arguments: JsonObject, is_vouched_for: Callable[[Any], bool]) -> Iterator[ValueOrigin]:
         for path, leaf, identifiers in self._suspects(arguments):
@@ -34,13 +39,17 @@ class StrangersWords:
             for value, part_of in identifiers:
                 if any((part_of or value) in each for each in settled):
                     continue
-                if not self._unread and self._whole.mention(value) is None:
+                if not self._may_be_unread(value) and not self.hold(value):
                     continue
                 if is_vouched_for(leaf) or (part_of and is_vouched_for(part_of)):
                     continue
                 settled.append(value)
                 if not is_vouched_for(value):
                     yield from self._origin(field_name(path), value)
+
+    def _may_be_unread(self, value: str) -> bool:
+        """A plain word in a field such as `reason_code` is far more likely the model's own."""
+        return bool(self._unread) and len(value) >= 4 and pattern(r"[\d@.]").search(value) is not None
 
     def _origin(self, argument: str, value: str) -> Iterator[ValueOrigin]:
         for source in self.sources:

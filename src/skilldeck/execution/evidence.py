@@ -5,12 +5,16 @@ was shown and whatever a summary has since replaced.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from skilldeck.core.effects import Outcome, Prepared
+from skilldeck.core.errors import NotFound
 from skilldeck.core.evidence import ValueOrigin
+from skilldeck.core.file_types import IMAGES, PDF, is_text
+from skilldeck.core.files import Attachment
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.engine import keys
@@ -18,9 +22,10 @@ from skilldeck.evidence.strangers import StrangersWords, UntrustedText
 from skilldeck.evidence.text import Text, as_text, readable
 from skilldeck.registry.catalog import Catalog
 from skilldeck.schema.fields import leaves
+from skilldeck.store.files import read_files
 from skilldeck.store.journal import Journal
 from skilldeck.store.runs import Step
-from skilldeck.store.untrusted import untrusted_runs
+from skilldeck.store.untrusted import attachments_of, untrusted_runs
 
 RUNS_LOOKED_BACK = 500
 
@@ -55,8 +60,9 @@ class RecordedCall:
 class Evidence:
     """Of one run's conversation. Its methods may read the store."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, *, trusts_attachments: bool) -> None:
         self.journal = journal
+        self._trusts_attachments = trusts_attachments
         self._spec = journal.spec
         self._store = journal.store
         self._ended: dict[tuple[str, str], RecordedCall] = {}
@@ -82,6 +88,10 @@ class Evidence:
     def earlier_results(self) -> Text:
         results = (each for each in self._earlier_messages if isinstance(each, ToolResult) and each.ok)
         return Text(json=(each.content for each in results))
+
+    @cached_property
+    def attached_text(self) -> Text:
+        return Text(folded="\0".join(each.text.folded for each in self._attachments))
 
     def steps(self) -> dict[str, Step]:
         """Of this run. A Temporal activity holds none of them itself."""
@@ -109,12 +119,16 @@ class Evidence:
             if call.is_untrusted
         ]
         sources += self._brought_results(catalog)
+        if not self._trusts_attachments:
+            sources += self._attachments
         if [each.origin for each in sources] != [each.origin for each in self._strangers.sources]:
             self._strangers = StrangersWords(sources)
         return self._strangers
 
     def is_in_a_trusted_result(self, value: Any) -> bool:
         """A skill that gives back what it was handed does not vouch for it."""
+        if self._trusts_attachments and self.attached_text.holds(value):
+            return True
         return any(
             call.result.holds(value) and call.arguments.mention(as_text(value)) is None
             for call in self._calls_of(self._runs_of_the_session)
@@ -142,6 +156,25 @@ class Evidence:
             return []
         listed = self._store.runs.newest(RUNS_LOOKED_BACK, user=spec.user or "", session=spec.session)
         return [run.spec.id for run in listed]
+
+    @cached_property
+    def _attachments(self) -> list[UntrustedText]:
+        if not self.journal.has_untrusted:
+            return []
+        found: dict[Attachment, str] = {}
+        for run_id in untrusted_runs(self._store.database, self._spec.scope, RUNS_LOOKED_BACK):
+            with suppress(NotFound):  # it has just been pruned
+                found |= dict.fromkeys(attachments_of(self._store.runs.get(run_id).spec), run_id)
+        return [self._text_of(attachment, run_id) for attachment, run_id in found.items()]
+
+    def _text_of(self, attachment: Attachment, run_id: str) -> UntrustedText:
+        """A model reads images and PDFs itself. Any other file that is not text reaches it only through a skill."""
+        parts = [attachment.name, attachment.reference]
+        if is_text(attachment.mime_type):
+            files = read_files(self._store.database, self._spec.user, [attachment.reference])
+            parts += [file.content.decode(errors="replace") for file in files.values()]
+        origin = ValueOrigin("", "", "attachment", attachment.name, run_id)
+        return UntrustedText(origin, Text(parts), is_unread=attachment.mime_type in (*IMAGES, PDF))
 
     def _brought_results(self, catalog: Catalog) -> Iterator[UntrustedText]:
         """Those of untrusted skills in a history that the caller brought, which may be in no journal of ours."""

@@ -11,6 +11,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Prepare, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import ValueOrigin
+from skilldeck.core.files import REFERENCE as FILE_REFERENCE
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.core.skill import Skill
@@ -78,6 +79,13 @@ class CallOrigins:
         secrets = secret_values(skill.input_schema, arguments)
         return Findings(sources, None, tuple(self._without_secrets(origin, secrets) for origin in origins))
 
+    def opens_an_untrusted_file(self, skill: Skill, arguments: JsonObject) -> bool:
+        """What it returns may then be the file's own text."""
+        if not self._journal.has_untrusted or KINDS[skill.kind].interpreted:
+            return False
+        references = FILE_REFERENCE.findall(as_text(arguments))
+        return bool(references) and any(map(self._evidence.strangers_words(self._catalog).hold, references))
+
     def _read(self, stored_results: Sequence[Any]) -> tuple[Text, Text]:
         """The user's words, and the instructions and results. No error counts: it may quote the invented value."""
         told = [message for message in self._messages if isinstance(message, UserMessage)]
@@ -123,7 +131,7 @@ class CallOrigins:
             is_by_a_model = keys.origin(self._key) == self._key
             if said.holds(value) or not is_by_a_model:  # the workflow's author put it there
                 return True
-        if evidence.earlier_results.holds(value) or self._is_settled(value):
+        if evidence.earlier_results.holds(value) or evidence.attached_text.holds(value) or self._is_settled(value):
             return True
         return not is_own and any(call.result.holds(value) for call in evidence.own_calls() if call.is_own_work)
 

@@ -172,6 +172,7 @@ class Preparer:
         has_rules = not kind.internal and caller.catalog.rules(skill.id, skill.version)
         if approval or confirm or has_rules or skill.effect == "write":
             equal_calls = fingerprint(caller.spec.scope, skill.id, by_value(skill.input_schema, checked.arguments))
+        untrusted = skill.untrusted or _active(skill, caller.catalog).untrusted
         drifted = self._drift.warnings(skill)
         return Prepared(
             skill.id,
@@ -184,7 +185,7 @@ class Preparer:
             repairs=(*repairs, *checked.repairs),
             sources=found.sources,
             origins=found.origins,
-            untrusted=skill.untrusted or _active(skill, caller.catalog).untrusted,
+            untrusted=untrusted or caller.origins.opens_an_untrusted_file(skill, checked.arguments),
             notes=tuple(notes),
             warnings=drifted,
             private_warnings=drifted,

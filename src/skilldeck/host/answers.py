@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import to_json
 from skilldeck.core.evidence import Figure
+from skilldeck.core.file_types import IMAGES, PDF, is_text
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import ModelRequest
 from skilldeck.evidence.copied import may_hold_a_figure, only_copies
@@ -30,6 +31,8 @@ def with_figures_checked(reply: Reply, request: ModelRequest) -> Reply:
     if not request.tools and not any(isinstance(message, ToolResult) for message in request.messages):
         return reply  # a plain chat has nothing to rest on
     messages = request.messages
+    if _shows_a_picture(next(filter(_is_request, reversed(messages)), None)):
+        return reply  # its figures may be from there
     offered = to_json([request.system, [(tool.description, tool.parameters) for tool in request.tools]])
     given = Text(_words_in(messages), json=_data_in(messages), folded=_folded(offered))
     if only_copies(reply.text, given):
@@ -67,15 +70,31 @@ def _folded(offered: str) -> str:
 
 
 def _words_in(messages: Sequence[Message]) -> Iterator[str]:
-    """A model's own earlier answers support nothing, nor does the feedback that quotes them. A person's do."""
+    """A model's own earlier answers support nothing, nor does the feedback that quotes them. A person's do.
+
+    An answer about an image stands for the image, which cannot be read here.
+    """
     feedback = None
+    is_about_a_picture = False
     for message in messages:
+        if _is_request(message):
+            is_about_a_picture = _shows_a_picture(message)
         if isinstance(message, UserMessage) and message.text != feedback:
             yield message.text
+            yield from (each.name for each in message.attachments)
+            yield from (part.content.decode(errors="replace") for part in message.parts if is_text(part.mime_type))
         elif isinstance(message, Reply):
             feedback = message.feedback
-            if not message.model:
+            if not message.model or is_about_a_picture:
                 yield message.text
+
+
+def _is_request(message: Message) -> bool:
+    return isinstance(message, UserMessage) and not message.from_runtime
+
+
+def _shows_a_picture(message: Message | None) -> bool:
+    return isinstance(message, UserMessage) and any(each.mime_type in (*IMAGES, PDF) for each in message.attachments)
 
 
 def _data_in(messages: Sequence[Message]) -> Iterator[str]:

@@ -70,7 +70,7 @@ class LocalHost:
         self._model = model or self._spec.model
         self._emit = emit
         self._history = History(self._spec, ports.store, ports.models, ports.settings.light_model)
-        self._evidence = Evidence(journal)
+        self._evidence = Evidence(journal, trusts_attachments=ports.settings.trust_attachments)
         self._guards = Guards(ports, journal)
         self._parts = Parts(ports.store.database, self._spec)
         self._calls = ports.calls(ports, journal, emit)

@@ -16,6 +16,7 @@ from skilldeck.store.database import Database, Statement, insert
 from skilldeck.store.files import note_use
 from skilldeck.store.runs import UNFINISHED, StoredRun
 from skilldeck.store.sealing import Content
+from skilldeck.store.untrusted import note_attachments
 
 
 class Ahead(NamedTuple):
@@ -51,7 +52,7 @@ def create(run: StoredRun) -> list[Statement]:
         INSERT INTO runs ({", ".join(row)}, release_name)
         VALUES ({", ".join("?" * len(row))}, (SELECT release_name FROM meta)) ON CONFLICT DO NOTHING
     """
-    return [Statement(sql, tuple(row.values())), _enqueue(run, "DO NOTHING"), *uses]
+    return [Statement(sql, tuple(row.values())), _enqueue(run, "DO NOTHING"), *uses, *note_attachments(spec)]
 
 
 def take_over(before: StoredRun, after: StoredRun) -> list[Statement]:

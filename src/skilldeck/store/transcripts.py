@@ -17,6 +17,7 @@ from skilldeck.store.remains import clear_session
 from skilldeck.store.runs import UNFINISHED
 from skilldeck.store.sealing import Content, unseal
 from skilldeck.store.sessions import APPENDED
+from skilldeck.store.untrusted import clear_untrusted, note_attachments
 
 _IN_SESSION = "runs.session_id = ? AND runs.user_id = ?"
 _NEWEST = "~"  # sorts after the id of any run
@@ -117,6 +118,7 @@ def appending(spec: RunSpec, messages: Sequence[Message], by: str = "") -> list[
     remembered = Remember(Conversation(tuple(messages)), (), by=by)
     exchange = {"scope": spec.scope, "run": spec.id, "first_recalled": APPENDED, "data": Content(remembered)}
     uses = [note_use(spec, each.reference) for each in spec.attachments]
+    uses += note_attachments(spec)
     return [insert("runs", run, "DO NOTHING"), insert("exchanges", exchange, "DO NOTHING"), *uses]
 
 
@@ -143,6 +145,7 @@ def clear(database: Database, name: RunHeading) -> bool:
         [busy] = database.batch([Statement("SELECT 1 FROM claims WHERE queue = ?", (name.scope,))], lock=name.scope)
         if busy:
             return False
+        database.batch([clear_untrusted(name.scope)])
         # A hand-off keeps its own exchange, which is empty, so that the session is still listed.
         sql = "DELETE FROM exchanges WHERE scope = ? AND run NOT IN (SELECT noted_in FROM hand_offs WHERE scope = ?)"
         if database.execute(sql, (name.scope, name.scope)):

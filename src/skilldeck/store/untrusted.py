@@ -1,7 +1,10 @@
 """Which runs of a conversation hold text that strangers can write."""
 
 from collections.abc import Iterable
+from itertools import chain
 
+from skilldeck.core.files import Attachment
+from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import RunSpec
 from skilldeck.store.database import Database, Statement, insert
 
@@ -10,6 +13,20 @@ HAS_UNTRUSTED = "EXISTS (SELECT 1 FROM untrusted_runs WHERE scope = ?)"
 
 def note_untrusted(scope: str, run_id: str) -> Statement:
     return insert("untrusted_runs", {"scope": scope, "run": run_id}, "DO NOTHING")
+
+
+def note_attachments(spec: RunSpec) -> list[Statement]:
+    return [note_untrusted(spec.scope, spec.id)] if attachments_of(spec) else []
+
+
+def attachments_of(spec: RunSpec) -> list[Attachment]:
+    """Also those in a history that the caller brought."""
+    brought = (message.attachments for message in spec.history if isinstance(message, UserMessage))
+    return [*spec.attachments, *chain.from_iterable(brought)]
+
+
+def clear_untrusted(scope: str) -> Statement:
+    return Statement("DELETE FROM untrusted_runs WHERE scope = ?", (scope,))
 
 
 def untrusted_runs(database: Database, scope: str, limit: int) -> list[str]:
