@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Reading
 
@@ -17,6 +18,10 @@ class SourceFile(Protocol):
     @property
     def suffix(self) -> str:
         """In lower case, with its dot."""
+
+    @property
+    def accounts(self) -> Accounts | None:
+        """For a reader that must sign in somewhere. None where the file is read for no deck."""
 
     @property
     def text(self) -> str: ...

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.skill import Context, Skill
@@ -26,6 +27,7 @@ class Resources:
     bound_entries: Mapping[str, str]  # the `[bindings]` of the settings, by skill id
     is_registered: Callable[[str], bool]  # false once a skill is removed, when what is cached for it can go
     propose: Callable[[Skill, str], str]  # stores a version for review in an actor's name, and gives its number
+    accounts: Accounts
 
 
 class Runner:

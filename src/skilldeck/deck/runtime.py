@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.deck.sign_ins import SignIns
 from skilldeck.execution.contracts import Contracts
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.drift import Drift
@@ -31,6 +33,7 @@ from skilldeck.registry.overlays import Overlays
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
 from skilldeck.store.opening import open_database
+from skilldeck.store.sign_ins import StoredSignIns
 from skilldeck.store.store import Store
 
 
@@ -55,7 +58,9 @@ class Runtime:
         self.catalogs = Catalogs(self.registry, bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 
-        resources = resources_for(project, self.registry, bindings, error_kinds)
+        self.accounts = Accounts(self.dependencies, StoredSignIns(database), None)
+        self.sign_ins = SignIns(self.store, self.accounts)
+        resources = resources_for(project, self.registry, bindings, error_kinds, self.accounts)
         self._runners = runners = Runners(resources)
         contracts = Contracts()
         drift = Drift(self.registry.is_rolled_back)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.runner import Resources
 from skilldeck.core.skill import Definition, Skill
@@ -15,7 +16,11 @@ from skilldeck.sources.unpacking import unpack
 
 
 def resources_for(
-    project: Project, registry: Registry, bindings: Bindings, error_kinds: Mapping[type[BaseException], FailureKind]
+    project: Project,
+    registry: Registry,
+    bindings: Bindings,
+    error_kinds: Mapping[type[BaseException], FailureKind],
+    accounts: Accounts,
 ) -> Resources:
     def propose(skill: Skill, actor: str) -> str:
         skill = bindings.overlays.lifted_from(skill, registry.get(skill.id))
@@ -38,4 +43,5 @@ def resources_for(
         bound_entries=bindings.entries,
         is_registered=is_registered,
         propose=propose,
+        accounts=accounts,
     )

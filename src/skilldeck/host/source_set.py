@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Origin, Reading, Skill
@@ -33,7 +34,8 @@ _NO_PATH = re.compile(r"git@|[A-Za-z][\w+-]+:")
 class SourceSet:
     """Reads the sources that are given, or else those of the settings, and the settings' system prompt."""
 
-    def __init__(self, project: Project, sources: Sequence[SyncSource] = ()) -> None:
+    def __init__(self, project: Project, sources: Sequence[SyncSource] = (), accounts: Accounts | None = None) -> None:
+        self._accounts = accounts
         self._root = project.root
         self._is_whole = not sources
         if not sources and not project.settings.sources:
@@ -89,7 +91,7 @@ class SourceSet:
         if isinstance(source, Path):
             self.paths.append(source)
         try:
-            self._take(name, read_source(source, **options))
+            self._take(name, read_source(source, self._accounts, **options))
         except NoSkills as empty:
             self._take(name, empty.reading)
             self.reading.warnings.append(f"{empty.file}: {empty.cause}")

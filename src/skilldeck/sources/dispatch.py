@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Reading, Skill
@@ -23,13 +24,13 @@ _GIT = re.compile(r"git\+\w+:|git@[^:/]+:|(file|ssh|git)://|https?://.*\.git/?([
 _PLUGIN = re.compile(r"([A-Za-z][\w-]+):(.*)", re.DOTALL)  # one letter would be a Windows drive
 
 
-def read(source: str | Path, options: dict[str, Any]) -> Reading:
+def read(source: str | Path, options: dict[str, Any], accounts: Accounts | None) -> Reading:
     if isinstance(source, Path) or os.path.lexists(source):
-        reading = _read_path(Path(source), options)
+        reading = _read_path(Path(source), options, accounts)
     elif _GIT.match(source):
         from skilldeck.sources.git import read_git
 
-        reading = read_git(source, lambda path: _read_path(path, options))
+        reading = read_git(source, lambda path: _read_path(path, options, None))
     elif source.startswith(("http://", "https://")):
         reader = next(kind.reader for kind in KINDS if kind.reader.reads_urls)
         reading = reader.read_url(source, options)
@@ -39,12 +40,12 @@ def read(source: str | Path, options: dict[str, Any]) -> Reading:
     elif not source.strip():
         raise SkilldeckError("The path is empty.", "Name a file or a folder.")
     else:
-        reading = _read_path(Path(source), options)
+        reading = _read_path(Path(source), options, accounts)
     refuse_duplicates(reading)
     return reading
 
 
-def _read_path(path: Path, options: dict[str, Any]) -> Reading:
+def _read_path(path: Path, options: dict[str, Any], accounts: Accounts | None) -> Reading:
     path = Path(os.path.normpath(path.expanduser().absolute()))
     if not os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it answers for an overlong name)
         siblings = (each.name for each in path.parent.glob("*")) if os.path.isdir(path.parent) else ()  # noqa: PTH112
@@ -54,7 +55,7 @@ def _read_path(path: Path, options: dict[str, Any]) -> Reading:
         return read_folder(path if path.is_dir() else path.parent)
     if not path.is_file():
         raise SkilldeckError("This is not a regular file.", "Save it to a file first.", file=path)
-    return enrol(read_file(File(path), options), pack_of(pack_folder(path)))
+    return enrol(read_file(File(path, accounts), options), pack_of(pack_folder(path)))
 
 
 def _installed(group: str) -> dict[str, "EntryPoint"]:

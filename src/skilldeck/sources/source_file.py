@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skilldeck.core import limits
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.sources.documents import read_head, read_text
 
@@ -19,8 +20,9 @@ _BEFORE_FIRST_KEY = r"\A(?:\s|#.*|%.*|---|[!&]\S*|[{?])*+"
 
 
 class File:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, accounts: Accounts | None = None) -> None:
         self.path = path
+        self.accounts = accounts
         self.suffix = path.suffix.lower()
 
     @cached_property

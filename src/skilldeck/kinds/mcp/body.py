@@ -15,6 +15,12 @@ class McpBody(Stored, frozen=True):
     tool: str
     upstream: str  # a digest of all that the server said of the tool
     instructions: str = ""  # a digest of what it said of itself, which is the guide of the skill's pack
+    dependencies: tuple[str, ...] = ()  # those that the entry's `headers` and `env` name
+
+
+def sign_in_name(server: str) -> str:
+    """Of the question that waits for a user to sign in there."""
+    return f"sign_in:{server}"
 
 
 def body_of(skill: Skill) -> McpBody:

@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from typing import Any, TextIO
 import anyio
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -48,9 +49,24 @@ class Unreachable(Exception):
         self.stderr = stderr
 
 
+class _NoticeSignIn(httpx2.Auth):
+    """For a connection with no OAuth: it fails the request at which the server asks for that."""
+
+    def auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        response = yield request
+        is_optional_stream = request.method != "POST" and "mcp-protocol-version" in request.headers
+        wants_token = response.status_code == 401 and "bearer" in response.headers.get("www-authenticate", "").lower()
+        if wants_token and not is_optional_stream:
+            raise AuthorizationRequiredError
+
+
 class Connection:
-    def __init__(self, launch: Launch) -> None:
+    """`client` and `tools` raise `Unreachable`, or an `OAuthError` of the SDK."""
+
+    def __init__(self, launch: Launch, auth: httpx2.Auth | None = None) -> None:
+        """`auth` signs one user in."""
         self.launch = launch
+        self._auth = auth
         self.unreadable_tools: set[str] = set()
         self._stderr: deque[str] = deque(maxlen=_STDERR_LINES)
         self._stderr_reader: threading.Thread | None = None
@@ -64,12 +80,12 @@ class Connection:
 
     async def client(self) -> Client:
         await self._ready.wait()
-        if self._client is None:
+        if self._client is None or self._leave.is_set():
             raise await self._unreachable(self._error)
         return self._client
 
     async def tools(self) -> AsyncGenerator[types.Tool, None]:
-        """Fresh from the server, page by page. Raises `Unreachable`."""
+        """Fresh from the server, page by page."""
         client, cursor, count = await self.client(), None, 0
         for _ in range(_MAX_PAGES):
             try:
@@ -133,27 +149,33 @@ class Connection:
             process = StdioServerParameters(command=launch.command, args=launch.args, env=launch.env, cwd=launch.cwd)
             return stdio_client(process, stack.enter_context(self._captured_stderr()))
         url = httpx2.URL(launch.url)
-        new_client = partial(httpx2.AsyncClient, trust_env=heeds_proxy(url.scheme, url.host))
+        hooks: dict[str, list[Any]] = {"request": [self._mask_token] if self._auth else []}
+        new_client = partial(httpx2.AsyncClient, trust_env=heeds_proxy(url.scheme, url.host), event_hooks=hooks)
+        auth = self._auth
+        if auth is None and launch.signs_in is None and not url.userinfo:
+            auth = _NoticeSignIn()
         if launch.sse:
             return sse_client(
-                launch.url, launch.headers, httpx_client_factory=new_client, max_sse_event_size=_EVENT_BYTES
+                launch.url, launch.headers, httpx_client_factory=new_client, auth=auth, max_sse_event_size=_EVENT_BYTES
             )
-
-        async def note(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                self._status = response.status_code
-
-        http = new_client(
-            headers=launch.headers,
-            timeout=httpx2.Timeout(None, connect=10),
-            event_hooks={"response": [note]},
-        )
+        hooks["response"] = [self._note_status]
+        http = new_client(headers=launch.headers, auth=auth, timeout=httpx2.Timeout(None, connect=10))
         return streamable_http_client(
             launch.url,
             http_client=await stack.enter_async_context(http),
             max_sse_event_size=_EVENT_BYTES,
             keep_open_on_network_error=True,
         )
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
+
+    async def _mask_token(self, request: httpx2.Request) -> None:
+        """The server may repeat it in a result or an error."""
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        self.launch.mask.add([token])
+        self.launch.wide_mask.add([token])
 
     @contextmanager
     def _captured_stderr(self) -> Iterator[TextIO]:
@@ -179,14 +201,23 @@ class Connection:
         self.unreadable_tools.update(left_out)
         return page
 
-    async def _unreachable(self, error: BaseException | None) -> Unreachable:
+    async def _unreachable(self, error: BaseException | None) -> Unreachable | OAuthError:
         if self._stderr_reader and self._client is None:
             await asyncio.to_thread(self._stderr_reader.join, 1)  # for its last words
         error = _first_of(error)
         if isinstance(error, ConnectionClosedError) and error.__cause__:
             error = error.__cause__
+        if isinstance(error, OAuthError):
+            return error
         kind, cause = self._explained(error)
         return Unreachable(kind, printable(self.launch.wide_mask(cause)), self.stderr())
+
+    def _how_to_get_access(self) -> str:
+        if self._auth:
+            return "This user's account lacks the right."
+        if self.launch.signs_in is None:
+            return 'Check the credentials in its "headers", or give it "oauth": true if its users sign in.'
+        return 'Check the credentials in its "headers".'
 
     def _explained(self, error: BaseException | None) -> tuple[FailureKind, str]:
         status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else self._status
@@ -195,7 +226,7 @@ class Connection:
         if isinstance(error, httpx2.TransportError):
             return "transient", f"It cannot be reached ({type(error).__name__})."
         if status in (401, 403):
-            return "permission", f'It refused access (HTTP {status}). Check the credentials in its "headers".'
+            return "permission", f"It refused access (HTTP {status}). {self._how_to_get_access()}"
         if status >= 300:
             return "transient" if status >= 500 or status == 429 else "unavailable", f"It answered HTTP {status}."
         if isinstance(error, ConnectionClosedError):

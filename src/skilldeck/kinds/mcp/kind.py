@@ -30,7 +30,7 @@ class McpReader(Reader):
     def read_file(self, file: SourceFile, options: dict[str, Any]) -> Reading:
         from skilldeck.kinds.mcp.reader import read_mcp_servers
 
-        return read_mcp_servers(file.path, **options)
+        return read_mcp_servers(file.path, file.accounts, **options)
 
 
 class McpKind(Kind[McpBody]):

@@ -1,13 +1,13 @@
 """The tools of the servers in an `mcpServers` file, as skills."""
 
-import asyncio
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.masking import Mask
@@ -16,7 +16,7 @@ from skilldeck.core.skill import Definition, Origin, Pack, Reading, SideEffect, 
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
 from skilldeck.kinds.mcp.body import NAME, McpBody, body_of
-from skilldeck.kinds.mcp.config import Launch, launch_of, read_entries
+from skilldeck.kinds.mcp.config import read_entries
 from skilldeck.kinds.mcp.ordering import in_known_order
 from skilldeck.kinds.remote import Background, skill_id
 from skilldeck.schema.normalise import SchemaProblem, normalise_full
@@ -25,27 +25,23 @@ from skilldeck.sources.options import refuse_options
 if TYPE_CHECKING:
     from mcp.types import Tool
 
-_STARTED_AT_ONCE = 4
 _GUIDE_CHARACTERS = 8000  # it goes with every request that offers one of the server's tools
 
 
-class _Listing(NamedTuple):
-    launch: Launch
-    tools: list["Tool"]
-    unreadable: set[str]  # the names of tools
-    instructions: str
-
-
-def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -> Reading:
-    """Starts each server, to list its tools. One that fails is a warning, unless all do."""
+def read_mcp_servers(
+    path: Path, accounts: Accounts | None, *, trust: Iterable[str] = (), user: str | None = None, **options: Any
+) -> Reading:
+    """Starts each server, to list its tools as `user` sees them. One that fails is a warning, unless all do."""
     refuse_options(options, "an mcpServers file")
     require_extra("mcp", "mcp", "Adding MCP servers")
+    from skilldeck.kinds.mcp.survey import list_all
+
     entries = read_entries(path)
     trusted = {trust} if isinstance(trust, str) else set(trust)
     for name in trusted - entries.keys():
         raise SkilldeckError(f"There is no server {name!r} to trust.", suggest(name, entries), file=path)
     with closing(Background()) as background, progress("Asking the MCP servers for their tools"):
-        listings = background.submit(_list_all(path, entries)).result()
+        listings = background.submit(list_all(path, entries, accounts, user)).result()
 
     reading, taken = Reading(), set[str]()
     for name, listing in zip(entries, listings, strict=True):
@@ -65,7 +61,13 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
             stem = tool.name if tool.name.startswith((f"{name}_", f"{name}-")) else f"{name}_{tool.name}"
             is_trusted = name in trusted or launch.policy.trusted
             body = McpBody(
-                str(path), name, is_trusted, tool.name, upstream="", instructions=digest(guide) if guide else ""
+                str(path),
+                name,
+                is_trusted,
+                tool.name,
+                upstream="",
+                instructions=digest(guide) if guide else "",
+                dependencies=launch.dependencies,
             )
             outline = Skill(
                 skill_id(stem, taken, [name, tool.name]),
@@ -73,6 +75,7 @@ def read_mcp_servers(path: Path, *, trust: Iterable[str] = (), **options: Any) -
                 kind=NAME,
                 body=stored_data(body),
                 tags=("mcp", name),
+                dependencies=launch.dependencies,
                 pack=Pack(name, clip(guide, _GUIDE_CHARACTERS)) if guide else None,
                 untrusted=bool(tool.annotations and tool.annotations.open_world_hint),
                 origin=Origin(str(path)),
@@ -128,31 +131,3 @@ def _said(tool: "Tool", skill: Skill) -> JsonObject:
         "output": tool.output_schema,
         "effect": effect,
     }
-
-
-async def _list_all(path: Path, entries: dict[str, Any]) -> list[_Listing | str]:
-    """For each server its tools, or what went wrong."""
-    from skilldeck.kinds.mcp.connection import Connection, Unreachable
-
-    turn = asyncio.Semaphore(_STARTED_AT_ONCE)
-
-    async def listing(name: str) -> _Listing | str:
-        try:
-            launch = launch_of(path, name, entries[name])
-        except SkilldeckError as error:
-            return str(error)
-        async with turn:
-            connection = Connection(launch)
-            try:
-                tools: dict[str, Tool] = {}
-                async for tool in connection.tools():
-                    tools.setdefault(tool.name, tool)
-                instructions = (await connection.client()).instructions or ""
-                in_order = [tools[each] for each in sorted(tools)]
-                return _Listing(launch, in_order, connection.unreadable_tools, instructions)
-            except Unreachable as error:
-                return f"{error} Its stderr ends: {error.stderr}" if error.stderr else str(error)
-            finally:
-                await connection.close()
-
-    return await asyncio.gather(*map(listing, entries))

@@ -1,21 +1,32 @@
 """The runner of tools on MCP servers."""
 
 import asyncio
-from collections import Counter
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import ExitStack, aclosing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from msgspec.structs import replace
 
-from skilldeck.core.data import JsonObject
-from skilldeck.core.errors import ClientError, Failure, FailureKind, SkilldeckError, TransientError, require_extra
+from skilldeck.core.accounts import credential_text
+from skilldeck.core.data import JsonObject, digest
+from skilldeck.core.errors import (
+    ClientError,
+    Failure,
+    FailureKind,
+    PermissionDenied,
+    SkilldeckError,
+    TransientError,
+    require_extra,
+)
+from skilldeck.core.kind_table import KINDS
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.execution.classify import Classified, Fault, rejection
 from skilldeck.kinds.mcp.body import body_of
-from skilldeck.kinds.mcp.config import launch_of, read_entries
+from skilldeck.kinds.mcp.config import read_launch
+from skilldeck.kinds.mcp.pool import Pool, Route
 from skilldeck.kinds.mcp.reader import described_by, is_unchanged
 from skilldeck.kinds.remote import Background
 from skilldeck.schema.normalise import SchemaProblem
@@ -26,63 +37,136 @@ if TYPE_CHECKING:
     from skilldeck.kinds.mcp.connection import Connection
 
 _TELL = "Tell the user."
+_SHARE_FOR_CONNECTING = 0.8  # of a call's time-out
 
 
 class McpRunner(Runner):
-    """One connection for each server, made on first use. All but `load` and `close` run on the background loop."""
+    """One connection for each server, made on first use, or one for each user where they have their own credentials.
+
+    All but `load`, `close` and `_attempt` run on the background loop.
+    """
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self._background = Background()
-        self._current: dict[tuple[str, str], Connection] = {}
-        self._users: Counter[Connection] = Counter()  # of each open connection, retired or not
+        self._pool = Pool()
+        self._signing_in: set[Route] = set()  # the shared routes to servers that have turned out to need OAuth
 
     async def load(self, skill: Skill) -> Attempt:
-        try:
+        with _refusing_bad_entries(skill):
             require_extra("mcp", "mcp", "A tool on an MCP server")
-            connection = await self._background.run(self._checked_connection(skill))
-        except SkilldeckError as error:
-            _refuse(skill, "unavailable", f"{error.cause} {error.mend}".strip(), str(error))
-        return partial(self._attempt, connection, skill)
+            shared = await self._background.run(self._shared_connection(skill))
+        return partial(self._attempt, shared, skill)
 
     async def close(self) -> None:
-        await self._background.run(self._close_all())
+        await self._background.run(self._pool.close())
         self._background.close()
 
-    async def _attempt(self, connection: "Connection", skill: Skill, arguments: JsonObject, context: Context) -> Any:
-        return await self._background.run(self._call(connection, skill, arguments, context))
+    async def _attempt(self, shared: "Connection | None", skill: Skill, arguments: JsonObject, context: Context) -> Any:
+        return await self._background.run(self._call_as_needed(shared, skill, arguments, context))
 
-    async def _checked_connection(self, skill: Skill) -> "Connection":
+    async def _shared_connection(self, skill: Skill) -> "Connection | None":
+        """None where each user needs their own."""
+        from mcp.client.oauth import AuthorizationRequiredError
+
+        route = _shared_route(skill)
+        if body_of(skill).dependencies or route in self._signing_in:
+            return None
+        try:
+            with ExitStack() as held:
+                return await self._checked_connection(skill, route, {}, held)
+        except AuthorizationRequiredError:
+            self._signing_in.add(route)
+            return None
+
+    async def _call_as_needed(
+        self, shared: "Connection | None", skill: Skill, arguments: JsonObject, context: Context
+    ) -> Any:
+        from mcp.client.oauth import AuthorizationRequiredError, OAuthError
+
+        from skilldeck.kinds.mcp.oauth_failures import raise_for
+
+        if shared:
+            try:
+                return await self._call(shared, skill, arguments, context)
+            except AuthorizationRequiredError:  # it lists its tools for anyone, and runs this one only for a user
+                self._signing_in.add(_shared_route(skill))
+        body = body_of(skill)
+        route = Route(body.file, body.server, is_personal=True, user=context.user_id)
+        supplied = _supplied(skill, context)
+        with _refusing_bad_entries(skill):
+            while True:
+                signs_in = _shared_route(skill) in self._signing_in
+                try:
+                    return await self._call_personally(skill, route, supplied, arguments, context)
+                except OAuthError as error:
+                    if signs_in:
+                        await raise_for(error, self.resources.accounts, route, supplied)
+                    self._signing_in.add(_shared_route(skill))
+
+    async def _call_personally(
+        self, skill: Skill, route: Route, supplied: dict[str, str], arguments: JsonObject, context: Context
+    ) -> Any:
+        """Connecting is on the attempt's clock here. It gives up first, so that a write is not left in doubt."""
+        seconds = (skill.timeout or KINDS[skill.kind].default_timeout) * _SHARE_FOR_CONNECTING
+        with ExitStack() as held:
+            try:
+                async with asyncio.timeout(seconds):
+                    connection = await self._checked_connection(skill, route, supplied, held)
+            except TimeoutError:
+                _refuse(skill, "transient", "It did not answer in time.")
+            return await self._call(connection, skill, arguments, context)
+
+    async def _checked_connection(
+        self, skill: Skill, route: Route, supplied: dict[str, str], held: ExitStack
+    ) -> "Connection":
         """Lists the tool before every call, since a server need not announce a change.
 
         It also finds a server that died while idle, at a moment when it is certain that nothing was called.
+        The connection stays open until `held` is left, even if it is retired meanwhile.
         """
-        from skilldeck.kinds.mcp.connection import Connection, Unreachable
+        from mcp.client.oauth import OAuthError
 
-        body = body_of(skill)
-        key = file, server = body.file, body.server
+        from skilldeck.kinds.mcp.connection import Unreachable
+
+        signs_in = route.is_personal and _shared_route(skill) in self._signing_in
+        credentials = digest([supplied, signs_in]) if route.is_personal else ""
+        name = body_of(skill).tool
         while True:
-            is_new = key not in self._current
-            if is_new:
-                entries = read_entries(Path(file))
-                if server not in entries:
-                    raise SkilldeckError("It is no longer in its mcpServers file, or is switched off.", file=file)
-                self._current[key] = Connection(launch_of(Path(file), server, entries[server]))
-            connection = self._current[key]
-            self._users[connection] += 1
+            connection = self._pool.find(route, credentials)
+            is_new = connection is None
+            if connection is None:
+                connection = self._connect(route, supplied, signs_in=signs_in)
+                self._pool.add(route, credentials, connection)
+            held.enter_context(self._pool.using(connection))
             try:
                 async with aclosing(connection.tools()) as tools:
-                    tool = await anext((each async for each in tools if each.name == body.tool), None)
+                    tool = await anext((each async for each in tools if each.name == name), None)
+            except OAuthError:
+                self._pool.retire(route, connection)
+                raise
             except Unreachable as error:
-                if self._current.get(key) is connection:
-                    del self._current[key]
+                self._pool.retire(route, connection)
                 if is_new:
                     _refuse(skill, error.kind, str(error), error.stderr)
             else:
                 self._require_unchanged(skill, tool, connection)
                 return connection
-            finally:
-                await self._release(connection)
+
+    def _connect(self, route: Route, supplied: dict[str, str], *, signs_in: bool) -> "Connection":
+        from mcp.client.oauth import AuthorizationRequiredError
+
+        from skilldeck.kinds.mcp.connection import Connection
+        from skilldeck.kinds.mcp.oauth import SignIn
+
+        launch = read_launch(Path(route.file), route.server, supplied)
+        if not supplied.keys() >= set(launch.dependencies):
+            raise SkilldeckError("Its entry names a dependency that this version lacks.", "Add its file again.")
+        if launch.signs_in and not signs_in:
+            raise AuthorizationRequiredError
+        if signs_in and launch.signs_in is not False:
+            return Connection(launch, SignIn(self.resources.accounts, launch, route.user).auth())
+        return Connection(launch)
 
     def _require_unchanged(self, skill: Skill, tool: "Tool | None", connection: "Connection") -> None:
         mask = connection.launch.mask
@@ -100,10 +184,11 @@ class McpRunner(Runner):
             f"A person can review the change with `skilldeck diff {skill.id} {skill.version} "
             f"{proposed}`, and accept it with `skilldeck activate {skill.id} {proposed}`."
         )
-        raise Classified(Fault(Failure("unavailable", message, f"{_TELL} {advice}", advice=advice)))
+        raise Classified(Fault(Failure("unavailable", message, f"{_TELL} {advice}", advice=advice), "no"))
 
     async def _call(self, connection: "Connection", skill: Skill, arguments: JsonObject, context: Context) -> Any:
         from mcp import MCPError, types
+        from mcp.client.oauth import OAuthError
         from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
         from skilldeck.kinds.mcp.calling import call_tool
@@ -111,11 +196,11 @@ class McpRunner(Runner):
         from skilldeck.kinds.mcp.results import error_text, value_of
 
         launch = connection.launch
-        self._users[connection] += 1
         try:
-            client = await connection.client()
-            result = await call_tool(client, body_of(skill).tool, arguments, context, launch.wide_mask)
-        except Classified:
+            with self._pool.using(connection):
+                client = await connection.client()
+                result = await call_tool(client, body_of(skill).tool, arguments, context, launch.wide_mask)
+        except (Classified, OAuthError):
             raise
         except (Unreachable, SessionNotFoundError):
             raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
@@ -128,24 +213,34 @@ class McpRunner(Runner):
                 raise ClientError(said) from None
             failure = Failure("internal", f"The MCP server {launch.name!r} failed.", _TELL, said[:8000], advice="")
             raise Classified(Fault(failure)) from None
-        finally:
-            await self._release(connection)
         if result.is_error:
             # Servers report a crash halfway like this too, so it is no promise that nothing happened.
             raise Classified(rejection(launch.wide_mask(error_text(result)), "maybe"))
         return launch.mask(value_of(result, self.resources.home))
 
-    async def _release(self, connection: "Connection") -> None:
-        """A retired connection stays open for the calls that are still on it."""
-        self._users[connection] -= 1
-        if self._users[connection] <= 0 and connection not in self._current.values():
-            del self._users[connection]
-            await connection.close()
 
-    async def _close_all(self) -> None:
-        await asyncio.gather(*(connection.close() for connection in self._users))
+def _shared_route(skill: Skill) -> Route:
+    body = body_of(skill)
+    return Route(body.file, body.server)
+
+
+def _supplied(skill: Skill, context: Context) -> dict[str, str]:
+    names = body_of(skill).dependencies
+    supplied = {name: credential_text(context.dependencies[name], f"The dependency {name}") for name in names}
+    for name, value in supplied.items():
+        if not value:
+            raise PermissionDenied(f"Nothing was sent: the dependency {name} gives no credential for this user.")
+    return supplied
+
+
+@contextmanager
+def _refusing_bad_entries(skill: Skill) -> Iterator[None]:
+    try:
+        yield
+    except SkilldeckError as error:
+        _refuse(skill, "unavailable", f"{error.cause} {error.mend}".strip(), str(error))
 
 
 def _refuse(skill: Skill, kind: FailureKind, cause: str, detail: str = "") -> NoReturn:
     message = f"The MCP server {body_of(skill).server!r} cannot be used. {cause}"
-    raise Classified(Fault(Failure(kind, message, _TELL, detail, advice=""))) from None
+    raise Classified(Fault(Failure(kind, message, _TELL, detail, advice=""), "no")) from None
