@@ -19,6 +19,10 @@ CONFIG = """
 "path.token_id" = "{token}"
 
 [[operations]]
+include-operation-id = ["follow_updates", "await_outcome"]  # these wait for a person
+enabled = false
+
+[[operations]]
 include-operation-id = ["remove_skill", "disable"]
 parameters = {{ "path.skill_id" = "echo" }}
 """

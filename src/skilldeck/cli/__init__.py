@@ -38,6 +38,7 @@ COMMANDS = {
         ("trace", "record", "Show every step of a run."),
         ("approve", "record", "Approve a call that waits."),
         ("deny", "record", "Deny a call that waits."),
+        ("answer", "record", "Give the user's answer to a question."),
         ("resume", "running", "Go on with a paused or interrupted run."),
         ("cancel", "record", "Stop a run."),
         ("freeze", "freeze", "Turn good runs into a workflow."),

@@ -33,7 +33,7 @@ _READING_OPTIONS = {
     "eval": ("history", "listing", "show"),
     **dict.fromkeys(("examples", "sync", "rollback"), ("dry_run",)),
 }
-_NEED_NO_SKILLS = frozenset(("approve", "deny", "cancel", "prune", "mark", "cases", "token"))
+_NEED_NO_SKILLS = frozenset(("approve", "deny", "answer", "cancel", "prune", "mark", "cases", "token"))
 
 
 @contextmanager

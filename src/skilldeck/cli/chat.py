@@ -39,7 +39,7 @@ def chat(
     for request in _requests():
         if refresh:
             refresh()
-        follower = Follower(cli, stream_text=True)
+        follower = Follower(cli, stream_text=True, in_chat=True)
         run = follower.follow(
             partial(driver_of(cli.deck).start, ask_spec(cli.runtime.ports, request, ask_options), None)
         )

@@ -1,4 +1,4 @@
-"""Showing a run as it happens, and asking for approvals at a terminal."""
+"""Showing a run as it happens, and asking its questions at a terminal."""
 
 import shlex
 import sys
@@ -14,11 +14,14 @@ from skilldeck.cli.command import FAILED, INTERRUPTED, PAUSED, Cli
 from skilldeck.cli.output import say, warn
 from skilldeck.cli.trace import call_line, outcome_line, pending_line
 from skilldeck.core.data import to_json
+from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.run import Event, Pending, Run
 from skilldeck.core.text import clip
 from skilldeck.deck.inside import driver_of, events_sync
 from skilldeck.engine import keys
 from skilldeck.host.driver import Emit
+from skilldeck.schema.chat_answers import choice_in
+from skilldeck.schema.fields import has_secrets
 
 Drive = Callable[[Emit], Coroutine[Any, Any, Run]]
 
@@ -30,7 +33,9 @@ _SHOWN_OF_EXCEPTION = 300
 class Follower:
     """Calls and warnings go to stderr, and the answer to stdout."""
 
-    def __init__(self, cli: Cli, *, stream_text: bool) -> None:
+    def __init__(self, cli: Cli, *, stream_text: bool, in_chat: bool = False) -> None:
+        """`in_chat`: the user's next message answers a question for them."""
+        self._in_chat = in_chat
         self._cli = cli
         self._stream_text = stream_text and not cli.as_json
         self._run_id: str | None = None
@@ -39,16 +44,14 @@ class Follower:
         self.interrupted = False
 
     def follow(self, drive: Drive) -> Run:
-        """To the end, through any approvals that can be given here. Ctrl-C gives the cancelled run."""
+        """To the end, through any questions that can be answered here. Ctrl-C gives the cancelled run."""
         deck = self._cli.deck
         can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._cli.as_json
         try:
             run = self._watch(drive)
-            while run.pending and can_ask and not any(map(_is_for_others, run.pending)):
-                for pending in run.pending:
-                    _show_question(pending)
-                    decide = deck.approve if _agrees() else deck.deny
-                    decide(run.id, by=self._cli.actor, call=pending.key)
+            while can_ask and (waiting := self._for_a_prompt(run)):
+                for pending in waiting:
+                    self._put(run, pending)
                 run = self._watch(partial(driver_of(deck).resume, run.id))
         except (KeyboardInterrupt, click.Abort):
             if self._run_id is None:
@@ -72,17 +75,52 @@ class Follower:
             _warn_of_stopped_writes(run)
         if run.error:
             say((f"{run.status}: ", "red"), f"{run.error.message} {run.error.for_people}".strip(), err=True)
-        for pending in run.pending:
-            _show_question(pending)
         if run.status == "paused":
-            which = f" --call {run.pending[0].key}" if run.pending else ""
-            say(f"`skilldeck approve {run.id}{which}` or `deny`, then `skilldeck resume {run.id}`.", err=True)
+            self._say_how_to_go_on(run)
         elif run.error and run.error.detail:
             say(f"`skilldeck trace {run.id}` shows the cause.", err=True)
         else:
             say((f"run {run.id}", "dim"), err=True)
         if run.kind == "call" and run.error and run.error.raised:
             say(("raised: ", "red"), clip(run.error.raised.splitlines()[0], _SHOWN_OF_EXCEPTION), err=True)
+
+    def _for_a_prompt(self, run: Run) -> list[Pending]:
+        """A sign-in is answered in the browser."""
+        asked = [each for each in run.pending if each.reason != "sign_in" and not _is_for_others(each)]
+        return [each for each in asked if each.question is None or not self._in_chat]
+
+    def _put(self, run: Run, pending: Pending) -> None:
+        deck = self._cli.deck
+        self._end_line()
+        if pending.question is None:
+            _show_question(pending)
+            decide = deck.approve if _agrees() else deck.deny
+            decide(run.id, by=self._cli.actor, call=pending.key)
+            return
+        say(pending.message, err=True)
+        while True:
+            typed = click.prompt(">", prompt_suffix=" ", hide_input=has_secrets(pending.schema), err=True)
+            try:
+                deck.answer(run.id, choice_in(typed, tuple(pending.choices)) or typed, call=pending.key)
+                return
+            except Conflict:
+                raise
+            except SkilldeckError as error:
+                say(str(error), err=True)
+
+    def _say_how_to_go_on(self, run: Run) -> None:
+        resume = f"then `skilldeck resume {run.id}`."
+        for pending in run.pending:
+            if pending.question is None:
+                _show_question(pending)
+                say(f"`skilldeck approve {run.id} --call {pending.key}` or `deny`, {resume}", err=True)
+                continue
+            if pending.message not in (run.output or ""):
+                say(pending.message, err=True)
+            if pending.reason == "sign_in":
+                say(f"Sign in, {resume}", err=True)
+            elif not self._in_chat:
+                say(f"`skilldeck answer {run.id} VALUE --call {pending.key}`, {resume}", err=True)
 
     def _show_output(self, run: Run) -> None:
         output = run.to_dict()["output"]

@@ -108,6 +108,23 @@ def deny(cli: Cli, run: str, reason: str, message: str, call: str | None, user: 
     _recorded(cli, cli.deck.deny(run_id, by=cli.actor, reason=reason, message=message, call=call, user=user))
 
 
+@command()
+@click.argument("run")
+@click.argument("value", required=False)
+@click.option("--decline", is_flag=True, help="Give no answer. The call does not run.")
+@click.option("--call", metavar="KEY", help="Which question, where several wait.")
+@_user
+def answer(cli: Cli, run: str, value: str | None, decline: bool, call: str | None, user: str | None) -> None:
+    """Give the user's answer to the question that RUN waits on.
+
+    VALUE is yes or no, one of the choices, text, a number, or JSON for a form. As RUN, `last` is the newest run that
+    has asked a question.
+    """
+    if decline == (value is not None):
+        raise SkilldeckError("Give either a VALUE or --decline.", f"`skilldeck trace {run}` shows the question.")
+    _recorded(cli, cli.deck.answer(_asking_run(cli, run, user), value, call=call, user=user))
+
+
 def _asking_run(cli: Cli, given: str, user: str | None) -> str:
     """Not the newest paused run, or a command that is sent twice would go on to decide an older one."""
     paused = run_id_of(cli, given, user, "paused")

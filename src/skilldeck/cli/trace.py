@@ -27,6 +27,8 @@ def outcome_line(call: Call, length: int) -> list[Piece]:
 
 
 def pending_line(pending: Pending) -> list[Piece]:
+    if pending.question is not None:
+        return [("asks the user: ", "yellow"), " ".join(pending.message.splitlines()), (f"  {pending.key}", "dim")]
     reason = "needs approval" if pending.reason == "approval" else "outcome unknown, it may already have happened"
     line: list[Piece] = [(f"{reason}: ", "yellow"), (pending.skill, "bold")]
     line.append(f" {pending.version} {to_json(pending.arguments)}")
@@ -69,7 +71,8 @@ def trace_tree(run: Run, length: int) -> TreeLine:
         root.add(*pending_line(pending))
     for warning in run.warnings:
         root.add(("warning  ", "yellow"), warning)
-    if (output := run.to_dict()["output"]) is not None:
+    output = run.to_dict()["output"]
+    if output is not None and not run.pending:
         label = "answer  " if run.kind == "ask" else "output  "
         root.add((label, "cyan"), clip(output if isinstance(output, str) else to_json(output), length))
     if run.error:

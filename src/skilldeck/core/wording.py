@@ -25,6 +25,12 @@ _TEXTS = {
     "argument": {"en": "{name}: {value}", "zh": "{name}：{value}"},
     "true": {"en": "yes", "zh": "是"},
     "false": {"en": "no", "zh": "否"},
+    "tick": {"en": "I confirm", "zh": "我确认"},
+    "answer": {"en": "Your answer", "zh": "你的回答"},
+    "visit": {
+        "en": "Open this link, and reply yes once you are done there.",
+        "zh": "请打开下面的链接，完成后回复“确认”。",
+    },
     "sign_in": {"en": "Please sign in to go on.", "zh": "请先登录再继续。"},
     "withdrawn": {"en": "The request was withdrawn, and goes no further.", "zh": "该请求已撤回，不再继续。"},
     "expired": {

@@ -50,7 +50,7 @@ def questions_to_decide(
     return run, chosen
 
 
-def record_answer(store: Store, run_id: str, value: Any, call: str | None, user: str | None) -> None:
+def record_answer(store: Store, run_id: str, value: Any, call: str | None, user: str | None, *, by: str = "") -> None:
     """The user's, to the question with the key `call`, or to the only one that waits for them. None declines."""
     run = store.runs.get(run_id, user)
     asked = store.approvals.of_run(run_id)
@@ -64,7 +64,7 @@ def record_answer(store: Store, run_id: str, value: Any, call: str | None, user:
     is_another_yes = any(each.decision and each.question.reason == "confirm" for each in asked)
     if call is None and waiting.question.reason == "confirm" and is_another_yes:  # as with a second click, above
         raise _which_one(f"Run {run_id} has had an earlier confirmation, so say which call you answer for.", chosen)
-    keep_answer(store, run, waiting, decision_from(waiting.question, value, run.spec.user or ""))
+    keep_answer(store, run, waiting, decision_from(waiting.question, value, by or run.spec.user or ""))
 
 
 def keep_answer(store: Store, run: StoredRun, waiting: StoredQuestion, decision: Decision, *also: Statement) -> None:

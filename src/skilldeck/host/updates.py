@@ -32,6 +32,14 @@ async def outcome(driver: Driver, run_id: str, user: str | None, seconds: float 
     return run
 
 
+async def decided_within(driver: Driver, run_id: str, seconds: float) -> bool:
+    """Whether the run's present questions close within that time."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(_until_decided(driver, run_id, None, by_others=False), seconds)
+        return True
+    return False
+
+
 async def _until_decided(driver: Driver, run_id: str, user: str | None, *, by_others: bool) -> None:
     signals = driver.ports.store.signals
     with signals.watching(run_topic(run_id)) as news:

@@ -35,11 +35,13 @@ _log = logging.getLogger("skilldeck")
 
 
 class ApprovalNeeded(Exception):
-    """A call waits for a person. `run.pending` says which: approve or deny `run.id`, then execute the same reply."""
+    """A call waits for a person. `run.pending` says which: decide or answer it, then execute the same reply."""
 
     def __init__(self, run: Run) -> None:
         skills = ", ".join(pending.skill for pending in run.pending)
-        super().__init__(f"{skills} waits for a person to approve or deny run {run.id}.")
+        asks_the_user = all(pending.question is not None for pending in run.pending)
+        who = "the user to answer" if asks_the_user else "a person to approve or deny"
+        super().__init__(f"{skills} waits for {who} run {run.id}.")
         self.run = run
 
 
@@ -102,7 +104,7 @@ class Relay:
         dealing, catalog = self.hands.offered(seen), self._ports.catalogs.current()
         called = [catalog.version(each.skill, each.version) for each in dealing.hand.skills if each.skill == call.name]
         run_id = self._open_calls.find(self._fingerprint(_alone(call, dealing, seen, at_limit=False), seen))
-        if run_id or not any(skill.approval is True for skill in called):
+        if run_id or not any(skill.approval is True or skill.confirm for skill in called):
             raise NotItsTurn(run_id)
 
     async def resume(self, run_id: str) -> list[ToolResult]:

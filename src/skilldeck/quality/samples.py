@@ -142,11 +142,19 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
         {"user": options.user, "grants": grants, "model": options.model},
     )
     run = await driver.start(spec)
-    while run.pending and all(waiting.reason == "approval" for waiting in run.pending):
+    while run.pending and all(waiting.reason != "outcome_unknown" for waiting in run.pending):
+        first = run.pending[0]
+        if first.reason in ("input", "sign_in"):
+            return "skipped", f"{first.skill} asks its user: {first.question}"
         if not options.approve:
             return "skipped", f"{run.pending[0].skill} needs a person's approval. Give yours with --approve."
         for waiting in run.pending:
-            driver.decide(run.id, Decision(True, "skilldeck test"), call=waiting.key, grants=waiting.approver_grants)
+            if waiting.reason == "confirm":
+                driver.answer(run.id, True, call=waiting.key)
+            elif waiting.reason == "approval":
+                driver.decide(
+                    run.id, Decision(True, "skilldeck test"), call=waiting.key, grants=waiting.approver_grants
+                )
         run = await driver.resume(run.id)
     if run.turns and options.model is None:
         return "skipped", "It needs a model. Name one with --model."

@@ -9,6 +9,7 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.plain import to_plain
 from skilldeck.core.question import Question
+from skilldeck.core.replies import meaning_of
 from skilldeck.core.text import clip
 from skilldeck.schema.arguments import ArgumentChecker
 from skilldeck.schema.fields import secret_values
@@ -16,6 +17,7 @@ from skilldeck.schema.normalise import SchemaProblem, normalise
 
 MOST_CHOICES = 100
 LONGEST_QUESTION = 10_000  # characters, with its choices and its schema
+TRUTHS = {"yes": True, "ok": True, "no": False}
 _YEAR = 31_536_000
 _FIELD = "answer"  # an answer is checked as a call's one argument, and so gets the same repairs
 _ANY_TEXT = {"type": "string", "pattern": r"\S"}
@@ -49,6 +51,8 @@ def checked_answer(question: Question, given: Any) -> Any:
     """The value for `ctx.answers`. Raises `SkilldeckError`, which says what would do."""
     if question.choices:
         return _chosen(question.choices, given)
+    if isinstance(given, str) and (question.schema or {}).get("type") == "boolean":
+        given = TRUTHS.get(meaning_of(given) or "", given)
     try:
         arguments = {_FIELD: to_plain(given)}
     except ValueError as error:

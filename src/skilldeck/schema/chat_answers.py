@@ -7,9 +7,8 @@ from typing import Any
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.question import Question
 from skilldeck.core.replies import is_small_talk, meaning_of
-from skilldeck.schema.answers import checked_answer, folded, is_numbered
+from skilldeck.schema.answers import TRUTHS, checked_answer, folded, is_numbered
 
-_TRUTHS = {"yes": True, "ok": True, "no": False}
 _AROUND_A_CHOICE = re.compile(
     r"(?:use |with |就?用|我?选择?|我?要)? ?(?P<choice>.+?) ?(?:吧|,? please|,? thanks|,? ?谢谢)?[ .!。~]*"
 )
@@ -19,11 +18,11 @@ _LONGEST_CHOICE = 300
 def answer_in(message: str, question: Question) -> Any:
     """None unless it clearly is one."""
     if question.reason == "confirm":
-        return _TRUTHS.get(meaning_of(message) or "")
+        return TRUTHS.get(meaning_of(message) or "")
     if question.reason != "input":
         return None
     if question.choices:
-        return _choice_in(message, question.choices)
+        return choice_in(message, question.choices)
     schema = question.schema or {}
     fields = schema.get("properties", {})
     if len(fields) == 1 and not message.lstrip().startswith("{"):  # a form with one field is that field
@@ -41,9 +40,9 @@ def answer_in(message: str, question: Question) -> Any:
 def _value_in(message: str, schema: Any) -> Any:
     schema = schema if isinstance(schema, dict) else {}
     if schema.get("type") == "boolean":
-        return _TRUTHS.get(meaning_of(message) or "")
+        return TRUTHS.get(meaning_of(message) or "")
     if "enum" in schema:
-        return _choice_in(message, tuple(schema["enum"]), numbered=False)
+        return choice_in(message, tuple(schema["enum"]), numbered=False)
     if is_small_talk(message) or meaning_of(message) == "withdraw":
         return None
     if schema.get("type") in ("integer", "number"):
@@ -51,7 +50,7 @@ def _value_in(message: str, schema: Any) -> Any:
     return message.strip()
 
 
-def _choice_in(message: str, choices: tuple[Any, ...], *, numbered: bool = True) -> Any:
+def choice_in(message: str, choices: tuple[Any, ...], *, numbered: bool = True) -> Any:
     """By its name, or by its number in the list that the user was shown."""
     if len(message) > _LONGEST_CHOICE:
         return None

@@ -16,7 +16,19 @@ from starlette.requests import ClientDisconnect
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve import console
-from skilldeck.serve.api import access, approvals, chat, choices, evals, files, releases, runs, sessions, skills
+from skilldeck.serve.api import (
+    access,
+    approvals,
+    chat,
+    choices,
+    evals,
+    files,
+    questions,
+    releases,
+    runs,
+    sessions,
+    skills,
+)
 from skilldeck.serve.api.routing import Caller, schemas_of
 from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
@@ -29,6 +41,7 @@ _GROUPS = (
     releases.route,
     runs.route,
     approvals.route,
+    questions.route,
     sessions.route,
     files.route,
     chat.route,

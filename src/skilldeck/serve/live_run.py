@@ -29,7 +29,8 @@ def stopping() -> NoRoom:
 class LiveRun:
     """From its start or resumption to its end or pause, with its events so far."""
 
-    def __init__(self, drive: Drive, metrics: "Metrics | None", earlier: list[Event]) -> None:
+    def __init__(self, asked_as: str, drive: Drive, metrics: "Metrics | None", earlier: list[Event]) -> None:
+        self.asked_as = asked_as
         self._metrics = metrics
         self._earlier = earlier
         self._events: list[Event] = []
@@ -40,6 +41,11 @@ class LiveRun:
     @property
     def began(self) -> bool:
         return bool(self._events)
+
+    @property
+    def run_id(self) -> str:
+        """A message that answers a question begins no run, and goes on with the one that asked."""
+        return self._events[0].run_id if self._events else self.asked_as
 
     @property
     def may_be_writing(self) -> bool:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,7 @@ class Supervisor:
         self._metrics = metrics
         self._served = served
         self._live: dict[str, LiveRun] = {}
+        self._answering: dict[str, LiveRun] = {}  # those of `_live` that a message went on with, by their own ids
         self._chores: set[asyncio.Task[object]] = set()
         self._key_lock = asyncio.Lock()
         self._deadline: float | None = None
@@ -49,7 +50,7 @@ class Supervisor:
         return self._deadline is not None
 
     def live(self, run_id: str) -> LiveRun | None:
-        live = self._live.get(run_id)
+        live = self._live.get(run_id) or self._answering.get(run_id)
         return live if live and not live.task.done() else None
 
     def live_ids(self) -> frozenset[str]:
@@ -64,7 +65,8 @@ class Supervisor:
     async def start_once(self, spec: RunSpec, key: str | None, asked: object = None) -> tuple[str, LiveRun | None]:
         """The run that an idempotency key stands for, which may be an earlier one. `asked` defaults to the spec."""
         if not key:
-            return spec.id, await self.start(spec)
+            started = await self.start(spec)
+            return started.run_id, started
         database, user = self._store.database, spec.user or ""
         request = digest(asked or _asked_in(spec))
         async with self._key_lock:  # so that a key's run is live before the next request looks for it
@@ -79,7 +81,7 @@ class Supervisor:
             if run_id == spec.id:
                 await self._store.run(partial(forget_key, database, user, key))
             raise
-        return run_id, live
+        return (live.run_id if live else run_id), live
 
     async def resume(
         self,
@@ -164,6 +166,19 @@ class Supervisor:
         if cancelled:
             await asyncio.wait(cancelled, timeout=_WIND_DOWN_SECONDS)
 
+    @contextmanager
+    def told_of_stop(self) -> Iterator[asyncio.Event]:
+        """For a response that waits for a person, and so must not hold up a drain."""
+        stop = asyncio.Event()
+
+        def look() -> None:
+            if self.stopping:  # a signal may also come for no reason
+                stop.set()
+
+        look()
+        with self._store.signals.calling(look, _STOPPING):
+            yield stop
+
     def hurry(self) -> None:
         """Cut a drain short."""
         self._deadline = 0
@@ -177,15 +192,27 @@ class Supervisor:
 
     def _launch_new(self, spec: RunSpec, taken_elsewhere: dict[str, Any]) -> LiveRun:
         spec = replace(spec, served=self._served)
-        return self._launch(spec.id, partial(self.driver.start, spec, None, **taken_elsewhere), [])
+
+        def drive(emit: Emit) -> Coroutine[Any, Any, Run]:
+            def noting_the_run(event: Event) -> None:
+                if event.type == "start" and event.run_id != spec.id:
+                    self._answering[event.run_id] = live
+                emit(event)
+
+            return self.driver.start(spec, None, noting_the_run, **taken_elsewhere)
+
+        live = self._launch(spec.id, drive, [])
+        return live
 
     def _launch(self, run_id: str, drive: Drive, earlier: list[Event]) -> LiveRun:
         self.require_room()
-        live = self._live[run_id] = LiveRun(drive, self._metrics, earlier)
+        live = self._live[run_id] = LiveRun(run_id, drive, self._metrics, earlier)
 
         def ended(task: asyncio.Task[Run]) -> None:
             if self._live.get(run_id) is live:
                 del self._live[run_id]
+            if self._answering.get(live.run_id) is live:
+                del self._answering[live.run_id]
             error = None if task.cancelled() else task.exception()
             if error and live.began:
                 _log.error("Run %s failed in the runtime: %r", run_id, error, exc_info=error)

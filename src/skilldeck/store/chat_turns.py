@@ -11,15 +11,17 @@ from skilldeck.store.sealing import unseal
 
 _MOST_TURNS = 1000
 _SELECT = f"""
-    SELECT turn.run, said, earlier, answer, turn.session_id, message_id,
+    SELECT turn.id, turn.run, said, earlier, answer, turn.session_id, message_id,
         runs.status, runs.started + runs.duration, runs.cancel_requested = {CALLER_LEFT},
         EXISTS (SELECT 1 FROM writes WHERE writes.run = turn.run AND state IN ('started', 'unknown', 'passed')),
-        NOT EXISTS (SELECT 1 FROM chat_turns later WHERE later.session_id = turn.session_id AND later.run > turn.run)
+        NOT EXISTS (SELECT 1 FROM chat_turns later WHERE later.session_id = turn.session_id AND later.id > turn.id),
+        EXISTS (SELECT 1 FROM updates WHERE updates.run = turn.run)
     FROM chat_turns turn LEFT JOIN runs ON runs.id = turn.run
 """
 
 
 class ChatTurn(NamedTuple):
+    id: str  # later turns have greater ones
     run: str
     said: str
     earlier: str
@@ -31,6 +33,7 @@ class ChatTurn(NamedTuple):
     caller_left: bool | None
     in_doubt: bool  # it made a write whose outcome is unknown
     is_last: bool  # in its session
+    went_on: bool  # its run waited for a person, and went on with no client there to hear of it
 
 
 class ChatTurns:
@@ -39,7 +42,7 @@ class ChatTurns:
 
     def saying(self, speaker: str, messages: Sequence[str]) -> list[ChatTurn]:
         """Newest first."""
-        sql = f"{_SELECT} WHERE speaker = ? AND said IN ({placeholders(messages)}) ORDER BY turn.run DESC LIMIT ?"
+        sql = f"{_SELECT} WHERE speaker = ? AND said IN ({placeholders(messages)}) ORDER BY turn.id DESC LIMIT ?"
         return [ChatTurn(*row) for row in self._database.query(sql, (speaker, *messages, _MOST_TURNS))]
 
     def messages_of(self, run_ids: Sequence[str]) -> dict[str, tuple[Message, ...]]:
@@ -52,6 +55,7 @@ class ChatTurns:
 
     def add(self, run_id: str, speaker: str, said: str, earlier: str, session: str, message_id: str) -> None:
         row = {
+            "id": run_id,
             "run": run_id,
             "speaker": speaker,
             "said": said,
@@ -64,7 +68,11 @@ class ChatTurns:
         self._database.execute(statement.sql, statement.parameters)
 
     def note_answer(self, run_id: str, answer: str) -> None:
-        self._database.execute("UPDATE chat_turns SET answer = ? WHERE run = ?", (answer, run_id))
+        latest = "SELECT MAX(id) FROM chat_turns WHERE run = ?"
+        self._database.execute(f"UPDATE chat_turns SET answer = ? WHERE id = ({latest})", (answer, run_id))
+
+    def pass_to(self, turn_id: str, run_id: str) -> None:
+        self._database.execute("UPDATE chat_turns SET run = ? WHERE id = ?", (run_id, turn_id))
 
     def remove(self, run_id: str) -> None:
-        self._database.execute("DELETE FROM chat_turns WHERE run = ?", (run_id,))
+        self._database.execute("DELETE FROM chat_turns WHERE id = ?", (run_id,))

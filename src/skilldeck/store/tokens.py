@@ -85,6 +85,10 @@ class Tokens:
         rows = self._database.query(sql, (_hash(secret), kind, time.time()))
         return _token(rows[0]) if rows else None
 
+    def is_valid(self, token_id: str) -> bool:
+        """For a response that outlasts the check of its request."""
+        return bool(self._database.query(f"SELECT 1 FROM tokens WHERE id = ? AND {_LIVE}", (token_id, time.time())))
+
     def live(self) -> list[Token]:
         rows = self._database.query(f"SELECT {_COLUMNS} FROM tokens WHERE {_LIVE} ORDER BY created", (time.time(),))
         return [_token(row) for row in rows]

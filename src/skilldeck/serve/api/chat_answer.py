@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import Request, Response
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.question import Lapse
 from skilldeck.core.run import Run
+from skilldeck.host.pending import text_for_user
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response, refusal_body
 from skilldeck.serve.service import Service
@@ -96,7 +98,7 @@ def _delta(finish_reason: str | None = None, **fields: str) -> JsonObject:
 
 
 def _failure(run: Run) -> Refusal | None:
-    if run.status in ("done", "paused", "limit") or run.stop_reason == "refusal":
+    if run.status in ("done", "paused", "limit") or run.stop_reason in ("refusal", *get_args(Lapse)):
         return None
     cause = run.error.message if run.error else "The run was interrupted."
     # OpenAI's SDKs would send it again by themselves, and its writes would be made twice.
@@ -107,10 +109,7 @@ def _notice(run: Run) -> str:
     """What to say in place of an answer."""
     if run.status != "paused":
         return run.error.message if run.error and not run.output else ""
-    skills = ", ".join(dict.fromkeys(pending.skill for pending in run.pending))
-    if any("\u4e00" <= character <= "\u9fff" for character in run.request):
-        return f"{skills} 正在等待人工审批。审批后运行 {run.id} 会自动继续，结果可在控制台查看。"
-    return f"{skills} waits for a person's decision. Run {run.id} then goes on, and the console shows its result."
+    return text_for_user(run.pending)
 
 
 def _finish_reason(run: Run) -> str:

@@ -34,7 +34,7 @@ IdempotencyKey = Annotated[
     str | None,
     Header(max_length=200, description="Send the same request with the same key within a day, and get the same run."),
 ]
-_BEGUN = {"202": "The run has begun, and `wait` was false."}
+BEGUN = {"202": "The run has begun, and `wait` was false."}
 
 
 class Delivery(Body, frozen=True, kw_only=True):
@@ -73,7 +73,7 @@ class CallRequest(Beginning, frozen=True, kw_only=True):
     model: Name | None = None
 
 
-@route("POST", "/runs", "call", also=_BEGUN)
+@route("POST", "/runs", "call", also=BEGUN)
 async def ask(
     service: TheService, token: Caller, body: AskRequest, idempotency_key: IdempotencyKey = None
 ) -> Run | Response:
@@ -93,16 +93,16 @@ async def ask(
         )
 
     spec = await service.store.run(checked)
-    return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
+    return await deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
 
 
-@route("POST", "/skills/{skill_id:skill}/calls", "call", also=_BEGUN)
+@route("POST", "/skills/{skill_id:skill}/calls", "call", also=BEGUN)
 async def call_skill(
     service: TheService, token: Caller, skill_id: str, body: CallRequest, idempotency_key: IdempotencyKey = None
 ) -> Run | Response:
     """Call one skill or workflow, with no model in between. A hidden one needs `admin`, or the grant `skill:ID`."""
     spec = await service.store.run(partial(_checked_call, service, token, skill_id, body))
-    return await _deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
+    return await deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))
 
 
 @route("GET", "/runs")
@@ -137,7 +137,7 @@ async def follow_run(service: TheService, token: Caller, run_id: str) -> Run | R
     run = await service.store.run(partial(service.store.runs.get, run_id, token.reach))
     # Live text is not masked, so it is only for the run's own user.
     live = service.supervisor.live(run_id) if run.spec.user == token.user else None
-    return await _deliver(service, token, Delivery(stream=True), run_id, live)
+    return await deliver(service, token, Delivery(stream=True), run_id, live)
 
 
 @route("POST", "/runs/{run_id}/cancel", "call", "admin")
@@ -146,13 +146,13 @@ async def cancel_run(service: TheService, token: Caller, run_id: str) -> Run:
     return run_for(token, await service.driver.cancel(run_id, user=token.reach))
 
 
-@route("POST", "/runs/{run_id}/resume", "call", "admin", also=_BEGUN)
+@route("POST", "/runs/{run_id}/resume", "call", "admin", also=BEGUN)
 async def resume_run(service: TheService, token: Caller, run_id: str, body: Delivery) -> Run | Response:
     """Go on with an interrupted run. Your own goes on under this token's grants, and another's under those it had."""
     run = await service.store.run(partial(_resumable, service.store, run_id, token.reach))
     is_own = run.spec.user == token.user
     live = await service.supervisor.resume(run_id, token.grants if is_own else None, token.reach)
-    return await _deliver(service, token, body, run_id, live if is_own else None)
+    return await deliver(service, token, body, run_id, live if is_own else None)
 
 
 @route("GET", "/runs/{run_id}/workflow")
@@ -206,7 +206,7 @@ def _require_released(service: Service, skill_id: str, version: str) -> None:
         raise Refusal(403, cause, "Only an administrator can call it.")
 
 
-async def _deliver(
+async def deliver(
     service: Service, token: Token, how: Delivery | Beginning, run_id: str, live: LiveRun | None
 ) -> Response:
     async def frames() -> AsyncIterator[bytes]:

@@ -53,6 +53,9 @@ class Chats:
             raise
         if run_id == spec.id:
             return run_id, live
+        if live and live.asked_as == spec.id:  # it answered a question
+            await self._store.run(partial(self._turns.pass_to, spec.id, run_id))
+            return run_id, live
         await self._store.run(partial(self._turns.remove, spec.id))
         return run_id, await self._attendance.rejoin(run_id, spec.grants)
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from skilldeck.core.messages import Message, Reply, ToolResult
+from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.models.sizes import message_tokens
 from skilldeck.serve.chat.transcript import Exchange, Transcript
 from skilldeck.store.chat_turns import ChatTurn, ChatTurns
@@ -17,6 +17,10 @@ _RECOGNISED_EXCHANGES = 30
 _COMPARED_TURNS = 20
 _RESEND_SECONDS = 900  # OpenAI's clients wait for 600 s before they send again
 _TRY_AGAIN_SECONDS = 86_400
+_DECIDED_SINCE = UserMessage(
+    "What waited there has since been decided. The results above are the outcome, which the user may not know yet.",
+    from_runtime=True,
+)
 
 
 class Sender(NamedTuple):
@@ -73,13 +77,13 @@ def _is_regenerated(turn: ChatTurn, previous: Sequence[ChatTurn], sender: Sender
     if sender.names_its_chat:
         return True
     if previous:
-        return turn.run > previous[0].run  # or else a later chat has come the same way
+        return turn.id > previous[0].id  # or else a later chat has come the same way
     return _is_unsettled(turn)  # a first message looks just like a new chat, so it is one unless the last went wrong
 
 
 def _session(previous: Sequence[ChatTurn], recent: Sequence[Exchange], known: Sequence[ChatTurn]) -> str | None:
     if previous:
-        return max(previous, key=lambda turn: (_is_unsettled(turn), turn.is_last, turn.run)).session
+        return max(previous, key=lambda turn: (_is_unsettled(turn), turn.is_last, turn.id)).session
     # The client has changed what we answered. "Try again" must meet the ledger all the same.
     said = {exchange.said for exchange in recent}
     return next((turn.session for turn in known if turn.said in said and _is_unsettled(turn)), None)
@@ -103,7 +107,7 @@ def _matches(exchanges: Sequence[Exchange], known: Sequence[ChatTurn]) -> list[l
         candidates = _candidates(exchange, known)
         matches.append(candidates)
         if candidates:  # those before it are older
-            known = [turn for turn in known if turn.run < candidates[0].run]
+            known = [turn for turn in known if turn.id < candidates[0].id]
     return matches[::-1]
 
 
@@ -125,12 +129,16 @@ def _history(
 ) -> tuple[Message, ...]:
     unrecognised = len(transcript.earlier) - len(matches)
     parts: list[list[Message]] = []
+    placed: set[str] = set()  # a run that asked a question has served two exchanges, and its calls go with the later
     for exchange, candidates in reversed(list(zip(transcript.earlier, [*[[]] * unrecognised, *matches], strict=True))):
-        work = _work_of(turns, candidates) if tokens > 0 else []
+        runs = {turn.run for turn in candidates}
+        work = _work_of(turns, candidates) if tokens > 0 and not runs & placed else []
+        placed |= runs
         tokens -= sum(map(message_tokens, work))
         if tokens < 0 and parts:  # the latest exchange always keeps its results
             work = []
-        parts.append([exchange.message, *work, *exchange.followed_by])
+        news = [_DECIDED_SINCE] if work and candidates[0].went_on else []
+        parts.append([exchange.message, *work, *exchange.followed_by, *news])
     return (*transcript.opening, *(message for part in reversed(parts) for message in part))
 
 

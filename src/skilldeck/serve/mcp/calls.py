@@ -15,16 +15,17 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, digest
-from skilldeck.core.errors import Conflict, Failure, NotFound
+from skilldeck.core.errors import Conflict, Failure, NotFound, SkilldeckError
 from skilldeck.core.kind_table import strongest_effect
 from skilldeck.core.run import Pending, Run
 from skilldeck.core.skill import Skill
 from skilldeck.host.approvers import Authority
-from skilldeck.host.deciding import record_decision
+from skilldeck.host.deciding import record_answer, record_decision
 from skilldeck.host.specs import RunOptions, call_spec
+from skilldeck.host.updates import decided_within
 from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.live_run import LiveRun
-from skilldeck.serve.mcp import approval, tools
+from skilldeck.serve.mcp import approval, tools, user_forms
 from skilldeck.serve.mcp.caller import Caller
 from skilldeck.serve.mcp.files import content_for_files
 from skilldeck.serve.supervisor import Supervisor
@@ -40,6 +41,7 @@ MAX_TOOLS = 25
 HUNG_UP = "skilldeck.mcp_hung_up"  # in an HTTP request's scope: an event that is set when its connection is done with
 _KEPT_AFTER_A_QUESTION_SECONDS = 86_400
 _KEPT_FOR_A_RETRY_SECONDS = 900
+_SIGN_IN_SECONDS = 45  # clients commonly give a call 60
 _UNFINISHED = ("paused", "running")
 _FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))
 
@@ -84,6 +86,7 @@ class ClientCall:
         self._store = self._driver.ports.store
         self._open_calls = OpenCalls(self._store.database)
         self._fingerprint = digest([caller.user, skill.id, arguments])
+        self._problem = ""  # with the answer that came
 
     async def answer(self, params: types.CallToolRequestParams) -> Answer:
         if params.request_state:
@@ -103,7 +106,7 @@ class ClientCall:
             await self._keep_open(run.id)
             if not all(approval.is_up_to(self._caller, pending) for pending in run.pending):
                 return self._leave_waiting(run)
-            if not (self._caller.may_approve and self._context.session.check_client_capability(_FORMS)):
+            if not all(map(self._can_ask, run.pending)):
                 return self._leave_waiting(run)
             if run.pending and not is_legacy(self._context):
                 return _input_required(run)
@@ -186,18 +189,43 @@ class ClientCall:
     async def _elicit(self, run: Run) -> bool:
         """Whether every waiting call got a decision."""
         for pending in run.pending:
-            form = approval.question(pending)
+            session, asked = self._context.session, _request(pending)
             try:
-                given = await self._context.session.elicit_form(
-                    form.message, form.requested_schema, self._context.request_id
-                )
+                if isinstance(asked, types.ElicitRequestURLParams):
+                    key = approval.question_key(run, pending)
+                    given = await session.elicit_url(asked.message, asked.url, key, self._context.request_id)
+                else:
+                    given = await session.elicit_form(asked.message, asked.requested_schema, self._context.request_id)
             except MCPError:
                 return False
             if not await self._decide(run, pending, given):
                 return False
         return True
 
+    def _can_ask(self, pending: Pending) -> bool:
+        if pending.question is None:
+            return self._caller.may_approve and self._context.session.check_client_capability(_FORMS)
+        needed = user_forms.needs(pending)
+        return needed is not None and self._context.session.check_client_capability(needed)
+
+    async def _answer(self, run: Run, pending: Pending, given: object) -> bool:
+        if not isinstance(given, types.ElicitResult) or given.action == "cancel":
+            return False
+        if pending.reason == "sign_in" and given.action == "accept":  # so far the user has only agreed to open it
+            return await decided_within(self._driver, run.id, _SIGN_IN_SECONDS)
+        value = user_forms.answer_in(given, pending)
+        try:
+            await self._store.run(partial(record_answer, self._store, run.id, value, pending.key, None))
+        except Conflict:
+            pass  # it has been closed in another way, and that stands
+        except SkilldeckError as error:
+            self._problem = str(error)
+            return False
+        return True
+
     async def _decide(self, run: Run, pending: Pending, given: object) -> bool:
+        if pending.question is not None:
+            return await self._answer(run, pending, given)
         by = f"{self._caller.name or self._caller.user or 'a person'} (MCP client)"
         decision = approval.decision_in(given, by) if self._caller.may_approve else None
         if decision and not approval.is_up_to(self._caller, pending):
@@ -211,7 +239,11 @@ class ClientCall:
         return decision is not None
 
     def _leave_waiting(self, run: Run) -> types.CallToolResult:
-        return stamped(tools.failure(approval.still_waiting(outside_of(run), self._serving.home_option)), run)
+        shown, home_option = outside_of(run), self._serving.home_option
+        for pending in shown.pending:
+            if pending.question is not None:
+                return stamped(tools.failure(user_forms.still_waiting(run, pending, home_option, self._problem)), run)
+        return stamped(tools.failure(approval.still_waiting(shown, home_option)), run)
 
     def _result(self, run: Run) -> types.CallToolResult:
         run = outside_of(run)
@@ -226,9 +258,12 @@ def stamped(result: types.CallToolResult, run: Run) -> types.CallToolResult:
     return result
 
 
+def _request(pending: Pending) -> types.ElicitRequestFormParams | types.ElicitRequestURLParams:
+    return approval.question(pending) if pending.question is None else user_forms.request(pending)
+
+
 def _input_required(run: Run) -> types.InputRequiredResult:
     requests: types.InputRequests = {
-        approval.question_key(run, pending): types.ElicitRequest(params=approval.question(pending))
-        for pending in run.pending
+        approval.question_key(run, pending): types.ElicitRequest(params=_request(pending)) for pending in run.pending
     }
     return types.InputRequiredResult(input_requests=requests, request_state=run.id)

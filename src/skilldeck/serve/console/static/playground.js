@@ -17,9 +17,10 @@ const asText = (output) => (output === null || typeof output === "string" ? outp
 
 function conclude(answer, run) {
   answer.className = `message answer ${run.status}`;
-  answer.textContent = run.status === "paused" ? messages.dataset.paused : asText(run.output) || run.error?.message || "";
+  const waitsForApprover = run.status === "paused" && run.pending.every((each) => each.question === null);
+  answer.textContent = waitsForApprover ? messages.dataset.paused : asText(run.output) || run.error?.message || "";
   answer.onclick = () => showSteps(run.id);
-  if (run.status === "paused") watch(answer, run);
+  if (waitsForApprover) watch(answer, run);
 }
 
 const rejoin = (answer, id) => follow(answer, () => request(`/v1/runs/${id}/events`, undefined, "GET"));
