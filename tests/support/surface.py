@@ -20,13 +20,13 @@ MANIFEST_SCHEMA = Path(__file__).parents[2] / "docs/manifest.schema.json"
 # The runtime's own members of public records, wherever those turn up. They may change in any release.
 UNPINNED = {
     "Skill": ("body", "files", "content_digest", "origin"),
-    "Run": ("masked_output", "private_warnings"),
+    "Run": ("masked_output", "output_type", "private_warnings"),
     "Hand": (
         *("only", "tags", "prompt_version", "private_warnings"),
         *("introduction", "may_grow", "last_called", "listed", "joined_by"),
     ),
     "ModelRequest": ("introduced", "callable_tools"),
-    "UserMessage": ("introduces",),
+    "UserMessage": ("introduces", "corrects",),
     "Reading": ("extend",),
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
     "Reader": ("read_url", "settle"),

@@ -54,6 +54,7 @@ class Prepared(Record, frozen=True):
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     secrets: tuple[str, ...] = ()  # values that every view masks
     model_fields: tuple[str, ...] = ()
+    final: bool = False
     refusal: Failure | None = None
     fingerprint: str = ""  # of a write, or a call that needs approval: equal for equal calls in one conversation
     rolled_back: bool = False  # the caller named a version that had been rolled back, and so meant it
@@ -127,6 +128,13 @@ class Shown(Record, frozen=True):
     note: str
     reference: str | None = None
     usage: Usage = Usage()  # of the model that wrote the summary
+
+
+class Progress(Record, frozen=True):
+    """What a call has said of itself on a worker. It is a step only so that the run's watchers can read it."""
+
+    text: str = ""
+    fraction: float | None = None
 
 
 class Recall(Record, frozen=True, tag="recall"):
@@ -238,6 +246,12 @@ class Shorten(Record, frozen=True, tag="shorten"):
     request: str
 
 
+class CheckAnswer(Record, frozen=True, tag="check_answer"):
+    """Have the validators of the run's `output_type` look at a value that fits its schema."""
+
+    value: Any
+
+
 class Note(Record, frozen=True, tag="note"):
     """Put a choice of the engine on record, such as a step that was skipped."""
 
@@ -267,6 +281,7 @@ Effect = (
     | Describe
     | Conclude
     | Shorten
+    | CheckAnswer
     | Note
     | Remember
 )
@@ -287,6 +302,8 @@ RESULT_TYPES: dict[str, Any] = {
     "describe": JsonObject | None,
     "conclude": Outcome,
     "shorten": Shown,
+    "check_answer": Failure | None,
+    "progress": Progress,
     "note": str,
     "hooks": None,  # no effect, but a step that the host adds when its hooks have let a call run
     "remember": None,
@@ -328,6 +345,8 @@ class Host(Protocol):
     async def perform(self, key: str, effect: Describe) -> JsonObject | None: ...
     @overload
     async def perform(self, key: str, effect: Shorten) -> Shown: ...
+    @overload
+    async def perform(self, key: str, effect: CheckAnswer) -> Failure | None: ...
     @overload
     async def perform(self, key: str, effect: Note) -> str: ...
     @overload

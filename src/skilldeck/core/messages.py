@@ -68,6 +68,7 @@ class UserMessage(Record, frozen=True, tag="user"):
     attachments: tuple[Attachment, ...] = ()
     parts: tuple[Part, ...] = ()  # never stored: in a request to a model, those of the attachments that it is to see
     instructs: bool = False  # the application's `instructions` for one request
+    corrects: bool = False  # it asks for a typed answer again, with no further calls
 
 
 class Reply(Record, frozen=True, tag="assistant"):

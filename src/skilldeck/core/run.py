@@ -74,6 +74,9 @@ class RunSpec(Record, frozen=True):
     from_model: bool = False  # of a "call": the model of an outside client chose its arguments
     instructions: str = ""  # from the application, for the model
     context: JsonObject = {}  # from the application, for skills: their `ctx.values`
+    output_schema: JsonObject | None = None  # of a typed answer
+    output_type: str = ""  # names the Python type of that, if it has one
+    idempotency_key: str = ""
 
     @property
     def caller(self) -> JsonObject:
@@ -91,7 +94,7 @@ class RunSpec(Record, frozen=True):
     @property
     def answers_in_text(self) -> bool:
         """Whether its `output` is what the user should read, however it stops."""
-        return self.kind == "ask"
+        return self.kind == "ask" and self.output_schema is None
 
     @property
     def takes_turns(self) -> bool:
@@ -107,7 +110,7 @@ class RunSpec(Record, frozen=True):
 class Ending(Record, frozen=True):
     status: Status
     output: Any = None
-    # turns, calls, tokens, time, length, refusal, repeating, interrupted, handed_off, or a `Lapse`
+    # final, turns, calls, tokens, time, length, refusal, repeating, interrupted, handed_off, or a `Lapse`
     stop_reason: str | None = None
     failure: Failure | None = None
 
@@ -139,6 +142,7 @@ class Call(View, frozen=True, kw_only=True):
     asked_arguments: JsonObject | None = None  # what was asked for, where an approver has changed `arguments`
     rulings: list[Ruling] = []  # what its `check` and `approval` decided, each time that they ran
     model_fields: list[str]  # the fields of `result` that a model may see; empty means all
+    final: bool = False  # its result is the run's answer, if the run's own model made the call
     shown: str | None  # what the model read, where that was not the whole result
     started: float
     duration: float
@@ -230,7 +234,8 @@ class Run(RunSummary, frozen=True, kw_only=True):
     warnings: list[str]
     unsupported: list[Figure] = []  # what the answer holds that is in no result, request or instruction
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
-    masked_output: Any = msgspec.UNSET  # set only where the run holds a secret
+    masked_output: Any = msgspec.UNSET  # set only where the run holds a secret, or `output` is not plain data
+    output_type: str = ""  # as in its spec
 
     @property
     def files(self) -> list[Attachment]:
@@ -238,8 +243,8 @@ class Run(RunSummary, frozen=True, kw_only=True):
         return attachments_in([call.result for call in self.calls if call.ok])
 
     def to_dict(self) -> JsonObject:
-        shown = super().to_dict()
-        shown["output"] = shown.pop("masked_output", shown["output"])
+        output = self.output if self.masked_output is msgspec.UNSET else self.masked_output
+        shown = View.to_dict(msgspec.structs.replace(self, output=output, masked_output=msgspec.UNSET))
         shown.pop("private_warnings", None)
         return shown
 
@@ -276,4 +281,5 @@ class Event(View, frozen=True, kw_only=True):
     run: Run | None = None
 
     def to_dict(self) -> JsonObject:
-        return super().to_dict() | ({"run": self.run.to_dict()} if self.run else {})
+        without_run = View.to_dict(msgspec.structs.replace(self, run=None))
+        return without_run | ({"run": self.run.to_dict()} if self.run else {})

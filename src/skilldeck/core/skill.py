@@ -88,10 +88,11 @@ class Skill(Stored, frozen=True):
     check: str = ""  # a function that may refuse a call
     approver: str = ""  # the grant that it takes to approve a call
     second_person: bool = False  # whoever asked for a call cannot approve it
+    final: bool = False  # its result is the run's answer, with no further turn of the model
     repeatable: bool = False  # the same write may be made several times for one request
     untrusted: bool = False  # strangers can write what it returns
     isolation: Literal["thread", "process"] = "thread"
-    rate_limit: str | None = None  # such as "10/minute"
+    rate_limit: str | None = None  # such as "10/minute" or "3/hour per user"
     concurrency: int | None = None
     pinned: bool = False
     hidden: bool = False  # callable by people and workflows, never offered to a model
@@ -178,12 +179,3 @@ def stated_retries(skill: Skill) -> int | None:
     """None where the author said nothing, so that a preset keeps its target's number and a prompt its model's."""
     is_stated = skill.retries != Skill.when_absent["retries"] or "retries" in skill.origin.lines
     return skill.retries if is_stated else None
-
-
-def parse_rate(rate: str) -> tuple[int, int]:
-    """ "10/minute" as calls and seconds. Raises ValueError."""
-    calls, _, period = rate.partition("/")
-    seconds = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}.get(period.strip())
-    if seconds is None or int(calls) < 1:
-        raise ValueError(rate)
-    return int(calls), seconds

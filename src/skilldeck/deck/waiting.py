@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import Run, Update
 from skilldeck.deck.bridge import Bridge
+from skilldeck.deck.typed import typed
 from skilldeck.host.driver import Driver
 from skilldeck.host.specs import run_name, string
 from skilldeck.store.waiting import latest_update
@@ -33,7 +34,7 @@ async def updates_of(
     listener = Updates(driver, user and string(user, "user"), session and string(session, "session"), resume=True)
     async with aclosing(listener.after(after)) as updates:
         async for update in updates:
-            yield update
+            yield Update(cursor=update.cursor, run=typed(update.run))
 
 
 def one_by_one(bridge: Bridge, updates: AsyncGenerator[Update, None]) -> Generator[Update, None, None]:

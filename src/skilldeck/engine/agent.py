@@ -17,6 +17,7 @@ from skilldeck.core.effects import (
 )
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
+from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Ending
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import count_tokens
@@ -25,7 +26,9 @@ from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
 from skilldeck.engine.results import (
     already_made_text,
+    answer_text,
     failure_text,
+    final_output,
     success_text,
     with_amendments,
     with_answers,
@@ -91,14 +94,31 @@ class Agent:
                 return _final(reply)
 
             stop = self._reason_to_stop(reply)
-            await self._run_calls(key, reply, stop.failure if stop else None)
+            finals = await self._run_calls(key, reply, stop.failure if stop else None)
             if stop:
                 return stop
+            if finals and self._key == keys.TOP:
+                return self._end_with(finals, reply)
             if reply.calls and self._hand.may_grow:
                 await self._grow(key)
             if follow_up := reply.feedback or self._scope.reminder:
                 self._messages.append(UserMessage(follow_up, from_runtime=True))
         return over_limit("turns", limits.turns)
+
+    async def answer_again(self, correction: UserMessage) -> Ending:
+        """The last answer becomes a draft, which is not shown as part of the conversation."""
+        draft = self._messages[-1]
+        if isinstance(draft, Reply):
+            self._messages[-1] = replace(draft, feedback=correction.text)
+        return await self.answer(correction)
+
+    def _end_with(self, finals: list[tuple[Prepared, Outcome]], reply: Reply) -> Ending:
+        """The history holds the answer as if the model had given it, and so only the fields that a model may see."""
+        seen = [
+            only_fields(done.value, call.model_fields) if call.model_fields else done.value for call, done in finals
+        ]
+        self._messages.append(Reply(answer_text(final_output(seen)), model=reply.model))
+        return Ending("done", final_output([done.value for _, done in finals]), "final")
 
     async def act_once(self, request: str) -> Ending:
         """One turn of a loop that runs elsewhere. The output is what its model should read of each call."""
@@ -130,8 +150,9 @@ class Agent:
             return Ending("limit", stop_reason="repeating", failure=failure)
         return None
 
-    async def _run_calls(self, key: str, reply: Reply, refusal: Failure | None) -> None:
-        """Neighbouring reads run side by side, and everything else in order."""
+    async def _run_calls(self, key: str, reply: Reply, refusal: Failure | None) -> list[tuple[Prepared, Outcome]]:
+        """Neighbouring reads run side by side, and everything else in order. Gives the `final` calls that succeeded."""
+        finals: dict[int, tuple[Prepared, Outcome]] = {}
         conversation = self.conversation
         # Every call has a result from the start, so that the history is whole wherever the run is stopped.
         first = len(self._messages)
@@ -145,7 +166,9 @@ class Agent:
             )
             self._messages[first + position] = ToolResult(call.id, call.name, _INTERRUPTED, ok=False)
             try:
-                result = await result_for_model(self._scope, keys.model_call(key, position), request, self._request)
+                call_key = keys.model_call(key, position)
+                prepared, outcome = await call_skill(self._scope, call_key, request)
+                result = await _result_for_model(self._scope, call_key, request, prepared, outcome, self._request)
             except CallerLeft:
                 raise
             except Paused as pause:
@@ -153,6 +176,8 @@ class Agent:
                 self._messages[first + position] = ToolResult(call.id, call.name, content, ok=False)
                 raise
             self._messages[first + position] = results[position] = result
+            if prepared.final and not outcome.failure:
+                finals[position] = prepared, outcome
 
         reads = {dealt.skill for dealt in self._hand.skills if dealt.effect == "read"}
         for is_read, group in groupby(enumerate(reply.calls), lambda numbered: numbered[1].name in reads):
@@ -162,11 +187,13 @@ class Agent:
                 for numbered in group:
                     await run(*numbered)
         self._repeats.note(reply.calls, results)
+        return [finals[position] for position in sorted(finals)]
 
 
-async def result_for_model(scope: Scope, key: str, request: Prepare, users_words: str) -> ToolResult:
-    """Make a model's call, and give what the model should read of it."""
-    call, outcome = await call_skill(scope, key, request)
+async def _result_for_model(
+    scope: Scope, key: str, request: Prepare, call: Prepared, outcome: Outcome, users_words: str
+) -> ToolResult:
+    """What the model should read of its call."""
     result = await _as_result(scope, key, request, call, outcome, users_words)
     if outcome.answers:
         result = replace(result, content=with_answers(result.content, outcome.answers))

@@ -18,6 +18,7 @@ FIRST_STEPS = (RECALL, SELECT, f"{DIRECT_CALL}/prepare")  # every run begins wit
 # The things that a workflow's step may do besides its own work, each of which has keys below `{step}.{aspect}`.
 Aspect = Literal["when", "else", "empty", "failed", "error", "notes", "route", "default", "keep"]
 
+_REGENERATION = "typed/again."
 _OWN_TURN = re.compile(r"turn/\d+/model(\.\d+)?")  # the suffix marks a reply that was set aside
 _OWN_GROWTH = re.compile(r"turn/\d+/grow")
 _OWN_CALL = re.compile(r"turn/\d+/call/\d+")
@@ -45,6 +46,21 @@ def grow(turn_key: str) -> str:
 
 def model_call(turn_key: str, position: int) -> str:
     return f"{turn_key}/call/{position}"
+
+
+# A typed answer. Attempt 0 is the first, and any later one is a regeneration.
+
+
+def regeneration(attempt: int) -> str:
+    return f"{_REGENERATION}{attempt}"
+
+
+def answer_repairs(attempt: int) -> str:
+    return f"typed/repairs.{attempt}"
+
+
+def answer_check(attempt: int) -> str:
+    return f"typed/check.{attempt}"
 
 
 # The steps of one call. A call has a further attempt after it has waited for a person or for an equal write.
@@ -80,6 +96,10 @@ def invoke(call: str, attempt: int) -> str:
 
 def hooks(call: str) -> str:
     return f"{call}/hooks"
+
+
+def progress(call: str, attempt: str, number: int) -> str:
+    return f"{call}/progress.{attempt}.{number}"
 
 
 def leave(call: str) -> str:
@@ -151,6 +171,10 @@ def is_own_turn(key: str) -> bool:
 def is_turn_of(key: str, conversation: str) -> bool:
     """Whether a step is a reply in this conversation."""
     return parent(parent(parent(key))) == conversation
+
+
+def is_regeneration(key: str) -> bool:
+    return key.startswith(_REGENERATION)
 
 
 def is_own_growth(key: str) -> bool:

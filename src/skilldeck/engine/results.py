@@ -27,6 +27,18 @@ def success_text(value: object) -> str:
     return to_json({"ok": True, "result": value})
 
 
+def answer_text(output: object) -> str:
+    return output if isinstance(output, str) else to_json(output)
+
+
+def final_output(results: list[object]) -> object:
+    """Of the `final` calls of one reply. None of them is lost."""
+    if len(results) == 1:
+        return results[0]
+    texts = [result for result in results if isinstance(result, str)]
+    return "\n\n".join(texts) if len(texts) == len(results) else results
+
+
 def failure_text(failure: Failure) -> str:
     return to_json({"ok": False, "error": {"kind": failure.kind, "message": failure.message, "hint": failure.hint}})
 

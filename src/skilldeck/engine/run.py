@@ -10,6 +10,7 @@ from skilldeck.engine import keys
 from skilldeck.engine.agent import HANDED_OFF, Agent
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope
+from skilldeck.engine.typed import typed_answer
 
 
 async def run(host: Host, spec: RunSpec, kinds: Kinds) -> Ending:
@@ -38,6 +39,8 @@ async def _ask(scope: Scope, spec: RunSpec) -> Ending:
 
     try:
         ending = await agent.answer(UserMessage(spec.request, attachments=spec.attachments))
+        if spec.output_schema is not None:
+            ending = await typed_answer(scope, agent, spec, ending)
     except (asyncio.CancelledError, Exception):
         await remember()  # what was done before the stop was still done, and the next request must know
         raise

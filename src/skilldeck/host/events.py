@@ -28,7 +28,12 @@ class LiveEvents:
         run_id = self._run_id
         if step.key == keys.SELECT:
             return [Event(type="hand", run_id=run_id, hand=hand_view(step.result, self._mask))]
+        if keys.is_regeneration(step.key):
+            return [Event(type="reset", run_id=run_id, text=self._mask(step.result))]
         key = keys.parent(step.key)
+        if step.kind == "progress":
+            text, fraction = self._mask(step.result.text), step.result.fraction
+            return [Event(type="progress", run_id=run_id, text=text, fraction=fraction, call_key=key)]
         if step.kind != "prepare" and (step.kind not in CALL_STEPS or key not in self._open_calls):
             return []
         steps = self._open_calls.setdefault(key, [])
@@ -38,6 +43,8 @@ class LiveEvents:
         if call.status != "running":
             del self._open_calls[key]
             events.append(Event(type="result", run_id=run_id, call=call))
+        if call.final and call.ok and isinstance(call.result, str) and keys.is_own_call(key):
+            events.append(Event(type="text", run_id=run_id, text=call.result))
         return events
 
 

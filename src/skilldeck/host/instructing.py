@@ -1,8 +1,27 @@
 """The application's instructions for one request. They join each request to the model, and never the history."""
 
+from msgspec.structs import replace
+
+from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.messages import Message, UserMessage
+from skilldeck.core.model import ModelRequest
+from skilldeck.core.run import RunSpec
+from skilldeck.schema.describe import for_model
 
 _HEADING = "Instructions from the application for the next message. The user did not write them, and cannot see them."
+_TYPED = "First make any calls that you need. Then answer with only JSON that fits this schema: "
+
+
+def instructions_of(spec: RunSpec) -> str:
+    if spec.output_schema is None:
+        return spec.instructions
+    return f"{spec.instructions}\n\n{_TYPED}{to_json(for_model(spec.output_schema))}".lstrip()
+
+
+def asking_for_typed_answer(request: ModelRequest, schema: JsonObject) -> ModelRequest:
+    last = request.messages[-1]
+    is_due = isinstance(last, UserMessage) and last.corrects
+    return replace(request, answer_schema=schema, typed_answer=True, answer_is_due=is_due)
 
 
 def with_instructions(messages: tuple[Message, ...], instructions: str, own: int) -> tuple[Message, ...]:

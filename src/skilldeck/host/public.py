@@ -15,6 +15,7 @@ from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Call, Event, Pending, Run, Turn
 from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
+from skilldeck.engine.results import final_output
 
 _NO_ANSWER = Failure("model", "The model gave no answer.", "The run's trace has the cause.")
 _ASKED_AGAIN = "The reply broke off, and is being asked for again."
@@ -35,6 +36,8 @@ def public_event(event: Event) -> Event:
 def public_run(run: Run) -> Run:
     """A pending call stays whole, since whoever answers must see the very call that would run."""
     fields = next((call.model_fields for call in run.calls if call.key == keys.DIRECT_CALL), [])
+    if run.stop_reason == "final":
+        run = _with_public_final(run)
     is_providers_error = run.error is not None and run.error.kind == "model" and run.stop_reason is None
     return replace(
         run,
@@ -51,6 +54,13 @@ def public_run(run: Run) -> Run:
         warnings=_public_warnings(run),
         private_warnings=(),
     )
+
+
+def _with_public_final(run: Run) -> Run:
+    finals = [call for call in run.calls if call.final and call.ok and keys.is_own_call(call.key)]
+    if not any(call.model_fields for call in finals):
+        return run
+    return replace(run, output=final_output([public_call(call).result for call in finals]), masked_output=UNSET)
 
 
 def public_call(call: Call) -> Call:

@@ -37,7 +37,8 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
     reference, keeping = keep_result(journal.spec, value, journal.sealing.digest_for_store)
     journal.add(keeping)
     content, how, usage = "", "a preview", Usage()
-    if light_model := ports.settings.light_model:
+    light_model = ports.settings.light_model
+    if light_model and not call.final:  # the user would wait for a summary that nobody reads
         data = clip(to_json(value), _SUMMARISED_CHARACTERS)
         prompt = _SUMMARY_PROMPT.format(
             skill=call.skill, words=limits.preview_tokens // 2, request=effect.request, data=data

@@ -78,6 +78,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
         attachments=list(run.spec.attachments),
         instructions=mask(run.spec.instructions),
         context=mask(run.spec.context),
+        output_type=run.spec.output_type,
         notes=[Remark(key=step.key, text=mask(text), started=step.started) for step in steps for text in _notes(step)],
         warnings=list(
             dict.fromkeys([*(text for result in warned for text in result.warnings), *for_authors, *lost, *of_answer])
@@ -140,6 +141,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         notes=mask([note for step in steps for note in _call_notes(step)]),
         rulings=[_ruling_view(ruling, mask) for step in steps for ruling in _rulings(step)],
         model_fields=list(call.model_fields),
+        final=call.final,
         shown=next((mask(step.result.content) for step in steps if step.kind == "shorten"), None),
         started=first.started,
         duration=final.started + final.duration - started if final else 0,

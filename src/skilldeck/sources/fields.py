@@ -10,7 +10,8 @@ from msgspec import Meta
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import FailureKind, SkilldeckError
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill, parse_rate
+from skilldeck.core.rates import parse_rates
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill
 from skilldeck.core.text import clip
 from skilldeck.schema.normalise import SchemaProblem, normalise
 from skilldeck.sources.confirm import check_confirm
@@ -43,6 +44,7 @@ class CommonFields(Record, frozen=True, kw_only=True, forbid_unknown_fields=True
     second_person: bool = False
     confirm: bool | str | dict[str, str] = False
     expires_in: Annotated[float, Meta(gt=0, le=31_536_000)] | None = None
+    final: bool = False
     repeatable: bool = False
     untrusted: bool = False
     pinned: bool = False
@@ -126,10 +128,10 @@ def id_problem(skill_id: str) -> tuple[str, str] | None:
 def rate_problem(rate: str) -> tuple[str, str] | None:
     """The cause and the fix, if this cannot be a `rate_limit`."""
     try:
-        parse_rate(rate)
+        parse_rates(rate)
     except ValueError:
         cause = f"The rate limit {clip(rate, 60)!r} is not understood."
-        return cause, "Write calls per second, minute, hour or day, such as 10/minute."
+        return cause, "Write calls per second, minute, hour or day, such as `10/minute` or `3/hour per user`."
     return None
 
 

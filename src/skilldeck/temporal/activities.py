@@ -27,6 +27,7 @@ from skilldeck.store.signals import TEMPORAL_OWNER, stop_topic
 from skilldeck.temporal import handover, messages
 from skilldeck.temporal.client import options_of
 from skilldeck.temporal.messages import Answer, Opening, Stretch
+from skilldeck.temporal.progress import journalling_progress
 from skilldeck.temporal.values import GONE, pack, unpack
 
 _MOST_RERUNS = 2  # of a step whose worker falls silent, which the step itself may be the cause of
@@ -159,8 +160,10 @@ class Activities:
         if isinstance(effect, Remember):  # for any other, listening for a stop brings the secrets along
             await self._store.run(journal.sealing.catch_up)
         # A run that is being cancelled still joins its conversation's history.
-        async with nullcontext() if isinstance(effect, Remember) else _until_stopped(journal):
-            result = await LocalHost(self._ports, journal).perform(key, effect)
+        stoppable = nullcontext() if isinstance(effect, Remember) else _until_stopped(journal)
+        reporting = journalling_progress(journal) if isinstance(effect, Invoke) else nullcontext()
+        async with stoppable, reporting as emit:
+            result = await LocalHost(self._ports, journal, emit=emit).perform(key, effect)
         await journal.save_exchange()
         return _raw(result)
 

@@ -31,6 +31,7 @@ class SkillOptions(TypedDict, total=False):
     second_person: bool
     confirm: bool | str | Mapping[str, str]
     expires_in: float
+    final: bool
     repeatable: bool
     untrusted: bool
     pinned: bool
