@@ -10,6 +10,7 @@ from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, Update
 from skilldeck.core.sessions import Forgotten
 from skilldeck.deck.session import AsyncSession
+from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import updates_of, wait_for
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.public import public_event
@@ -42,7 +43,7 @@ class AsyncDeck:
         self.close = _threaded(deck.close)
 
     async def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
-        return await self._start_asking(request, options, None)
+        return typed(await self._start_asking(request, options, None))
 
     async def call(
         self, skill: str, arguments: Mapping[str, Any] | str | None = None, **options: Unpack[RunOptions]
@@ -78,10 +79,10 @@ class AsyncDeck:
         grants: Iterable[str] | None = None,
         model: str | Model | None = None,
     ) -> Run:
-        return await self._driver.resume(run_name(run_id), user=user, grants=grants, model=model)
+        return typed(await self._driver.resume(run_name(run_id), user=user, grants=grants, model=model))
 
     async def wait(self, run_id: str, timeout: float | None = None, *, user: str | None = None) -> Run:
-        return await wait_for(self._driver, run_id, timeout, user)
+        return typed(await wait_for(self._driver, run_id, timeout, user))
 
     def updates(
         self, *, user: str | None = None, session: str | None = None, after: int | None = None
@@ -119,7 +120,7 @@ async def events_of(drive: Callable[[Emit], Coroutine[Any, Any, Run]]) -> AsyncG
         while event := await queue.get():
             yield public_event(event)
         run = task.result()
-        yield public_event(Event(type="end", run_id=run.id, run=run))
+        yield typed_event(public_event(Event(type="end", run_id=run.id, run=run)))
     finally:
         if not task.get_loop().is_closed() and task.cancel():
             await asyncio.wait([task])

@@ -23,6 +23,7 @@ from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
 from skilldeck.deck.session import Session
+from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.factories import Factory, context_parameter
@@ -78,9 +79,15 @@ class Deck:
             )
         if model is not None:
             settings["model"] = name_of(model)
+        fallbacks = settings.get("fallback_models")
+        given = [model]
+        if isinstance(fallbacks, list | tuple):
+            settings["fallback_models"] = [name_of(each) for each in fallbacks]
+            given += fallbacks
         runtime = Runtime(open_project(home, settings), errors or {})
-        if model is not None and not isinstance(model, str):
-            runtime.models.adopt(model)
+        for each in given:
+            if each is not None and not isinstance(each, str):
+                runtime.models.adopt(each)
         self._wire(runtime)
         for name, value in (dependencies or {}).items():
             self.provide(name, value)
@@ -313,7 +320,7 @@ class Deck:
 
     def trace(self, run_id: str, *, user: str | None = None) -> Run:
         """A run from the journal. Here and above, `user` keeps other users' runs out of reach."""
-        return load_run(self._runtime.store, run_name(run_id), user and string(user, "user"))
+        return typed(load_run(self._runtime.store, run_name(run_id), user and string(user, "user")))
 
     def runs(
         self,
@@ -456,7 +463,7 @@ def _logged(rollout: "Rollout") -> "Rollout":
 
 def _public(events: Generator[Event, None, None]) -> Generator[Event, None, None]:
     with closing(events):
-        yield from map(public_event, events)
+        yield from map(typed_event, map(public_event, events))
 
 
 def read_sources(sources: Iterable[Source], options: Mapping[str, Any]) -> Reading:

@@ -175,6 +175,24 @@ class Driver:
     def let_go(self) -> None:
         """This process is stopping. Runs that execute elsewhere go on when their watchers here are cancelled."""
 
+    async def _start_once(self, spec: RunSpec, model: str | Model | None, emit: Emit | None) -> Run:
+        from skilldeck.host.once import Ways, start_once
+
+        def emit_after_start(event: Event) -> None:
+            if emit and event.type != "start":
+                emit(event)
+
+        async def go_on(run_id: str) -> Run:
+            try:
+                return await self.resume(run_id, emit and emit_after_start, grants=spec.grants, model=model)
+            except Conflict:
+                if not await self._store.run(lambda: self._store.runs.is_driven(self._store.runs.get(run_id).owner)):
+                    raise
+            return await self.ending(run_id)  # another resend has got there first
+
+        begin = partial(self.start, replace(spec, idempotency_key=""), model, emit)
+        return await start_once(self._store, spec, emit, Ways(begin, go_on, self.load))
+
     async def _go_on_with_answer(self, message: RunSpec, model: str | Model | None, emit: Emit | None) -> Run | None:
         """None if the message answers nothing. The run goes on under the message's grants, as they are the latest."""
         from skilldeck.host.replying import answer_from
