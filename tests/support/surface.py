@@ -26,7 +26,7 @@ UNPINNED = {
         *("introduction", "may_grow", "last_called", "listed", "joined_by"),
     ),
     "ModelRequest": ("introduced", "callable_tools"),
-    "UserMessage": ("introduces", "corrects",),
+    "UserMessage": ("introduces", "corrects"),
     "Reading": ("extend",),
     "Kind": ("interpret", "outline", "diagrams", "as_called", "implementation", "changed_code"),
     "Reader": ("read_url", "settle"),

@@ -81,6 +81,7 @@ class Overlay(Table, frozen=True):
     untrusted: bool | None = None
     grounded: tuple[str, ...] | dict[str, bool | Literal["user"]] = ()  # parameters
     permissions: tuple[str, ...] = ()
+    final: bool | None = None
     repeatable: bool | None = None
     rate_limit: str | None = None
     concurrency: Count | None = None

@@ -191,6 +191,7 @@ class Preparer:
             private_warnings=drifted,
             secrets=_secrets_in(skill, arguments, checked.arguments) if contract.takes_secrets else (),
             model_fields=skill.model_fields,
+            final=skill.final,
             fingerprint=equal_calls,
             confirm=confirm,
             rolled_back=is_rolled_back(skill, caller.catalog),

@@ -65,6 +65,8 @@ class Driver:
 
         A message that answers a question of its conversation begins no run: the one that asked goes on, and is given.
         """
+        if spec.idempotency_key:
+            return await self._start_once(spec, model, emit)
         steps = []
         if earlier is not None:
             steps.append(Step(keys.RECALL, "recall", earlier, time.time(), 0))

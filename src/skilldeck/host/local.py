@@ -12,6 +12,7 @@ from skilldeck.core.effects import (
     Approve,
     AskModel,
     Authorise,
+    CheckAnswer,
     Conclude,
     Conversation,
     Describe,
@@ -50,7 +51,7 @@ from skilldeck.host.answers import SENT_BACK, sent_back, with_figures_checked
 from skilldeck.host.attachments import Parts
 from skilldeck.host.guarding import Guards
 from skilldeck.host.history import History
-from skilldeck.host.instructing import with_instructions
+from skilldeck.host.instructing import asking_for_typed_answer, instructions_of, with_instructions
 from skilldeck.host.ports import Ports
 from skilldeck.host.results import run_own_skill, shorten
 from skilldeck.registry.overlays import SkillRules
@@ -133,6 +134,10 @@ class LocalHost:
                 return await self._calls.conclude(key, effect)
             case Shorten():
                 return await shorten(self._ports, self._journal, effect)
+            case CheckAnswer():
+                from skilldeck.host.output_types import objection_of
+
+                return await in_thread(partial(objection_of, self._spec.output_type, effect.value))
             case Note():
                 return effect.text
         raise AssertionError(effect)
@@ -169,6 +174,8 @@ class LocalHost:
         if refusal:
             return Reply(failure=refusal)
         request = await self._ports.consult(partial(self._model_request, key, effect))
+        if self._spec.output_schema is not None and keys.is_own_turn(key):
+            request = asking_for_typed_answer(request, self._spec.output_schema)
         listeners: dict[str, Callable[[str], None]] = {}
         emit = self._emit
         if emit and keys.is_own_turn(key):
@@ -191,7 +198,7 @@ class LocalHost:
 
     def _messages(self, conversation: Conversation, *, is_own: bool) -> tuple[Message, ...]:
         """As the model is given them. The request's instructions are not for the models that its skills ask."""
-        instructions = self._spec.instructions if is_own else ""
+        instructions = instructions_of(self._spec) if is_own else ""
         return with_instructions(self._history.messages(conversation), instructions, len(conversation.messages))
 
     def _model_request(self, key: str, effect: AskModel) -> ModelRequest:

@@ -30,6 +30,7 @@ class RunOptions(TypedDict, total=False):
     model: str | Model | None
     limits: Mapping[str, float]  # any of the `[limits]` settings, for this run
     context: Mapping[str, Any] | None  # plain data that skills read as `ctx.values`, and no model sees
+    idempotency_key: str | None  # the same request with the same key, within a day, gives the same run
 
 
 class AskOptions(RunOptions, total=False):
@@ -37,6 +38,7 @@ class AskOptions(RunOptions, total=False):
     tags: Iterable[str]  # deal only from skills with one of these
     attachments: Iterable[File] | None
     instructions: str | None  # for the model, in this request only
+    output_type: Any  # a type or a JSON Schema: the answer is a value of it
 
 
 def as_ask_options(options: RunOptions, **more: Unpack[AskOptions]) -> AskOptions:
@@ -58,6 +60,11 @@ def ask_spec(ports: Ports, request: str, options: AskOptions, *, own_loop: bool 
     instructions = _instructions(options.get("instructions"))
     spec = _spec(ports, "ask", request, options, only=only, tags=tags, instructions=instructions)
     spec = _with_files(ports, spec, files) if own_loop else spec
+    if options.get("output_type") not in (None, str):
+        from skilldeck.host.output_types import read_output_type
+
+        wanted = read_output_type(options["output_type"])
+        spec = replace(spec, output_schema=wanted.schema, output_type=wanted.name)
     room = ports.models.room(options.get("model") or spec.model) if own_loop else None
     return spec if room is None else replace(spec, limits=_within(spec.limits, room))
 
@@ -186,6 +193,7 @@ def string(given: str, what: str, mend: str = "") -> str:
 
 def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: RunOptions, **rest: Any) -> RunSpec:
     settings, user, session = ports.settings, options.get("user"), options.get("session")
+    key = options.get("idempotency_key")
     return RunSpec(
         new_run_id(),
         kind,
@@ -198,6 +206,7 @@ def _spec(ports: Ports, kind: Literal["ask", "call"], request: str, options: Run
         model=model_name(ports, options.get("model")),
         reminder=DEFAULT_REMINDER if settings.reminder is True else settings.reminder or "",
         context=_context(options.get("context")),
+        idempotency_key="" if key is None else identifier(key, "idempotency_key"),
         **rest,
     )
 
