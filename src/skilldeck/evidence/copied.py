@@ -4,6 +4,7 @@ from skilldeck.core.text import pattern
 from skilldeck.evidence.text import Text
 
 _IN_CHINESE = "[一二两三四五六七八九十百千万][元块美月点]"
+_MOST_TOKENS = 100
 _TOKEN = r"(?a)(?<![\w.,:/@+-])[A-Za-z_.,:/+-]*+[0-9@][\w.,:/@+-]*"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 # Where digits may mean something else than they do alone: in a date, a time, a share or a long number.
@@ -26,7 +27,8 @@ def only_copies(answer: str, given: Text) -> bool:
         return False
     if not answer.isascii() and pattern(rf"[^\D0-9]|{_IN_CHINESE}").search(answer):
         return False
-    return all(_stands_in(given, token.strip(".,:")) for token in set(pattern(_TOKEN).findall(answer)))
+    tokens = set(pattern(_TOKEN).findall(answer))
+    return len(tokens) <= _MOST_TOKENS and all(_stands_in(given, token.strip(".,:")) for token in tokens)
 
 
 def _stands_in(given: Text, token: str) -> bool:

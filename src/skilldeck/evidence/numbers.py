@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skilldeck.core.text import pattern
 
 IN_DIGITS = (
-    r"(?P<digits>[0-9]{1,3}(?:,[0-9]{3}){1,8}(?![0-9])(?:\.[0-9]{1,18})?|[0-9]{1,40}(?:\.[0-9]{1,18})?)"
+    r"(?P<digits>[0-9]{1,3}(?:,[0-9]{3}){1,8}(?![0-9])(?:\.[0-9]{1,18})?|[0-9]{1,400}(?:\.[0-9]{1,18})?)"
     r"(?: ?(?P<scale>万亿|千万|百万|[%万亿]|千(?![克米瓦卡焦])|(?:percent|thousand|million|billion|bn)\b)"
     r"|(?P<letter>[kKM])(?![A-Za-z0-9]))?"
 )

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
-from itertools import starmap
+from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -40,6 +40,7 @@ _SEPARATORS = " \t\r\n-()+"
 _LONGEST_RESPELT = 300
 _PHONE_DIGITS = 7
 _LONG_ID = 12
+_QUICK_LOOKS = 500
 _AROUND = 60
 
 
@@ -161,14 +162,15 @@ class Text:
     def states(self, digits: str) -> bool:
         """Whether they stand as a number of their own, and not in a date or a time. Also a quick look."""
         text = self.folded
-        for start, end in self._places(digits):
+        for start, end in islice(self._places(digits), _QUICK_LOOKS):
             is_apart = text[start - 1 : start] not in (":", "/", "月") and text[end : end + 1] not in (":", "/", "月")
             if is_apart and self._is_whole(start, end + 2 * text.startswith(".0", end)):
                 return True
         return False
 
     def has_digits_ending_in(self, digits: str) -> bool:
-        return any(not self.lowered[end : end + 1].isdecimal() for _, end in self._places(_wanted(digits)))
+        places = islice(self._places(_wanted(digits)), _QUICK_LOOKS)
+        return any(not self.lowered[end : end + 1].isdecimal() for _, end in places)
 
     def mention(self, value: str) -> str | None:
         """The words around a value, or None. A long value counts even inside another, unlike in `holds`."""
@@ -180,7 +182,7 @@ class Text:
         else:
             found = next(self._places(wanted), None) or next(self._spread_places(bare, _SEPARATORS), None)
         if found is None and bare.isdecimal() and len(bare) >= _PHONE_DIGITS:
-            dotted = pattern(r"[0-9]{2,}(?:[./_,][0-9]{2,})+").finditer(self.lowered)
+            dotted = pattern(r"(?<![0-9])[0-9]{2,}+(?:[./_,][0-9]{2,}+)+").finditer(self.lowered)
             found = next((each.span() for each in dotted if bare in re.sub(r"\D", "", each[0])), None)
         if found is None:
             return None

@@ -156,14 +156,23 @@ class CallOrigins:
 
     def _is_settled(self, value: Any) -> bool:
         """Whether a skill that this call is within states it, or was approved with it."""
-        for _, call in self._enclosing:
-            if any(Text([origin.value]).holds(value) for origin in call.origins):
+        for key, call in self._enclosing:
+            if self._was_approved(key, call, value):
                 return True
             skill = self._catalog.version(call.skill, call.version)
             is_stated = Text.of_value(KINDS[skill.kind].constants(skill)).holds(value)
             if (is_stated or Text.of_value(_defaults(skill)).holds(value)) and not self._was_chosen_above(value):
                 return True
         return False
+
+    def _was_approved(self, key: str, call: Prepared, value: Any) -> bool:
+        """Whether an approver was shown it as a stranger's and left it in, or put it in themselves."""
+        was_shown = any(Text([origin.value]).holds(value) for origin in call.origins)
+        decided = self._evidence.steps().get(keys.approve(key)) if call.approval else None
+        if decided is None or decided.result.amended is None:
+            return was_shown
+        is_there_now = Text.of_value(decided.result.amended.arguments).holds(value)
+        return is_there_now and (was_shown or not Text.of_value(call.arguments).holds(value))
 
     def _was_made_by_a_model(self, key: str) -> bool:
         return self._spec.from_model if key == keys.DIRECT_CALL else keys.origin(key) == key
