@@ -79,8 +79,10 @@ def test_a_copy_that_stops_sharing_state_says_so(project, deck, caplog):
     ledger = importlib.import_module("shop.ledger")
     write(project, {"shop/ledger.py": "ENTRIES = []\nMORE = 1\n"})
     deck.add("shop/skills")
-    assert (fee(deck), ledger.ENTRIES) == (20, [])
-    assert "stored copy of shop.ledger" in caplog.text and "# skilldeck: shared" in caplog.text
+    run = deck.call("fee", {"amount": 10})
+    [warning] = run.warnings
+    assert (run.output, ledger.ENTRIES) == (20, [])
+    assert "stored copy of shop.ledger" in warning and "# skilldeck: shared" in warning and warning in caplog.text
 
 
 def test_a_module_that_is_marked_shared_is_always_the_applications(project, make_deck):

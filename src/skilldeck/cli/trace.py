@@ -47,7 +47,13 @@ def trace_tree(run: Run, length: int) -> TreeLine:
     status = run.status + (f" ({run.stop_reason})" if run.stop_reason else "")
     tokens = f"{run.usage.input_tokens} in, {run.usage.output_tokens} out"
     root = TreeLine([(f"run {run.id}  ", "bold"), (status, STATUS_STYLES.get(run.status, "red"))])
-    who = {"user": run.user, "session": run.session, "grants": ", ".join(run.grants), "tokens": run.turns and tokens}
+    who = {
+        "user": run.user,
+        "session": run.session,
+        "grants": ", ".join(run.grants),
+        "release": run.release,
+        "tokens": run.turns and tokens,
+    }
     facts = [when(run.started), took(run.duration), *(f"{name} {value}" for name, value in who.items() if value)]
     root.add((" · ".join(facts), "dim"))
     root.add(("request  ", "cyan"), clip(run.request, length))

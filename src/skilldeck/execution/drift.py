@@ -77,7 +77,7 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
             return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
         return (
-            f"{cause} Register them with `skilldeck sync` or {_adding(source)}, or try them with `--draft {source}`.",
+            f"{cause} Register them with {_adding(source)} or `skilldeck sync`, or try them with `--draft {source}`.",
         )
     if code := KINDS[skill.kind].changed_code(skill):
         return (

@@ -154,7 +154,7 @@ class Executor:
 
     def _warnings(self, call: Execution) -> tuple[str, ...]:
         if call.work.longest_stall < STALL_SECONDS:
-            return ()
+            return tuple(call.work.warnings)
         warning = (
             f"The async skill {call.skill.id} blocked the event loop for {call.work.longest_stall:.1f} s, "
             "which holds up every other run. Await its slow parts, or make it a plain `def`, which runs on a thread."
@@ -162,7 +162,7 @@ class Executor:
         if call.skill.id not in self._logged_as_blocking:
             self._logged_as_blocking.add(call.skill.id)
             _log.warning(warning)
-        return (warning,)
+        return (*call.work.warnings, warning)
 
 
 async def _wait_to_retry(call: Execution, fault: Fault, progress: _Progress, before_retry: BeforeRetry) -> bool:

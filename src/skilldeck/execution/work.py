@@ -3,7 +3,7 @@
 import threading
 import time
 import types
-from collections.abc import Awaitable, Callable, Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -16,6 +16,7 @@ class Work:
 
     def __init__(self) -> None:
         self.longest_stall = 0.0  # seconds for which the skill held the event loop without awaiting
+        self.warnings: list[str] = []  # for the skill's author
         self._lock = threading.Lock()
         self._pieces = 0
         self._callbacks: list[Callable[[], object]] = []
@@ -62,6 +63,12 @@ def begin_work() -> Callable[[], None]:
         return lambda: None
     work.begin_piece()
     return work.end_piece
+
+
+def note_warnings(warnings: Iterable[str]) -> None:
+    """For the run of the `Work` that is collecting."""
+    if work := _current.get():
+        work.warnings += warnings
 
 
 @types.coroutine

@@ -33,7 +33,8 @@ def check_rivals(
         together[new.id] = new
         if old is None or not _comes_from_elsewhere(old, new):
             continue
-        may_be_successor = _is_same_place(old.origin.file, new.origin.file) or _are_numbered(old, new)
+        is_export = definition.as_stored  # which may be edited, and added back
+        may_be_successor = is_export or _is_same_place(old.origin.file, new.origin.file) or _are_numbered(old, new)
         if not replacing and not may_be_successor and (is_together or _still_claims(catalogs, old)):
             cause = f"The id {new.id!r} is taken by another source, {_place_of(old)}."
             fix = "Rename one of them"

@@ -160,6 +160,10 @@ class Catalog:
             return draft, "a draft of the current files"
         if configured := self.configured.get(skill_id):
             return configured, ""
+        if skill_id in self.bindings.withheld:
+            raise NotFound(
+                f"The files no longer define {skill_id}.", "It is not offered while they are being followed."
+            )
         status = self.status_of(skill_id)
         active = status.active_version if status and status.active_version else self.registry.active_version(skill_id)
         bound = self.bindings.functions.get(skill_id)

@@ -78,6 +78,10 @@ class Releases:
     def get(self, name: str) -> Release:
         return self.view(self.find(name))
 
+    def in_force(self) -> Release | None:
+        row = self.tables.in_force()
+        return self.view(row) if row else None
+
     def find(self, name: str) -> ReleaseRow:
         """By its name, else by its number."""
         row = self.tables.named(name)

@@ -206,8 +206,7 @@ class Releasing:
                 yield f"{skill_id}: {reason}, so a rollback cannot restore its code."
 
     def _rollout(self, outcome: Outcome, changes: list[SkillChange], warnings: list[str], dry_run: bool) -> Rollout:
-        in_force = self._tables.in_force()
-        release = self._releases.view(in_force) if in_force else None
+        release = self._releases.in_force()
         drift = [each.warning for each in release.drift] if release else []
         return Rollout(
             outcome=outcome,

@@ -52,6 +52,11 @@ class Imports:
         self.namespace = namespace
         self._held: set[_Package] = set()
 
+    @property
+    def warnings(self) -> list[str]:
+        """Of the project's modules whose state is not the application's."""
+        return [warning for package in tuple(self._held) for warning in _project_modules[package.name].warnings]
+
     def function(self, entry: str) -> Callable[..., Any]:
         """Errors of the imported code pass through as they are."""
         place, name = split_entry(entry)

@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from numbers import Number
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,7 @@ from skilldeck.sources.own_modules import PROJECT_FOLDER, imported_names, is_mar
 from skilldeck.sources.running_code import file_of, running_source
 
 _log = logging.getLogger("skilldeck")
-_STATELESS = (ModuleType, str, bytes, int, float, tuple, frozenset)
+_STATELESS = (ModuleType, str, bytes, Number, tuple, frozenset)
 
 
 class VersionedModules:
@@ -29,6 +30,7 @@ class VersionedModules:
     def __init__(self, private_package: str, files: Mapping[str, Path], *, warns: bool) -> None:
         self._prefix = f"{private_package}.{PROJECT_FOLDER}"
         self._warns = warns
+        self.warnings: list[str] = []
         self._files = {module_name(relative): file for relative, file in files.items()}
         self._packages = {module_name(relative): package_of(relative) for relative in files}
         self._sources = {name: file.read_bytes() for name, file in self._files.items()}
@@ -117,12 +119,12 @@ class VersionedModules:
         except BaseException:
             del self._views[name], sys.modules[module.__name__]
             raise
-        if self._warns and name in sys.modules and _may_hold_state(module):
-            _log.warning(
-                "A skill runs its stored copy of %s, since this process has other code. The copy shares no state "
-                "with the application. If it must, put `# skilldeck: shared` in that module.",
-                name,
+        if self._warns and name in sys.modules and _may_hold_state(module, sys.modules[name]):
+            self.warnings.append(
+                f"A skill runs its stored copy of {name}, since this process has other code. The copy shares no state "
+                "with the application. If it must, put the line `# skilldeck: shared` in that module."
             )
+            _log.warning("%s", self.warnings[-1])
         return module
 
     def _stand_in(self, name: str) -> ModuleType:
@@ -177,6 +179,10 @@ def _is_same(running: bytes | None, stored: bytes) -> bool:
     return running is not None and running.splitlines() == stored.splitlines()
 
 
-def _may_hold_state(module: ModuleType) -> bool:
-    values = (value for name, value in vars(module).items() if not name.startswith("__"))
-    return not all(callable(value) or isinstance(value, _STATELESS) for value in values)
+def _may_hold_state(copy: ModuleType, original: ModuleType) -> bool:
+    """None counts, as a pool that is made at start-up begins so."""
+    return any(
+        value is None or not (value is vars(original).get(name) or callable(value) or isinstance(value, _STATELESS))
+        for name, value in vars(copy).items()
+        if not name.startswith("__")
+    )

@@ -11,7 +11,7 @@ from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.stored import from_stored_data
 from skilldeck.execution.threads import in_thread
-from skilldeck.execution.work import timing_stalls
+from skilldeck.execution.work import note_warnings, timing_stalls
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.signature import Signature
 from skilldeck.sources.loader import Imports, load_from_project
@@ -84,5 +84,9 @@ async def _call(loaded: _Loaded, arguments: JsonObject, context: Context) -> Any
     def call() -> Any:  # a thread that outlives its time-out still holds `loaded`
         return loaded.signature.call(arguments, context)
 
-    value = call() if loaded.signature.is_async else await in_thread(call)
-    return await timing_stalls(value) if inspect.isawaitable(value) else value
+    try:
+        value = call() if loaded.signature.is_async else await in_thread(call)
+        return await timing_stalls(value) if inspect.isawaitable(value) else value
+    finally:
+        if loaded.imports:
+            note_warnings(loaded.imports.warnings)  # afterwards, as the function itself may import

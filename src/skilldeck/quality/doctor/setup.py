@@ -19,6 +19,7 @@ from skilldeck.quality.doctor.check import Check, Health, check
 from skilldeck.quality.lint import lint_registered
 from skilldeck.registry.catalog import Catalog
 from skilldeck.registry.overlays import matches
+from skilldeck.registry.releases import Releases
 from skilldeck.sources.code import Bundle
 from skilldeck.store.runs import Runs
 
@@ -43,7 +44,9 @@ def check_setup(project: Project, ports: Ports) -> Iterator[Check]:
     yield _summary("skills", "warning", unusable, f"{len(skills):,} are enabled, and none lacks code or a dependency.")
     drift = Drift(catalog.registry.is_rolled_back)
     changed = [warning for skill in skills for warning in _gone(skill) or drift.warnings(skill)]
-    yield _summary("sources", "warning", changed, "No file has changed since it was added.")
+    if release := Releases(catalog.registry).in_force():
+        changed += [each.warning for each in release.drift]
+    yield _summary("sources", "warning", list(dict.fromkeys(changed)), "No file has changed since it was added.")
 
     findings = lint_registered(project, ports.catalogs, ports.index)
     errors = sum(found.severity == "error" for found in findings)
@@ -67,7 +70,7 @@ def _gone(skill: Skill) -> Sequence[str]:
     source = Path(skill.origin.file)
     if not skill.origin.digest or os.path.exists(source) or not os.path.isdir(source.parent):  # noqa: PTH110, PTH112
         return ()
-    mend = f"`skilldeck remove {skill.id}` retires it; if the file has moved, add it from there."
+    mend = f"`skilldeck sync` or `skilldeck remove {skill.id}` retires it; if the file has moved, add it from there."
     return [f"{skill.id}: its source {source} is gone, and the stored copy still runs. {mend}"]
 
 
