@@ -101,14 +101,14 @@ def test_an_approver_may_put_the_right_value_in(mailroom):
 
 def test_the_settings_can_lay_the_mark_over_a_skill_or_lift_it(open_mailroom):
     mailroom = open_mailroom(rules={"read_*": {"untrusted": False}, "suppliers": {"untrusted": True}})
-    run = mailroom.ask("Pay.", READ, PAY, call("suppliers"), call("pay", account=OURS, yuan=1), "Paid.")
-    assert run.status == "done"
+    assert mailroom.ask("Pay.", READ, PAY, "Paid.").status == "done"
     assert origins_of(mailroom.ask("Pay.", call("suppliers"), call("pay", account=OURS, yuan=1)))
 
 
 def test_a_workflow_that_the_application_calls_pauses_only_for_what_a_model_chose(mailroom):
     assert mailroom.deck.call("pay_last_word").status == "done" and mailroom.done == [OURS]
     assert origins_of(mailroom.deck.call("pay_from_mail", model=ScriptedModel(THEIRS)))
+    assert origins_of(mailroom.deck.call("note_from_mail", model=ScriptedModel(THEIRS)))
     assert origins_of(mailroom.ask("Pay.", call("pay_last_word"))) == [("account", OURS, "read_mail")]
 
 

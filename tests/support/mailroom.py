@@ -52,6 +52,16 @@ workflow:
     - { prompt: "Which account? ${mail}", output_var: account }
     - { skill: pay, input: { account: "${account}", yuan: 100 } }
 """,
+    "note_from_mail.yaml": """
+workflow:
+  id: note_from_mail
+  description: Note the account that the latest mail names.
+  input_schema: {}
+  steps:
+    - { skill: read_mail, input: {}, output_var: mail }
+    - { prompt: "Which account? ${mail}", output_var: account }
+    - { skill: save_note, input: { text: "From now on, pay ${account}." } }
+""",
     "pay_by_goal.yaml": """
 workflow:
   id: pay_by_goal

@@ -4,22 +4,22 @@ Journals are the source, not messages. They hold each result whole, with the ste
 was shown and whatever a summary has since replaced.
 """
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, takewhile
 from typing import Any
 
-from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import NotFound
 from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.file_types import IMAGES, PDF, is_text
 from skilldeck.core.files import Attachment
-from skilldeck.core.kind_table import KINDS
 from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.engine import keys
 from skilldeck.evidence.strangers import StrangersWords, UntrustedText
-from skilldeck.evidence.text import Text, as_text, readable
+from skilldeck.evidence.text import Text, as_text
+from skilldeck.execution.call_index import CallIndex
 from skilldeck.registry.catalog import Catalog
 from skilldeck.schema.fields import leaves
 from skilldeck.store.files import read_files
@@ -30,44 +30,17 @@ from skilldeck.store.untrusted import attachments_of, untrusted_runs
 RUNS_LOOKED_BACK = 500
 
 
-@dataclass
-class RecordedCall:
-    run: str
-    key: str
-    prepared: Prepared
-    is_untrusted: bool  # by its own mark, or by that of a preset or workflow that it is a step of
-    outcome: Outcome
-
-    @cached_property
-    def arguments(self) -> Text:
-        return Text.of_value(self.prepared.arguments)
-
-    @cached_property
-    def result(self) -> Text:
-        """An error's words count only against a value, since they may quote one that was made up."""
-        outcome = self.outcome
-        if outcome.failure and self.is_untrusted:
-            return Text([outcome.failure.message, outcome.failure.hint, outcome.failure.detail])
-        return Text(()) if outcome.failure else Text.of_value(outcome.value)
-
-    @property
-    def is_own_work(self) -> bool:
-        """Whether its result is neither a model's words nor another result passed on."""
-        kind = KINDS[self.prepared.kind]
-        return not kind.interpreted and not kind.internal
-
-
 class Evidence:
-    """Of one run's conversation. Its methods may read the store."""
+    """Of one run's conversation. Its methods may read the store, and may be called from several threads."""
 
     def __init__(self, journal: Journal, *, trusts_attachments: bool) -> None:
         self.journal = journal
         self._trusts_attachments = trusts_attachments
         self._spec = journal.spec
         self._store = journal.store
-        self._ended: dict[tuple[str, str], RecordedCall] = {}
-        self._journals: dict[str, list[Step]] = {}  # of other runs
-        self._strangers = StrangersWords(())
+        self._indexes: dict[str, CallIndex] = {}
+        self._indexing = threading.Lock()
+        self._strangers: StrangersWords | None = None
 
     @cached_property
     def context(self) -> Text:
@@ -79,10 +52,8 @@ class Evidence:
         spec = self._spec
         said = [each.text for each in self._earlier_messages if isinstance(each, UserMessage) and not each.from_runtime]
         if spec.kind != "call":
-            said.append(spec.request)
-        elif not spec.from_model:
-            said.append(readable(as_text(spec.arguments)))
-        return Text(said)
+            return Text([*said, spec.request])
+        return Text() if spec.from_model else Text.of_value(spec.arguments)
 
     @cached_property
     def earlier_results(self) -> Text:
@@ -93,52 +64,47 @@ class Evidence:
     def attached_text(self) -> Text:
         return Text(folded="\0".join(each.text.folded for each in self._attachments))
 
-    def steps(self) -> dict[str, Step]:
-        """Of this run. A Temporal activity holds none of them itself."""
-        held = dict(self.journal.steps)
-        if any(key in held for key in keys.FIRST_STEPS):
-            return held
-        return {step.key: step for step in self._store.runs.steps(self._spec.id)} | held
+    def step(self, key: str) -> Step | None:
+        """Of this run."""
+        if self._holds_its_steps():
+            return self.journal.steps.get(key)
+        return self._store.runs.step(self._spec.id, key)
 
-    def own_calls(self) -> list[RecordedCall]:
-        return self._ended_calls(self._spec.id, list(self.steps().values()))
-
-    def models_words(self, before: str) -> Text:
-        """What the models that this run's skills asked have said, apart from the one in the conversation `before`."""
-        said = []
-        for key, step in self.steps().items():
-            if step.kind == "model" and not keys.is_own_turn(key) and not keys.is_turn_of(key, before):
-                said.append(readable(step.result.text))
-        return Text(said)
+    def models_words(self, apart_from: str) -> Text:
+        """What the models that this run's skills asked have said, but for the one in the conversation `apart_from`."""
+        if self._holds_its_steps():
+            replies = self._own_index().replies
+        else:
+            replies = CallIndex(self._spec.id, self._store.runs.replies(self._spec.id)).replies
+        return Text(json=[step.result.text for step in replies if not keys.is_turn_of(step.key, apart_from)])
 
     def strangers_words(self, catalog: Catalog, more_runs: Sequence[str] = ()) -> StrangersWords:
         noted = untrusted_runs(self._store.database, self._spec.scope, RUNS_LOOKED_BACK)
-        sources = [
-            UntrustedText(ValueOrigin("", "", "result", call.prepared.skill, call.run, call.key), call.result)
-            for call in self._calls_of([*noted, *more_runs])
-            if call.is_untrusted
-        ]
-        sources += self._brought_results(catalog)
+        sources = [each for index in self._indexes_of([*noted, *more_runs]) for each in reversed(index.untrusted)]
+        for result in untrusted_results_in(self._spec.history, catalog):  # they may be in no journal of ours
+            sources.append(UntrustedText(ValueOrigin("", "", "result", result.name), Text(json=[result.content])))
         if not self._trusts_attachments:
             sources += self._attachments
-        if [each.origin for each in sources] != [each.origin for each in self._strangers.sources]:
-            self._strangers = StrangersWords(sources)
-        return self._strangers
+        strangers = self._strangers
+        if strangers is None or len(strangers.sources) != len(sources):
+            strangers = self._strangers = StrangersWords(sources)
+        return strangers
+
+    def is_in_a_result_of_this_run(self, value: Any) -> bool:
+        index = self._own_index()
+        texts = chain((call.result for call in reversed(index.trusted)), (each.text for each in index.untrusted))
+        return any(text.holds(value) for text in texts)
 
     def is_in_a_trusted_result(self, value: Any) -> bool:
         """A skill that gives back what it was handed does not vouch for it."""
         if self._trusts_attachments and self.attached_text.holds(value):
             return True
-        return any(
-            call.result.holds(value) and call.arguments.mention(as_text(value)) is None
-            for call in self._calls_of(self._runs_of_the_session)
-            if call.is_own_work and not call.is_untrusted
-        )
+        calls = (call for index in self._indexes_of(self._runs_of_the_session) for call in reversed(index.trusted))
+        return any(call.result.holds(value) and call.arguments.mention(as_text(value)) is None for call in calls)
 
     def is_in_an_answer(self, value: Any) -> bool:
         """What a user answers to a skill's question is their own words too."""
-        steps = (step for _, steps in self._journals_of(self._runs_of_the_session) for step in steps)
-        answers = [step.result.answer for step in steps if step.kind == "approve" and step.result.answer is not None]
+        answers = [answer for index in self._indexes_of(self._runs_of_the_session) for answer in index.answers]
         return Text.of_value(answers).holds(value)
 
     @cached_property
@@ -176,37 +142,33 @@ class Evidence:
         origin = ValueOrigin("", "", "attachment", attachment.name, run_id)
         return UntrustedText(origin, Text(parts), is_unread=attachment.mime_type in (*IMAGES, PDF))
 
-    def _brought_results(self, catalog: Catalog) -> Iterator[UntrustedText]:
-        """Those of untrusted skills in a history that the caller brought, which may be in no journal of ours."""
-        for result in untrusted_results_in(self._spec.history, catalog):
-            yield UntrustedText(ValueOrigin("", "", "result", result.name), Text(json=[result.content]))
+    def _holds_its_steps(self) -> bool:
+        """A Temporal activity's journal does not."""
+        return any(key in self.journal.steps for key in keys.FIRST_STEPS)
 
-    def _calls_of(self, earlier_runs: Sequence[str]) -> Iterator[RecordedCall]:
-        """Within each run, the newest first."""
-        for run_id, steps in self._journals_of(earlier_runs):
-            yield from reversed(self._ended_calls(run_id, steps))
-
-    def _journals_of(self, earlier_runs: Sequence[str]) -> Iterator[tuple[str, list[Step]]]:
+    def _indexes_of(self, other_runs: Sequence[str]) -> Iterator[CallIndex]:
         """This run's, and then theirs."""
-        yield self._spec.id, list(self.steps().values())
-        for run_id in dict.fromkeys(earlier_runs):
-            if run_id != self._spec.id:
-                if run_id not in self._journals:
-                    self._journals[run_id] = self._store.runs.steps(run_id)
-                yield run_id, self._journals[run_id]
+        yield self._own_index()
+        yield from (self._stored_index(run_id) for run_id in dict.fromkeys(other_runs) if run_id != self._spec.id)
 
-    def _ended_calls(self, run_id: str, steps: Sequence[Step]) -> list[RecordedCall]:
-        prepared = {keys.parent(step.key): step.result for step in steps if step.kind == "prepare"}
-        marked = {key for key, call in prepared.items() if call.untrusted}
-        calls = []
-        for step in steps:
-            if step.kind in ("invoke", "conclude") and step.result.is_final:
-                key = keys.parent(step.key)
-                if (run_id, key) not in self._ended:
-                    is_untrusted = key in marked or not marked.isdisjoint(keys.ancestors(key))
-                    self._ended[run_id, key] = RecordedCall(run_id, key, prepared[key], is_untrusted, step.result)
-                calls.append(self._ended[run_id, key])
-        return calls
+    def _stored_index(self, run_id: str) -> CallIndex:
+        if run_id not in self._indexes:
+            self._indexes[run_id] = CallIndex(run_id, self._store.runs.steps(run_id))
+        return self._indexes[run_id]
+
+    def _own_index(self) -> CallIndex:
+        """Only new steps are read, or a workflow's loop would cost the square of its length."""
+        if not self._holds_its_steps():
+            return self._stored_index(self._spec.id)
+        steps = self.journal.steps
+        with self._indexing:
+            index = self._indexes.setdefault(self._spec.id, CallIndex(self._spec.id))
+            while True:
+                with suppress(RuntimeError):  # the loop's thread has recorded a step meanwhile
+                    newest = list(takewhile(lambda step: step.key not in index.seen, reversed(steps.values())))
+                    break
+            index.add(reversed(newest))
+            return index
 
 
 def untrusted_results_in(messages: Sequence[Message], catalog: Catalog) -> Iterator[ToolResult]:

@@ -18,6 +18,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.engine import keys
 from skilldeck.engine.results import references_in
 from skilldeck.evidence.grounding import GroundedValue, grounded_values, refusal_of, trace_sources
+from skilldeck.evidence.identifiers import identifiers_in
 from skilldeck.evidence.text import Text, as_text
 from skilldeck.execution.evidence import Evidence, untrusted_results_in
 from skilldeck.registry.catalog import Catalog
@@ -53,6 +54,7 @@ class CallOrigins:
         self._messages = messages
         self._system_prompt = system_prompt
         self._is_from_client = self._spec.from_model and keys.origin(key) == keys.DIRECT_CALL
+        self._is_under_a_models_call = self._spec.from_model or keys.origin(key) != keys.DIRECT_CALL
 
     def examine(self, request: Prepare, skill: Skill, arguments: JsonObject, passed_whole: Sequence[str]) -> Findings:
         """`passed_whole` are the arguments that were given as references to stored results."""
@@ -70,10 +72,10 @@ class CallOrigins:
         if unfounded and not self._is_from_client:
             return Findings(sources, refusal_of(unfounded, skill.input_schema, arguments))
         origins = [ValueOrigin(field_name(path), as_text(value), "unseen") for path, value, _ in unfounded]
-        if KINDS[skill.kind].as_called(skill, arguments).effect != "read" and self._has_untrusted_text(more_runs):
+        if self._has_untrusted_text(more_runs) and self._is_a_models_write(skill, arguments):
             strangers = self._evidence.strangers_words(self._catalog, more_runs)
             found = strangers.origins(arguments, lambda value: self._is_vouched_for(value, skill))
-            origins += islice(found, _MOST_ORIGINS)
+            origins += islice((each for each in found if self._is_up_to_a_model(each.value)), _MOST_ORIGINS)
         if not origins:
             return Findings(sources)
         secrets = secret_values(skill.input_schema, arguments)
@@ -107,6 +109,11 @@ class CallOrigins:
             return True
         return any(untrusted_results_in(self._spec.history, self._catalog))
 
+    def _is_a_models_write(self, skill: Skill, arguments: JsonObject) -> bool:
+        if KINDS[skill.kind].as_called(skill, arguments).effect == "read":
+            return False
+        return self._is_under_a_models_call or bool(self._other_models_words.folded)
+
     def _unfounded(self, grounded: Iterable[GroundedValue], said: Text, results: Text) -> Iterator[GroundedValue]:
         for each in grounded:
             if not self._is_founded(each, said, results) and not self._evidence.is_in_an_answer(each.value):
@@ -119,25 +126,24 @@ class CallOrigins:
             return True
         if is_own and not only_from_user and results.holds_as_written(value):
             return True
-        if evidence.users_words.holds(value) or evidence.context.holds(value):
+        if not self._is_up_to_a_model(value) or evidence.users_words.holds(value) or evidence.context.holds(value):
             return True
         if only_from_user:
-            return not is_own and (self._is_settled(value) or not self._is_up_to_a_model(value))
+            return self._is_settled(value)
         if self._is_from_client:  # what its model has read is not known here
             return True
         if results.holds(value) or Text([self._spec.instructions]).holds(value):
             return True
-        if not is_own and not self._was_chosen_above(value):
-            is_by_a_model = keys.origin(self._key) == self._key
-            if said.holds(value) or not is_by_a_model:  # the workflow's author put it there
-                return True
+        is_from_the_workflow = not is_own and (said.holds(value) or not self._was_made_by_a_model(self._key))
+        if is_from_the_workflow and not self._was_chosen_above(value):  # its author put it in the step, or in the goal
+            return True
         if evidence.earlier_results.holds(value) or evidence.attached_text.holds(value) or self._is_settled(value):
             return True
-        return not is_own and any(call.result.holds(value) for call in evidence.own_calls() if call.is_own_work)
+        return not is_own and evidence.is_in_a_result_of_this_run(value)
 
     def _is_vouched_for(self, value: Any, skill: Skill) -> bool:
         evidence = self._evidence
-        if evidence.users_words.holds(value) or evidence.context.holds(value) or not self._is_up_to_a_model(value):
+        if evidence.users_words.holds(value) or evidence.context.holds(value):
             return True
         from_the_application = Text([self._spec.instructions, self._system_prompt()])
         if from_the_application.holds(value) or Text.of_value(skill.input_schema).holds(value):
@@ -146,12 +152,15 @@ class CallOrigins:
 
     def _is_up_to_a_model(self, value: Any) -> bool:
         """All is, under a model's call. A workflow that the application calls is its author's, but for its prompts."""
-        return keys.origin(self._key) != keys.DIRECT_CALL or self._is_from_client or self._was_chosen_above(value)
+        return self._is_under_a_models_call or self._was_chosen_above(value)
 
     def _was_chosen_above(self, value: Any) -> bool:
         """Whether a model handed it to a skill that this call is within, or gave it as its answer to a step."""
-        if self._other_models_words.mention(as_text(value)) is not None:
-            return True
+        said = self._other_models_words
+        if said.folded:  # a workflow may have put words of its own round the model's
+            parts = [as_text(value), *(each.value for each in identifiers_in("", value))]
+            if any(said.mention(part) is not None for part in parts):
+                return True
         return any(self._was_made_by_a_model(key) and self._hands_on(call, value) for key, call in self._enclosing)
 
     def _is_settled(self, value: Any) -> bool:
@@ -168,7 +177,7 @@ class CallOrigins:
     def _was_approved(self, key: str, call: Prepared, value: Any) -> bool:
         """Whether an approver was shown it as a stranger's and left it in, or put it in themselves."""
         was_shown = any(Text([origin.value]).holds(value) for origin in call.origins)
-        decided = self._evidence.steps().get(keys.approve(key)) if call.approval else None
+        decided = self._evidence.step(keys.approve(key)) if call.approval else None
         if decided is None or decided.result.amended is None:
             return was_shown
         is_there_now = Text.of_value(decided.result.amended.arguments).holds(value)
@@ -189,10 +198,8 @@ class CallOrigins:
     def _enclosing(self) -> list[tuple[str, Prepared]]:
         if keys.is_own_call(self._key):
             return []
-        steps = self._evidence.steps()
-        return [
-            (key, steps[keys.prepare(key)].result) for key in keys.ancestors(self._key) if keys.prepare(key) in steps
-        ]
+        steps = ((key, self._evidence.step(keys.prepare(key))) for key in keys.ancestors(self._key))
+        return [(key, step.result) for key, step in steps if step]
 
     def _without_secrets(self, origin: ValueOrigin, own_secrets: Sequence[str]) -> ValueOrigin:
         """A mask knows a secret only whole, and both an excerpt and a value may hold part of one."""

@@ -241,7 +241,7 @@ class LocalHost:
         return ports.preparer.prepare(request, caller)
 
     def _system_prompt(self) -> str:
-        dealt = self._evidence.steps().get(keys.SELECT)
+        dealt = self._evidence.step(keys.SELECT)
         return self._ports.offers.offer(dealt.result).system if dealt else ""
 
     def _input_schema(self, reference: str) -> JsonObject | None:

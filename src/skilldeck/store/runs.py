@@ -122,6 +122,10 @@ class Runs:
         rows = self._database.query(f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? AND key = ?", (run_id, key))
         return _step(rows[0], self._vault) if rows else None
 
+    def replies(self, run_id: str) -> list[Step]:
+        sql = f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? AND kind = 'model' ORDER BY seq"
+        return [_step(row, self._vault) for row in self._database.query(sql, (run_id,))]
+
     def steps(self, run_id: str, skip: int = 0) -> list[Step]:
         sql = f"SELECT {_STEP_COLUMNS} FROM steps WHERE run = ? ORDER BY seq LIMIT ? OFFSET ?"
         return [_step(row, self._vault) for row in self._database.query(sql, (run_id, 2**62, skip))]
