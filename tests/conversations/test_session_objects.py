@@ -186,6 +186,13 @@ def test_a_skill_hands_off_and_the_model_finishes_its_answer(say, chat, deck, is
     assert say("Hello?").stop_reason == "handed_off"
 
 
+def test_a_typed_request_is_recorded_during_a_hand_off(say, chat):
+    chat.hand_off()
+    run = say("How many?", output_type=int)
+    assert (run.status, run.stop_reason, run.output) == ("done", "handed_off", None)
+    assert said(chat) == [("user", "How many?")]
+
+
 def test_a_run_with_no_session_cannot_be_handed_off(say, deck):
     run = deck.call("talk_to_a_person", {"reason": "Why not."})
     assert "no session" in run.error.detail and deck.sessions() == []

@@ -45,6 +45,7 @@ async def _ask(scope: Scope, spec: RunSpec) -> Ending:
         await remember()  # what was done before the stop was still done, and the next request must know
         raise
     # A request that no model could be reached for will be sent again.
-    if ending == HANDED_OFF or any(isinstance(message, Reply) for message in agent.conversation.messages):
+    was_answered = any(isinstance(message, Reply) for message in agent.conversation.messages)
+    if was_answered or ending.stop_reason == HANDED_OFF.stop_reason:
         await remember()
     return ending

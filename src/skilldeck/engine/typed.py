@@ -9,7 +9,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine import keys
-from skilldeck.engine.agent import Agent
+from skilldeck.engine.agent import HANDED_OFF, Agent
 from skilldeck.engine.results import answer_text
 from skilldeck.engine.scope import Scope
 
@@ -20,7 +20,7 @@ _CORRECT_IT = "Repeat no call. Give your answer again, corrected, as JSON with n
 async def typed_answer(scope: Scope, agent: Agent, spec: RunSpec, ending: Ending) -> Ending:
     """`ending` is how the agent's conversation has ended so far."""
     attempt = 0
-    while ending.status == "done":
+    while ending.status == "done" and ending != HANDED_OFF:
         value, failure = await _read(scope, spec, ending.output, attempt)
         if failure is None:
             return replace(ending, output=value)

@@ -66,7 +66,8 @@ def objection_of(name: str, value: Any) -> Failure | None:
 
 def with_typed_output(run: Run) -> Run:
     """For the application's own process. Every view of the run still shows plain data."""
-    known = _find(run.output_type) if run.status == "done" else None
+    has_answer = run.status == "done" and run.stop_reason != "handed_off"
+    known = _find(run.output_type) if has_answer else None
     if known is None:
         return run
     try:
