@@ -104,4 +104,5 @@ def test_a_server_that_first_asks_for_something_has_not_acted(deck, servers):
     deck.add(servers.configure(s={"command": sys.executable, "args": ["-c", ASKING]}))
     for name, said in (("s_ask", "Really?"), ("s_login", "https://shop.example/in")):
         runs = [deck.call(name, session="a") for _ in range(2)]
-        assert [(run.status, said in run.error.message) for run in runs] == [("failed", True)] * 2
+        assert said in runs[0].pending[0].message
+        assert runs[1].error.kind == "repeated"  # and not in doubt

@@ -24,6 +24,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from skilldeck.core import limits
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.text import clip, printable
+from skilldeck.kinds.mcp.asking import on_request
 from skilldeck.kinds.mcp.config import Launch
 from skilldeck.kinds.mcp.listing import readable_page
 from skilldeck.kinds.remote import heeds_proxy
@@ -137,6 +138,7 @@ class Connection:
                 validate_tool_results=False,  # the call path checks them, against the reviewed schema
                 middleware=[self._repair_listing],
                 cache=None,
+                elicitation_callback=on_request,
             )
             self._client = await stack.enter_async_context(client)
             self._starting.deadline = math.inf

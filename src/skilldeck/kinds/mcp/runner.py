@@ -199,7 +199,7 @@ class McpRunner(Runner):
         try:
             with self._pool.using(connection):
                 client = await connection.client()
-                result = await call_tool(client, body_of(skill).tool, arguments, context, launch.wide_mask)
+                result = await call_tool(client, skill, arguments, context, launch.wide_mask)
         except (Classified, OAuthError):
             raise
         except (Unreachable, SessionNotFoundError):
