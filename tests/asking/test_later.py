@@ -89,3 +89,41 @@ def test_what_a_chat_message_brought_about_is_no_update(desk):
     with closing(deck.updates(after=0)) as updates:
         run = next(updates).run
     assert (run.id, run.stop_reason) == (waiting.id, "expired")
+
+
+def transcript(deck):
+    return [(each.role[0], each.text) for each in deck.session("s1", user="u1").messages()]
+
+
+WAITS = "This needs approval first. It has been passed on, and has not been done yet."
+SURE = "Cancel order A1?\nReply yes or no."
+
+
+def test_questions_and_answers_stand_in_the_conversation(desk, either_database):
+    deck = desk.open(CANCEL, REFUND, "All done.")
+    run = deck.ask("Cancel it and refund it", **CHAT)
+    assert transcript(deck)[1:] == [("a", SURE)]
+    deck.ask("ok, thanks", **CHAT)
+    deck.approve(run.id)
+    deck.resume(run.id)
+    assert transcript(deck)[1:] == [("a", SURE), ("u", "ok, thanks"), ("a", WAITS), ("a", "All done.")]
+
+
+def test_an_outcome_that_comes_after_other_talk_stands_at_the_end(desk, either_database):
+    deck = desk.open(REFUND, "We open at nine.", CANCEL, "Both are done.", "You are welcome.")
+    run = deck.ask("Refund it and cancel it", **CHAT)
+    deck.ask("When do you open?", **CHAT)
+    deck.approve(run.id)
+    deck.resume(run.id)
+    deck.ask("yes", **CHAT)
+    other_talk = [("u", "When do you open?"), ("a", "We open at nine.")]
+    assert transcript(deck)[1:] == [("a", WAITS), *other_talk, ("a", SURE), ("u", "yes"), ("a", "Both are done.")]
+    deck.ask("Thank you", **CHAT)
+    assert desk.last_read().endswith("Both are done.\nThank you")
+
+
+def test_a_yes_to_a_person_on_the_staff_confirms_nothing(desk):
+    deck = desk.open(CANCEL)
+    deck.ask("Cancel A1", **CHAT)
+    deck.session("s1", user="u1").hand_off()
+    assert (deck.ask("yes", **CHAT).stop_reason, desk.done) == ("handed_off", [])

@@ -199,6 +199,11 @@ def outermost_call(key: str) -> str:
     return found[0] if found else DIRECT_CALL
 
 
+def turn_number(key: str) -> int:
+    """That of the run's own turn which a step is within."""
+    return int(key.split("/")[1])
+
+
 def is_workflow_step(key: str) -> bool:
     """Whether a workflow stands between the step and its `origin`."""
     return "/step/" in key.removeprefix(origin(key))

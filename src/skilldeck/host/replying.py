@@ -12,7 +12,7 @@ from skilldeck.core.effects import Decision, Outcome, Recollection
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, UserMessage
 from skilldeck.core.replies import meaning_of, withdraws
-from skilldeck.core.run import RunSpec
+from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.core.text import clip
 from skilldeck.engine import keys
 from skilldeck.execution.runtime_skills import WITHDRAW
@@ -25,6 +25,7 @@ from skilldeck.store import waiting
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import StoredRun
 from skilldeck.store.store import Store
+from skilldeck.store.transcripts import is_handed_off
 
 _MOST_LISTED = 10
 _SHOWN_OF_ARGUMENTS = 300
@@ -54,6 +55,8 @@ class _Waiting(NamedTuple):
 
 def answer_from(store: Store, spec: RunSpec) -> Answer | None:
     """The question that the message `spec` clearly answers, if there is one."""
+    if spec.attachments or is_handed_off(store.database, RunHeading(spec.id, spec.kind, "", spec.user, spec.session)):
+        return None
     others = _messages_beside(store, spec)
     if any(run.status == "running" for run in others):  # its reply may be what this message is about
         return None

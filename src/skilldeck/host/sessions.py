@@ -15,6 +15,7 @@ from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.core.sessions import Role, SessionMessage, SessionSummary
 from skilldeck.core.text import clip
 from skilldeck.host.attachments import admit, listed_files, store_files
+from skilldeck.host.dialogue import Line, dialogue
 from skilldeck.host.driver import Driver
 from skilldeck.host.handing_off import message_spec
 from skilldeck.host.specs import count, identifier, request_text, string
@@ -50,7 +51,8 @@ class StoredConversation:
         mask = self._store.secrets.mask(self._name)
         found: list[SessionMessage] = []
         for stored in self._exchanges_from(run):
-            shown = _shown(stored, mask)
+            questions = self._store.approvals.of_run(stored.spec.id) if stored.has_questions else []
+            shown = _shown(stored, dialogue(questions, stored.continued_after), mask)
             found += reversed(shown[:place] if stored.spec.id == run else shown)
             if len(found) >= limit:
                 break
@@ -153,7 +155,7 @@ def _as_messages(text: str, role: Role, attachments: tuple[Attachment, ...]) -> 
     return [Reply(text), UserMessage("That reply came with these files.", from_runtime=True, attachments=attachments)]
 
 
-def _shown(stored: StoredExchange, mask: Mask) -> list[SessionMessage]:
+def _shown(stored: StoredExchange, asked: dict[int, list[Line]], mask: Mask) -> list[SessionMessage]:
     """What the two parties said, with none of the calls, results and notes in between."""
     spec, exchange = stored.spec, stored.exchange
     messages = (
@@ -176,14 +178,20 @@ def _shown(stored: StoredExchange, mask: Mask) -> list[SessionMessage]:
     # The files that go with the assistant's next words.
     is_appended_reply = spec.kind == "message" and any(isinstance(message, Reply) for message in messages)
     files = list(spec.attachments) if is_appended_reply else []
+    turn = 0
+    last_turn = max(asked) if asked and stored.continued_after is not None else len(messages)
     for message in messages:
         if isinstance(message, UserMessage) and not message.from_runtime:
             show("user", message.text, message.attachments)
         elif isinstance(message, ToolResult) and message.ok and REFERENCE_PREFIX in message.content:
             files += attachments_in(msgspec.json.decode(message.content))
-        elif isinstance(message, Reply) and message.text.strip() and not message.feedback:
-            show("assistant", message.text, files)
-            files = []
+        elif isinstance(message, Reply):
+            if message.text.strip() and not message.feedback and turn <= last_turn:
+                show("assistant", message.text, files)
+                files = []
+            for line in asked.get(turn, ()):
+                show(line.role, line.text, ())
+            turn += 1
     if files:
         show("assistant", "", files)
     return shown

@@ -37,6 +37,8 @@ class StoredExchange(NamedTuple):
     started: float
     ended: float
     exchange: Remember | None  # None while its message is first being answered
+    has_questions: bool
+    continued_after: int | None  # as in the table
 
 
 def list_sessions(
@@ -75,20 +77,24 @@ def list_sessions(
 def exchanges_before(database: Database, name: RunHeading, run: str | None, limit: int) -> list[StoredExchange]:
     """Newest first, by when they began. A message that is still being answered is among them."""
     sql = f"""
-        SELECT spec, started, duration, data FROM runs
+        SELECT spec, started, duration, data, EXISTS (SELECT 1 FROM approvals WHERE run = runs.id), continued_after
+        FROM runs
         LEFT JOIN exchanges ON exchanges.run = runs.id LEFT JOIN claims ON claims.run = runs.id
         WHERE {_IN_SESSION} AND runs.id < ? AND (data IS NOT NULL OR queue IS NOT NULL)
         ORDER BY runs.id DESC LIMIT ?
     """
     vault = database.vault
+    rows = database.query(sql, (name.session, name.user or "", run or _NEWEST, limit))
     return [
         StoredExchange(
             unseal(spec, vault, RunSpec).value,
             started,
             started + duration,
             data and unseal(data, vault, Remember).value,
+            bool(has_questions),
+            continued_after,
         )
-        for spec, started, duration, data in database.query(sql, (name.session, name.user or "", run or _NEWEST, limit))
+        for spec, started, duration, data, has_questions, continued_after in rows
     ]
 
 

@@ -35,6 +35,11 @@ def last_exchange(database: Database, spec: RunSpec) -> LastExchange | None:
     return None
 
 
+def note_continuation(run_id: str, questions: int) -> Statement:
+    sql = "UPDATE exchanges SET continued_after = COALESCE(continued_after, ?) WHERE run = ?"
+    return Statement(sql, (questions, run_id))
+
+
 def has_update(database: Database, run_id: str, stop: str) -> bool:
     return bool(database.query("SELECT 1 FROM updates WHERE run = ? AND stop = ?", (run_id, stop)))
 

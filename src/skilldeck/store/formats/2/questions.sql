@@ -2,6 +2,8 @@ ALTER TABLE approvals ADD COLUMN question TEXT;            -- null where `reason
 ALTER TABLE approvals ADD COLUMN expires DOUBLE PRECISION;
 ALTER TABLE approvals ADD COLUMN decided DOUBLE PRECISION;
 CREATE INDEX approvals_by_expiry ON approvals (expires) WHERE decision IS NULL AND expires IS NOT NULL;
+-- After so many questions its run went on at the end of the conversation, which had moved on meanwhile.
+ALTER TABLE exchanges ADD COLUMN continued_after INTEGER;
 
 -- Each time that a run which waited for a person has gone on to its next stop, for the application to hear of.
 CREATE TABLE updates (
