@@ -70,7 +70,7 @@ def test_a_failed_run_is_an_error_that_the_sdk_does_not_send_again(chat, model):
 
 
 def test_what_cannot_be_done_is_refused(chat):
-    for options in ({"n": 2}, {"tool_choice": "required"}, {"response_format": {"type": "json_object"}}):
+    for options in ({"n": 2}, {"tool_choice": "required"}, {"response_format": {"type": "xml"}}):
         with pytest.raises(openai.BadRequestError):
             ask(chat, "hi", **options)
     with pytest.raises(openai.BadRequestError, match="image_url"):

@@ -1,8 +1,12 @@
 """One backend's token, acting for many customers."""
 
+import asyncio
 from urllib.parse import quote
 
+import httpx2
 import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 from support.service import settled
 
 from skilldeck import Context, skill
@@ -98,3 +102,18 @@ def test_the_chat_endpoints_user_is_the_customer_only_for_a_backend(shop, backen
     ]
     runs = [shop.service.deck.trace(answer.json()["skilldeck"]["run"]) for answer in answers]
     assert [(run.user, run.context) for run in runs] == [("u1", {"tenant": "cn"}), ("front", {})]
+
+
+def test_an_mcp_client_of_the_backend_names_its_user_and_context_in_headers(shop, backend):
+    headers = {"Authorization": backend.headers["Authorization"], "Skilldeck-User": "u1"}
+
+    async def called():
+        async with (
+            httpx2.AsyncClient(headers=headers | {"Skilldeck-Context": '{"tenant": "cn"}'}, timeout=60) as http,
+            Client(streamable_http_client(f"{shop.url}/mcp", http_client=http)) as client,
+        ):
+            return await client.call_tool("whoami", {})
+
+    said = asyncio.run(called()).structured_content
+    assert (said["user"], said["values"]) == ("u1", {"tenant": "cn"})
+    assert shop.client("u1").post("/mcp", headers={"Skilldeck-Context": '{"tenant": "us"}'}).status_code == 403

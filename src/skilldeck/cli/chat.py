@@ -12,7 +12,7 @@ from skilldeck.cli.command import Cli, command
 from skilldeck.cli.following import Follower
 from skilldeck.cli.output import say
 from skilldeck.cli.reloading import reloader, reloads
-from skilldeck.cli.running import add_drafts, begins_runs, limits_the_hand
+from skilldeck.cli.running import add_drafts, begins_runs, limits_the_hand, takes_instructions
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, ask_spec
 
@@ -21,6 +21,7 @@ _HELP = ("/help", "/?", "/帮助")
 
 
 @command()
+@takes_instructions
 @limits_the_hand
 @begins_runs
 @reloads

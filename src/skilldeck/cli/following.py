@@ -12,6 +12,7 @@ import msgspec
 
 from skilldeck.cli.command import FAILED, INTERRUPTED, PAUSED, Cli
 from skilldeck.cli.output import say, warn
+from skilldeck.cli.progress_line import ProgressLine
 from skilldeck.cli.trace import call_line, outcome_line, pending_line
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import Conflict, SkilldeckError
@@ -41,6 +42,7 @@ class Follower:
         self._run_id: str | None = None
         self._line = ""  # the text of the current reply, as far as it is printed
         self._latest_call = ""
+        self._progress = ProgressLine()
         self.interrupted = False
 
     def follow(self, drive: Drive) -> Run:
@@ -54,6 +56,7 @@ class Follower:
                     self._put(run, pending)
                 run = self._watch(partial(driver_of(deck).resume, run.id))
         except (KeyboardInterrupt, click.Abort):
+            self._progress.end()
             if self._run_id is None:
                 raise KeyboardInterrupt from None
             self.interrupted = True
@@ -137,6 +140,8 @@ class Follower:
         with closing(events_sync(self._cli.deck, drive)) as events:
             for event in events:
                 self._run_id = event.run_id
+                if event.type != "progress":
+                    self._progress.end()
                 if event.run:
                     return event.run
                 self._show(event)
@@ -146,6 +151,9 @@ class Follower:
         if event.type == "text" and self._stream_text:
             say(event.text, end="")
             self._line += event.text
+        elif event.type == "progress":
+            self._end_line()
+            self._progress.show(event)
         elif event.type == "reset":
             self._end_line()
             warn(event.text)

@@ -9,11 +9,14 @@ import sys
 import click
 
 from skilldeck.cli.command import Cli, comma_list, command, runs_skills, take_stdout
+from skilldeck.cli.running import takes_context
+from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError, require_extra
 
 
 @command()
 @runs_skills
+@takes_context
 @click.option("--skills", multiple=True, callback=comma_list, help="Serve only these skills.")
 @click.option("--tag", "tags", multiple=True, callback=comma_list, help="Serve only skills with this tag.")
 @click.option(
@@ -28,6 +31,7 @@ def mcp(
     model: str | None,
     user: str | None,
     grants: tuple[str, ...],
+    context: JsonObject | None,
     skills: tuple[str, ...],
     tags: tuple[str, ...],
     max_tools: int | None,
@@ -58,6 +62,7 @@ def mcp(
         name=cli.actor,
         only=skills or None,
         tags=tags,
+        context=context or {},
     )
     home_option = f" --home {shlex.quote(str(cli.runtime.project.home))}"
     supervisor = Supervisor(driver_of(cli.deck))

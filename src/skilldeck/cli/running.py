@@ -3,28 +3,58 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import click
+import msgspec
 
 from skilldeck.cli.command import Cli, comma_list, command, runs_skills
 from skilldeck.cli.following import run_to_the_end
 from skilldeck.cli.record import run_id_of
 from skilldeck.core import limits
+from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import File
 from skilldeck.deck.inside import driver_of
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec
 from skilldeck.schema.arguments import read_object
+from skilldeck.sources.documents import read_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def begins_runs(function: F) -> F:
-    """Add `--session` and `--draft` to the options of every command that runs skills."""
+    """Add `--session`, `--context` and `--draft` to the options of every command that runs skills."""
     draft_help = "Use the current files of this source, without registering them."
     function = click.option("--draft", "drafts", multiple=True, metavar="PATH", help=draft_help)(function)
+    function = takes_context(function)
     return runs_skills(click.option("--session", help="Continue the conversation of this name.")(function))
+
+
+def json_object(context: click.Context, parameter: click.Parameter, value: str | None) -> JsonObject | None:
+    """A callback for an option that takes JSON, or @FILE for a file that holds it."""
+    if value is None:
+        return None
+    try:
+        text = read_text(Path(value[1:]), limits.MANIFEST_BYTES) if value.startswith("@") else value
+        return msgspec.json.decode(text, type=JsonObject)
+    except (SkilldeckError, ValueError, RecursionError) as error:
+        raise click.BadParameter(f"""{str(error).rstrip(".")}. Write '{{"name": "value"}}', or @FILE.""") from None
+
+
+def takes_context(function: F) -> F:
+    help_text = "What skills read as ctx.values, or @FILE."
+    return click.option("--context", metavar="JSON", callback=json_object, help=help_text)(function)
+
+
+def takes_instructions(function: F) -> F:
+    return click.option("--instructions", metavar="TEXT", help="For the model, beside the system prompt.")(function)
+
+
+def takes_a_key(function: F) -> F:
+    help_text = "The same request with the same key, within a day, gives the same run."
+    return click.option("--idempotency-key", metavar="KEY", help=help_text)(function)
 
 
 def limits_the_hand(function: F) -> F:
@@ -40,6 +70,15 @@ def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
 @command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("--attach", "attachments", multiple=True, metavar="PATH", help="An image or a file. May be repeated.")
+@click.option(
+    "--output-schema",
+    "output_type",
+    metavar="JSON",
+    callback=json_object,
+    help="Answer with JSON that fits this schema, or @FILE.",
+)
+@takes_instructions
+@takes_a_key
 @limits_the_hand
 @begins_runs
 def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
@@ -55,6 +94,7 @@ def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[
 @click.argument("skill", metavar="ID[@VERSION]")
 @click.option("--args", "arguments", default="{}", metavar="JSON", help="The arguments, or - to read them from stdin.")
 @click.option("--attach", "attachments", multiple=True, metavar="NAME=PATH", help="A file for the parameter NAME.")
+@takes_a_key
 @begins_runs
 def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **options: Any) -> int:
     """Call one skill or workflow, with no model in between."""

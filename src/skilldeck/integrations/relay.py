@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skilldeck.core.data import digest
-from skilldeck.core.errors import Failure
+from skilldeck.core.errors import Failure, SkilldeckError
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult
 from skilldeck.core.run import Run, RunSpec
 from skilldeck.core.selection import Hand
@@ -58,6 +58,10 @@ class Relay:
     def __init__(self, deck: Deck, options: AskOptions, *, fixed_tools: bool = False) -> None:
         self.deck = deck
         self._ports = ports = ports_of(deck)
+        for name in ("instructions", "output_type", "idempotency_key"):
+            if options.get(name) is not None:
+                cause = f"`{name}` is for a request that the deck answers, and here your own loop asks the model."
+                raise SkilldeckError(cause, "Leave it out.")
         # Bad options are refused now, and iterators read once.
         self._caller = caller = ask_spec(ports, "…", options, own_loop=False)
         self._options: AskOptions = options | {"grants": caller.grants, "skills": caller.only, "tags": caller.tags}

@@ -1,12 +1,18 @@
 """`/mcp`, behind the service's tokens."""
 
+import msgspec
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from skilldeck.core.data import JsonObject
 from skilldeck.serve.api.routing import require
+from skilldeck.serve.delegation import trusted_context
 from skilldeck.serve.mcp import Caller, McpApp
+from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
 from skilldeck.store.tokens import Token
+
+_CONTEXT_HEADER = "Skilldeck-Context"
 
 
 class McpRoute:
@@ -28,4 +34,13 @@ class McpRoute:
 def _caller(request: Request) -> Caller:
     token: Token = request.state.token
     require(token, "call")
-    return Caller(token.user, tuple(token.grants), "approve" in token.rights, token.user)
+    context = trusted_context(token, _context_in(request)) or {}
+    return Caller(token.user, tuple(token.grants), "approve" in token.rights, token.user, context=context)
+
+
+def _context_in(request: Request) -> JsonObject:
+    """A header, since a tool's arguments come from the client's model."""
+    try:
+        return msgspec.json.decode(request.headers.get(_CONTEXT_HEADER, "{}").encode("latin-1"), type=JsonObject)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"The header {_CONTEXT_HEADER} is not a JSON object: {error}.") from None

@@ -15,6 +15,7 @@ from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.run import Event, Run, RunSpec
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.events import EventFollower
+from skilldeck.host.once import asked_in
 from skilldeck.serve.live_run import Drive, LiveRun, NoRoom, is_set_soon, stopping
 from skilldeck.store.idempotency import forget_key, run_for_key
 from skilldeck.store.runs import StoredRun
@@ -68,7 +69,7 @@ class Supervisor:
             started = await self.start(spec)
             return started.run_id, started
         database, user = self._store.database, spec.user or ""
-        request = digest(asked or _asked_in(spec))
+        request = digest(asked or asked_in(spec))
         async with self._key_lock:  # so that a key's run is live before the next request looks for it
             self.require_room()
             starting = self.live_ids()
@@ -247,8 +248,3 @@ class Supervisor:
                     yield None
                 news.clear()
                 run = await store.run(read)
-
-
-def _asked_in(spec: RunSpec) -> list[object]:
-    asked = (spec.kind, spec.request, spec.arguments, spec.version, spec.session, spec.model)
-    return [*asked, spec.only, spec.tags, spec.history, *spec.attachments]

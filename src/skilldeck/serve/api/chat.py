@@ -74,12 +74,12 @@ async def chat(
     said, attached, history, earlier_files = read_chat(body.messages, service.settings)
     options = options_for(service, token, body.model if body.model in service.models else None, context=body.context)
     only = () if body.tool_choice == "none" else None
-    asked = as_ask_options(options, attachments=attached, skills=only)
+    asked = as_ask_options(options, attachments=attached, skills=only, output_type=_answer_schema(body.response_format))
     spec = await service.store.run(partial(ask_spec, service.ports, said, asked))
     if earlier_files:
         await service.store.run(partial(store_files, service.store.database, token.user, earlier_files))
     run_id, live = await service.chats.serve(spec, history, _sender(http, token, body), idempotency_key)
-    answer = ChatAnswer(service, token, run_id, spec.model)
+    answer = ChatAnswer(service, token, run_id, spec.model, is_typed=spec.output_schema is not None)
     service.supervisor.meanwhile(f"Watching the client of run {run_id}", answer.watch(http))
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -100,5 +100,17 @@ def _sender(request: Request, token: Token, body: ChatRequest) -> Sender:
 def _refuse_what_cannot_be_done(body: ChatRequest) -> None:
     if body.tool_choice not in (None, "auto", "none"):
         raise SkilldeckError("A call to one of the client's tools cannot be forced.", "Leave `tool_choice` out.")
-    if (body.response_format or {}).get("type", "text") != "text":
-        raise SkilldeckError("Only text answers are given.", "Leave `response_format` out.")
+
+
+def _answer_schema(response_format: JsonObject | None) -> JsonObject | None:
+    match response_format or {"type": "text"}:
+        case {"type": "text"}:
+            return None
+        case {"type": "json_object"}:
+            return {"type": "object"}
+        case {"type": "json_schema", "json_schema": {"schema": dict(schema), "description": str(description)}}:
+            return {"description": description} | schema
+        case {"type": "json_schema", "json_schema": {"schema": dict(schema)}}:
+            return schema
+    mend = 'Its `type` is "text", "json_object", or "json_schema" with the schema in `json_schema.schema`.'
+    raise SkilldeckError("This `response_format` is not understood.", mend)

@@ -10,6 +10,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.question import Lapse
 from skilldeck.core.run import Run
+from skilldeck.engine.results import answer_text
 from skilldeck.host.pending import text_for_user
 from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response, refusal_body
@@ -21,7 +22,8 @@ from skilldeck.store.tokens import Token
 class ChatAnswer:
     """One response, from the run that serves its request."""
 
-    def __init__(self, service: Service, token: Token, run_id: str, model: str) -> None:
+    def __init__(self, service: Service, token: Token, run_id: str, model: str, *, is_typed: bool) -> None:
+        self._is_typed = is_typed  # then its content is the JSON that was checked, and nothing else
         self._service = service
         self._token = token
         self._run_id = run_id
@@ -40,11 +42,11 @@ class ChatAnswer:
     async def whole(self, live: LiveRun | None) -> Response:
         run = run_for(self._token, await self._service.attendance.ending(self._run_id, live, self._token.grants))
         failure = _failure(run)
-        text = "" if failure else _notice(run) or run.output
+        text = "" if failure else self._text_of(run)
         await self._end_with(text)
         if failure:
             raise failure
-        message = {"role": "assistant", "content": text, "refusal": None}
+        message = {"role": "assistant", "content": None, "refusal": None, self._field_for(run): text}
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(run), "logprobs": None}
         answer = {"object": "chat.completion", "choices": [choice], "usage": _usage(run), **_standing(run)}
         return json_response(self._head | answer, headers=self.headers)
@@ -56,14 +58,14 @@ class ChatAnswer:
         async for event in self._service.attendance.follow(self._run_id, live, self._token.grants):
             if event is None:
                 yield KEEPALIVE_COMMENT
-            elif event.type == "text":
+            elif event.type == "text" and not self._is_typed:
                 pieces.append(gap + event.text)
                 gap = ""
                 yield self._frame(**_delta(content=pieces[-1]))
             elif event.run:
                 for frame in await self._last_frames(run_for(self._token, event.run), "".join(pieces), with_usage):
                     yield frame
-            elif pieces:
+            elif pieces and event.type != "progress":
                 gap = "\n\n"  # what was sent cannot be taken back, so the next reply is a new paragraph
         yield format_sse_event(data_str="[DONE]")
 
@@ -72,17 +74,25 @@ class ChatAnswer:
         if failure:
             await self._end_with("")
             return [format_sse_event(data_str=to_json(refusal_body(failure)))]
-        rest = _notice(run)
-        if not sent:
-            rest = rest or run.output or ""
-        elif rest:
+        is_streamed = bool(sent) and isinstance(run.output, str)  # the data of a `final` skill is not
+        rest = _notice(run) if is_streamed else self._text_of(run)
+        if sent and rest:
             rest = f"\n\n{rest}"
         await self._end_with(sent + rest)
-        frames = [self._frame(**_delta(content=rest))] if rest else []
+        frames = [self._frame(**_delta(None, **{self._field_for(run): rest}))] if rest else []
         frames.append(self._frame(**_delta(_finish_reason(run)), **_standing(run)))
         if with_usage:
             frames.append(self._frame(choices=[], usage=_usage(run)))
         return frames
+
+    def _text_of(self, run: Run) -> str:
+        if run.status != "done":
+            return _notice(run) or run.output or ""
+        return to_json(run.output) if self._is_typed else answer_text(run.output)
+
+    def _field_for(self, run: Run) -> str:
+        """Clients parse the content of a typed answer, so any words in its place go in the field for those."""
+        return "refusal" if self._is_typed and run.status != "done" else "content"
 
     async def _end_with(self, text: str) -> None:
         if not self._is_gone:

@@ -53,7 +53,7 @@ class Beginning(OnBehalf, frozen=True, kw_only=True):
 
 
 class AskRequest(Beginning, frozen=True, kw_only=True):
-    """`skills` and `tags` limit the hand. `instructions` are for the model, and `context` for the skills."""
+    """`skills` and `tags` limit the hand. `instructions` are for the model, and `output_type` is a JSON Schema."""
 
     request: str
     session: Name | None = None
@@ -62,6 +62,7 @@ class AskRequest(Beginning, frozen=True, kw_only=True):
     tags: list[Name] = []
     attachments: list[AttachedFile] = []
     instructions: str | None = None
+    output_type: JsonObject | None = None
 
 
 class CallRequest(Beginning, frozen=True, kw_only=True):
@@ -84,13 +85,15 @@ async def ask(
     def checked() -> RunSpec:
         if body.skills:
             service.skills_for(token).require(*body.skills)
-        return ask_spec(
-            service.ports,
-            body.request,
-            as_ask_options(
-                options, skills=body.skills, tags=body.tags, attachments=files, instructions=body.instructions
-            ),
+        asked = as_ask_options(
+            options,
+            skills=body.skills,
+            tags=body.tags,
+            attachments=files,
+            instructions=body.instructions,
+            output_type=body.output_type,
         )
+        return ask_spec(service.ports, body.request, asked)
 
     spec = await service.store.run(checked)
     return await deliver(service, token, body, *await service.supervisor.start_once(spec, idempotency_key))

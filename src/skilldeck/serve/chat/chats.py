@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.messages import Message, UserMessage
 from skilldeck.core.run import RunSpec
+from skilldeck.host.once import given_with
 from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.chat.chores import is_chore
 from skilldeck.serve.chat.placing import Placing, Sender, place
@@ -28,8 +29,8 @@ class Chats:
         self, spec: RunSpec, history: Sequence[Message], sender: Sender, key: str | None
     ) -> tuple[str, LiveRun | None]:
         """`key` is the request's idempotency key, which then alone says whether it was sent before."""
-        asked = [spec.request, spec.model, spec.only, history]
-        asked += [each.reference for each in spec.attachments]
+        asked: list[object] = [spec.request, spec.model, spec.only, history]
+        asked += given_with(spec)
         system = [message.text for message in history if isinstance(message, UserMessage) and message.from_runtime]
         if is_chore(spec.request, system):
             return await self._supervisor.start_once(replace(spec, only=(), history=tuple(history)), key, asked)
@@ -38,6 +39,8 @@ class Chats:
             history, UserMessage(spec.request, attachments=spec.attachments), self._store.database.vault
         )
         placing = await self._place(spec, sender._replace(has_key=bool(key)), transcript)
+        if placing.resend_of and not await self._is_given_the_same(spec, placing.resend_of):
+            placing = await self._place(spec, sender._replace(has_key=True), transcript)  # so, as a new request
         if placing.resend_of:
             return placing.resend_of, await self._attendance.rejoin(placing.resend_of, spec.grants)
         session = placing.session or f"chat-{sender.speaker if sender.names_its_chat else spec.id}"
@@ -63,6 +66,15 @@ class Chats:
         """Before the client has all of it, since the next message finds its chat by this text."""
         answer = text_digest(text, self._store.database.vault)
         await self._store.run(partial(self._turns.note_answer, run_id, answer))
+
+    async def _is_given_the_same(self, spec: RunSpec, run_id: str) -> bool:
+        """The same words with another `context` or `response_format` are another request."""
+        live = self._supervisor.live(run_id)
+        if live:
+            await live.beginning()
+        earlier = (await self._store.run(partial(self._store.runs.get, run_id))).spec
+        is_an_answer = earlier.request != spec.request  # to a question of that run, which keeps what it was given
+        return is_an_answer or (earlier.context, earlier.output_schema) == (spec.context, spec.output_schema)
 
     async def _place(self, spec: RunSpec, sender: Sender, transcript: Transcript) -> Placing:
         supervisor = self._supervisor

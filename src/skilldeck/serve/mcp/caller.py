@@ -1,6 +1,6 @@
 """Who is at the other end."""
 
-from skilldeck.core.data import Record
+from skilldeck.core.data import JsonObject, Record
 
 
 class Caller(Record, frozen=True):
@@ -10,3 +10,4 @@ class Caller(Record, frozen=True):
     name: str = ""  # for the audit record of a decision
     only: tuple[str, ...] | None = None  # serve only these skills
     tags: tuple[str, ...] = ()  # serve only skills with one of these
+    context: JsonObject = {}  # what skills read as `ctx.values`

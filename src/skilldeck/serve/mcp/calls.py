@@ -28,6 +28,7 @@ from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.mcp import approval, tools, user_forms
 from skilldeck.serve.mcp.caller import Caller
 from skilldeck.serve.mcp.files import content_for_files
+from skilldeck.serve.mcp.progress import ProgressReports
 from skilldeck.serve.supervisor import Supervisor
 from skilldeck.serve.visibility import outside_of
 from skilldeck.store.open_calls import OpenCalls
@@ -61,7 +62,13 @@ class Serving:
     home_option: str = ""  # ends the commands that a model is told of
 
     def options_for(self, caller: Caller) -> RunOptions:
-        return {"user": caller.user, "session": SESSION, "grants": caller.grants, "model": self.model}
+        return {
+            "user": caller.user,
+            "session": SESSION,
+            "grants": caller.grants,
+            "model": self.model,
+            "context": caller.context,
+        }
 
 
 class ClientCall:
@@ -85,7 +92,8 @@ class ClientCall:
         self._driver = serving.supervisor.driver
         self._store = self._driver.ports.store
         self._open_calls = OpenCalls(self._store.database)
-        self._fingerprint = digest([caller.user, skill.id, arguments])
+        self._fingerprint = _fingerprint(caller.user, skill.id, arguments, caller.context)
+        self._progress = ProgressReports(context.session)
         self._problem = ""  # with the answer that came
 
     async def answer(self, params: types.CallToolRequestParams) -> Answer:
@@ -144,7 +152,11 @@ class ClientCall:
     async def _attend(self, run_id: str, set_going: Callable[[], Awaitable[LiveRun | None]]) -> Run:
         """Should the client cancel its request, a write that is under way still ends, and a retry gets its result."""
         with self._attendance.waiting_for(run_id) as audience:
-            run = await self._attendance.ending(run_id, await set_going(), self._caller.grants)
+            live = await set_going()
+            if "progress_token" in (self._context.meta or {}):
+                run = await self._progress.follow(self._attendance.follow(run_id, live, self._caller.grants))
+            else:
+                run = await self._attendance.ending(run_id, live, self._caller.grants)
             audience.answered = True
         return run
 
@@ -163,7 +175,8 @@ class ClientCall:
         """The state is the client's to forge, so it counts only for this caller's own run of this very call."""
         with suppress(NotFound):
             spec = self._store.runs.get(run_id).spec
-            if spec.session == SESSION and digest([spec.user, spec.request, spec.arguments]) == self._fingerprint:
+            fingerprint = _fingerprint(spec.user, spec.request, spec.arguments, spec.context)
+            if spec.session == SESSION and fingerprint == self._fingerprint:
                 return run_id
         raise MCPError(types.INVALID_PARAMS, "The request state does not belong to this call.")
 
@@ -251,6 +264,10 @@ class ClientCall:
             return stamped(tools.failure(run.error or Failure("internal", f"The run is {run.status}.")), run)
         result = tools.success(self._skill, run.output, objects_only=is_legacy(self._context))
         return stamped(result, run)
+
+
+def _fingerprint(user: str | None, skill_id: str, arguments: object, context: JsonObject) -> str:
+    return digest([user, skill_id, arguments, context] if context else [user, skill_id, arguments])
 
 
 def stamped(result: types.CallToolResult, run: Run) -> types.CallToolResult:
