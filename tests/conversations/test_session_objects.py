@@ -77,6 +77,11 @@ def test_pages_hold_every_message_once_even_after_compaction(either_database, sa
     assert [message.text[:2] for page in pages for message in page] == [f"{k}{n}" for n in range(6) for k in "qa"]
 
 
+def test_an_answer_that_was_asked_for_again_is_not_shown(say, chat):
+    say("How many?", "Quite a few.", "7", output_type=int)
+    assert said(chat) == [("user", "How many?"), ("assistant", "7")]
+
+
 def test_a_message_shows_while_it_is_answered(say, chat):
     assert say("Hello?", lambda request: repr(said(chat))).output == "[('user', 'Hello?')]"
 

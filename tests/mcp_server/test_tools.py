@@ -193,7 +193,8 @@ def test_http_requests_need_a_caller_a_local_origin_and_their_own_session(endpoi
 
 
 def test_an_image_of_a_remote_skill_is_passed_on_and_no_other_file_is(session, deck, tmp_path):
-    kept = keep_media(tmp_path / ".skilldeck", b"picture", "image/png")
+    kept = keep_media(tmp_path / ".skilldeck/media", b"picture", "image/png")
+    kept = {name: kept[name] for name in ("mime_type", "bytes", "file")}  # as format 1 had it
     (tmp_path / "private").write_text("private")
     others = [
         kept | {"file": str(file)} for file in (tmp_path / "private", tmp_path / ".skilldeck/media/../../private")

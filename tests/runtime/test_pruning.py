@@ -122,7 +122,7 @@ def test_a_later_question_forgets_the_call_of_a_pruned_run(deck):
 
 def test_a_paused_run_keeps_its_media(deck):
     home = runtime_of(deck).project.home
-    needed, other = (keep_media(home, content, "image/png") for content in (b"a", b"b"))
+    needed, other = (keep_media(home / "media", content, "image/png") for content in (b"a", b"b"))
 
     @skill(effect="read")
     def photo() -> dict:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, digest
@@ -19,7 +20,16 @@ REFERENCE = re.compile(REFERENCE_PREFIX + "[0-9a-f]{16}")
 PARAMETER_PATTERN = f"^({REFERENCE_PREFIX}|data:)"  # a parameter that takes a file is known by this
 
 _NAME_LENGTH = 200
-_lent: ContextVar[Mapping[str, "File"]] = ContextVar("skilldeck.files")
+
+
+class _AtHand(NamedTuple):
+    """The files of the call that is running: those that it is lent, and those that it returns."""
+
+    files: dict[str, "File"]  # by reference
+    process: int
+
+
+_at_hand: ContextVar[_AtHand | None] = ContextVar("skilldeck.files", default=None)
 
 
 class Attachment(Record, frozen=True):
@@ -61,13 +71,17 @@ class File:
     @property
     def reference(self) -> str:
         """What a model, a workflow or `deck.file` knows it by. It goes by the name, the type and the content."""
-        return REFERENCE_PREFIX + digest([self.name, self.mime_type, digest(self.content)])[:16]
+        return REFERENCE_PREFIX + digest([self.name, self.mime_type, self._digest])[:16]
+
+    @cached_property
+    def _digest(self) -> str:
+        return digest(self.content)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, File) and vars(self) == vars(other)
+        return isinstance(other, File) and self.reference == other.reference
 
     def __hash__(self) -> int:
-        return hash((self.name, self.content))
+        return hash(self.reference)
 
     def __repr__(self) -> str:
         return f"File(name={self.name!r}, mime_type={self.mime_type!r}, size={self.size})"
@@ -76,7 +90,7 @@ class File:
     def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
         from pydantic_core import core_schema
 
-        writing = core_schema.plain_serializer_function_ser_schema(with_content, when_used="json")
+        writing = core_schema.plain_serializer_function_ser_schema(describe, when_used="json")
         return core_schema.no_info_plain_validator_function(_as_argument, serialization=writing)
 
     @classmethod
@@ -92,9 +106,14 @@ def attachment_for(file: File) -> Attachment:
     return Attachment(file.reference, file.name, file.mime_type, file.size)
 
 
-def with_content(file: File) -> JsonObject:
-    """A file within a result, on its way to the store, which takes the `content` out."""
+def describe(file: File) -> JsonObject:
+    """A file within a result, as JSON data. `take_files_out` gets it back."""
     about = {"reference": file.reference, "name": file.name, "mime_type": file.mime_type, "bytes": file.size}
+    at_hand = _at_hand.get()
+    if at_hand and at_hand.process == os.getpid():
+        at_hand.files[file.reference] = file
+        return about
+    # An isolated skill's result is all that reaches its parent.
     return about | {"content": base64.b64encode(file.content).decode()}
 
 
@@ -129,6 +148,8 @@ def take_files_out(value: Any) -> list[File]:
             file = File(base64.b64decode(described.pop("content")), described["name"], described["mime_type"])
             described.update(reference=file.reference, name=file.name, mime_type=file.mime_type, bytes=file.size)
             files.append(file)
+        elif described["reference"] in _files_at_hand():
+            files.append(_files_at_hand()[described["reference"]])
     return files
 
 
@@ -157,18 +178,23 @@ def too_large(name: str) -> SkilldeckError:
 @contextmanager
 def lending(files: Mapping[str, File]) -> Iterator[None]:
     """In here, a `File` parameter that is given one of these references gets that file."""
-    token = _lent.set(files)
+    token = _at_hand.set(_AtHand(dict(files), os.getpid()))
     try:
         yield
     finally:
-        _lent.reset(token)
+        _at_hand.reset(token)
+
+
+def _files_at_hand() -> Mapping[str, File]:
+    at_hand = _at_hand.get()
+    return at_hand.files if at_hand else {}
 
 
 def _as_argument(value: object) -> File:
     """Never a path, which would let a model read this machine's files."""
     if isinstance(value, File):
         return value
-    lent = _lent.get({})
+    lent = _files_at_hand()
     if not isinstance(value, str) or value not in lent:
         raise ValueError(f"there is no such file. Copy its {REFERENCE_PREFIX} reference exactly, or ask for the file")
     return lent[value]

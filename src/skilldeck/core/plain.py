@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from skilldeck.core.files import File, with_content
+from skilldeck.core.files import File, describe
 
 
 def to_plain(value: Any) -> Any:
@@ -42,7 +42,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def _simpler(value: Any) -> Any:
     if isinstance(value, File):
-        return with_content(value)
+        return describe(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):

@@ -18,6 +18,7 @@ class Resources:
     """All of a deck that a runner may use."""
 
     home: Path
+    media: Path | None  # the folder for copies of binary results, unless the store is shared between machines
     project: Path
     files_root: Path | None
     error_kinds: Mapping[type[BaseException], FailureKind]

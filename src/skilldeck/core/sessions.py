@@ -12,7 +12,7 @@ Role = Literal["user", "assistant", "note"]
 class SessionSummary(View, frozen=True, kw_only=True):
     id: str
     user: str | None
-    title: str  # the start of its first message
+    title: str  # the start of the user's first message
     started: float
     updated: float
     handed_off: bool

@@ -41,6 +41,7 @@ def public_run(run: Run) -> Run:
     is_providers_error = run.error is not None and run.error.kind == "model" and run.stop_reason is None
     return replace(
         run,
+        request="" if run.kind == "message" else run.request,  # which may be the reason for a hand-off
         output=_only(run.output, fields),
         masked_output=UNSET if run.masked_output is UNSET else _only(run.masked_output, fields),
         error=_NO_ANSWER if is_providers_error else _without_detail(run.error),

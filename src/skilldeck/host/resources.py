@@ -34,6 +34,7 @@ def resources_for(
     files_root = project.settings.files_root
     return Resources(
         home=project.home,
+        media=None if project.settings.database else project.home / "media",
         project=project.root,
         files_root=project.root / Path(files_root).expanduser() if files_root else None,
         error_kinds=error_kinds,

@@ -123,14 +123,15 @@ def list_sessions(
     found = transcripts.list_sessions(
         store.database, count(limit, "limit"), user=user, handed_off=handed_off, before=before
     )
-    return [_summary(stored, store.secrets.mask(stored.first)) for stored in found]
+    return [_summary(stored, store.secrets.mask(stored.name)) for stored in found]
 
 
 def _summary(stored: StoredSession, mask: Mask) -> SessionSummary:
+    opening = stored.opening.request if stored.opening else ""
     return SessionSummary(
-        id=stored.first.session or "",
-        user=stored.first.user,
-        title=clip(" ".join(mask(stored.first.request).split()), _TITLE_LENGTH),
+        id=stored.name.session or "",
+        user=stored.name.user,
+        title=clip(" ".join(mask(opening).split()), _TITLE_LENGTH),
         started=stored.started,
         updated=stored.updated,
         handed_off=stored.handed_off,
@@ -183,6 +184,8 @@ def _shown(stored: StoredExchange, asked: dict[int, list[Line]], mask: Mask) -> 
     for message in messages:
         if isinstance(message, UserMessage) and not message.from_runtime:
             show("user", message.text, message.attachments)
+        elif isinstance(message, UserMessage) and message.corrects and shown[-1].role == "assistant":
+            files = shown.pop().attachments  # that answer was asked for again
         elif isinstance(message, ToolResult) and message.ok and REFERENCE_PREFIX in message.content:
             files += attachments_in(msgspec.json.decode(message.content))
         elif isinstance(message, Reply):

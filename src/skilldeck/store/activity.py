@@ -21,8 +21,9 @@ def recent_activity(database: Database, since: float, user: str | None, limit: i
     conditions: dict[str, object] = {"id >= ?": f"{int(since * 1e6):013x}"}
     if user is not None:
         conditions["user_id = ?"] = user
+    wanted = " AND ".join([*conditions, "appended_as IS NULL"])
     rows = database.query(
-        f"SELECT status, started, duration, usage FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?",
+        f"SELECT status, started, duration, usage FROM runs WHERE {wanted} ORDER BY id DESC LIMIT ?",
         (*conditions.values(), limit),
     )
     return [

@@ -91,7 +91,7 @@ class Runs:
         filters["release_name = ?"] = release
         given = {condition: value for condition, value in filters.items() if value is not None}
         # Spelt out, so that the partial index is used.
-        conditions = [*given, "status <> 'done'" if status not in (None, "done") else "1 = 1"]
+        conditions = [*given, "appended_as IS NULL", "status <> 'done'" if status not in (None, "done") else "1 = 1"]
         sql = (
             "SELECT COALESCE(heading, spec), status, owner, started, duration, usage, release_name"
             f" FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"

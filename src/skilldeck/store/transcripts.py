@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilldeck.core.effects import Conversation, Remember
-from skilldeck.core.messages import Message
+from skilldeck.core.messages import Message, Reply, UserMessage
 from skilldeck.core.run import Ending, RunHeading, RunSpec
 from skilldeck.store.database import Database, Statement, insert
 from skilldeck.store.files import note_use
@@ -24,7 +24,8 @@ _NEWEST = "~"  # sorts after the id of any run
 
 
 class StoredSession(NamedTuple):
-    first: RunHeading
+    name: RunHeading
+    opening: RunHeading | None  # the run of the user's first message
     started: float
     updated: float
     last_run: str
@@ -51,11 +52,15 @@ def list_sessions(
     if handed_off is not None:
         conditions.append(f"hand_offs.scope IS {'NOT NULL' if handed_off else 'NULL'}")
     sql = f"""
-        SELECT COALESCE(opening.heading, opening.spec), opening.started, runs.started + runs.duration, runs.id,
-            hand_offs.scope, noted.spec
+        SELECT runs.user_id, runs.session_id, COALESCE(opening.heading, opening.spec), earliest.started,
+            runs.started + runs.duration, runs.id, hand_offs.scope, noted.spec
         FROM runs JOIN exchanges AS latest ON latest.run = runs.id
-        JOIN runs AS opening ON opening.id = (
+        JOIN runs AS earliest ON earliest.id = (
             SELECT run FROM exchanges WHERE scope = latest.scope ORDER BY seq LIMIT 1
+        )
+        LEFT JOIN runs AS opening ON opening.id = (
+            SELECT run FROM exchanges JOIN runs AS said ON said.id = run
+            WHERE scope = latest.scope AND COALESCE(said.appended_as, 'user') = 'user' ORDER BY seq LIMIT 1
         )
         LEFT JOIN hand_offs ON hand_offs.scope = latest.scope
         LEFT JOIN runs AS noted ON noted.id = hand_offs.noted_in
@@ -64,14 +69,15 @@ def list_sessions(
         ORDER BY runs.id DESC LIMIT ?
     """
 
-    def heading(stored: str) -> RunHeading:
-        found: RunHeading = unseal(stored, database.vault, RunHeading).value
-        return found
+    def heading(stored: str | None) -> RunHeading | None:
+        return unseal(stored, database.vault, RunHeading).value if stored else None
 
-    return [
-        StoredSession(heading(first), started, updated, last_run, scope is not None, noted and heading(noted))
-        for first, started, updated, last_run, scope, noted in database.query(sql, (*given.values(), limit))
-    ]
+    found = []
+    for owner, session, opening, *times, last_run, scope, noted in database.query(sql, (*given.values(), limit)):
+        name = RunHeading("", "", "", owner or None, session)
+        started, updated = times
+        found.append(StoredSession(name, heading(opening), started, updated, last_run, bool(scope), heading(noted)))
+    return found
 
 
 def exchanges_before(database: Database, name: RunHeading, run: str | None, limit: int) -> list[StoredExchange]:
@@ -118,6 +124,7 @@ def appending(spec: RunSpec, messages: Sequence[Message], by: str = "") -> list[
         "started": time.time(),
         "duration": 0,
         "usage": "{}",
+        "appended_as": _role_of(messages),
         "spec": Content(spec),
         "ending": Content(Ending("done")),
     }
@@ -126,6 +133,13 @@ def appending(spec: RunSpec, messages: Sequence[Message], by: str = "") -> list[
     uses = [note_use(spec, each.reference) for each in spec.attachments]
     uses += note_attachments(spec)
     return [insert("runs", run, "DO NOTHING"), insert("exchanges", exchange, "DO NOTHING"), *uses]
+
+
+def _role_of(messages: Sequence[Message]) -> str:
+    if any(isinstance(message, Reply) for message in messages):
+        return "assistant"
+    is_users = any(isinstance(message, UserMessage) and not message.from_runtime for message in messages)
+    return "user" if is_users else "note"
 
 
 def handing_off(spec: RunSpec) -> list[Statement]:

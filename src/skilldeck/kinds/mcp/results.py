@@ -17,13 +17,13 @@ from skilldeck.kinds.mcp.body import BESIDE, NOT_AN_OBJECT
 from skilldeck.schema.strict import fingerprint
 
 
-def value_of(result: types.CallToolResult, home: Path) -> Any:
+def value_of(result: types.CallToolResult, media: Path | None) -> Any:
     structured = result.structured_content
     blocks = result.content
     if structured is not None:
         spellings = _spellings(structured)
         blocks = [block for block in blocks if block.type != "text" or not _repeats(block.text, structured, spellings)]
-    parts = [_part(block, home) for block in blocks]
+    parts = [_part(block, media) for block in blocks]
     if not parts:
         return structured
     content = parts[0] if len(parts) == 1 else parts
@@ -62,27 +62,27 @@ def _repeats(text: str, structured: Any, spellings: set[bytes]) -> bool:
     return fingerprint(written) in spellings
 
 
-def _part(block: types.ContentBlock, home: Path) -> Any:
+def _part(block: types.ContentBlock, media: Path | None) -> Any:
     match block:
         case types.TextContent(text=text):
             with suppress(msgspec.DecodeError, RecursionError):
                 return msgspec.json.decode(text, type=dict[str, Any] | list[Any])
             return text
         case types.ImageContent() | types.AudioContent():
-            return {"type": block.type, **_kept(block.data, block.mime_type, home)}
+            return {"type": block.type, **_kept(block.data, block.mime_type, media)}
         case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
-            return {"type": "resource", "uri": blob.uri, **_kept(blob.blob, blob.mime_type or "", home)}
+            return {"type": "resource", "uri": blob.uri, **_kept(blob.blob, blob.mime_type or "", media)}
         case types.EmbeddedResource(resource=resource):
             return {"type": "resource", **resource.model_dump(exclude_none=True, exclude={"meta"})}
     return block.model_dump(mode="json", exclude_none=True, exclude={"meta", "annotations", "icons"})
 
 
-def _kept(data: str, mime_type: str, home: Path) -> dict[str, Any]:
-    if len(data) * 3 // 4 > limits.RESULT_BYTES:
-        message = f"The tool ran, but its {mime_type} content is over the limit of {limits.RESULT_BYTES:,} bytes."
+def _kept(data: str, mime_type: str, media: Path | None) -> dict[str, Any]:
+    if len(data) * 3 // 4 > limits.FILE_BYTES:
+        message = f"The tool ran, but its {mime_type} content is over the limit of {limits.FILE_BYTES:,} bytes."
         raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
     try:
-        return keep_media(home, base64.b64decode(data), mime_type)
+        return keep_media(media, base64.b64decode(data), mime_type)
     except ValueError:
         failure = Failure("invalid_output", "The tool ran, but sent data that is not base64.")
         raise Classified(Fault(failure, "yes")) from None

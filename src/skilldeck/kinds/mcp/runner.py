@@ -216,7 +216,7 @@ class McpRunner(Runner):
         if result.is_error:
             # Servers report a crash halfway like this too, so it is no promise that nothing happened.
             raise Classified(rejection(launch.wide_mask(error_text(result)), "maybe"))
-        return launch.mask(value_of(result, self.resources.home))
+        return launch.mask(value_of(result, self.resources.media))
 
 
 def _shared_route(skill: Skill) -> Route:

@@ -107,7 +107,7 @@ class OpenApiRunner(Runner):
                 return msgspec.json.decode(_text(response, content))
         if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml", "jsonl", "urlencoded")):
             return _text(response, content)
-        return keep_media(self.resources.home, content, media_type)
+        return keep_media(self.resources.media, content, media_type)
 
 
 async def _send_and_read(client: httpx2.AsyncClient, request: httpx2.Request) -> tuple[httpx2.Response, bytes | None]:

@@ -1,3 +1,5 @@
+ALTER TABLE runs ADD COLUMN appended_as TEXT;  -- user, assistant or note, if it only added a message to its session
+
 -- The conversations that a person has taken over.
 CREATE TABLE hand_offs (
     scope TEXT PRIMARY KEY,
