@@ -42,6 +42,7 @@ def test_the_pause_says_where_the_value_came_from_and_outlasts_a_restart(either_
     third.deck.approve(run.id)
     assert third.deck.resume(run.id, model=ScriptedModel("Paid.")).status == "done"
     assert third.done == [THEIRS]
+    assert "came from the result of read_mail" in third.deck.trace(run.id).calls[0].notes[0]
     again = third.ask("And again.", call("pay", account=THEIRS, yuan=5), user="ann", session="s")
     assert origins_of(again)  # neither the approval nor the first payment's result vouches for it
     assert third.ask("Pay it.", PAY, "Paid.", user="bob", session="s").status == "done"

@@ -26,13 +26,19 @@ class ValueOrigin(Record, frozen=True, omit_defaults=False):
     excerpt: str = ""  # the words around it, which a stranger wrote
 
     def __str__(self) -> str:
-        where = {
+        return f"{self.argument}: {to_json(clip(self.value, 200))} {self._where()}."
+
+    def as_note(self) -> str:
+        """For the trace, which has the value already."""
+        return f"a value in {self.argument} {self._where()}"
+
+    def _where(self) -> str:
+        return {
             "result": f"came from the result of {self.name}, which strangers can write",
             "attachment": f"came from the attachment {self.name}",
             "unread": f"is in nothing that the user said, and may have been read from {self.name}",
             "unseen": "must be the user's own words, which this client does not pass on",
         }[self.source]
-        return f"{self.argument}: {to_json(clip(self.value, 200))} {where}."
 
 
 class Figure(Record, frozen=True, omit_defaults=False):

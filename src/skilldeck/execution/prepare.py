@@ -158,6 +158,7 @@ class Preparer:
         found = caller.origins.examine(request, skill, checked.arguments, passed_whole)
         if found.refusal:
             raise Refused(found.refusal)
+        notes += dict.fromkeys(origin.as_note() for origin in found.origins)
         kind = KINDS[skill.kind]
         has_runner = not kind.interpreted and not kind.internal
         if has_runner:
