@@ -86,14 +86,14 @@ def test_argument_names_that_are_no_slip(shop, tmp_path):
     schema = "{ type: object, properties: { a: { type: string } }, additionalProperties: true }"
     files = {
         "more/open.yaml": f"skill: {{ id: open, description: Takes anything., input_schema: {schema} }}",
-        "more/order.yaml": "skill: { id: order, description: An order., input_schema: { n: { type: string } } }",
+        "skills/order.yaml": "skill: { id: order, description: An order., input_schema: { n: { type: string } } }",
         "a.yaml": """
             - { request: Further keys, calls: [{ skill: open, arguments: { b: 1 } }] }
             - { request: An earlier version, calls: [{ skill: order, arguments: { order_id: A-1 } }] }
             - { query: Berkeley, calls: [{ name: order, arguments: { orderid: [A-1] } }] }
         """,
     }
-    deck.add(write(tmp_path, files) / "more")
+    deck.add(write(tmp_path, files) / "more", tmp_path / "skills")
     assert len(read_cases(runtime_of(deck).catalogs, [tmp_path / "a.yaml"])) == 3
 
 

@@ -171,6 +171,13 @@ def test_a_call_in_the_wrong_turn_fails_unless_the_case_allows_any(desk):
     assert trial_of(desk(SMALL, "Done.", "Done before."), anywhere).marks.passed
 
 
+def test_a_typed_answer_is_asked_for_and_judged(desk):
+    schema = {"type": "object", "properties": {"yuan": {"type": "number"}}, "required": ["yuan"]}
+    asked = case("How much?", FOUND, output_type=schema, answer={"says": 1299.5})
+    assert trial_of(desk(LOOK, '{"yuan": 1299.5}'), asked).marks.passed
+    assert "the run failed" in trial_of(desk(LOOK, "A lot.", "A lot."), asked).faults[0]
+
+
 def test_a_published_row_is_still_judged_by_its_first_calls(desk):
     deck = desk(LOOK)
     assert trial_of(deck, {"query": "A-1?", "tools": ["order"]}).marks.passed

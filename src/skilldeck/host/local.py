@@ -187,7 +187,7 @@ class LocalHost:
         reply = await self._ports.models.ask(model, request, timeout=effect.timeout, retries=retries, **listeners)
         if reply.feedback and effect.hand:
             self._journal.keep_secrets(await self._ports.consult(partial(self._secrets_in, reply.text, effect.hand)))
-        if not keys.is_own_turn(key):
+        if not keys.is_own_turn(key) or not self._ports.checks_figures:
             return reply
         reply = with_figures_checked(reply, request)
         if reply.unsupported and self._ports.settings.correct_figures:

@@ -62,6 +62,7 @@ class Ports:
     executor: Executor
     calls: Callable[["Ports", Journal, Callable[[Event], None] | None], CallMaker]
     observer: Callable[[], Observer | None] = lambda: None
+    checks_figures: bool = True  # in each answer. Recorded answers have been checked
     # With these two defaults, as for an eval, none of the project's functions runs.
     rules: Rules = field(default_factory=Rules)
     hooks: Hooks = field(default_factory=Hooks)

@@ -1,5 +1,6 @@
 """The deck of an eval or a replay: every skill counts as bound, chosen versions are active, and nothing is written."""
 
+import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -22,7 +23,7 @@ from skilldeck.registry.registry import Registry
 from skilldeck.selection.habits import Habits
 from skilldeck.selection.index import Index
 from skilldeck.store.database import Statement
-from skilldeck.store.opening import open_database
+from skilldeck.store.opening import open_scratch_database
 from skilldeck.store.registry import SkillStatus
 from skilldeck.store.runs import Step
 from skilldeck.store.sessions import Sessions
@@ -49,20 +50,18 @@ def rehearsal_ports(
 ) -> Iterator[Ports]:
     """Over `supposed_catalogs`, for search as well as for the model.
 
-    Runs are recorded in a scratch store, which is deleted at the end. No hook runs. Each run brings a stand-in for
-    `calls`, and decides which functions of the `rules` run.
+    Runs are recorded in a scratch store, in memory. No hook runs. Each run brings a stand-in for `calls`, and
+    decides which functions of the `rules` run.
     """
     catalogs = supposed_catalogs(real, supposed, without, keeps_choices=keeps_choices)
     registry = catalogs.registry
     settings = replace(real.settings, withdraw=None)
     contracts = Contracts()
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
-        store = Store(open_database(scratch, None))
-        stack.callback(store.database.close)
-        store.sessions = _WithRealResults(store, real.store.sessions)
+        store = stack.enter_context(_scratch_store(real.store.sessions))
         index = real.index
         if without or any(skill.id != SYSTEM_PROMPT_ID for skill in supposed):
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="skilldeck-eval-")))
             index = stack.enter_context(closing(Index(scratch, registry, settings.selection, home=index.home)))
         yield Ports(
             settings=replace(settings, selection=replace(settings.selection, learn=False)),
@@ -78,6 +77,25 @@ def rehearsal_ports(
             calls=_no_calls,
             rules=real.rules,
         )
+
+
+@contextmanager
+def with_empty_store(rehearsal: Ports, real: Ports) -> Iterator[Ports]:
+    """The same rehearsal, with none of the runs that it has had."""
+    with _scratch_store(real.store.sessions) as store:
+        preparer = Preparer(rehearsal.contracts, rehearsal.runners, store.sessions, Drift())
+        yield dataclasses.replace(rehearsal, store=store, preparer=preparer)
+
+
+@contextmanager
+def _scratch_store(real: Sessions) -> Iterator[Store]:
+    with (
+        TemporaryDirectory(prefix="skilldeck-eval-") as folder,
+        closing(open_scratch_database(Path(folder))) as database,
+    ):
+        store = Store(database)
+        store.sessions = _WithRealResults(store, real)
+        yield store
 
 
 def _no_calls(*_: object) -> CallMaker:
@@ -124,6 +142,11 @@ class _Supposed(Registry):
         self._skills = skills
         self._without = frozenset(without)
         self._keeps_choices = keeps_choices
+        self._revision = super().skills_revision()
+
+    def skills_revision(self) -> int:
+        """That of the start, or every step would ask the real store."""
+        return self._revision
 
     def status_of(self, skill_id: str) -> SkillStatus | None:
         if skill_id in self._without:

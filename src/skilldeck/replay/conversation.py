@@ -150,13 +150,12 @@ class Player:
             limits=replace(recorded.limits, seconds=_SECONDS),
             model=model.name if model else recorded.model,
             has_hooks=False,
+            idempotency_key="",
             follows_unfinished=True,  # so that it is never taken for the answer to a question
             served=False,
         )
         if spec.attachments:
             await stage.real.store.run(partial(_copy_files, stage.real.store, stage.rehearsal.store, spec))
-        if loaded.mask:
-            await stage.rehearsal.store.run(partial(_share_secrets, stage.rehearsal.store, spec, loaded.mask))
         room = stage.real.models.room(model) if model else stage.room_of(spec.model)
         journals: list[Journal] = []
 
@@ -209,12 +208,6 @@ class Player:
 def _copy_files(real: Store, scratch: Store, spec: RunSpec) -> None:
     files = read_files(real.database, spec.user, [each.reference for each in spec.attachments])
     store_files(scratch.database, spec.user, list(files.values()))
-
-
-def _share_secrets(scratch: Store, spec: RunSpec, mask: Mask) -> None:
-    """So that the scratch store, too, holds them only encrypted."""
-    scratch.database.batch(scratch.secrets.keep(spec, mask))
-    scratch.secrets.read(spec.scope)
 
 
 def _versions_in(run: Recording) -> dict[str, str]:

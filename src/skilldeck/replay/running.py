@@ -2,7 +2,8 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -13,7 +14,7 @@ from skilldeck.core.model import Model
 from skilldeck.core.progress import Advance, progress
 from skilldeck.core.skill import Skill
 from skilldeck.host.ports import Ports
-from skilldeck.host.rehearsal import rehearsal_ports
+from skilldeck.host.rehearsal import rehearsal_ports, with_empty_store
 from skilldeck.models.wrapper import Wrapper
 from skilldeck.replay.choosing import Chosen
 from skilldeck.replay.conversation import Player, Stage
@@ -21,6 +22,7 @@ from skilldeck.replay.report import ReplayedRun, ReplayReport, VersionChange, re
 from skilldeck.replay.tokens import Estimator
 
 _ERRORS_IN_A_ROW = 5
+_CONVERSATIONS_A_STORE = 100  # a scratch store is in memory, so it must not grow with the replay
 
 
 class Replay:
@@ -60,11 +62,12 @@ class Replay:
         if self._model:
             await self._model.load()
         with rehearsal_ports(real, self._supposed, self._without, keeps_choices=True) as rehearsal:
-            if self._model is None:  # or it would be asked to summarise long results
-                rehearsal = dataclasses.replace(rehearsal, settings=replace(rehearsal.settings, light_model=None))
+            if self._model is None:
+                settings = replace(rehearsal.settings, light_model=None)  # or it would summarise long results
+                rehearsal = dataclasses.replace(rehearsal, settings=settings, checks_figures=False)
             room_of = cache(real.models.room)  # a model that has no key fails to open each time
             stage = Stage(real, rehearsal, self._model, room_of, Estimator(rehearsal.offers), self._versions)
-            waiting = enumerate(self._chosen.conversations)
+            waiting = deque(enumerate(self._chosen.conversations))
             with progress("Replaying", self.total) as advance:
                 try:
                     async with asyncio.TaskGroup() as group:
@@ -74,16 +77,24 @@ class Replay:
                     raise failures.exceptions[0] from None
         return self.report()
 
-    async def _work_through(self, stage: Stage, waiting: Iterator[tuple[int, list[str]]], advance: Advance) -> None:
-        for number, run_ids in waiting:
-            player, played = Player(stage), []
-            for run_id in run_ids:
-                with suppress(NotFound):  # it has just been pruned, or its user forgotten
-                    played.append(await player.play(run_id))
-                    self._count_errors(played[-1])
-                await asyncio.sleep(0)  # or other work on this loop might wait for the whole replay
-            self._played[number] = played
-            advance(1)
+    async def _work_through(self, stage: Stage, waiting: deque[tuple[int, list[str]]], advance: Advance) -> None:
+        while waiting:
+            with with_empty_store(stage.rehearsal, stage.real) as ports:
+                for _ in range(_CONVERSATIONS_A_STORE):
+                    if not waiting:
+                        return
+                    number, run_ids = waiting.popleft()
+                    self._played[number] = await self._play(Player(stage._replace(rehearsal=ports)), run_ids)
+                    advance(1)
+
+    async def _play(self, player: Player, run_ids: Sequence[str]) -> list[ReplayedRun]:
+        played = []
+        for run_id in run_ids:
+            with suppress(NotFound):  # it has just been pruned, or its user forgotten
+                played.append(await player.play(run_id))
+                self._count_errors(played[-1])
+            await asyncio.sleep(0)  # or other work on this loop might wait for the whole replay
+        return played
 
     def _count_errors(self, run: ReplayedRun) -> None:
         self._errors = self._errors + 1 if run.status == "error" else 0

@@ -21,6 +21,15 @@ def open_database(home: Path, url: str | None) -> Database:
     return database
 
 
+def open_scratch_database(folder: Path) -> Database:
+    """An empty one in memory, so nothing in it reaches a disk. `folder` holds only its lock and its key."""
+    from skilldeck.store.sqlite import Sqlite
+
+    database = Sqlite(folder, in_memory=True)
+    migrate(database)
+    return database
+
+
 def has_store(home: Path, url: str | None) -> bool:
     """It creates nothing."""
     if not url:

@@ -49,7 +49,7 @@ class _ThreadState(threading.local):
 class Sqlite:
     column_types: Mapping[str, str] = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB"}
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, in_memory: bool = False) -> None:
         self.vault = Vault(home)
         self.signals = Signals(self._start_listening)
         self._path = home / "deck.db"
@@ -64,9 +64,10 @@ class Sqlite:
                 if parents._path == self._path:
                     parents._disown()
             # The journal holds what users said, so only the owner may read it. The WAL inherits the mode.
-            if not self._path.exists():
+            if not in_memory and not self._path.exists():
                 self._path.touch(mode=0o600)
-            self._connection = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
+            place = ":memory:" if in_memory else self._path
+            self._connection = sqlite3.connect(place, timeout=0, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
             raise self._problem(error) from error
         for setting in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):

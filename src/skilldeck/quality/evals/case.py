@@ -107,6 +107,7 @@ class Turn(Record, frozen=True, kw_only=True):
     answer: Answer | None = None
     instructions: str = ""
     context: JsonObject = {}
+    output_type: JsonObject | None = None  # a JSON Schema
 
 
 class Wanted(NamedTuple):
@@ -126,8 +127,9 @@ class Case(Record, frozen=True, dict=True):
     tags: tuple[str, ...] = ()  # deal only from skills with one of these
     grants: tuple[str, ...] = ()
     user: str | None = None
-    instructions: str = ""  # these two hold for each turn that has none of its own
+    instructions: str = ""  # these three hold for each turn that has none of its own
     context: JsonObject = {}
+    output_type: JsonObject | None = None
     turns: tuple[Turn, ...] = ()
     ordered: bool = False
     other_reads: bool = False  # reads that are not listed may be made
@@ -161,7 +163,8 @@ class Case(Record, frozen=True, dict=True):
     def question(self) -> str:
         """Equal for two cases that put the same thing to a model."""
         asked = [self.request, self.history, self.system, self.offered, self.tags, self.grants]
-        told = [self.instructions, self.context, [(t.request, t.instructions, t.context) for t in self.turns]]
+        turns = [(turn.request, turn.instructions, turn.context, turn.output_type) for turn in self.turns]
+        told = [self.instructions, self.context, self.output_type, turns]
         return digest([*asked, *told] if any(told) else asked)
 
     @property

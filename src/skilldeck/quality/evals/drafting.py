@@ -173,7 +173,9 @@ def _case_of(ports: Ports, run: StoredRun, corrected: Sequence[Expected] | None)
     made = [_as_expected(call, recording.calls[call.key]) for call in own]
     calls = made if corrected is None else [_with_recorded_result(call, made) for call in corrected]
     case = Case(spec.request, tuple(calls), spec.id, tuple(_history(messages)), "", spec.only, spec.tags, spec.grants)
-    case = replace(case, user=spec.user, instructions=view.instructions, context=view.context)
+    case = replace(
+        case, user=spec.user, instructions=view.instructions, context=view.context, output_type=spec.output_schema
+    )
     if corrected is None:
         pauses = [pause for call in own for pause in _pauses_of(recording.calls[call.key], view)]
         case = replace(case, pause=tuple(pauses) or None)

@@ -43,6 +43,8 @@ def faults_of(notes: Notes, runs: Sequence[Run]) -> Iterator[Fault]:
         yield from (Fault("paused", at, text) for text in _wrong_pauses(notes, at))
         if run.stop_reason in _GAVE_UP:
             yield Fault("calls", at, "was still making calls when it reached a limit")
+        elif run.status == "failed" and run.error and run.stop_reason != "refusal":
+            yield Fault("answer", at, f"the run failed: {run.error.message}")
         if turn.answer:
             yield from (Fault("answer", at, text) for text in _wrong_answer(turn.answer, [run], taken.said))
     if case.ordered:
@@ -63,7 +65,10 @@ def _out_of_order(notes: Notes, expected: Sequence[Expected], made: Sequence[Tri
         if later:
             last, before = later[0], call.skill
         elif places and places != [last]:
-            yield f"called {call.skill} before {before}, and should have called it after"
+            if call.skill == before:
+                yield f"made its calls of {before} in the wrong order"
+            else:
+                yield f"called {call.skill} before {before}, and should have called it after"
             return
 
 

@@ -116,6 +116,7 @@ def _spec(ports: Ports, case: Case, at: int, model: Model, session: str | None) 
         limits={"turns": turns, "seconds": _SECONDS},
         instructions=turn.instructions or case.instructions,
         context=turn.context or case.context,
+        output_type=turn.output_type or case.output_type,
     )
     return replace(ask_spec(ports, turn.request, options), only=case.offered, tags=case.tags)
 

@@ -31,7 +31,7 @@ from skilldeck.quality.evals.matching import first_difference
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.sources.loader import load_from_project
 from skilldeck.sources.unpacking import unpack
-from skilldeck.store.opening import open_database
+from skilldeck.store.opening import open_scratch_database
 from skilldeck.store.store import Store
 
 
@@ -129,7 +129,7 @@ async def scratch_home(real: Ports, rehearsal: Ports, case: Case) -> AsyncIterat
         dependencies.provide("files_root", files)
         if case.setup:
             await _set_up(resources.project, case.setup, dependencies, stack)
-        store = Store(await in_thread(partial(open_database, home, None)))
+        store = Store(await in_thread(partial(open_scratch_database, home)))
         stack.callback(store.database.close)
         runners = Runners(resources)
         stack.push_async_callback(runners.close)
