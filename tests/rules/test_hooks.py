@@ -160,14 +160,18 @@ def test_a_hook_is_shown_no_secret_and_cannot_change_the_arguments(open_shop):
     assert seen[0] == {"name": "ann", "pin": "***"}
 
 
-def test_a_process_without_the_hooks_does_not_go_on_with_a_hooked_run(open_shop, paid):
+def test_a_process_without_the_hooks_does_not_go_on_with_a_hooked_run(open_shop, paid, tmp_path):
+    def quota(call):
+        pass
+
+    write(tmp_path, {"audit.py": "def quota(call): pass\ndef other(call): pass"})
     deck = open_shop()
-    deck.hook(before=lambda call: None)
+    deck.hook(before=quota)
     run = deck.call("pay", {"yuan": 900})
     deck.approve(run.id)
-    with pytest.raises(SkilldeckError, match=r"this process has none.*\[hooks\]"):
-        open_shop().resume(run.id)
-    assert (deck.resume(run.id).status, paid) == ("done", [900])
+    with pytest.raises(SkilldeckError, match=r"this process lacks: quota.*\[hooks\]"):
+        open_shop(hooks={"before": "audit.py:other"}).resume(run.id)
+    assert (open_shop(hooks={"before": "audit.py:quota"}).resume(run.id).status, paid) == ("done", [900])
 
 
 def test_hooks_from_the_settings(open_shop, tmp_path, paid):

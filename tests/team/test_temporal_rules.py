@@ -1,7 +1,10 @@
 """Rules and hooks on `skilldeck worker` processes."""
 
+import pytest
 from support.commands import write
 from support.mock_provider import Turn
+
+from skilldeck import SkilldeckError
 
 FILES = {
     "skills/shop.py": """
@@ -64,8 +67,6 @@ def test_rules_and_hooks_hold_on_workers_and_across_their_restart(start_worker, 
     assert log == ["refused 800", "before 5", "done 5", "before 400", "done 400"]
 
 
-def test_a_worker_without_the_applications_hooks_makes_no_call(workers, deck):
-    workers()
-    deck.hook(before=lambda call: None)
-    run = deck.call("where")
-    assert (run.status, run.error.rule) == ("failed", "hook")
+def test_a_hook_that_the_workers_would_lack_is_refused(on_temporal, deck):
+    with pytest.raises(SkilldeckError, match=r"workers.*\[hooks\]"):
+        deck.hook(before=lambda call: None)

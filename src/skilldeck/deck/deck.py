@@ -143,6 +143,9 @@ class Deck:
         `after(call, result, ctx)` runs however the call has ended, and what it returns replaces the result.
         Each may leave out all but `call`. A hook that breaks refuses the call.
         """
+        if self._runtime.settings.temporal:
+            cause = "This deck's calls are made by Temporal workers, which would not have the hook."
+            raise SkilldeckError(cause, "Name it under [hooks] in skilldeck.toml.")
         self._runtime.ports.hooks.add(before, after)
 
     def get(self, skill_id: str, version: str | None = None) -> Skill:

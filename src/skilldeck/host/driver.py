@@ -24,7 +24,6 @@ from skilldeck.host import recovery
 from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import keep_answer, record_answer, record_decision
 from skilldeck.host.events import LiveEvents
-from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS
 from skilldeck.host.lapsing import close_if_lapsed
 from skilldeck.host.local import LocalHost
 from skilldeck.host.ports import Ports
@@ -74,8 +73,8 @@ class Driver:
             steps.append(Step(keys.SELECT, "select", hand, time.time(), 0))
         if reply is not None:
             steps.append(Step(keys.model(keys.turn(keys.TOP, 0)), "model", reply, time.time(), 0))
-        if self.ports.hooks.has_own:
-            spec = replace(spec, has_hooks=True)
+        if self.ports.hooks.in_code:
+            spec = replace(spec, hooks=self.ports.hooks.in_code)
         secrets = await secrets_at_start(self.ports, spec)
         opened = await self._ready(spec, model)
         try:
@@ -245,8 +244,7 @@ class Driver:
         if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
             cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
             raise Conflict(cause, "Resume it with the skilldeck release that began it.")
-        if run.spec.has_hooks and not self.ports.hooks:
-            raise SkilldeckError(f"Run {run_id} {HOOKS_ARE_MISSING}", f"{HOW_TO_GET_HOOKS} Nothing was changed.")
+        self.ports.hooks.require_those_of(run.spec)
         require_secrets(self._store, run)
         self._require_bindings(run)
         return run

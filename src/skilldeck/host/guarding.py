@@ -13,7 +13,7 @@ from skilldeck.core.rules import Ruling
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Context, Skill
 from skilldeck.host.attachments import files_for_call
-from skilldeck.host.hooks import HOOKS_ARE_MISSING, HOW_TO_GET_HOOKS, CallHooks
+from skilldeck.host.hooks import CallHooks
 from skilldeck.host.ports import Ports
 from skilldeck.registry.overlays import SkillRules
 from skilldeck.store.journal import Journal
@@ -32,7 +32,7 @@ class Guards:
         self._journal = journal
 
     def apply_to(self, rules: SkillRules | None) -> bool:
-        return bool(rules or self._ports.hooks or self._journal.spec.has_hooks)
+        return bool(rules or self._ports.hooks)
 
     async def once_prepared(self, key: str, call: Prepared, rules: SkillRules | None) -> Prepared:
         if rules:
@@ -48,9 +48,6 @@ class Guards:
     ) -> tuple[Sequence[Ruling], Failure | None]:
         """When nothing else stands between the call and its skill."""
         spec = self._journal.spec
-        if spec.has_hooks and not self._ports.hooks:
-            message = f"This run {HOOKS_ARE_MISSING}"
-            return (), Failure("unavailable", message, "Tell the user.", advice=HOW_TO_GET_HOOKS, rule="hook")
         rulings: Sequence[Ruling] = ()
         if rules:
             has_waited = has_waited or call.confirm

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import Failure, FailureKind, SkilldeckError, final_failure
-from skilldeck.core.run import Call
+from skilldeck.core.run import Call, RunSpec
 from skilldeck.core.settings import HookEntries
 from skilldeck.core.skill import Context
 from skilldeck.engine import keys
@@ -30,8 +30,6 @@ from skilldeck.store.runs import Step
 Moment = Literal["before", "after"]
 ErrorKinds = Mapping[type[BaseException], FailureKind]
 
-HOOKS_ARE_MISSING = "was begun by a deck that has hooks, and this process has none."
-HOW_TO_GET_HOOKS = "Go on with it in the application, or name the hooks under [hooks] in skilldeck.toml."
 _RULE = "hook"
 _FORMS = {"before": "before(call, ctx)", "after": "after(call, result, ctx)"}
 
@@ -89,7 +87,7 @@ class Hooks:
         self.error_kinds = error_kinds or {}
         self.before: tuple[Hook | _FromSettings, ...] = ()
         self.after: tuple[Hook | _FromSettings, ...] = ()
-        self.has_own = False  # some were given in code, so other processes do not have them
+        self.in_code: tuple[str, ...] = ()  # the names of those that other processes do not have
 
     def __bool__(self) -> bool:
         return bool(self.before or self.after)
@@ -105,7 +103,17 @@ class Hooks:
         new_after = () if after is None else (Hook(after, "after"),)
         self.before += new_before
         self.after += new_after
-        self.has_own = True
+        self.in_code += tuple(hook.name for hook in (*new_before, *new_after))
+
+    def require_those_of(self, spec: RunSpec) -> None:
+        """Before a run goes on here. Its calls would otherwise pass its quotas, and its results go unredacted."""
+        if self.in_code:  # this is the application, which may have changed its hooks since
+            return
+        from_settings = {hook.name.rpartition(":")[2] for hook in (*self.before, *self.after)}
+        if missing := ", ".join(dict.fromkeys(name for name in spec.hooks if name not in from_settings)):
+            cause = f"Run {spec.id} was begun by a deck with hooks that this process lacks: {missing}."
+            mend = "Resume it in the application, or name them under [hooks] in skilldeck.toml. Nothing was changed."
+            raise SkilldeckError(cause, mend)
 
 
 class CallHooks:

@@ -149,7 +149,7 @@ class Player:
             engine=ENGINE_REVISION,
             limits=replace(recorded.limits, seconds=_SECONDS),
             model=model.name if model else recorded.model,
-            has_hooks=False,
+            hooks=(),
             idempotency_key="",
             follows_unfinished=True,  # so that it is never taken for the answer to a question
             served=False,
