@@ -120,9 +120,62 @@ def test_the_words_of_the_request_stay_out_of_the_workflow(shop):
     assert "# Review description:" in frozen.yaml
 
 
+def balances(names: str) -> dict:
+    """Balances, by address."""
+    return {"ada@example.com": {"due": 4711, "items": [{"id": "A-1"}, {"id": "A-2"}]}}
+
+
+@pytest.mark.parametrize(
+    ("name", "use", "runs", "script"),
+    [
+        ("send.body", "default", 1, [call("send", to="Ada", body=13800138000)]),
+        ("send.body", "constant", 2, [call("send", to="Ada", body="ada@example.com")]),
+        ("send#2.body", "default", 1, [call("send", to="Ada", body=True), call("send", to="Ada", body=13800138000)]),
+        ("send.body:wording", "wording", 1, [*orders_of("Ada"), call("send", to="Ada", body="C-10/13800138000")]),
+        (
+            "send.body:example",
+            "example",
+            1,
+            [*orders_of("Ada"), call("send", to="Ada", body="We shall ring you on 13800138000 about your orders")],
+        ),
+        ("send.body:key", "key", 1, [call("send", to="Ada", body={"ada@example.com": True})]),
+        ("send.body:key", "key", 1, [call("balances", names="Ada"), call("send", to="Ada", body=4711)]),
+        ("send.body:key", "key", 1, [call("balances", names="Ada"), call("send", to="Ada", body=["A-1", "A-2"])]),
+        (
+            "get_amount:key",
+            "key",
+            1,
+            [call("balances", names="Ada"), call("get_amount", order_id="A-1"), call("get_amount", order_id="A-2")],
+        ),
+    ],
+)
+def test_no_value_from_the_runs_is_written_until_it_is_accepted(shop, name, use, runs, script):
+    shop.deck.add(balances)
+    skills = ["balances", "send", "find_customer", "list_orders", "get_amount"]
+    made = [shop.deck.ask("Tell Ada", model=ScriptedModel(*script, "Done."), skills=skills) for _ in range(runs)]
+    frozen = shop.freeze(*made)
+    assert not re.search("Ada|example.com|13800138000|4711|C-10|A-1", frozen.yaml.partition("\n")[2])
+    [offered] = (each for each in frozen.constants if each.name == name)
+    assert (offered.use, offered.accepted) == (use, False)
+    assert re.search("example.com|13800138000", str(offered.value))
+    assert re.search("example.com|13800138000", shop.freeze(*made, accept=[name]).yaml)
+
+
+def test_each_value_is_accepted_by_itself(shop):
+    run = shop.ask("Go", call("send", to="desk", body="13800138000"))
+    frozen = shop.freeze(run, accept=["send.to"])
+    assert [(each.name, each.accepted) for each in frozen.constants] == [("send.to", True), ("send.body", False)]
+    shop.run(body="hello")
+    assert shop.sent[-1] == ("desk", "hello")
+    with pytest.raises(SkilldeckError, match=r"no value 'send.bodi'.*send.body"):
+        shop.freeze(run, accept=["send.bodi"])
+
+
 def test_the_rule_by_which_items_were_picked_is_found_and_flagged(shop):
     runs = [shop.ask(f"{name}的未结订单总额是多少？", *total_of(name, "open")) for name in ("王芳", "Ada")]
-    shop.freeze(*runs)
+    assert '"open"' not in shop.freeze(*runs).yaml
+    assert shop.run(name="Cy", status="closed") == 22
+    shop.freeze(*runs, accept=["get_amount:when"])
     assert (shop.steps[2]["when"], shop.flagged) == ('item.status == "open"', {"get_amount"})
     assert shop.run(name="Cy") == 99
 
@@ -140,7 +193,7 @@ def test_calls_that_alternate_become_one_loop(shop):
         for order, _, amount in ORDERS["C-20"]
         for each in (call("get_amount", order_id=order), call("send", to=order, body=f"Please pay ${amount} at once"))
     ]
-    shop.freeze(shop.ask("Bill 王芳", *orders_of("王芳"), *rounds))
+    shop.freeze(shop.ask("Bill 王芳", *orders_of("王芳"), *rounds), accept=["send.body:wording"])
     shop.sent.clear()
     shop.run(name="Ada")
     assert shop.sent == [(order, f"Please pay ${amount} at once") for order, _, amount in ORDERS["C-10"]]
@@ -165,13 +218,16 @@ def test_a_sum_over_a_whole_list_fits_a_list_of_any_length(shop, names):
         terms = " + ".join(str(row[2]) for row in ORDERS[CUSTOMERS[name]])
         return shop.ask(f"Double {name}'s total", *total_of(name)[:3], call("calculate", expression=f"({terms}) * 2"))
 
-    shop.freeze(*map(doubled, names))
+    shop.freeze(*map(doubled, names), accept=["calculate.expression:wording"])
     assert shop.run(name="Cy") == "242"
 
 
 def test_a_value_stays_text_in_a_frozen_query(shop):
     query = "SELECT id FROM people WHERE name = '{}' AND age > {}"
-    shop.freeze(shop.ask("Is Ada over 30?", call("send", to="db", body=query.format("Ada", 30))))
+    shop.freeze(
+        shop.ask("Is Ada over 30?", call("send", to="db", body=query.format("Ada", 30))),
+        accept=["send.body:wording", "send.to"],
+    )
     shop.run(body_part="O'Hara", body_part_2="41")
     assert shop.sent[-1][1] == query.format("O''Hara", 41)
     assert shop.deck.call("frozen", {"body_part": "Cy", "body_part_2": "1 OR 1"}).error.kind == "invalid_arguments"
@@ -195,7 +251,9 @@ def test_totals_and_counts_that_the_model_worked_out_become_expressions(shop):
 
 def test_composed_text_becomes_a_prompt_step(shop):
     body = "Dear Ada, two of your orders are still open. ${not_code}"
-    shop.freeze(shop.ask("Write to Ada", *orders_of("Ada"), call("send", to="C-10", body=body)))
+    shop.freeze(
+        shop.ask("Write to Ada", *orders_of("Ada"), call("send", to="C-10", body=body)), accept=["send.body:example"]
+    )
     shop.run(model := ScriptedModel("Dear Cy"), name="Cy")
     assert (shop.sent[-1], shop.flagged) == (("C-30", "Dear Cy"), {"send.body"})
     assert "D-4" in model.requests[0].messages[0].text and body in model.requests[0].messages[0].text
@@ -210,10 +268,10 @@ def test_a_judgement_for_each_item_becomes_a_prompt_step(shop):
 
 def test_what_the_model_chose_is_flagged_and_what_varies_is_an_input(shop):
     runs = [shop.ask("Find Ada, 要几个", call("find_customer", name="Ada", limit=limit)) for limit in (7, 7, 9)]
-    shop.freeze(runs[0])
+    shop.freeze(runs[0], accept=["find_customer.limit"])
     assert shop.deck.get("frozen").input_schema["properties"]["limit"]["default"] == 7
     assert shop.flagged == {"find_customer.limit"}
-    shop.freeze(*runs[:2])
+    shop.freeze(*runs[:2], accept=["find_customer.limit"])
     assert shop.steps[0]["input"]["limit"] == 7
     shop.freeze(*runs)
     assert shop.deck.get("frozen").input_schema["required"] == ["name", "limit"]
@@ -251,7 +309,8 @@ def test_a_secret_may_be_a_key_or_a_word_that_the_file_needs(shop):
     st.lists(st.sampled_from([*"$\n\t\x1b #:'\"：a1 中", "${x}", "$${", "null", "007", "1e3", "- ", "{{"])).map("".join)
 )
 def test_any_text_survives_the_file(shop, text):
-    shop.freeze(*(shop.ask("Go", call("send", to="nobody", body=[text])) for _ in range(2)))
+    runs = [shop.ask("Go", call("send", to="nobody", body=[text])) for _ in range(2)]
+    shop.freeze(*runs, accept=["send.to", "send.body"])
     shop.run()
     assert shop.sent[-1] == ("nobody", [text])
 
@@ -313,6 +372,10 @@ def test_the_command(make_deck, cli):
     assert cli.json("call", "calculate_flow", "--args", '{"expression": "1 + 1"}')["output"] == "2"
     frozen = cli.json("freeze", run.id, "--id", "算术", "-o", "new.yaml")
     assert (frozen["id"], frozen["yaml"]) == ("算术", (cli.folder / "new.yaml").read_text("utf-8"))
+    run = deck.ask("Add them", model=ScriptedModel(call("calculate", expression="40 + 2"), "42"), skills=["calculate"])
+    printed = cli("freeze", run.id)
+    assert '--accept calculate.expression: the default "40 + 2"' in printed.stderr and "40 + 2" not in printed.stdout
+    assert "default: 40 + 2" in cli("freeze", run.id, "--accept", "calculate.expression").stdout
     assert "exists" in cli("freeze", run.id, "-o", "new.yaml", code=2).stderr
 
 

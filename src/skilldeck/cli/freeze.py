@@ -1,5 +1,6 @@
 """`freeze`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -7,7 +8,12 @@ import click
 from skilldeck.cli.command import FAILED, Cli, command
 from skilldeck.cli.output import say, warn
 from skilldeck.cli.record import run_id_of
+from skilldeck.core.data import to_json
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.text import clip
+
+_SHOWN_LENGTH = 1500
+_USES = {"when": "value to pick items by,", "key": "keys"}
 
 
 @command()
@@ -15,14 +21,23 @@ from skilldeck.core.errors import SkilldeckError
 @click.option("--id", "workflow_id", help="The workflow's id. [default: after its last skill]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this new file.")
 @click.option("--answer", is_flag=True, help="End with a prompt step that words the result, as the model did.")
+@click.option("--accept", multiple=True, metavar="NAME", help="Let it hold this value from the runs. May be repeated.")
 @click.option("--user", help="Reach only this user's runs.")
 def freeze(
-    cli: Cli, runs: tuple[str, ...], workflow_id: str | None, output: Path | None, answer: bool, user: str | None
+    cli: Cli,
+    runs: tuple[str, ...],
+    workflow_id: str | None,
+    output: Path | None,
+    answer: bool,
+    accept: tuple[str, ...],
+    user: str | None,
 ) -> int:
     """Print a workflow that makes the calls of these successful runs, with no model to plan them.
 
     Several runs of one task show what varies. The draft is checked by replaying their recorded results, so nothing
     is run; the exit code is 1 if that check fails.
+
+    A value from the runs may be a customer's, so the workflow holds none until you --accept it by its name.
     """
     from skilldeck.deck.inside import run_sync
     from skilldeck.quality.freeze import freeze as freeze_runs
@@ -33,7 +48,13 @@ def freeze(
     frozen = run_sync(
         cli.deck,
         freeze_runs(
-            cli.runtime.store, cli.runtime.catalogs, run_ids, workflow_id=workflow_id, answer=answer, user=user
+            cli.runtime.store,
+            cli.runtime.catalogs,
+            run_ids,
+            workflow_id=workflow_id,
+            answer=answer,
+            user=user,
+            accept=accept,
         ),
     )
     if output:
@@ -41,6 +62,10 @@ def freeze(
     cli.result(frozen, lambda: None if output else say(frozen.yaml, end=""))
     for flag in frozen.flags:
         warn(f"{flag.subject}: {flag.message}")
+    for each in frozen.constants:
+        if not each.accepted:
+            what = f"{_USES.get(each.use, each.use)} {clip(to_json(each.value), _SHOWN_LENGTH)}"
+            say(f"Left out, unless you pass --accept {shlex.quote(each.name)}: the {what}", err=True)
     for check in frozen.checks:
         verdict = ("✓ ", "green") if check.ok else ("✗ ", "red")
         same = "the same call" if check.calls == 1 else f"the same {check.calls} calls"

@@ -7,7 +7,9 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import clip
+from skilldeck.core.wording import language_in
 from skilldeck.engine.workflow.expressions import Path, as_text
+from skilldeck.quality.freeze.constants import Use, is_nobodys
 from skilldeck.quality.freeze.draft import Draft, literal, portable
 from skilldeck.quality.freeze.origins import (
     ABSENT,
@@ -32,6 +34,7 @@ _EXAMPLE_LENGTH = 600
 @dataclass(frozen=True, slots=True)
 class WorkflowInput:
     subject: str  # such as "send_email.body"
+    place: str  # the same, but "send_email#2.body" in the second step that calls the skill
     name: str
     schema: JsonObject
     passed: bool = True  # false if every call left it to its default
@@ -39,7 +42,8 @@ class WorkflowInput:
     def within(self, key: str | int) -> "WorkflowInput":
         inner = self.schema.get("items") if isinstance(key, int) else self.schema.get("properties", {}).get(key)
         name = key if isinstance(key, str) else self.name
-        return WorkflowInput(f"{self.subject}.{key}", name, inner if isinstance(inner, dict) else {}, self.passed)
+        schema = inner if isinstance(inner, dict) else {}
+        return WorkflowInput(f"{self.subject}.{key}", f"{self.place}.{key}", name, schema, self.passed)
 
 
 class Explainer:
@@ -61,7 +65,7 @@ class Explainer:
             return self._requested(parameter, samples)
         if found := self._from_results(parameter, samples):
             return found
-        if self._can_be_taken_apart(samples):
+        if self._can_be_taken_apart(parameter, samples):
             keys: Any = values[0] if isinstance(values[0], dict) else range(len(values[0]))
             inner = {key: self._part(parameter.within(key), [(m, value[key]) for m, value in samples]) for key in keys}
             return inner if isinstance(values[0], dict) else list(inner.values())
@@ -96,7 +100,10 @@ class Explainer:
 
     def _reference(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> Path | None:
         path = self._finder.reference(samples, parameter.name)
-        return None if path is None or self._draft.holds_secret(path[1:]) else path
+        return path if path and self._may_hold_keys(parameter, path[1:]) else None
+
+    def _may_hold_keys(self, parameter: WorkflowInput, keys: Sequence[str | int]) -> bool:
+        return not self._draft.holds_secret(keys) and self._draft.constants.may_hold_keys(parameter.place, keys)
 
     def _from_results(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str | None:
         draft, (moment, value) = self._draft, samples[0]
@@ -112,17 +119,17 @@ class Explainer:
             draft.read.add(str(path[0]))
             needs_text = isinstance(value, str) and isinstance(at(moment.variables, path), float)
             return f"${{{spelt(path)}{' | string' * needs_text}}}"
-        if derived := self._derivation(samples):
+        if derived := self._derivation(parameter, samples):
             if not confirmed and not isinstance(value, list):
                 draft.flag(parameter.subject, f"It equals `{derived}`, which may be a coincidence.")
             return f"${{{derived}}}"
         return None
 
-    def _can_be_taken_apart(self, samples: Sequence[Sample]) -> bool:
+    def _can_be_taken_apart(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> bool:
         moment, first = samples[0]
         if isinstance(first, dict):
             alike = all(isinstance(value, dict) and value.keys() == first.keys() for _, value in samples)
-            return alike and not self._draft.holds_secret(list(first))
+            return alike and self._may_hold_keys(parameter, list(first))
         if not all(isinstance(value, list) and len(value) == len(first) for _, value in samples):
             return False
         return any(is_distinctive(part) and self._finder.places(moment.variables, part) for _, part in parts(first))
@@ -130,7 +137,7 @@ class Explainer:
     def _composed(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str | None:
         """Text that the model put together: a template where its wording is settled, and else a prompt step."""
         splits: list[list[Any]] = [split_text(text, moment, self._draft, self._finder) for moment, text in samples]
-        splits, joins = self._with_list(samples, splits)
+        splits, joins = self._with_list(parameter, samples, splits)
         wording = splits[0][::2]
         settled = all(split[::2] == wording for split in splits)
         repeated = settled and len(samples) > 1
@@ -139,10 +146,13 @@ class Explainer:
             return self.prompt(parameter, samples)
         if not settled or len(wording) == 1 or self._draft.holds_secret(wording):
             return None
+        has_words = any(character.isalnum() for character in "".join(wording))
+        if has_words and not self._draft.constants.may_hold(parameter.place, "wording", "…".join(wording)):
+            return self._left_open(parameter, samples)
         template = [literal(text) for text in splits[0]]
         for position in range(1, len(template), 2):
             pieces = [(moment, split[position]) for (moment, _), split in zip(samples, splits, strict=True)]
-            if not (reference := joins.get(position) or self._piece(parameter, pieces)):
+            if not (reference := joins.get(position) or self._piece(parameter, pieces, position // 2 + 1)):
                 return None
             if _SQL.match(wording[0]) and "".join(splits[0][:position:2]).count("'") % 2:
                 reference = f"""{reference[:-1]} | string | replace("'", "''")}}"""
@@ -153,31 +163,36 @@ class Explainer:
         self._draft.flag(parameter.subject, message)
         return "".join(template)
 
-    def _with_list(self, samples: Sequence[Sample], splits: list[list[Any]]) -> tuple[list[list[Any]], dict[int, str]]:
+    def _with_list(
+        self, parameter: WorkflowInput, samples: Sequence[Sample], splits: list[list[Any]]
+    ) -> tuple[list[list[Any]], dict[int, str]]:
         """Where a text spells out a whole list, as "12 + 30 + 44" may, that is one piece at any length."""
         gathered, separators = zip(*map(gather_list, splits), strict=True)
         if len(set(separators)) > 1 or not separators[0] or "$" in separators[0]:
             return splits, {}
         position = next(place for place, piece in enumerate(gathered[0]) if isinstance(piece, list))
         lists = [(moment, at(split, (position,))) for (moment, _), split in zip(samples, gathered, strict=True)]
-        if self._draft.holds_secret(separators[0]) or not (derived := self._derivation(lists)):
+        derived = None if self._draft.holds_secret(separators[0]) else self._derivation(parameter, lists)
+        if not derived:
+            return splits, {}
+        has_words = any(character.isalnum() for character in separators[0])
+        if has_words and not self._draft.constants.may_hold(parameter.place, "wording", separators[0]):
             return splits, {}
         return list(gathered), {position: f"${{{derived.removesuffix(' | list')} | join({to_json(separators[0])})}}"}
 
-    def _derivation(self, samples: Sequence[Sample]) -> str | None:
+    def _derivation(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str | None:
         derived = self._finder.derivation(samples)
-        if derived is None or self._draft.holds_secret(derived):
+        if derived is None or not self._may_hold_keys(parameter, derived.path[1:]):
             return None
-        self._draft.read.add(re.split(r"\W", derived)[0])
-        return derived
+        self._draft.read.add(str(derived.path[0]))
+        return derived.expression
 
-    def _piece(self, parameter: WorkflowInput, pieces: Sequence[Sample]) -> str | None:
+    def _piece(self, parameter: WorkflowInput, pieces: Sequence[Sample], number: int) -> str | None:
         if _is_fixed_in_each_run(pieces):
             if known := self._draft.input_with({moment.run: piece for moment, piece in pieces}):
                 return f"${{{known}}}"
             if all(moment.said(piece) for moment, piece in pieces):
-                about = f"The part of {parameter.subject} that was {clip(self._draft.mask(pieces[0][1]), 40)}."
-                schema = {"type": "string", "description": about}
+                schema = {"type": "string", "description": f"Value {number} in the text of {parameter.subject}."}
                 if all(NUMBER.fullmatch(piece) for _, piece in pieces):
                     schema["pattern"] = f"^{NUMBER.pattern}$"
                 return self._draft.input(f"{parameter.name}_part", schema, pieces)
@@ -194,7 +209,11 @@ class Explainer:
         if _varies(samples):
             draft.flag(parameter.subject, "The model chose it anew in each run, so it is now an input.")
             return draft.input(parameter.name, parameter.schema, samples)
-        if len({each.run for each, _ in samples}) > 1:
+        recurs = len({each.run for each, _ in samples}) > 1
+        use: Use = "constant" if recurs else "default"
+        if not is_nobodys(value, parameter.schema) and not draft.constants.may_hold(parameter.place, use, value):
+            return self._left_open(parameter, samples)
+        if recurs:
             if is_text:
                 draft.flag(parameter.subject, "The model wrote the same text in every run, and it is now fixed.")
             return literal(value)
@@ -204,14 +223,25 @@ class Explainer:
         )
         return draft.input(parameter.name, parameter.schema, samples, default=value)
 
+    def _left_open(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str:
+        """In place of a value or a wording that the author has not accepted."""
+        if not _is_fixed_in_each_run(samples):
+            return self.prompt(parameter, samples)
+        message = "What the model wrote may be a customer's and was not accepted, so it is an input."
+        self._draft.flag(parameter.subject, message)
+        known = self._draft.input_with({moment.run: value for moment, value in samples}, parameter.name)
+        if known != parameter.name:  # two parameters that were equal need not stay so
+            known = self._draft.declare(parameter.name, parameter.schema, samples)
+        return f"${{{known}}}"
+
     def prompt(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str:
         draft, (moment, example) = self._draft, samples[0]
-        opening = draft.mask(
-            f"Write {parameter.subject}. {parameter.schema.get('description', '')}".strip()
-            + f"\n\nFor the request «{clip(moment.request, _EXAMPLE_LENGTH)}» and other data, it was:\n"
-            + f"«{clip(draft.mask(as_text(example)), _EXAMPLE_LENGTH)}»\n\n"
-            + "Keep that form and language, but take every fact from the data below. Reply with nothing else.\n\n"
-        )
+        request, text = (clip(draft.mask(each), _EXAMPLE_LENGTH) for each in (moment.request, as_text(example)))
+        how = f"Write in {'Chinese' if language_in(text) == 'zh' else 'the language of the data'}, and"
+        if draft.constants.may_hold(parameter.place, "example", {"request": request, "text": text}):
+            how = f"For the request «{request}» and other data, it was:\n«{text}»\n\nKeep that form and language, but"
+        task = f"Write {parameter.place}. {parameter.schema.get('description', '')}".strip()
+        opening = draft.mask(f"{task}\n\n{how} take every fact from the data below. Reply with nothing else.\n\n")
         data = [*(name for name, schema in draft.inputs.items() if not schema.get("secret")), *moment.variables]
         draft.read.update(data)
         name = draft.name(parameter.name)

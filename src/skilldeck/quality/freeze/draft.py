@@ -10,6 +10,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.run import View
 from skilldeck.engine.workflow.expressions import KEYWORDS
 from skilldeck.engine.workflow.plan import ERROR, INPUT
+from skilldeck.quality.freeze.constants import Constants
 from skilldeck.quality.freeze.origins import ABSENT, Sample, same
 
 _KEPT_OF_SCHEMA = (
@@ -28,6 +29,7 @@ class Flag(View, frozen=True, kw_only=True):
 @dataclass(slots=True)
 class Draft:
     mask: Mask
+    constants: Constants
     steps: list[JsonObject] = field(default_factory=list)
     output: Any = ABSENT
     inputs: dict[str, JsonObject] = field(default_factory=dict)
@@ -57,9 +59,14 @@ class Draft:
 
     def input(self, wish: str, schema: JsonObject, samples: Sequence[Sample], *, default: Any = ABSENT) -> str:
         """A reference to the input that has these values, declared now if it is new."""
-        values = {moment.run: value for moment, value in samples}
-        if default is ABSENT and (known := self.input_with(values, wish)):
+        known = self.input_with({moment.run: value for moment, value in samples}, wish)
+        if known and default is ABSENT:
             return f"${{{known}}}"
+        return f"${{{self.declare(wish, schema, samples, default=default)}}}"
+
+    def declare(self, wish: str, schema: JsonObject, samples: Sequence[Sample], *, default: Any = ABSENT) -> str:
+        """The name of a new input."""
+        values = {moment.run: value for moment, value in samples}
         declared = portable(schema)
         if self.holds_secret(list(values.values())):
             declared["secret"] = True
@@ -69,7 +76,7 @@ class Draft:
             declared["required"] = False
         name = self.name(wish)
         self.inputs[name], self.values[name] = declared, values
-        return f"${{{name}}}"
+        return name
 
     def input_with(self, values: dict[int, Any], wish: str = "") -> str | None:
         for name, known in self.values.items():

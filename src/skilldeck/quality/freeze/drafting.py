@@ -1,7 +1,7 @@
 """Going through the calls of all the runs together, and writing one step for each that they share."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,8 +14,17 @@ from skilldeck.core.skill import Skill
 from skilldeck.engine.workflow.expressions import as_text
 from skilldeck.quality.freeze.arguments import Explainer, WorkflowInput
 from skilldeck.quality.freeze.calls import useful_calls
+from skilldeck.quality.freeze.constants import Constants, is_nobodys
 from skilldeck.quality.freeze.draft import Draft, literal, portable
-from skilldeck.quality.freeze.loops import Batches, Pairs, in_same_loop, list_in_results, varying_parameters
+from skilldeck.quality.freeze.loops import (
+    Batches,
+    LoopMatch,
+    Pairs,
+    Test,
+    in_same_loop,
+    list_in_results,
+    varying_parameters,
+)
 from skilldeck.quality.freeze.origins import ABSENT, Moment, OriginFinder, is_distinctive, key_of, parts, spelt
 
 SkillOf = Callable[[Call], Skill]
@@ -33,14 +42,15 @@ class _Loop:
 
 
 class Drafter:
-    def __init__(self, runs: Sequence[Run], skill_of: SkillOf, mask: Mask) -> None:
+    def __init__(self, runs: Sequence[Run], skill_of: SkillOf, mask: Mask, accepted: Collection[str]) -> None:
         self._runs = runs
         self._skill_of = skill_of
-        self._draft = Draft(mask)
+        self._draft = Draft(mask, Constants(accepted, (call for run in runs for call in run.calls), mask))
         self._finder = OriginFinder()
         self._waiting = [useful_calls(run) for run in runs]
         self._moments = [Moment(position, _request_of(run), {}) for position, run in enumerate(runs)]
         self._loop: _Loop | None = None
+        self._steps_of: Counter[str] = Counter()  # how many have been written, by skill
         self._reads: dict[str, str] = {}  # the variables that hold what a read gave, with its skill
 
     def draft(self, *, answer: bool) -> Draft:
@@ -79,11 +89,12 @@ class Drafter:
         for name in dict.fromkeys(name for _, call in made for name in call.arguments):
             samples = [(moment, call.arguments.get(name)) for moment, call in made]
             passed = any(_passes(self._runs[moment.run], call, name) for moment, call in made)
-            parameter = replace(_parameter(skill, name), passed=passed)
+            parameter = replace(_parameter(skill, name), place=f"{self._next_step(skill)}.{name}", passed=passed)
             if (explained := explainer.explain(parameter, samples)) is not ABSENT:
                 given[name] = explained
             elif name in skill.input_schema.get("required", ()):
                 given[name] = literal(samples[0][1])
+        self._steps_of[skill.id] += 1
         variable = self._draft.name(f"{skill.id}_result")
         steps.append({"skill": skill.id, "input": given, "output_var": variable})
         fields = skill.model_fields
@@ -96,13 +107,17 @@ class Drafter:
             moment.variables[variable] = only_fields(call.result, fields) if fields else call.result
         return variable
 
+    def _next_step(self, skill: Skill) -> str:
+        earlier = self._steps_of[skill.id]
+        return f"{skill.id}#{earlier + 1}" if earlier else skill.id
+
     def _open_loop(self, batches: Batches) -> bool:
         varying = varying_parameters(batches)
         if not varying:
             return False
         skill = self._skill_of(next(batch[0] for batch in batches if batch))
         match = list_in_results(self._finder, self._moments, batches)
-        if match and self._draft.holds_secret([match.path[1:], match.test]):
+        if match and not self._may_follow(skill, match):
             match = None
         asked_for = all(
             moment.said(call.arguments.get(name))
@@ -117,7 +132,9 @@ class Drafter:
             head, pairs = {"for_each": match.items}, match.pairs
             self._draft.read.add(str(match.path[0]))
             if match.test:
-                head["when"] = f"{spelt((item, *match.test[0]))} {match.test[1]}"
+                head["when"] = (
+                    f"{spelt((item, *match.test.field))} {match.test.sign} {self._compared(skill, match.test)}"
+                )
             if not match.is_whole:
                 rule = f"those where `{head['when']}`" if match.test else f"the first {match.first}"
                 self._draft.flag(skill.id, f"The model called it for only some items. The draft takes {rule}.")
@@ -132,6 +149,22 @@ class Drafter:
         )
         self._add_to_loop(self._loop, [[call for _, call in run] for run in pairs])
         return True
+
+    def _may_follow(self, skill: Skill, match: LoopMatch) -> bool:
+        if self._draft.holds_secret([match.path[1:], match.test]):
+            return False
+        keys = (*match.path[1:], *(match.test.field if match.test else ()))
+        return self._draft.constants.may_hold_keys(self._next_step(skill), keys)
+
+    def _compared(self, skill: Skill, test: Test) -> str:
+        """The value itself, or else an input."""
+        value = test.value
+        if is_nobodys(value, {}) or self._draft.constants.may_hold(self._next_step(skill), "when", value):
+            return to_json(value).replace("${", "$\\u007b")
+        name = next((step for step in reversed(test.field) if isinstance(step, str)), "value")
+        about = f"{skill.id} is called for the items whose {name} {'is' if test.sign == '==' else 'is not'} this."
+        schema = {"type": "string" if isinstance(value, str) else "number", "description": about}
+        return self._draft.declare(name, schema, [(moment, value) for moment in self._moments])
 
     def _requested_list(self, skill: Skill, names: list[str], batches: Batches) -> tuple[JsonObject, Pairs]:
         def item(call: Call) -> Any:
@@ -181,7 +214,9 @@ class Drafter:
         draft = self._draft
         answers = [(moment, as_text(run.output)) for moment, run in zip(self._moments, self._runs, strict=True)]
         if answer:
-            Explainer(draft, self._finder, draft.steps).prompt(WorkflowInput("the answer", "answer", {}), answers)
+            Explainer(draft, self._finder, draft.steps).prompt(
+                WorkflowInput("the answer", "answer", "answer", {}), answers
+            )
             return
         last = draft.steps[-1]["output_var"]
         unread = [name for name in self._reads if name not in draft.read and name != last]
@@ -222,7 +257,8 @@ def _quotes(answer: str, moment: Moment, name: str, last: str) -> bool:
 
 def _parameter(skill: Skill, name: str) -> WorkflowInput:
     schema = skill.input_schema["properties"].get(name)
-    return WorkflowInput(f"{skill.id}.{name}", name, schema if isinstance(schema, dict) else {})
+    subject = f"{skill.id}.{name}"
+    return WorkflowInput(subject, subject, name, schema if isinstance(schema, dict) else {})
 
 
 def _passes(run: Run, call: Call, name: str) -> bool:

@@ -1,7 +1,7 @@
 """Draft a workflow from runs, write it as YAML, and check that very text."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -17,6 +17,7 @@ from skilldeck.host.views import run_view
 from skilldeck.kinds.workflow.check import find_problems
 from skilldeck.kinds.workflow.reader import read_workflow
 from skilldeck.quality.freeze.calls import own_calls, useful_calls
+from skilldeck.quality.freeze.constants import Constant
 from skilldeck.quality.freeze.draft import Draft, Flag
 from skilldeck.quality.freeze.drafting import Drafter
 from skilldeck.quality.freeze.origins import ABSENT
@@ -34,6 +35,7 @@ class Frozen(View, frozen=True, kw_only=True):
     checks: list[Replayed]  # one for each run
     ok: bool  # every check passed
     left_out: int  # failed attempts, repeated reads, and calls that only served the model
+    constants: list[Constant]  # values from the runs, of which `yaml` holds only those that were accepted
 
 
 async def freeze(
@@ -44,8 +46,12 @@ async def freeze(
     workflow_id: str | None = None,
     answer: bool = False,
     user: str | None = None,
+    accept: Collection[str] = (),
 ) -> Frozen:
-    """Registers nothing and runs nothing. `answer` ends the workflow with a prompt step that words the result."""
+    """Registers nothing and runs nothing. `answer` ends the workflow with a prompt step that words the result.
+
+    `accept` names those of an earlier draft's `constants` that the workflow may hold.
+    """
     stored = [store.runs.get(run_id, user) for run_id in dict.fromkeys(run_ids)]
     runs = [run_view(store, run, store.runs.steps(run.spec.id), masked=False) for run in stored]
     _require_good(runs)
@@ -63,7 +69,8 @@ async def freeze(
     if workflow_id in skill_ids:
         raise SkilldeckError(f"The workflow calls {workflow_id}, so it cannot have that id.", "Choose another.")
 
-    draft = Drafter(runs, skill_of, mask).draft(answer=answer)
+    draft = Drafter(runs, skill_of, mask, accept).draft(answer=answer)
+    draft.constants.refuse_unknown()
     for call in (call for run in runs for call in own_calls(run)):
         if not call.ok and call.version and call.skill not in skill_ids:
             draft.flag(call.skill, "Every call of it failed, so it is left out. Check that the run did the whole job.")
@@ -77,7 +84,7 @@ async def freeze(
     checks = [await replay(workflow, draft, run, position, skill_of) for position, run in enumerate(runs)]
     remarks = [
         f"Frozen from {', '.join(run.id for run in runs)}.",
-        *(f"The replay of {check.run} FAILED: {check.problem}" for check in checks if not check.ok),
+        *(f"The replay of {check.run} FAILED." for check in checks if not check.ok),  # its problem may quote values
         *(f"Review {flag.subject}: {flag.message}" for flag in draft.flags),
     ]
     return Frozen(
@@ -87,6 +94,7 @@ async def freeze(
         checks=checks,
         ok=all(check.ok for check in checks),
         left_out=sum(len(own_calls(run)) - len(useful_calls(run)) for run in runs),
+        constants=list(draft.constants.offered.values()),
     )
 
 

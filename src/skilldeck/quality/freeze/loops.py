@@ -3,9 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from skilldeck.core.data import to_json
 from skilldeck.core.run import Call
 from skilldeck.engine.workflow.expressions import Path
 from skilldeck.quality.freeze.origins import ABSENT, Moment, OriginFinder, at, key_of, parts, same, spelt
@@ -14,12 +13,18 @@ Batches = Sequence[Sequence[Call]]  # for each run, its calls of one skill
 Pairs = list[list[tuple[Any, Call]]]  # for each run, the items in their order, each with its call
 
 
+class Test(NamedTuple):
+    field: Path
+    sign: str  # == or !=
+    value: Any
+
+
 @dataclass(frozen=True, slots=True)
 class LoopMatch:
     path: Path  # of the list
     pairs: Pairs
     first: int | None = None  # only so many from its start
-    test: tuple[Path, str] | None = None  # only the items whose field passes this comparison
+    test: Test | None = None  # only the items whose field passes this comparison
 
     @property
     def is_whole(self) -> bool:
@@ -105,11 +110,11 @@ def _assign(items: Sequence[Any], field: Path, name: str, calls: Sequence[Call])
         return None
 
 
-def _tests(taken: list[Any], left: list[Any]) -> Iterator[tuple[Path, str]]:
+def _tests(taken: list[Any], left: list[Any]) -> Iterator[Test]:
     """Fields that have one value in all the items taken and in no others, or the other way round."""
     for sign, alike, others in (("==", taken, left), ("!=", left, taken)):
         for field, value in parts(alike[0]) if len(alike) > 1 or sign == "==" else ():
             if isinstance(value, dict | list) or not all(same(at(item, field), value) for item in alike):
                 continue
             if not any(at(item, field) is ABSENT or same(at(item, field), value) for item in others):
-                yield field, f"{sign} {to_json(value)}".replace("${", "$\\u007b")
+                yield Test(field, sign, value)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from skilldeck.core.data import digest, to_json
 from skilldeck.engine.workflow.errors import ExpressionError
@@ -33,6 +33,11 @@ class Moment:
 Sample = tuple[Moment, Any]  # with the value that was passed
 
 
+class Derivation(NamedTuple):
+    expression: str
+    path: Path  # of the list, and then of the field within each item
+
+
 class OriginFinder:
     def __init__(self) -> None:
         self._indexes: dict[int, tuple[Any, dict[str, list[Path]]]] = {}
@@ -56,7 +61,7 @@ class OriginFinder:
             default=None,
         )
 
-    def derivation(self, samples: Sequence[Sample]) -> str | None:
+    def derivation(self, samples: Sequence[Sample]) -> Derivation | None:
         """An expression for a value that is one field of each item of a list, their sum, or the list's length."""
         first, value = samples[0]
         if not isinstance(value, list | int | float) or isinstance(value, bool) or not value:
@@ -68,7 +73,7 @@ class OriginFinder:
                 if all(same(_derived(at(moment.variables, path), field, how), each) for moment, each in samples):
                     picked = f" | map(attribute={to_json('.'.join(map(str, field)))})" if field else ""
                     rounded = " | round(10)" if how == "sum" and isinstance(value, float) else ""
-                    return f"{spelt(path)}{picked} | {how}{rounded}"
+                    return Derivation(f"{spelt(path)}{picked} | {how}{rounded}", (*path, *field))
         return None
 
     def _index(self, value: Any) -> dict[str, list[Path]]:
