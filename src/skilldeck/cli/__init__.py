@@ -26,6 +26,8 @@ COMMANDS = {
         ("enable", "versions", "Let a skill be offered and called again."),
         ("disable", "versions", "Stop a skill from being offered or called."),
         ("remove", "versions", "Take a skill out of the registry."),
+        ("login", "login", "Sign in to an MCP server that needs OAuth."),
+        ("logout", "login", "Delete the tokens for an MCP server."),
         ("export", "export", "Write skills or a pack out as folders."),
     ),
     "Running": (

@@ -39,7 +39,7 @@ def sync(cli: Cli, sources: tuple[str, ...], name: str | None, dry_run: bool, ga
     if writes and not gate:
         raise SkilldeckError("--writes is for the samples that --gate runs.", "Add --gate, or leave it out.")
     ports = cli.runtime.ports
-    found = SourceSet(cli.runtime.project, sources)
+    found = SourceSet(cli.runtime.project, sources, cli.runtime.accounts)
     rollout = syncing.sync(ports, found, name=name, dry_run=dry_run or gate, actor=cli.actor)
     gated = _judged(cli, found, rollout, writes) if gate else []
     passed = all(each.passed for each in gated)

@@ -14,7 +14,7 @@ def reloader(cli: Cli, sources: tuple[str, ...] = ()) -> Callable[[], None]:
     """Loads the files now, and gives what to call before each request."""
     from skilldeck.host.reloading import Reloader
 
-    following = Reloader(cli.runtime.project, cli.runtime.ports, sources)
+    following = Reloader(cli.runtime.project, cli.runtime.ports, cli.runtime.accounts, sources)
 
     def refresh() -> None:
         if changed := following.refresh():

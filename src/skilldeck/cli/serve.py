@@ -27,6 +27,7 @@ def serve(
     """
     for module in ("fastapi", "uvicorn", "jinja2", "prometheus_client", "mcp"):
         require_extra("server", module, "`skilldeck serve`")
+    from skilldeck.serve.gate import OAUTH_CALLBACK
     from skilldeck.serve.process import Server, listen, url_of
     from skilldeck.serve.service import Service
 
@@ -37,6 +38,8 @@ def serve(
             link = sign_in_link(cli, url, user or "admin", ("call", "approve", "admin"), grants)
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("Other machines can reach this server, and it speaks plain HTTP. Put a TLS proxy before it.")
+        elif cli.runtime.accounts.callback is None:
+            cli.runtime.accounts.callback = url + OAUTH_CALLBACK
 
         def announce() -> None:
             say("Serving on ", (url, "bold"))

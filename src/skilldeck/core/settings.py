@@ -13,6 +13,7 @@ from skilldeck.core.selection import SelectionOptions
 Count = Annotated[int, Meta(ge=1)]
 Price = Annotated[float, Meta(ge=0, le=1e12)]
 Origin = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\s]+$")]
+Callback = Annotated[str, Meta(pattern=r"^https?://[^\s?#{}]+$")]
 
 
 class Table(Record, frozen=True, forbid_unknown_fields=True):
@@ -153,6 +154,7 @@ class Settings(Table, frozen=True):
     rules: dict[str, Overlay] = {}  # by skill id or pattern
     hooks: HookEntries = HookEntries()
     expiry: Expiry = Expiry()
+    oauth_callback: Callback | None = None  # where a user's browser comes back from signing in to an MCP server
     retention_days: Count = 90
     database: str | None = None  # a PostgreSQL URL
     temporal: TemporalOptions | None = None

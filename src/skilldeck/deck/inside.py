@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from skilldeck.core.run import Event, Run
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.runtime import Runtime
+from skilldeck.deck.sign_ins import SignIns
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import Project
@@ -23,6 +24,10 @@ def ports_of(deck: Deck) -> Ports:
 
 def project_of(deck: Deck) -> Project:
     return deck._runtime.project
+
+
+def sign_ins_of(deck: Deck) -> SignIns:
+    return deck._runtime.sign_ins
 
 
 def driver_of(deck: Deck) -> Driver:

@@ -58,7 +58,7 @@ class Runtime:
         self.catalogs = Catalogs(self.registry, bindings)
         self.index = Index(project.home, self.registry, settings.selection)
 
-        self.accounts = Accounts(self.dependencies, StoredSignIns(database), None)
+        self.accounts = Accounts(self.dependencies, StoredSignIns(database), settings.oauth_callback)
         self.sign_ins = SignIns(self.store, self.accounts)
         resources = resources_for(project, self.registry, bindings, error_kinds, self.accounts)
         self._runners = runners = Runners(resources)

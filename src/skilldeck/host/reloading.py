@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.host.adding import add_skills
@@ -25,9 +26,10 @@ _log = logging.getLogger("skilldeck")
 class Reloader:
     """Follows the `given` sources; else those of the settings; else the files that the deck's skills came from."""
 
-    def __init__(self, project: Project, ports: Ports, given: Sequence[str] = ()) -> None:
+    def __init__(self, project: Project, ports: Ports, accounts: Accounts, given: Sequence[str] = ()) -> None:
         self._project = project
         self._ports = ports
+        self._accounts = accounts
         self._given = given
         self._lock = threading.Lock()
         self._watched: set[Path] = set()
@@ -51,7 +53,8 @@ class Reloader:
         catalogs = self._ports.catalogs
         bindings, registry = catalogs.bindings, catalogs.registry
         project = dataclasses.replace(self._project, settings=find_project(self._project.home, {}).settings)
-        sources = SourceSet(project, self._given or (() if project.settings.sources else self._usual_sources()))
+        given = self._given or (() if project.settings.sources else self._usual_sources())
+        sources = SourceSet(project, given, self._accounts)
         for warning in sources.reading.warnings:
             _log.warning("%s", warning)
         definitions = [each for each in sources.reading.definitions if not each.review]

@@ -27,6 +27,7 @@ from skilldeck.serve.api import (
     releases,
     runs,
     sessions,
+    sign_ins,
     skills,
 )
 from skilldeck.serve.api.routing import Caller, schemas_of
@@ -41,6 +42,7 @@ _GROUPS = (
     releases.route,
     runs.route,
     approvals.route,
+    sign_ins.route,
     questions.route,
     sessions.route,
     files.route,

@@ -22,6 +22,7 @@ from skilldeck.serve.uploads import UPLOAD_BYTES, takes_files, too_long, too_lon
 from skilldeck.store.tokens import Token, TokenKind
 
 SIGN_IN = "/signin"
+OAUTH_CALLBACK = "/oauth/callback"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -80,7 +81,7 @@ class Gate:
             raise too_long(self._most)
         if length > self._most + UPLOAD_BYTES:
             raise too_long_with_files(self._most)
-        if path == SIGN_IN:
+        if path == SIGN_IN or path.startswith(f"{OAUTH_CALLBACK}/"):
             return
         if token is None:
             mend = "Send `Authorization: Bearer TOKEN`. `skilldeck token create` makes one."

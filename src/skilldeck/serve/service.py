@@ -2,7 +2,7 @@
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.deck import Deck
-from skilldeck.deck.inside import driver_of, project_of
+from skilldeck.deck.inside import driver_of, project_of, sign_ins_of
 from skilldeck.serve.attendance import Attendance
 from skilldeck.serve.chat.chats import Chats
 from skilldeck.serve.health import StoreHealth
@@ -17,6 +17,7 @@ class Service:
         self.deck = deck
         self.project = project_of(deck)
         self.driver = driver_of(deck)
+        self.sign_ins = sign_ins_of(deck)
         self.ports = self.driver.ports
         self.store = self.ports.store
         self.registry = self.ports.catalogs.registry

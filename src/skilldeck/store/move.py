@@ -49,7 +49,11 @@ def move_store(source: Database, target: Database) -> dict[str, int]:
 
 def _require_keys(source: Database, target: Database) -> None:
     """A home's key stays behind, so its secrets would be lost to the new store."""
-    for (digest,) in source.query("SELECT MIN(digest) FROM secrets GROUP BY substr(digest, 1, 8)"):
+    one_for_each_key = """
+        SELECT MIN(digest) FROM secrets GROUP BY substr(digest, 1, 8)
+        UNION SELECT MIN(data) FROM sign_ins GROUP BY substr(data, 1, 8)
+    """
+    for (digest,) in source.query(one_for_each_key):
         if source.vault.has_key_of(digest) and not target.vault.has_key_of(digest):
             fix = f"Set {KEY_VARIABLE} to the text of the home's {KEY_FILE}, here and wherever the deck will run."
             raise Conflict("This home holds secrets, and PostgreSQL needs their key.", f"{fix} Nothing was changed.")

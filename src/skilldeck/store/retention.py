@@ -12,6 +12,7 @@ from skilldeck.store.format import tables_of_runs
 from skilldeck.store.learnt import reset_search
 from skilldeck.store.remains import clear_questions, clear_session
 from skilldeck.store.runs import UNFINISHED, Runs
+from skilldeck.store.sign_ins import delete_expired
 from skilldeck.store.starts import clear_lapsed
 
 _BATCH = 500
@@ -42,6 +43,7 @@ def prune(database: Database, home: Path, before: float) -> int:
                 total += _delete(database, _outside_busy_sessions(database, old), tables, before)
     with database.transaction(exclusive=True):
         clear_questions(database)
+        delete_expired(database)
         database.execute(
             "DELETE FROM hand_offs WHERE NOT EXISTS (SELECT 1 FROM exchanges WHERE scope = hand_offs.scope)"
         )

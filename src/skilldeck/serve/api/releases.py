@@ -28,7 +28,7 @@ def list_releases(service: TheService, limit: Limit = 20) -> list[Release]:
 @route("POST", "/releases", "admin")
 def sync(service: TheService, token: Caller, body: SyncRequest) -> Rollout:
     """Make the deck equal to the `sources` of the server's settings. This runs their code on the server."""
-    sources = SourceSet(service.project)
+    sources = SourceSet(service.project, accounts=service.sign_ins.accounts)
     return syncing.sync(service.ports, sources, name=body.name, dry_run=body.dry_run, actor=token.user)
 
 
