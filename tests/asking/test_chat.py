@@ -116,6 +116,13 @@ def test_a_streamed_choice_goes_on_with_the_run_and_its_model_is_told(desk):
     assert '"user_answered":{"Which card?":"Visa"}' in desk.last_read()
 
 
+def test_a_yes_that_is_sent_twice_under_one_key_confirms_one_call(desk):
+    deck = desk.open([CANCEL, call("cancel_order", order_id="A2")])
+    deck.ask("Cancel both", **CHAT)
+    runs = [deck.ask("yes", idempotency_key="m2", **CHAT) for _ in range(2)]
+    assert ([run.pending[0].question for run in runs], desk.done) == (["Cancel order A2?"] * 2, [("cancel", "A1")])
+
+
 def test_a_no_declines(desk):
     deck = desk.open(CANCEL, "Kept.")
     deck.ask("Cancel A1", **CHAT)

@@ -59,6 +59,16 @@ def test_faulty_words_are_refused_when_the_skill_is_added(deck, words, cause):
         shown(deck, {}, confirm=words)
 
 
+@pytest.mark.parametrize(
+    ("words", "question"), [("Pay ${order_id}?", "Pay A1?"), ("${oops}?", "Please confirm: Pay.\n- order id: A1")]
+)
+def test_a_presets_words_can_name_its_skills_parameters(desk, tmp_path, words, question):
+    (tmp_path / "p.yaml").write_text(f"skill: {{id: p, description: Pay., confirm: '{words}', preset: {{skill: pay}}}}")
+    deck = desk.open()
+    deck.add(tmp_path / "p.yaml")
+    assert deck.call("p", {"order_id": "A1"}).pending[0].question == question
+
+
 def test_the_words_are_in_the_language_of_the_conversation(desk):
     deck = desk.open("订单号是？", call("cancel_order", order_id="A1"), call("cancel_order", order_id="A1"))
     deck.ask("我想取消订单", session="s")

@@ -15,7 +15,7 @@ from skilldeck.host.skill_views import skill_detail, skill_summary
 from skilldeck.registry.catalog import Catalog
 
 _FACTS = (
-    *("name", "kind", "effect", "check", "approval", "approver", "second_person", "untrusted"),
+    *("name", "kind", "effect", "check", "confirm", "approval", "approver", "second_person", "untrusted"),
     *("timeout", "permissions", "dependencies", "uses", "tags", "keywords"),
     *("pack", "models", "pinned", "rate_limit", "concurrency", "author", "files", "origin"),
 )

@@ -9,11 +9,13 @@ import unicodedata
 from functools import cache
 from typing import Literal
 
+from skilldeck.core.text import pattern
+
 Meaning = Literal["yes", "ok", "no", "withdraw"]  # "ok" agrees, but may also just acknowledge
 
 _LONGEST = 80
-_PAUSES = re.compile(r"[\s,.!;~、。]+")  # after NFKC; a question mark is not among them
-_HESITATES = re.compile(r"\.\.|。。")
+_PAUSES = r"[\s,.!;~、。]+"  # after NFKC; a question mark is not among them
+_HESITATES = r"\.\.|。。"
 
 _YES = (
     "yes|yeah|yep|yup|y|confirm|confirmed|i confirm|i agree|go ahead|proceed|do it|please do"
@@ -36,7 +38,7 @@ _COURTESY = "please|thanks|thank you|thx|谢谢|謝謝|谢谢你|多谢|麻烦�
 _SECOND_THOUGHT = "actually|oh|wait|sorry|那|那就|还是|還是|不好意思|抱歉"  # may stand beside a no, never beside a yes
 
 # "不退了", "I don't want the refund any more". The group is what is given up.
-_GIVING_UP = re.compile(
+_GIVING_UP = (
     r"我?(?:还是)?先?[不别別](?:想|要|用|需要)?(?![想要用必]了|需要了)([\u4e00-\u9fff]{1,2})了"
     r"|\b(?:i )?(?:dont|do not|no longer) (?:(?:want|need) (?:to |the |an? |my )?)?"
     r"(?!(?:do|bother|want|need|it|that|this)\b)([a-z]{3,})(?: it| that)?(?: any ?more| after all)?\b"
@@ -79,7 +81,7 @@ def withdraws(message: str, request: str, *, is_next: bool) -> bool:
     if len(message) > _LONGEST:
         return False
     text = _plain(message)
-    given_up = _GIVING_UP.search(text)
+    given_up = pattern(_GIVING_UP).search(text)
     if given_up is None:
         return is_next and meaning_of(message) == "withdraw"
     rest = _plain(f"{text[: given_up.start()]} {text[given_up.end() :]}")
@@ -108,11 +110,11 @@ def _is_named(word: str, request: str) -> bool:
 
 def _plain(message: str) -> str:
     text = unicodedata.normalize("NFKC", message).casefold().replace("'", "").replace("’", "")
-    return _PAUSES.sub(" ", text).strip()
+    return pattern(_PAUSES).sub(" ", text).strip()
 
 
 def _hesitates(message: str) -> bool:
-    return _HESITATES.search(unicodedata.normalize("NFKC", message)) is not None
+    return pattern(_HESITATES).search(unicodedata.normalize("NFKC", message)) is not None
 
 
 def _consists_of(text: str, needed: str, allowed: str) -> bool:

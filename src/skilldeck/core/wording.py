@@ -1,14 +1,15 @@
 """What the runtime itself says to an application's users, in their language."""
 
-import re
 from collections.abc import Iterable
+
+from skilldeck.core.text import pattern
 
 LANGUAGES = ("en", "zh")
 DEFAULT_LANGUAGE = "en"
 
-_HAN = re.compile("[\u3400-\u9fff]")
-_KANA = re.compile("[\u3040-\u30ff]")
-_WORD = re.compile(r"(?<![\w@./-])[^\W\d_]{2,}(?![\w@/-]|\.\w)")  # and no part of an id, an address or a link
+_HAN = "[\u3400-\u9fff]"
+_KANA = "[\u3040-\u30ff]"
+_WORD = r"(?<![\w@./-])[^\W\d_]{2,}(?![\w@/-]|\.\w)"  # and no part of an id, an address or a link
 _WORDS_OF_A_SENTENCE = 2
 
 _TEXTS = {
@@ -48,8 +49,8 @@ def say(name: str, language: str, /, **values: str) -> str:
 
 def language_in(text: str) -> str:
     """ "zh" or "en", or "" for a text that does not tell, such as "SO1002" or "OK"."""
-    characters = 0 if _KANA.search(text) else len(_HAN.findall(text))
-    words = len(_WORD.findall(_HAN.sub(" ", text)))
+    characters = 0 if pattern(_KANA).search(text) else len(pattern(_HAN).findall(text))
+    words = len(pattern(_WORD).findall(pattern(_HAN).sub(" ", text)))
     if characters and characters >= words:  # an English sentence may well hold a Chinese name
         return "zh"
     return "en" if words >= _WORDS_OF_A_SENTENCE else ""

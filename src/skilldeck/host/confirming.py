@@ -37,8 +37,10 @@ def _template(skill: Skill, language: str) -> str:
 
 def _from_template(template: str, skill: Skill, arguments: JsonObject, language: str) -> str:
     properties = skill.input_schema.get("properties", {})
-    text = fill(template, dict.fromkeys(properties) | arguments)
     shown = {name for each in expressions_in(template) for name in each.variables}
+    if not shown <= properties.keys():
+        raise ExpressionError("It names something that is not a parameter.")
+    text = fill(template, dict.fromkeys(properties) | arguments)
     left_out = [
         name for name, value in arguments.items() if name not in shown and not _is_default(value, properties.get(name))
     ]

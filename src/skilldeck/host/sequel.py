@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from skilldeck.core.data import to_json
-from skilldeck.core.masking import Mask
+from skilldeck.core.masking import MASK, Mask
 from skilldeck.core.messages import Message, Reply, UserMessage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.core.text import clip
@@ -14,7 +14,7 @@ from skilldeck.store import waiting
 from skilldeck.store.database import Statement
 from skilldeck.store.journal import Journal
 from skilldeck.store.runs import Step
-from skilldeck.store.signals import QUESTIONS
+from skilldeck.store.signals import PAUSED, updates_topic
 from skilldeck.store.store import Store
 from skilldeck.store.transcripts import appending
 
@@ -25,12 +25,12 @@ _WENT_ON = "The user's earlier request {request}, which waited for a person, has
 async def sequel(journal: Journal, ending: Ending, steps: Iterable[Step], *, waited: bool = False) -> list[Statement]:
     """To be sent with the ending. `waited` is for a run that is ended without going on from its question."""
     if ending.status == "paused":
-        journal.topics_at_end.append(QUESTIONS)  # listeners must know when it expires
+        journal.topics_at_end.append(PAUSED)
     if not waited and not any(step.kind == "approve" for step in steps):
         return []
     statements = await journal.store.run(partial(_statements, journal.store, journal.spec, ending))
     if statements:
-        journal.topics_at_end.append(QUESTIONS)
+        journal.topics_at_end += [updates_topic(None), updates_topic(journal.spec.user or "")]
     return statements
 
 
@@ -46,6 +46,8 @@ def _statements(store: Store, spec: RunSpec, ending: Ending) -> list[Statement]:
     if waiting.has_update(store.database, spec.id, stop):
         return []
     said = latest.said if latest else ""
+    if said and latest and latest.secrets:  # the model must not read it
+        said = MASK
     statements = [] if said else [waiting.note_update(spec.id, stop)]  # a message gets the outcome as its reply
     if _has_moved_on(store, spec):
         text = ending.output if isinstance(ending.output, str) else ""

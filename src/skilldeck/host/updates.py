@@ -7,12 +7,12 @@ from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
 from functools import partial
 
-from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.run import Run, Update
 from skilldeck.host.driver import Driver
 from skilldeck.host.lapsing import close_expired, close_if_lapsed
 from skilldeck.store import waiting
-from skilldeck.store.signals import DECIDED, QUESTIONS, run_topic
+from skilldeck.store.signals import DECIDED, PAUSED, run_topic, updates_topic
 
 _OUT_OF_ORDER = 100  # rows that are written at once may become visible in another order
 _log = logging.getLogger("skilldeck")
@@ -58,7 +58,9 @@ async def _until_decided(driver: Driver, run_id: str, user: str | None, *, by_ot
 
 
 class Updates:
-    """For one listener. With `resume`, this process also goes on with the decided runs that no server began."""
+    """For one listener. With `resume`, it also does what a server would: it ends expired runs, and goes on with
+    the decided ones that no server began.
+    """
 
     def __init__(self, driver: Driver, user: str | None, session: str | None, *, resume: bool) -> None:
         self._driver = driver
@@ -73,23 +75,30 @@ class Updates:
         """It never ends by itself."""
         store = self._store
         floor, seen = cursor, set[int]()
+        topics = [updates_topic(self._user), *((DECIDED, PAUSED) if self._resume else ())]
         try:
-            with store.signals.watching(QUESTIONS, DECIDED) as news:
+            with store.signals.watching(*topics) as news:
                 while True:
-                    await close_expired(self._driver.ports)
-                    if self._resume:
-                        await self._go_on_with_decided()
+                    next_expiry = await self._look_after_runs() if self._resume else None
                     read = partial(waiting.updates_after, store.database, floor, self._user, self._session)
-                    for number, run_id in await store.run(read):
-                        if number not in seen:
-                            seen.add(number)
-                            yield Update(cursor=number, run=await self._driver.ending(run_id))
+                    found = {number: run_id for number, run_id in await store.run(read) if number not in seen}
+                    seen.update(found)
+                    latest = {run_id: number for number, run_id in found.items()}  # a run is given as it stands now
+                    for number in sorted(latest.values()):
+                        with suppress(NotFound):  # its user has just been forgotten
+                            yield Update(cursor=number, run=await self._driver.ending(found[number]))
                     floor = max(floor, max(seen, default=0) - _OUT_OF_ORDER)
                     seen = {number for number in seen if number > floor}
-                    await _news_or_expiry(news, [await store.run(store.approvals.next_expiry)])
+                    await _news_or_expiry(news, [next_expiry])
         finally:
             if self._going_on:  # to cancel one could cut a write off
                 await asyncio.wait(self._going_on.values())
+
+    async def _look_after_runs(self) -> float | None:
+        """It gives the time of the next expiry."""
+        await close_expired(self._driver.ports)
+        await self._go_on_with_decided()
+        return await self._store.run(self._store.approvals.next_expiry)
 
     async def _go_on_with_decided(self) -> None:
         store = self._store
@@ -111,7 +120,7 @@ class Updates:
                 _log.warning("Run %s is decided, but this process cannot go on with it: %s", run_id, error)
         finally:
             del self._going_on[run_id]
-            self._store.signals.deliver([QUESTIONS])  # its next question may have been decided already
+            self._store.signals.deliver([PAUSED])  # its next question may have been decided already
 
 
 async def _news_or_expiry(news: asyncio.Event, expiries: Iterable[float | None]) -> None:

@@ -28,6 +28,8 @@ def _check_template(text: str, parameters: list[str]) -> None:
         used = {name for each in expressions_in(text) for name in each.variables}
     except ExpressionError as error:
         raise SkilldeckError(f"`confirm`: {error.cause}", error.mend) from None
+    if not parameters:  # a preset's are not known yet
+        return
     for name in sorted(used.difference(parameters)):
         mend = suggest(name, parameters) or "Name one of its `input_schema`."
         raise SkilldeckError(f"`confirm` uses {name!r}, which is not one of the skill's parameters.", mend)

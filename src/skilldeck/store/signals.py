@@ -29,7 +29,12 @@ def owner_topic(owner: str) -> str:
 
 
 DECIDED = "decided"  # a person has answered a question of some run
-QUESTIONS = "questions"  # some run has paused, or has gone on after a pause
+PAUSED = "paused"  # some run has, and its question may expire
+
+
+def updates_topic(user: str | None) -> str:
+    """A run of this user, or with None of anyone, has gone on after a pause."""
+    return "updates" if user is None else f"updates/{user}"
 
 
 class Signals:
