@@ -100,6 +100,17 @@ def test_a_module_that_git_ignores_is_not_stored(project):
     assert stored(project) == ["@project/shop/__init__.py", "@project/shop/ledger.py", "fee.py"]
 
 
+def test_a_project_that_is_also_installed_stores_the_same_modules(project, monkeypatch, tmp_path_factory):
+    (project / "shop/skills").rename(project / "skills")
+    checked_out = read_source(project / "skills").definitions[0].skill.files
+    installed = tmp_path_factory.mktemp("python") / "site-packages"
+    shutil.copytree(project / "shop", installed / "shop")
+    monkeypatch.syspath_prepend(installed)
+    del sys.modules["shop"]
+    assert read_source(project / "skills").definitions[0].skill.files == checked_out
+    assert "@project/shop/rates.py" in checked_out
+
+
 def test_the_schema_comes_from_the_modules_as_they_are_on_disk(project, deck):
     source = 'from shop.rates import Size\ndef fee(size: Size):\n "A fee."'
     sizes = "from typing import Literal\nSize = Literal['s', %s]"

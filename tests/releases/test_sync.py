@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,15 @@ def test_sources_that_are_synced_one_at_a_time_do_not_undo_a_rollback(root, deck
         deck.sync("skills/a.py"), deck.sync("skills/b.py")
     deck.rollback(release="r2")
     assert [deck.sync(each).outcome for each in ("skills/a.py", "skills/b.py", "skills")] == ["held"] * 3
+    write(root, skill_file("a", 3))
+    assert [deck.sync(each).outcome for each in ("skills/a.py", "skills/b.py")] == ["released"] * 2
+
+
+def test_processes_that_start_together_make_one_release(either_database, root, make_deck):
+    decks = [make_deck() for _ in range(4)]
+    with ThreadPoolExecutor(len(decks)) as pool:
+        outcomes = sorted(pool.map(lambda deck: deck.sync(name="v1").outcome, decks))
+    assert outcomes == ["released", "unchanged", "unchanged", "unchanged"]
 
 
 def test_the_rollback_of_one_skill_and_a_switch_outlast_a_sync(root, deck, second):

@@ -11,6 +11,7 @@ from skilldeck.cli.output import say, table, took, tree, when
 from skilldeck.cli.trace import STATUS_STYLES, trace_tree
 from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.run import Run, Status
+from skilldeck.registry.releases import Releases
 from skilldeck.schema.arguments import read_object
 from skilldeck.store.retention import prune as prune_runs
 
@@ -36,6 +37,7 @@ def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | No
 @_user
 def runs(cli: Cli, release: str | None, limit: int, status: str | None, session: str | None, user: str | None) -> None:
     """List runs, newest first."""
+    release = release and Releases(cli.runtime.registry).find(release).name
     found = cli.deck.runs(limit, user=user, session=session, status=status, release=release)
     rows = (
         (

@@ -142,15 +142,25 @@ class Releasing:
         if not changes or not rolled_back:
             return ""
         active = self._active()
-        concerned = {*wanted.found_in, *(change.id for change in changes)}
-        releases = [(row, contents_of(row).skills) for row in self._tables.newest()]
-        for row, skills in releases:
-            if all(skills.get(skill_id) == active.get(skill_id) for skill_id in concerned):
-                return row.name if row.rolled_back else ""
+        undone = {row.name: contents_of(row).skills for row in rolled_back}
+        concerned = {change.id for change in changes}.union(
+            wanted.found_in if is_rolled_back else self._tables.synced()
+        )
+
+        def is_brought_back(skills: Versions) -> bool:
+            return all(skills.get(skill_id) == active.get(skill_id) for skill_id in concerned)
+
+        same = next((name for name, skills in undone.items() if is_brought_back(skills)), "")
+        is_also_sound = any(
+            is_brought_back(contents_of(row).skills) for row in self._tables.newest() if not row.rolled_back
+        )
+        if not is_rolled_back:  # a fix has been released since, so this may be a process that starts late
+            return "" if is_also_sound else same
+        if same or is_also_sound:
+            return same
         # An application that syncs its sources one at a time brings back a part of a release with each.
-        undone = [skills for row, skills in releases if row.rolled_back]
-        is_known = all(any(skills.get(change.id) == change.new_version for skills in undone) for change in changes)
-        return rolled_back[0].name if is_rolled_back and is_known else ""
+        is_known = all(any(skills.get(each.id) == each.new_version for skills in undone.values()) for each in changes)
+        return rolled_back[0].name if is_known else ""
 
     def _record(self, name: str | None, commit: Commit, *, has_changes: bool) -> bool:
         """Put the deck as it now is in force as a release. False if there is no need."""

@@ -69,15 +69,14 @@ def import_root_of(folder: Path, top: str) -> Path | None:
         if holder.name == top and is_package and not (holder.parent / "__init__.py").is_file():
             return holder.parent  # the skill's own package, even where it is installed
     root = project_root_of(folder)
-    if importable_from:
-        if not INSTALL_FOLDERS.isdisjoint(importable_from.parts):
-            return None
-        is_near = folder.is_relative_to(importable_from) or (root and importable_from.is_relative_to(root))
-        return importable_from if is_near else None
-    for base in (root, root / "src") if root and root.name not in INSTALL_FOLDERS else ():
-        if (base / top).is_dir() or (base / f"{top}.py").is_file():
-            return base
-    return None
+    bases = (root, root / "src") if root and root.name not in INSTALL_FOLDERS else ()
+    if importable_from is None:
+        return next((base for base in bases if (base / top).is_dir() or (base / f"{top}.py").is_file()), None)
+    is_near = folder.is_relative_to(importable_from) or (root and importable_from.is_relative_to(root))
+    if is_near and INSTALL_FOLDERS.isdisjoint(importable_from.parts):
+        return importable_from
+    # The project may be installed as well as checked out, as in many images.
+    return next((base for base in bases if _is_same_package(base / top, importable_from / top)), None)
 
 
 @lru_cache(maxsize=8192)
@@ -109,6 +108,13 @@ def _files_along(base: Path, name: str) -> Iterator[Path]:
                 yield file
                 break
         folder /= part
+
+
+def _is_same_package(one: Path, other: Path) -> bool:
+    try:
+        return (one / "__init__.py").read_bytes() == (other / "__init__.py").read_bytes()
+    except OSError:
+        return False
 
 
 def _is_private(file: Path, skills: Path) -> bool:
