@@ -18,7 +18,7 @@ from skilldeck.deck.inside import runtime_of
 from skilldeck.deck.runtime import Runtime
 from skilldeck.host.project import find_project
 from skilldeck.sources import read_source
-from skilldeck.sources.packs import is_built_in
+from skilldeck.sources.checkout import is_built_in
 from skilldeck.store.audit import has_acted
 from skilldeck.store.opening import has_store
 

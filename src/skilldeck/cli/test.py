@@ -15,7 +15,7 @@ from skilldeck.deck.deck import read_sources
 from skilldeck.execution.drift import Drift
 from skilldeck.host.project import find_project
 from skilldeck.quality.samples import SampleOptions, SampleResult, run_samples, stored_definition
-from skilldeck.sources.packs import is_built_in
+from skilldeck.sources.checkout import is_built_in
 
 _NAMED = 5
 _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]

@@ -12,10 +12,10 @@ from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.sources.checkout import is_built_in
 from skilldeck.sources.libraries import libraries_of, library_drift
 from skilldeck.sources.loader import project_files
 from skilldeck.sources.own_modules import PROJECT_FOLDER
-from skilldeck.sources.packs import is_built_in
 
 _RECHECK_SECONDS = 1.0
 

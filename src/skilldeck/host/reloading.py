@@ -15,9 +15,9 @@ from skilldeck.host.ports import Ports
 from skilldeck.host.project import SETTINGS_NAME, Project, find_project
 from skilldeck.host.source_set import SourceSet, SyncSource
 from skilldeck.registry.changes import is_same_content
+from skilldeck.sources.checkout import is_built_in
 from skilldeck.sources.code import is_stray
 from skilldeck.sources.loader import project_files
-from skilldeck.sources.packs import is_built_in
 
 _USUAL_FOLDER = "skills"
 _log = logging.getLogger("skilldeck")

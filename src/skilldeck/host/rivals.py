@@ -11,8 +11,7 @@ from skilldeck.core.skill import Definition, Skill
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.changes import is_same_content
 from skilldeck.sources import read_source
-from skilldeck.sources.checkout import project_root_of
-from skilldeck.sources.packs import is_built_in
+from skilldeck.sources.checkout import is_built_in, project_root_of
 
 
 def check_rivals(

@@ -16,8 +16,8 @@ from skilldeck.core.text import suggest
 from skilldeck.registry.card import Card
 from skilldeck.registry.diff import Difference, compare
 from skilldeck.registry.registry import Registry
+from skilldeck.sources.checkout import is_built_in
 from skilldeck.sources.libraries import LibraryDrift, library_drift
-from skilldeck.sources.packs import is_built_in
 from skilldeck.store.releases import ReleaseRow, ReleaseTables
 
 PREVIOUS = "previous"  # in place of a name: the release before the one in force

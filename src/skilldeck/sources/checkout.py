@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from skilldeck.core.skill import Skill
+
 INSTALL_FOLDERS = frozenset(("site-packages", "dist-packages"))
 
 _PROJECT_MARKS = ("skilldeck.toml", ".skilldeck", "pyproject.toml", ".git")
@@ -24,6 +26,10 @@ def project_root_of(folder: Path) -> Path | None:
         if holder.name in INSTALL_FOLDERS or any(os.path.lexists(holder / mark) for mark in _PROJECT_MARKS):
             return holder
     return None
+
+
+def is_built_in(skill: Skill) -> bool:
+    return Path(skill.origin.file).parent.parts[-2:] == ("skilldeck", "builtin")
 
 
 def commit_of(folder: Path, files: Iterable[str]) -> Commit:

@@ -7,17 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skilldeck.core import limits
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Pack, Reading, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Pack, Reading
 from skilldeck.sources.documents import convert, read_text
 from skilldeck.sources.manifest import PACK_KEY, top_key
 
 PACK_FILES = ("pack.yaml", "pack.yml")
 GUIDE_FILE = "GUIDE.md"
 _PROJECT_MARKS = (".git", "skilldeck.toml", ".skilldeck")
-
-
-def is_built_in(skill: Skill) -> bool:
-    return Path(skill.origin.file).parent.parts[-2:] == ("skilldeck", "builtin")
 
 
 def pack_of(folder: Path) -> Pack | None:
