@@ -57,6 +57,8 @@ def trace_tree(run: Run, length: int) -> TreeLine:
     facts = [when(run.started), took(run.duration), *(f"{name} {value}" for name, value in who.items() if value)]
     root.add((" · ".join(facts), "dim"))
     root.add(("request  ", "cyan"), clip(run.request, length))
+    for file in run.attachments:
+        root.add(("attached  ", "cyan"), f"{file.name}  ", (file.reference, "dim"))
     if run.hand:
         _add_hand(root, run.hand)
 

@@ -9,7 +9,6 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, Update
 from skilldeck.core.sessions import Forgotten
-from skilldeck.deck.session import AsyncSession
 from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import updates_of, wait_for
 from skilldeck.host.driver import Driver, Emit
@@ -18,6 +17,7 @@ from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, call_spec, ru
 
 if TYPE_CHECKING:
     from skilldeck.deck.deck import Deck
+    from skilldeck.deck.session import AsyncSession
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -92,8 +92,10 @@ class AsyncDeck:
     async def cancel(self, run_id: str, *, user: str | None = None) -> Run:
         return await self._driver.cancel(run_name(run_id), user=user)
 
-    def session(self, session: str, *, user: str | None = None) -> AsyncSession:
+    def session(self, session: str, *, user: str | None = None) -> "AsyncSession":
         """Its methods are awaited, and this is not."""
+        from skilldeck.deck.session import AsyncSession
+
         return AsyncSession(self._deck.session(session, user=user))
 
     async def forget(self, user: str, *, by: str = "") -> Forgotten:

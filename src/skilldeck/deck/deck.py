@@ -22,7 +22,6 @@ from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
-from skilldeck.deck.session import Session
 from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
@@ -31,7 +30,6 @@ from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.preview import preview_hand
 from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
-from skilldeck.host.sessions import list_sessions
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.kinds.function.describe import read_function
@@ -41,6 +39,7 @@ from skilldeck.store.files import read_file
 from skilldeck.store.waiting import latest_update
 
 if TYPE_CHECKING:
+    from skilldeck.deck.session import Session
     from skilldeck.host.source_set import SyncSource
     from skilldeck.registry.releases import Release
     from skilldeck.registry.releasing import Rollout
@@ -347,14 +346,18 @@ class Deck:
 
     # What users leave
 
-    def session(self, session: str, *, user: str | None = None) -> Session:
+    def session(self, session: str, *, user: str | None = None) -> "Session":
         """The conversation that `ask` goes on with, given the same `session` and `user`."""
+        from skilldeck.deck.session import Session
+
         return Session(lambda: self._driver, self._bridge, session, user)
 
     def sessions(
         self, limit: int = 50, *, user: str | None = None, handed_off: bool | None = None, before: str | None = None
     ) -> list[SessionSummary]:
         """The most recently used first; with no `user`, everyone's. `before` is the `last_run` that ended a page."""
+        from skilldeck.host.sessions import list_sessions
+
         return list_sessions(self._runtime.store, limit, user=user, handed_off=handed_off, before=before)
 
     def forget(self, user: str, *, by: str = "") -> Forgotten:
