@@ -22,6 +22,7 @@ class Booking(NamedTuple):
     made: bool
     wait: float  # seconds until the call may start, or could have
     id: str = ""
+    window: str = ""
 
 
 def window_of(skill_id: str, user: str | None) -> str:
@@ -41,12 +42,17 @@ def book(database: Database, skill_id: str, calls: int, period: float, patience:
     _, _, [(booked, free)] = database.batch(statements, lock=f"starts/{skill_id}")
     if booked is None:
         return Booking(False, free - now)
-    return Booking(True, booked - now, own)
+    return Booking(True, booked - now, own, skill_id)
 
 
 def give_back(database: Database, booking: Booking) -> None:
-    """The call did not start after all."""
-    database.execute("UPDATE starts SET at = 0 WHERE id = ?", (booking.id,))
+    """The call did not start after all. Where later ones are numbered from it, its row stays, as a start long ago."""
+    window = booking.window
+    statements = [
+        Statement(f"DELETE FROM starts WHERE id = ? AND number = {_LATEST}", (booking.id, window)),
+        Statement("UPDATE starts SET at = 0 WHERE id = ?", (booking.id,)),
+    ]
+    database.batch(statements, lock=f"starts/{window}")
 
 
 def clear_user(database: Database, user: str) -> None:
