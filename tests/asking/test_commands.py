@@ -24,6 +24,7 @@ def project(cli, deck, tmp_path):
 def test_answer_takes_a_yes_and_then_a_form(cli, deck, project):
     asked = cli("call", "ship", code=3).stderr
     assert ("Ship it?" in asked, "skilldeck answer" in asked, "approve" in asked) == (True, True, False)
+    assert "Ship it?" in cli("pending").stdout
     cli("answer", "last", "好的")
     run = deck.resume(deck.runs()[0].id)
     assert "city" in cli("answer", run.id, "{}", code=2).stderr

@@ -91,6 +91,17 @@ def test_what_a_chat_message_brought_about_is_no_update(desk):
     assert (run.id, run.stop_reason) == (waiting.id, "expired")
 
 
+def test_all_that_waits_is_listed_oldest_first(desk, either_database):
+    deck = desk.open(REFUND)
+    asked = deck.ask("Refund A1", **CHAT)
+    decided, other = (deck.call("pay", {"order_id": "A1"}, user="u2") for _ in range(2))
+    deck.answer(decided.id, "Visa")
+    [first] = deck.pending(1)
+    assert (first.run, first.request, first.session, first.reason) == (asked.id, "Refund A1", "s1", "approval")
+    assert deck.pending(after=first.run) == deck.pending(user="u2")
+    assert [(each.run, each.question) for each in deck.pending(user="u2")] == [(other.id, "Which card?")]
+
+
 def transcript(deck):
     return [(each.role[0], each.text) for each in deck.session("s1", user="u1").messages()]
 

@@ -38,6 +38,7 @@ COMMANDS = {
     "The record": (
         ("runs", "record", "List recent runs."),
         ("trace", "record", "Show every step of a run."),
+        ("pending", "record", "List the calls that wait for a person."),
         ("approve", "record", "Approve a call that waits."),
         ("deny", "record", "Deny a call that waits."),
         ("answer", "record", "Give the user's answer to a question."),

@@ -9,6 +9,7 @@ import click
 from skilldeck.cli.command import Cli, comma_list, command
 from skilldeck.cli.output import say, table, took, tree, when
 from skilldeck.cli.trace import STATUS_STYLES, trace_tree
+from skilldeck.core.data import to_json
 from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.run import Run, Status
 from skilldeck.registry.releases import Releases
@@ -61,6 +62,20 @@ def trace(cli: Cli, run: str, full: bool, user: str | None) -> None:
     """Show every step of RUN, by default the last one."""
     found = cli.deck.trace(run_id_of(cli, run, user), user=user)
     cli.result(found, lambda: tree(trace_tree(found, sys.maxsize if full else 600)))
+
+
+@command()
+@click.option("--limit", default=100, show_default=True, type=click.IntRange(1, 2**31))
+@click.option("--session", help="Only this session's.")
+@_user
+def pending(cli: Cli, limit: int, session: str | None, user: str | None) -> None:
+    """List the calls that wait for their user or for an approver, oldest first."""
+    found = cli.deck.pending(limit, user=user, session=session)
+    rows = (
+        (each.run, each.user or "", each.reason, each.question or f"{each.skill} {to_json(each.arguments)}")
+        for each in found
+    )
+    cli.result(found, lambda: table(("run", "user", "reason", "asks"), rows, empty="Nothing waits."))
 
 
 _reason = click.option("--reason", default="", help="For the record. No model or customer reads it.")

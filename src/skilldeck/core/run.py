@@ -202,6 +202,16 @@ class Pending(View, frozen=True, kw_only=True):
     expires: float | None  # seconds since the epoch
 
 
+class PendingCall(Pending, frozen=True, kw_only=True):
+    """A call that waits, with its run."""
+
+    run: str
+    user: str | None
+    session: str | None
+    request: str
+    started: float
+
+
 class RunSummary(View, frozen=True, kw_only=True):
     id: str
     kind: str

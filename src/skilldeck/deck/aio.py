@@ -37,7 +37,7 @@ class AsyncDeck:
         self.get, self.skills = _threaded(deck.get), _threaded(deck.skills)
         self.deny = _threaded(deck.deny)
         self.trace, self.runs = _threaded(deck.trace), _threaded(deck.runs)
-        self.answer = _threaded(deck.answer)
+        self.answer, self.pending = _threaded(deck.answer), _threaded(deck.pending)
         self.sessions, self.file = _threaded(deck.sessions), _threaded(deck.file)
         self.replay = _threaded(deck.replay)
         self.close = _threaded(deck.close)

@@ -14,7 +14,7 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import Attachment, File
 from skilldeck.core.model import Model
-from skilldeck.core.run import Event, Run, RunSummary, Status, Update
+from skilldeck.core.run import Event, PendingCall, Run, RunSummary, Status, Update
 from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.sessions import Forgotten, SessionSummary
 from skilldeck.core.skill import Reading, Skill
@@ -27,6 +27,7 @@ from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
 from skilldeck.execution.factories import Factory, context_parameter
 from skilldeck.host.driver import Driver, Emit
+from skilldeck.host.pending import list_pending
 from skilldeck.host.preview import preview_hand
 from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
@@ -302,6 +303,13 @@ class Deck:
     ) -> Run:
         """Go on with a paused, crashed or interrupted run, under its own grants and model unless others are given."""
         return self._bridge.run(self.aio.resume(run_id, user=user, grants=grants, model=model))
+
+    def pending(
+        self, limit: int = 100, *, user: str | None = None, session: str | None = None, after: str | None = None
+    ) -> list[PendingCall]:
+        """All that waits for a user or an approver, oldest first. `after` is the `run` that ended the last page."""
+        user, session = user and string(user, "user"), session and string(session, "session")
+        return list_pending(self._runtime.store, count(limit, "limit"), user, session, string(after or "", "after"))
 
     def wait(self, run_id: str, timeout: float | None = None, *, user: str | None = None) -> Run:
         """Wait until a paused run is decided, by any process, and go on with it unless another does.

@@ -3,16 +3,18 @@
 import time
 from collections.abc import Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from skilldeck.core.evidence import ValueOrigin
+from skilldeck.core.data import JsonObject
 from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
-from skilldeck.core.run import EarlierCall, Pending
+from skilldeck.core.run import EarlierCall, Pending, PendingCall
 from skilldeck.core.wording import say
 from skilldeck.host.approvers import approvers_of
 from skilldeck.schema.answers import is_numbered
 from skilldeck.store.approvals import StoredQuestion
+from skilldeck.store.store import Store
 
 _ORIGINS_EXPLAINED = 5
 _EXPLANATIONS: dict[PauseReason, str] = {
@@ -34,6 +36,22 @@ def pending_of(questions: Sequence[StoredQuestion], mask: Mask) -> list[Pending]
     if any(asked.lapse(now) for asked in questions):  # the run is as good as ended
         return []
     return [_pending(asked, mask) for asked in questions if asked.decision is None]
+
+
+def list_pending(store: Store, limit: int, user: str | None, session: str | None, after: str = "") -> list[PendingCall]:
+    """Oldest first. A page holds whole runs, even past `limit`, so that `after` can be the last one's id."""
+    found: list[PendingCall] = []
+    while run_ids := store.approvals.waiting_runs(limit, user=user, session=session, after=after):
+        for run_id in run_ids:
+            run = store.runs.get(run_id)
+            spec, mask = run.spec, store.secrets.mask(run.spec)
+            of_run: JsonObject = {"run": run_id, "user": spec.user, "session": spec.session, "started": run.started}
+            for each in pending_of(store.approvals.of_run(run_id), mask):
+                found.append(PendingCall(**asdict(each), **of_run, request=mask(spec.request)))
+            if len(found) >= limit:
+                return found
+        after = run_ids[-1]
+    return found
 
 
 def text_for_user(pending: Sequence[Pending]) -> str:

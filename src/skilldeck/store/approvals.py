@@ -62,6 +62,13 @@ class Approvals:
         sql = f"SELECT COUNT(*) {_OPEN} AND reason NOT IN ({placeholders(FOR_THE_USER)})"
         return int(self._database.query(sql, FOR_THE_USER)[0][0])
 
+    def waiting_runs(self, limit: int, *, user: str | None, session: str | None, after: str) -> list[str]:
+        """The paused runs with an open question, oldest first."""
+        filters = {"runs.id > ?": after, "user_id = ?": user, "session_id = ?": session}
+        given = {condition: value for condition, value in filters.items() if value is not None}
+        sql = f"SELECT DISTINCT runs.id {_OPEN} AND {' AND '.join(given)} ORDER BY runs.id LIMIT ?"
+        return [run for (run,) in self._database.query(sql, (*given.values(), limit))]
+
     def expired_runs(self) -> list[str]:
         """The paused runs with a question whose time is up, but which is not closed yet."""
         return [run for (run,) in self._database.query(f"SELECT DISTINCT run {_OPEN} AND expires <= ?", (time.time(),))]
