@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict, replace
 
-from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.data import JsonObject
+from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import EarlierCall, Pending, PendingCall
