@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import threading
 import tomllib
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +12,7 @@ import pytest
 from support.commands import write
 
 import skilldeck.serve.console
+from skilldeck import Context, skill
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -163,6 +165,31 @@ def test_the_catalogue_tells_a_hidden_skill_from_a_broken_one(visit, shop, tmp_p
     page = visit()
     expect(page.locator(".tile[href$=step] .badge")).to_have_text(["write", "hidden"])
     expect(page.locator(".tile[href$=unbound] .badge")).to_have_text(["write", "not offered"])
+
+
+def test_the_playground_shows_a_calls_progress_and_a_trace_its_context(visit, shop):
+    go_on = threading.Event()
+
+    def echo(text: str, ctx: Context) -> dict:
+        """Echo, slowly."""
+        ctx.progress(MARKUP, 0.5)
+        go_on.wait(60)
+        return {"said": text}
+
+    shop.service.deck.add(skill(echo, timeout=90, final=True), draft=True)
+    page = visit()
+    page.goto("/playground")
+    page.get_by_label("Request").fill("echo hello")
+    press(page, "Send")
+    expect(page.locator(".answer.running .progress")).to_have_text(MARKUP)
+    expect(page.get_by_role("progressbar")).to_have_js_property("value", 0.5)
+    go_on.set()
+    expect(page.locator(".answer.done")).to_have_text('{ "said": "hello" }')
+
+    run = shop.service.deck.ask("hi", instructions=MARKUP, context={"tenant": "cn"})
+    page.goto(f"/runs/{run.id}")
+    expect(page.locator(".sheet")).to_contain_text(MARKUP)
+    expect(page.locator(".sheet pre")).to_contain_text('"tenant": "cn"')
 
 
 def test_an_approver_decides_in_the_inbox(visit, ledger):

@@ -45,7 +45,8 @@ def pending_line(pending: Pending) -> list[Piece]:
 def trace_tree(run: Run, length: int) -> TreeLine:
     """Each text is cut to `length` characters."""
     status = run.status + (f" ({run.stop_reason})" if run.stop_reason else "")
-    tokens = f"{run.usage.input_tokens} in, {run.usage.output_tokens} out"
+    cached = f" ({run.usage.cached_tokens} cached)" if run.usage.cached_tokens else ""
+    tokens = f"{run.usage.input_tokens} in{cached}, {run.usage.output_tokens} out"
     root = TreeLine([(f"run {run.id}  ", "bold"), (status, STATUS_STYLES.get(run.status, "red"))])
     who = {
         "user": run.user,
@@ -53,10 +54,15 @@ def trace_tree(run: Run, length: int) -> TreeLine:
         "grants": ", ".join(run.grants),
         "release": run.release,
         "tokens": run.turns and tokens,
+        "cost": "" if run.usage.cost is None else f"{run.usage.cost:.6f}",
     }
     facts = [when(run.started), took(run.duration), *(f"{name} {value}" for name, value in who.items() if value)]
     root.add((" · ".join(facts), "dim"))
     root.add(("request  ", "cyan"), clip(run.request, length))
+    if run.instructions:
+        root.add(("instructions  ", "cyan"), clip(run.instructions, length))
+    if run.context:
+        root.add(("context  ", "cyan"), clip(to_json(run.context), length))
     for file in run.attachments:
         root.add(("attached  ", "cyan"), f"{file.name}  ", (file.reference, "dim"))
     if run.hand:

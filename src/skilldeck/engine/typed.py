@@ -12,6 +12,7 @@ from skilldeck.engine import keys
 from skilldeck.engine.agent import HANDED_OFF, Agent
 from skilldeck.engine.results import answer_text
 from skilldeck.engine.scope import Scope
+from skilldeck.schema.output import OutputChecker
 
 _REGENERATIONS = 1
 _CORRECT_IT = "Repeat no call. Give your answer again, corrected, as JSON with nothing else."
@@ -33,8 +34,6 @@ async def typed_answer(scope: Scope, agent: Agent, spec: RunSpec, ending: Ending
 
 
 async def _read(scope: Scope, spec: RunSpec, output: Any, attempt: int) -> tuple[Any, Failure | None]:
-    from skilldeck.schema.output import OutputChecker  # most runs never need it
-
     value, repairs, failure = OutputChecker(spec.output_schema or {}).parse(answer_text(output))
     if failure:
         return None, failure

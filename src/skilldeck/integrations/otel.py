@@ -91,6 +91,7 @@ class SpanObserver:
             return
         finish = "tool_call" if reply.calls else _FINISH_REASONS.get(reply.finish, reply.finish)
         span.set_attributes({"gen_ai.response.finish_reasons": [finish], **_usage(reply.usage)})
+        span.set_attribute("gen_ai.response.model", reply.model.partition(":")[2] or reply.model)  # maybe a fallback
         if self._with_content:
             unprepared = await self._ports.consult(partial(self._secrets_in, reply, effect))
             content = {
