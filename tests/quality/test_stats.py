@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from skilldeck import ClientError, TransientError, skill
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality.stats import skill_stats
@@ -91,3 +93,36 @@ def test_the_command_suggests_what_to_freeze(cli, make_deck):
     assert "double → negate recurs in 3 runs" in shown
     assert f"skilldeck freeze {' '.join(reversed(ids))}" in shown
     assert "Did you mean 'double'" in cli("stats", "duoble", code=2).stderr
+
+
+def conversations(deck, after_a_failure, *, chained=False, each=3):
+    """Two messages each. The first calls a skill that is down in half of them, and the second may call `negate`."""
+
+    @skill(effect="read", retries=0)
+    def stock(is_up: bool) -> int:
+        """Counts the stock."""
+        if not is_up:
+            raise TransientError("Away.")
+        return 4711
+
+    deck.add(stock, negate, double)
+    for number in range(2 * each):
+        is_up, options = number < each, {"session": "s", "user": f"u{number}"}
+        deck.ask("Stock?", model=ScriptedModel(call("stock", is_up=is_up), "So."), **options)
+        script = [call("negate", number=4711 if chained else 25)] if is_up or after_a_failure == "goes on" else []
+        deck.ask("Negate 25", model=ScriptedModel(*script, "So."), **options)
+    return skill_stats(runtime_of(deck).store)
+
+
+def test_a_failure_that_makes_the_model_give_up_on_a_healthy_skill_is_shown(deck, cli):
+    [pair] = conversations(deck, "gives up").given_up
+    assert (pair.flaky, pair.skill) == ("stock", "negate")
+    assert (pair.called_when_it_worked, pair.worked, pair.called_when_it_failed, pair.failed) == (3, 3, 0, 3)
+    assert "When stock fails, the model gives up on negate" in cli("stats", "negate").stdout
+
+
+@pytest.mark.parametrize(
+    ("after", "options"), [("goes on", {}), ("gives up", {"chained": True}), ("gives up", {"each": 2})]
+)
+def test_going_on_lacking_an_input_and_too_few_cases_are_not_giving_up(deck, after, options):
+    assert conversations(deck, after, **options).given_up == []

@@ -40,6 +40,7 @@ def get_order_status(order_id: str, database: str) -> dict:
 @skill(effect="read", dependencies=["database"], permissions=["sales.read"])
 def get_quarterly_sales(year: int, quarter: Annotated[int, Field(ge=1, le=4)], database: str) -> dict:
     """Returns a quarter's total sales, less refunds. Use when the user asks about revenue. Not for one order.
+    If they name no quarter, ask which.
 
     Args:
         year: The calendar year, such as 2024.

@@ -24,6 +24,7 @@ def is_long(first_day: date, last_day: date) -> bool:
 @skill(effect="idempotent", check=may_be_silenced, approval=is_long, dependencies=["database"], grounded=["alert"])
 def silence_alert(alert: str, first_day: date, last_day: date, database: str) -> dict:
     """Silences an alert for some days and returns them. Use when the user asks to mute one. Not for a report.
+    If they name no days, ask which.
 
     Args:
         alert: Its name, such as search-lag, only from the user's words.

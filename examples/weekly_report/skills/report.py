@@ -13,7 +13,7 @@ def get_events(week_start: date, database: str) -> list[dict]:
     """Returns the releases and incidents of one week. Use when the user asks what happened. Not for a report.
 
     Args:
-        week_start: The week's first day, such as 2025-06-09.
+        week_start: The week's first day, such as 2025-06-09. If they name no week, ask.
     """
     days = week_start.isoformat(), (week_start + timedelta(days=6)).isoformat()
     with closing(sqlite3.connect(database)) as connection:

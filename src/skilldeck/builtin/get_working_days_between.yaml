@@ -14,7 +14,7 @@ skill:
   timeout: 15
   input_schema:
     start: { type: string, format: date, required: false, description: The first date. Leave out for today. }
-    end: { type: string, format: date, description: The last date. The same as start to check one day. }
+    end: { type: string, format: date, description: The last date; ask if unclear. The same as start to check one day. }
     country:
       type: string
       required: false

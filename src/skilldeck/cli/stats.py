@@ -29,6 +29,13 @@ def _show(found: Stats) -> None:
     if found.since is not None:
         cut = "" if found.complete else " There are older ones: raise --limit to count them."
         say((f"\nRuns: {found.runs:,}, since {when(found.since)}.{cut}", "dim"))
+    for pair in found.given_up:
+        say("\n", (f"When {pair.flaky} fails, the model gives up on {pair.skill}", "yellow"), ", which works.")
+        say(
+            f"  It went on to call it in {pair.called_when_it_failed:,} of {pair.failed:,} such conversations, against "
+            f"{pair.called_when_it_worked:,} of {pair.worked:,} in which {pair.flaky} worked."
+        )
+        say(f"  Fix or disable {pair.flaky}, or have its errors hint that other skills still work.")
     for sequence in found.sequences:
         cost = f"{sequence.turns:,} model turns, {sequence.tokens:,} tokens"
         say("\n", (" → ".join(sequence.skills), "bold"), f" recurs in {sequence.count:,} runs ({cost}). To freeze it:")

@@ -9,6 +9,7 @@ from skilldeck.core.errors import SKILLS_OWN_FAULT
 from skilldeck.core.run import Call, Run, View
 from skilldeck.engine import keys
 from skilldeck.host.views import run_view
+from skilldeck.quality.abandonment import Conversations, GivenUp
 from skilldeck.quality.freeze import Recurrence, frequent_sequences
 from skilldeck.store.store import Store
 
@@ -40,6 +41,7 @@ class Stats(View, frozen=True, kw_only=True):
     complete: bool  # False where the window ended before the period did
     skills: list[SkillStats]  # the most called first
     sequences: list[Recurrence]  # that recur often enough to freeze
+    given_up: list[GivenUp]  # healthy skills that a model stops calling once another has failed
 
 
 @dataclass(slots=True)
@@ -62,6 +64,9 @@ class _Tally:
         if call.status != "refused" and not (call.error and call.error.kind in ("denied", "cancelled")):
             self.durations.append(call.duration)
 
+    def is_troubled(self) -> bool:
+        return self.troubled >= max(FLAKY_CALLS, FLAKY_SHARE * len(self.durations))
+
     def view(self, skill: str, version: str) -> SkillStats:
         failed, durations = self.failures.total(), sorted(self.durations)
         return SkillStats(
@@ -75,7 +80,7 @@ class _Tally:
             retried=self.retried,
             p50=_percentile(durations, 0.5),
             p95=_percentile(durations, 0.95),
-            flaky=failed < self.calls and self.troubled >= max(FLAKY_CALLS, FLAKY_SHARE * len(durations)),
+            flaky=failed < self.calls and self.is_troubled(),
             never_called=not self.calls and self.offered >= UNUSED_OFFERS,
         )
 
@@ -87,6 +92,7 @@ def skill_stats(
     recent = [run for run in store.runs.newest(limit + 1, user=user) if run.started >= since]
     tallies: defaultdict[tuple[str, str], _Tally] = defaultdict(_Tally)
     starts: list[float] = []
+    conversations = Conversations()
 
     def counted() -> Iterator[Run]:
         """One at a time, as results may be large."""
@@ -96,8 +102,10 @@ def skill_stats(
             steps = store.runs.steps(stored.spec.id)
             run = run_view(store, stored, steps)
             starts.append(run.started)
-            for dealt in (dealt for step in steps if step.kind in ("select", "grow") for dealt in step.result.skills):
+            offers = [dealt for step in steps if step.kind in ("select", "grow") for dealt in step.result.skills]
+            for dealt in offers:
                 tallies[dealt.skill, dealt.version].offered += 1
+            conversations.add(run, [dealt.skill for dealt in offers])
             retried = {keys.parent(step.key) for step in steps if step.kind == "invoke" and step.result.retries}
             for call in run.calls:
                 if call.status not in ("running", "waiting"):
@@ -108,12 +116,15 @@ def skill_stats(
 
     sequences = frequent_sequences(counted())
     rows = [tally.view(*key) for key, tally in tallies.items() if skill in (None, key[0])]
+    troubled = {name for (name, _), tally in tallies.items() if tally.is_troubled()}
+    given_up = conversations.given_up(healthy={name for name, _ in tallies} - troubled)
     return Stats(
         runs=len(starts),
         since=min(starts, default=None),
         complete=len(starts) == len(recent),
         skills=sorted(rows, key=lambda row: (-row.calls, -row.offered, row.skill, row.version)),
         sequences=[each for each in sequences if skill is None or skill in each.skills],
+        given_up=[each for each in given_up if skill in (None, each.flaky, each.skill)],
     )
 
 

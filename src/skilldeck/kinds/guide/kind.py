@@ -71,6 +71,9 @@ class GuideKind(Kind[GuideBody]):
     variants = (FileKind(), ScriptKind())
     gives_instructions = True
 
+    def text(self, skill: Skill) -> str:
+        return self.body(skill).instructions
+
     def runner(self, resources: Resources) -> Runner:
         from skilldeck.kinds.guide.runner import GuideRunner
 

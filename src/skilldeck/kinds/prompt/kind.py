@@ -1,12 +1,12 @@
 """The kind `prompt`."""
 
-from collections.abc import Awaitable, Sequence
-from typing import Any
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.effects import Outcome
-from skilldeck.core.kind import Kind
+from skilldeck.core.kind import CodeAtHand, Flaw, Kind
 from skilldeck.core.reader import Reader
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.kinds.prompt.body import NAME, PromptBody
@@ -33,6 +33,7 @@ class PromptKind(Kind[PromptBody]):
     interpreted = True
     default_timeout = 120.0
     timeout_when_absent = 120.0
+    lint_rules: Mapping[str, Literal["error", "warning"]] = {"no-output-constraint": "warning"}
 
     def interpret(self, scope: Any, key: str, skill: Skill, arguments: JsonObject) -> Awaitable[Outcome]:
         from skilldeck.engine.prompt import Asking, run_prompt
@@ -45,6 +46,11 @@ class PromptKind(Kind[PromptBody]):
 
     def text(self, skill: Skill) -> str:
         return self.body(skill).template
+
+    def lint(self, skill: Skill, code: CodeAtHand) -> Iterable[Flaw]:
+        from skilldeck.kinds.prompt.lint import check_output
+
+        return check_output(skill, self.text(skill))
 
     def directions(self, skill: Skill) -> tuple[str, str]:
         return "Fill the inputs into this template, and do what it says.", self.text(skill)

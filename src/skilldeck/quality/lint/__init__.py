@@ -1,6 +1,7 @@
 """Checks on how skills are described, in Chinese and English, with no model."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from skilldeck.quality.lint.descriptions import check_description
 from skilldeck.quality.lint.files import linked, read_leniently
 from skilldeck.quality.lint.neighbours import check_neighbours
 from skilldeck.quality.lint.parameters import check_parameters
+from skilldeck.quality.lint.references import check_references
 from skilldeck.quality.lint.rules import RULES, Finding, Ignored, finding
 from skilldeck.quality.lint.system_prompt import check_system_prompt
 from skilldeck.registry.catalog import Catalogs
@@ -25,9 +27,17 @@ _NEIGHBOURS = 20
 
 
 def lint_skills(
-    skills: Iterable[Skill], *, ignore: Iterable[str] = (), pinned: Collection[str] = (), code: CodeAtHand | None = None
+    skills: Iterable[Skill],
+    *,
+    ignore: Iterable[str] = (),
+    pinned: Collection[str] = (),
+    code: CodeAtHand | None = None,
+    registered: Callable[[], Collection[str]] = tuple,
 ) -> list[Finding]:
-    """Each skill alone, and all as one deck. A system prompt may be among them. `pinned` are the settings' pins."""
+    """Each skill alone, and all as one deck. A system prompt may be among them. `pinned` are the settings' pins.
+
+    `registered` gives the ids of the deck's other skills, which these may name.
+    """
     ignored, skills = Ignored(ignore), list(skills)
     # No model reads the wording of a hidden skill.
     offered = [skill for skill in skills if not skill.hidden and skill.id != SYSTEM_PROMPT_ID]
@@ -39,6 +49,7 @@ def lint_skills(
                 findings += check_parameters(skill)
             advance(1)
     findings += check_neighbours(offered, pinned)
+    findings += check_references(skills, registered)
     for prompt in (skill for skill in skills if skill.id == SYSTEM_PROMPT_ID):
         findings += check_system_prompt(prompt, offered)
     return _in_order(findings, ignored)
@@ -67,7 +78,7 @@ def lint_registered(
 def lint_sources(
     sources: Sequence[str], project: Project, registry: Callable[[], Registry], *, ignore: Iterable[str] = ()
 ) -> tuple[list[Finding], list[str]]:
-    """The findings, and the readers' warnings. The registry is opened only to follow a preset's or workflow's links."""
+    """The findings, and the readers' warnings. The registry is opened only to look up the skills that these name."""
     ignore = tuple(ignore)
     ignored = Ignored((*project.settings.lint.ignore, *ignore))
     reading, unread = read_leniently(sources)
@@ -98,7 +109,13 @@ def _lint_in(
     ignore = (*settings.lint.ignore, *ignore)
     skills, broken = linked({skill.id: _placed(skill, project) for skill in skills}, registry)
     code = CodeAtHand(stored, settings.bindings, project.root)
-    findings = lint_skills(skills, ignore=ignore, pinned=settings.selection.pinned, code=code)
+
+    @cache
+    def registered() -> set[str]:
+        has_a_deck = settings.database or project.home.is_dir()  # linting a file makes none
+        return {skill.id for skill in registry().skills()} if has_a_deck else set()
+
+    findings = lint_skills(skills, ignore=ignore, pinned=settings.selection.pinned, code=code, registered=registered)
     return _in_order([*broken, *findings], Ignored(ignore))
 
 

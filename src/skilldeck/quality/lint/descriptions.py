@@ -7,6 +7,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip, count_tokens
 from skilldeck.quality.lint.rules import Finding, finding
+from skilldeck.quality.lint.vagueness import check_vagueness
 from skilldeck.quality.lint.wording import continued, in_language_of, name_words, pattern, sentences, stem_of
 from skilldeck.selection.words import CJK, stems, words
 
@@ -114,6 +115,7 @@ def check_description(skill: Skill) -> Iterator[Finding]:
             message = "Neither the description nor an output schema says what comes back."
             rewrite = continued(text, "Returns <what, in which form>.", "返回<什么，何种格式>。")
             yield found("no-returns", message, rewrite)
+        yield from check_vagueness(skill)
     tokens = count_tokens(text)
     limit = LONG_GUIDE_TOKENS if kind.gives_instructions else LONG_TOKENS
     if tokens > limit:

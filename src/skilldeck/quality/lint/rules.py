@@ -19,6 +19,8 @@ WARNINGS = (
     "long-description",
     "no-when",
     "no-returns",
+    "no-vague-case",
+    "unknown-skill",
     "hedging",
     "only-if-asked",
     "call-example",
