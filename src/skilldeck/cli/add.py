@@ -25,9 +25,14 @@ _LISTED = 40
 @click.option("--base-url", help="OpenAPI: the service's address, where the description lacks it.")
 @click.option("--prefix", help="OpenAPI: put this before each id.")
 @click.option(
-    "--credential", "credentials", multiple=True, metavar="SCHEME=VARIABLE", help="OpenAPI: a key's variable."
+    "--credential",
+    "credentials",
+    multiple=True,
+    metavar="SCHEME=VARIABLE",
+    help="OpenAPI: a key's variable, or dependency:NAME.",
 )
 @click.option("--trust", multiple=True, callback=comma_list, help="MCP: believe this server's annotations.")
+@click.option("--user", help="MCP: list the tools with this user's credentials.")
 @click.option("--gate", is_flag=True, help="Activate a new version only if it passes lint, its samples and its evals.")
 @click.option("--writes", is_flag=True, help="With --gate, really run the samples of skills that are not `read`.")
 def add(cli: Cli, sources: tuple[str, ...], gate: bool, writes: bool, **options: object) -> int:
@@ -38,7 +43,7 @@ def add(cli: Cli, sources: tuple[str, ...], gate: bool, writes: bool, **options:
     """
     if writes and not gate:
         raise SkilldeckError("--writes is for the samples that --gate runs.", "Add --gate, or leave it out.")
-    reading = read_sources(sources, {name: value for name, value in options.items() if value})
+    reading = read_sources(sources, {name: value for name, value in options.items() if value}, cli.runtime.accounts)
     added = cli.runtime.add(
         [replace(each, review=each.review or gate) for each in reading.definitions], actor=cli.actor
     )

@@ -55,7 +55,7 @@ def _definitions(cli: Cli, targets: Sequence[str]) -> list[Definition]:
         named = [cli.runtime.registry.get(*reference.split("@", 1)) for reference in ids]
     else:
         named = _enabled_skills(cli)
-    reading = read_sources([target for target in targets if target not in ids], {})
+    reading = read_sources([target for target in targets if target not in ids], {}, cli.runtime.accounts)
     for warning in reading.warnings:
         warn(warning)
     drift = Drift(lambda skill_id: cli.runtime.registry.is_rolled_back(skill_id))  # files alone need no home

@@ -9,6 +9,7 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.model import Model
 from skilldeck.core.run import Event, Run, Update
 from skilldeck.core.sessions import Forgotten
+from skilldeck.deck.sign_ins import SignedIn
 from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import updates_of, wait_for
 from skilldeck.host.driver import Driver, Emit
@@ -70,6 +71,9 @@ class AsyncDeck:
         if arguments is None:
             return await _threaded(driver.decide)(run_name(run_id), decision, call=call, user=user, grants=grants)
         return await driver.amend(run_name(run_id), decision, arguments, call=call, user=user, grants=grants)
+
+    async def finish_sign_in(self, url: str, *, user: str | None) -> SignedIn:
+        return await self._deck._runtime.sign_ins.finish(str(url), user)
 
     async def resume(
         self,

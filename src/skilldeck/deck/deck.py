@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast, get_args, overload
 
+from skilldeck.core.accounts import Accounts
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import Attachment, File
@@ -22,6 +23,7 @@ from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
 from skilldeck.deck.runtime import Runtime
+from skilldeck.deck.sign_ins import SignedIn
 from skilldeck.deck.typed import typed, typed_event
 from skilldeck.deck.waiting import one_by_one
 from skilldeck.deck.wiring import driver_for
@@ -112,7 +114,7 @@ class Deck:
         With `draft`, they run in this deck alone, and no version is registered. `options` go to the reader of the
         source, such as `tags` for an OpenAPI description.
         """
-        reading = read_sources(sources, options)
+        reading = read_sources(sources, options, self._runtime.accounts)
         added = self._runtime.add(reading.definitions, draft=draft)
         for warning in (*reading.warnings, *(warning for result in added for warning in result.warnings)):
             _log.warning("%s", warning)
@@ -166,7 +168,7 @@ class Deck:
         from skilldeck.host.source_set import SourceSet
         from skilldeck.host.syncing import sync
 
-        found = SourceSet(self._runtime.project, sources)
+        found = SourceSet(self._runtime.project, sources, self._runtime.accounts)
         return _logged(sync(self._runtime.ports, found, name=name and string(name, "name"), dry_run=dry_run))
 
     def releases(self, limit: int = 20) -> list["Release"]:
@@ -293,6 +295,13 @@ class Deck:
         """
         return self._driver.answer(run_name(run_id), value, call=call, user=user)
 
+    def finish_sign_in(self, url: str, *, user: str | None) -> SignedIn:
+        """Take the `url` at which a browser came back to `oauth_callback`. Then `resume` the result's `runs`.
+
+        `user` is whoever is signed in to your application in that browser. Never take it from the URL.
+        """
+        return self._bridge.run(self.aio.finish_sign_in(url, user=user))
+
     def resume(
         self,
         run_id: str,
@@ -403,7 +412,7 @@ class Deck:
             self._runtime.ports,
             runs,
             model=model,
-            drafts=read_sources(sources, {}).definitions,
+            drafts=read_sources(sources, {}, self._runtime.accounts).definitions,
             versions=versions,
             without=without,
             since=since,
@@ -480,7 +489,7 @@ def _public(events: Generator[Event, None, None]) -> Generator[Event, None, None
         yield from map(typed_event, map(public_event, events))
 
 
-def read_sources(sources: Iterable[Source], options: Mapping[str, Any]) -> Reading:
+def read_sources(sources: Iterable[Source], options: Mapping[str, Any], accounts: Accounts) -> Reading:
     reading = Reading()
     for source in sources:
         if callable(source):
@@ -490,7 +499,7 @@ def read_sources(sources: Iterable[Source], options: Mapping[str, Any]) -> Readi
                 )
             reading.definitions.append(read_function(source))
         elif isinstance(source, str | os.PathLike):
-            more = read_source(source if isinstance(source, str) else Path(source), **options)
+            more = read_source(source if isinstance(source, str) else Path(source), accounts, **options)
             reading.definitions += more.definitions
             reading.warnings += more.warnings
         else:

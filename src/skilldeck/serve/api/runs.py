@@ -29,6 +29,7 @@ from skilldeck.store.tokens import Token
 
 route = Routes("runs")
 
+Accepted = Annotated[tuple[str, ...], Query(description="The `name` of a constant. May be repeated.")]
 Limit = Annotated[int, Query(ge=1, le=500)]
 IdempotencyKey = Annotated[
     str | None,
@@ -159,9 +160,13 @@ async def resume_run(service: TheService, token: Caller, run_id: str, body: Deli
 
 
 @route("GET", "/runs/{run_id}/workflow")
-async def freeze_run(service: TheService, token: Caller, run_id: str) -> Frozen:
-    """A workflow that makes this run's calls with no model to plan them. Nothing is run or registered."""
-    return await on_a_side_loop(freeze(service.store, service.ports.catalogs, [run_id], user=token.reach))
+async def freeze_run(service: TheService, token: Caller, run_id: str, accept: Accepted = ()) -> Frozen:
+    """A workflow that makes this run's calls with no model to plan them. Nothing is run or registered.
+
+    A value from the run may be a customer's, so the workflow holds only those of its `constants` that you `accept`.
+    """
+    catalogs = service.ports.catalogs
+    return await on_a_side_loop(freeze(service.store, catalogs, [run_id], user=token.reach, accept=accept))
 
 
 def options_for(

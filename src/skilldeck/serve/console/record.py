@@ -73,8 +73,11 @@ def steps(request: Request, service: TheService, token: Caller, run_id: str) -> 
 
 
 @router.get("/runs/{run_id}/frozen")
-async def frozen(request: Request, service: TheService, token: Caller, run_id: str) -> Response:
-    return page(request, "frozen", frozen=await runs.freeze_run(service, token, run_id))
+async def frozen(
+    request: Request, service: TheService, token: Caller, run_id: str, accept: runs.Accepted = ()
+) -> Response:
+    draft = await runs.freeze_run(service, token, run_id, accept)
+    return page(request, "frozen", frozen=draft, accepted=accept)
 
 
 @router.get("/approvals")

@@ -38,6 +38,7 @@ def insights(request: Request, service: TheService, token: Caller, days: int = 7
         "insights",
         skills=called[:_LISTED],
         failures=sum((Counter(each.failures) for each in called), Counter[str]()).most_common(),
+        given_up=[each for each in stats.given_up if visible.knows(each.flaky) and visible.knows(each.skill)],
         sampled=0 if stats.complete else stats.runs,
         days=days,
         runs=len(runs),
