@@ -9,7 +9,7 @@ import pytest
 from support.commands import write
 from support.service import until
 
-from skilldeck import ClientError, Context, File, PermissionDenied, SkilldeckError, skill
+from skilldeck import ClientError, Context, File, NeedsInput, PermissionDenied, SkilldeckError, skill
 from skilldeck.core import limits
 from skilldeck.testing import ScriptedModel, call
 
@@ -85,6 +85,10 @@ def missing_file():
     raise FileNotFoundError("/srv/owners.csv")
 
 
+def asks():
+    raise NeedsInput("pin", "Your PIN?")
+
+
 def exits():
     raise SystemExit
 
@@ -101,6 +105,7 @@ async def hangs():
         (lambda: "Not yours.", "internal"),
         (lambda: {}["inner detail"], "internal"),
         (missing_file, "internal"),
+        (asks, "internal"),
         (exits, "internal"),
         (hangs, "transient"),
     ],
@@ -221,3 +226,9 @@ def test_adding_warns_of_a_manifest_that_disagrees_with_its_function_or_drops_it
     assert "declares 'yaun', which pay() does not take" in added.warnings[0]
     assert "Write `check` in the manifest too." in added.warnings[-1]
     assert caplog.messages == added.warnings
+
+
+def test_it_finds_the_skills_dependencies_in_its_context(deck):
+    deck.provide("limit", 5)
+    deck.add(checked(lambda yuan, ctx: yuan <= ctx.dependencies["limit"], [], dependencies=["limit"]))
+    assert [deck.call("pay", {"yuan": yuan}).status for yuan in (5, 6)] == ["done", "failed"]

@@ -95,6 +95,7 @@ def test_a_field_can_be_grounded(with_settings):
         ('[rules.bank_pay]\ncheck = "rules.py:not_frozn"', "Did you mean 'not_frozen'"),
         ('[rules.bank_pay]\ngrounded = ["acount"]', "Did you mean 'account'"),
         ('[rules.bank_pay]\nconfirm = "Pay ${yaun}?"', "Did you mean 'yuan'"),
+        ("[rules.bank_*]\napproval = true", "skilldeck.toml:1: .*in quotes"),
         ("[rules.bank_pay]\naproval = true", r"skilldeck.toml:2: .*Did you mean 'approval'"),
         ('[rules."bank_*"]\n\napproval = "yuan >"', "skilldeck.toml:3: .*not understood"),
         ('[rules.bank_pay]\ncheck = "yuan > 5"', "skilldeck.toml:2: .*must name a function"),

@@ -29,6 +29,11 @@ class Dependencies:
                 self._lasting.append(maker.lasting)
         self._provided[name] = value
 
+    def at_hand(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of them that no factory has to make."""
+        values = {name: self._provided[name] for name in names if name in self._provided}
+        return {name: value for name, value in values.items() if not isinstance(value, _Maker)}
+
     async def open(self, names: Iterable[str], context: Context, stack: AsyncExitStack) -> dict[str, Any]:
         """The values for one caller. `stack` cleans up those that were made for it."""
         values = {name: self._provided[name] for name in names}

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skilldeck.core import limits
-from skilldeck.core.errors import Failure, FailureKind, SkilldeckError
+from skilldeck.core.errors import Failure, FailureKind, NeedsAnswer, SkilldeckError
 from skilldeck.core.masking import credentials_mask
 from skilldeck.execution.classify import classify
 from skilldeck.execution.threads import in_thread, tamed
@@ -56,6 +56,8 @@ def broken(failure: Failure, message: str, rule: str) -> Failure:
 def _failure_of(error: Exception, error_kinds: Mapping[type[BaseException], FailureKind]) -> Failure:
     if isinstance(error, SkilldeckError):  # it could not be loaded
         return Failure("internal", "", raised=str(error))
+    if isinstance(error, NeedsAnswer):
+        return Failure("internal", "", raised="It needs the user's answer or sign-in, which only a skill can ask for.")
     fault = classify(error, error_kinds)
     failure = fault.failure
     if failure.kind in _REFUSALS and fault.happened != "no":  # such as a missing file: nobody meant it as a refusal

@@ -140,6 +140,7 @@ class RulesWithCode(Rules):
         function = await self._function(rule, skill)
         own_copy = json.decode(json.encode(arguments))  # it must not change what runs
         async with AsyncExitStack() as stack:
+            injected.update(self._dependencies.at_hand(skill.dependencies))
             injected.update(await self._dependencies.open(function.dependencies, context, stack))
             context = replace(context, dependencies=dict(injected))
             value = await value_of(partial(function.call, own_copy, context), is_async=function.is_async)

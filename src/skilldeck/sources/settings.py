@@ -28,6 +28,7 @@ _HINTS = (
     ("[“”‘’]", 'Use straight quotes: "…".'),
     ("[＝：，【】\u3000\u00a0]", "Use ASCII punctuation and plain spaces outside quotes."),
     (r"^\s*\[[^\"']*[:/]", 'Put a name that holds a colon in quotes: [models."ollama:qwen3"].'),
+    (r"^\s*\[rules\.[^\"']", 'Put the id or pattern in quotes: [rules."crm_*"].'),
     (r'"[^"]*\\', "Put a Windows path in single quotes: 'C:\\data'."),
     (r"^\s*[\w-]+:", "TOML writes `key = value`."),
     (r"=\s*(True|False)\b", "Write true and false in lower case."),
