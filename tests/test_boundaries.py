@@ -34,7 +34,16 @@ def takes_the_runtime(source):
     ("does_it", "allowed"),
     [
         # The search index and the user's own SQLite files are other databases.
-        (holds_sql, ("store/", "selection/postings.py", "selection/semantic/vectors.py", "builtin/database.py")),
+        (
+            holds_sql,
+            (
+                "store/",
+                "selection/database.py",
+                "selection/postings.py",
+                "selection/semantic/vectors.py",
+                "builtin/database.py",
+            ),
+        ),
         # A migration reads the keys of an earlier engine.
         (handles_keys, ("engine/keys.py", "store/formats/")),
         (takes_the_runtime, ("deck/", "cli/")),

@@ -11,7 +11,10 @@ from support.files import PDF, PNG
 
 from skilldeck import File, SkilldeckError, skill
 from skilldeck.core import limits
+from skilldeck.core.data import to_json
 from skilldeck.deck.inside import runtime_of
+from skilldeck.integrations import Toolbox
+from skilldeck.store.move import move_store
 from skilldeck.store.retention import prune
 from skilldeck.testing import ScriptedModel, call
 
@@ -222,3 +225,20 @@ def test_a_photo_with_no_words_is_answered_in_a_big_deck(desk):
     desk.add(*(skill(id=f"other_{n}", description=f"Do job number {n}. " * 30)(lambda: None) for n in range(40)))
     run = desk.ask("", model=ScriptedModel(call("measure", photo=PHOTO.reference), "Seen."), attachments=[PHOTO])
     assert run.hand.more and run.calls[0].ok
+
+
+def test_files_move_with_the_store(desk, make_deck, postgres, tmp_path):
+    run = desk.call("invoice", user="u1")
+    shared = make_deck(home=tmp_path / "elsewhere", database=postgres.new_database())
+    move_store(runtime_of(desk).database, runtime_of(shared).database)
+    assert shared.file(run.output, user="u1").content == PDF
+
+
+def test_another_loops_calls_reach_the_files_that_it_was_given(desk):
+    toolbox = Toolbox(desk, user="u1", attachments=[PHOTO])
+    arguments = to_json({"photo": PHOTO.reference})
+    made = {"id": "c1", "type": "function", "function": {"name": "measure", "arguments": arguments}}
+    *_, result = toolbox.execute(
+        {"role": "assistant", "tool_calls": [made]}, [{"role": "user", "content": "Measure it."}]
+    )
+    assert "破损.png" in result["content"]

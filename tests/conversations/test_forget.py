@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,9 @@ from skilldeck.core.errors import NotFound
 from skilldeck.deck.inside import runtime_of
 from skilldeck.execution.media import keep_media
 from skilldeck.quality import evals
-from skilldeck.store import starts
+from skilldeck.selection.database import VECTORS_FILE, VECTORS_SCHEMA, connect
 from skilldeck.store.audit import read_audit
+from skilldeck.store.forgetting import has_had_rights
 from skilldeck.store.format import table_names, tables_of_runs, tables_of_users
 from skilldeck.store.retention import prune
 from skilldeck.testing import ScriptedModel, call
@@ -40,7 +42,7 @@ FREE_OF_USERS_DATA = {
 }
 
 
-@skill(effect="read")
+@skill(effect="read", rate_limit="100/hour per user")
 def track(parcel: str) -> str:
     """Look up a delivery."""
     return f"{WORDS['long']} " * 3000 if parcel == WORDS["argument"] else "On its way."
@@ -94,11 +96,11 @@ def leave_something_everywhere(deck):
     paying = ask(deck, f"Use {words['secret']}", call("pay", password=words["secret"]), session=session)
     deck.answer(paying.id, words["card"])
     deck.resume(paying.id, model=ScriptedModel("It is unknown."))
+    assert not has_had_rights(runtime_of(deck).database, NAME), "a customer's own answer makes her no staff"
     ask(deck, "Refund.", call("refund", why=words["wait"]), session=session)
     deck.session(session, user=NAME).append(words["append"])
     deck.session(session, user=NAME).hand_off(words["handoff"])
     deck.call("snapshot", user=NAME)
-    starts.book(runtime_of(deck).database, starts.window_of("track", NAME), 10, 60, 0)
 
     with running(deck) as service:
         client = service.client(NAME)
@@ -207,3 +209,11 @@ def test_media_of_format_1_opens_until_its_user_is_forgotten(make_deck, tmp_path
     assert Path(deck.trace(run.id).output["file"]).read_bytes() == PNG
     deck.forget(NAME)
     assert not old.exists()
+
+
+def test_the_vectors_of_learnt_requests_go_even_with_semantic_search_off(make_deck, tmp_path):
+    deck, path = make_deck(), tmp_path / ".skilldeck" / VECTORS_FILE
+    with closing(connect(path, VECTORS_SCHEMA)) as vectors:
+        vectors.execute("INSERT INTO vectors VALUES ('a', '', 'of a skill'), ('b', 'an earlier identity', 'of a user')")
+    deck.forget(NAME)
+    assert b"of a skill" in path.read_bytes() and b"of a user" not in path.read_bytes()

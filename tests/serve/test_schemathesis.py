@@ -17,6 +17,7 @@ CONFIG = """
 "path.case_id" = "{run}"
 "path.skill_id" = "order_status"
 "path.token_id" = "{token}"
+"path.user" = "nobody"
 
 [[operations]]
 include-operation-id = ["follow_updates", "await_outcome"]  # these wait for a person
