@@ -10,14 +10,20 @@ import click
 
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.eval_output import counted
-from skilldeck.cli.output import say, table
+from skilldeck.cli.output import say, table, warn
 from skilldeck.cli.record import run_id_of
 from skilldeck.cli.values import seconds_in, version_list
 from skilldeck.core.data import to_json
 from skilldeck.core.messages import Usage
+from skilldeck.core.skill import Definition
 from skilldeck.core.text import clip
+from skilldeck.deck.deck import read_sources
+from skilldeck.deck.inside import run_sync
+from skilldeck.host import syncing
+from skilldeck.host.source_set import SourceSet
 from skilldeck.quality.evals.case_files import check_target, write_cases
 from skilldeck.quality.evals.drafting import cases_of_differences
+from skilldeck.replay.options import plan_replay
 from skilldeck.replay.report import DifferenceKind, ReplayedRun, ReplayReport
 
 _LISTED_RUNS = 10
@@ -45,6 +51,7 @@ def _failures(context: click.Context, parameter: click.Parameter, values: tuple[
 @click.argument("runs", metavar="[RUN...]", nargs=-1)
 @click.option("--model", metavar="PROVIDER:MODEL", help="Ask this model, in place of the recorded replies.")
 @click.option("--draft", multiple=True, metavar="PATH", help="Play against these files, unregistered.")
+@click.option("--sync", is_flag=True, help="Play against the deck that `skilldeck sync` would make.")
 @click.option("--version", "versions", multiple=True, metavar="ID@VERSION", callback=version_list, help="Or this one.")
 @click.option("--without", multiple=True, metavar="ID", callback=comma_list, help="As if this skill were removed.")
 @click.option("--since", metavar="7d|DATE", callback=_since, help="Only the runs since then.")
@@ -62,7 +69,15 @@ def _failures(context: click.Context, parameter: click.Parameter, values: tuple[
 )
 @click.option("--all", "everything", is_flag=True, help="Show every difference, and not only the first few.")
 def replay(
-    cli: Cli, runs: tuple[str, ...], save: Path | None, fail_on: tuple[str, ...], everything: bool, **options: Any
+    cli: Cli,
+    runs: tuple[str, ...],
+    draft: tuple[str, ...],
+    sync: bool,
+    without: tuple[str, ...],
+    save: Path | None,
+    fail_on: tuple[str, ...],
+    everything: bool,
+    **options: Any,
 ) -> int:
     """Play recorded conversations against today's deck, and report what changes. No skill runs.
 
@@ -70,7 +85,19 @@ def replay(
     """
     if save:
         check_target(save)
-    report = cli.deck.replay(*(run_id_of(cli, run, options["user"]) for run in runs), **options)
+    run_ids = [run_id_of(cli, run, options["user"]) for run in runs]
+    reading = read_sources(draft, {})
+    for warning in reading.warnings:
+        warn(warning)
+    changed, retired = _what_sync_would_do(cli) if sync else ([], [])
+    drafts = [*changed, *reading.definitions]
+    planned = plan_replay(cli.runtime.ports, run_ids, drafts=drafts, without=[*without, *retired], **options)
+    try:
+        report = run_sync(cli.deck, planned.run())
+    except KeyboardInterrupt:
+        if not cli.as_json and planned.report().conversations:  # a model may have been paid for these
+            _show(planned.report(), everything)
+        raise
     cases = cases_of_differences(cli.runtime.ports, report.runs) if save else []
     if save and cases:
         write_cases(cases, save)
@@ -85,6 +112,15 @@ def replay(
 
     cli.result(report.to_dict() | {"saved": [case.id for case in cases], "failures": failures}, show)
     return FAILED if failures else 0
+
+
+def _what_sync_would_do(cli: Cli) -> tuple[list[Definition], list[str]]:
+    """The skills that it would add or update, and the ids of those that it would retire."""
+    found = SourceSet(cli.runtime.project)
+    plan = syncing.sync(cli.runtime.ports, found, dry_run=True)
+    changed = {change.id for change in plan.changes if change.change in ("added", "updated")}
+    definitions = [each for each in found.reading.definitions if each.skill.id in changed and not each.review]
+    return definitions, [change.id for change in plan.changes if change.change == "retired"]
 
 
 def _reasons_to_fail(report: ReplayReport, fail_on: Sequence[str]) -> list[str]:

@@ -98,6 +98,8 @@ def readable(content: str) -> str:
 
 
 def _unescaped(text: str) -> str:
+    if "\\\\" not in text:  # JSON within JSON is mostly escaped quotes, and this is far quicker for those
+        text = text.replace('\\"', '"')
     return pattern(_ESCAPE).sub(lambda escape: msgspec.json.decode(f'"{escape[0]}"', type=str), text)
 
 

@@ -68,6 +68,7 @@ async def judge_versions(
     catalogs = supposed_catalogs(ports, [hearing.skill for hearing in hearings])
     cases = await asyncio.to_thread(usual_cases, catalogs, root)
     orphaned = _still_expected(cases, without)
+    cases = [case for case in cases if not case.needs_real_skills]
     if cases and sound:
         measured = {hearing.skill.id: hearing.skill.version for hearing in sound}
         options = EvalOptions(versions=measured, without=tuple(without))
