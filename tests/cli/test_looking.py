@@ -22,7 +22,7 @@ LOOKS = [
     *("list", "show echo", "show system_prompt", "search echo", "search echo --explain", "history echo"),
     *("diff echo 1.0.0 1.0.0", "export echo --to out", "runs", "trace", "freeze RUN", "lint", "lint skills", "test"),
     *("stats", "doctor --no-model", "doctor RUN", "cases", "cases export cases.yaml", "token list"),
-    *("eval --list", "eval --history"),
+    *("eval --list", "eval --history", "replay"),
 ]
 
 

@@ -27,7 +27,7 @@ _ACTOR = "skilldeck"
 
 # Any other command may change skills or run them, and so starts a deck where there is none.
 _ONLY_READ = frozenset(
-    "list show search releases history diff export runs pending trace freeze lint test stats doctor".split()  # noqa: SIM905
+    "list show search releases history diff export runs pending trace freeze replay lint test stats doctor".split()  # noqa: SIM905
 )
 _READING_OPTIONS = {
     "eval": ("history", "listing", "show"),

@@ -86,7 +86,7 @@ def replay(
     if save:
         check_target(save)
     run_ids = [run_id_of(cli, run, options["user"]) for run in runs]
-    reading = read_sources(draft, {})
+    reading = read_sources(draft, {}, cli.runtime.accounts)
     for warning in reading.warnings:
         warn(warning)
     changed, retired = _what_sync_would_do(cli) if sync else ([], [])
@@ -116,7 +116,7 @@ def replay(
 
 def _what_sync_would_do(cli: Cli) -> tuple[list[Definition], list[str]]:
     """The skills that it would add or update, and the ids of those that it would retire."""
-    found = SourceSet(cli.runtime.project)
+    found = SourceSet(cli.runtime.project, (), cli.runtime.accounts)
     plan = syncing.sync(cli.runtime.ports, found, dry_run=True)
     changed = {change.id for change in plan.changes if change.change in ("added", "updated")}
     definitions = [each for each in found.reading.definitions if each.skill.id in changed and not each.review]

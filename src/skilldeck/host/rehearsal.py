@@ -18,7 +18,7 @@ from skilldeck.host.habits import StoredHabits
 from skilldeck.host.offers import Offers
 from skilldeck.host.ports import CallMaker, Ports
 from skilldeck.registry.card import Card, card_of
-from skilldeck.registry.catalog import Bindings, Catalogs
+from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.habits import Habits
 from skilldeck.selection.index import Index
@@ -40,8 +40,15 @@ def supposed_catalogs(
     skills = {skill.id: replace(skill, models=()) for skill in supposed}
     registry = _Supposed(real.store, skills, without, keeps_choices)
     configured = {each: version for each, version in real.catalogs.bindings.configured.items() if each not in skills}
-    overlays = real.catalogs.bindings.overlays
-    return Catalogs(registry, Bindings(_Everything(), _Everything(), configured=configured, overlays=overlays))
+    bindings = dataclasses.replace(
+        real.catalogs.bindings,
+        entries=_Everything(),
+        dependencies=_Everything(),
+        functions={},
+        drafts={},
+        configured=configured,
+    )
+    return Catalogs(registry, bindings)
 
 
 @contextmanager
