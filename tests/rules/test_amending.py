@@ -74,6 +74,7 @@ def test_the_amended_call_runs_after_a_restart_and_everyone_is_told(either_datab
     assert made == [("SO1", 400, "")]
     assert '{"yuan":400}' in json.loads(run.output)["amended"]
     assert (run.calls[0].asked_arguments["yuan"], run.calls[0].arguments["yuan"]) == (900, 400)
+    assert '"yuan":900' in run.calls[0].notes[-1]
     record = audit_trail(runtime_of(deck).store)[0]
     assert (record.actor, record.action) == ("li", "amend")
     assert (record.asked_arguments["yuan"], record.approved_arguments["yuan"]) == (900, 400)

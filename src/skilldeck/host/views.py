@@ -122,6 +122,9 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         outcome = Outcome(failure=_why_unfinished(steps, stopped=status == "failed"))
     started = final.started if final and final.kind == "invoke" else first.started
     amended = next((step.result.amended for step in steps if step.kind == "approve" and step.result.amended), None)
+    notes = [note for step in steps for note in _call_notes(step)]
+    if amended:
+        notes.append(f"it was asked for with {to_json(mask(call.arguments))}")
     return Call(
         skill=call.skill,
         version=call.version,
@@ -138,7 +141,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         effect=call.effect,
         raw_arguments=mask(call.raw_arguments),
         sources=call.sources,
-        notes=mask([note for step in steps for note in _call_notes(step)]),
+        notes=mask(notes),
         rulings=[_ruling_view(ruling, mask) for step in steps for ruling in _rulings(step)],
         model_fields=list(call.model_fields),
         final=call.final,
