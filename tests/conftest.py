@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from support.browser import browser  # noqa: F401
 from support.commands import Commands
 from support.servers import PostgresServer
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import threading
 import tomllib
 from pathlib import Path
@@ -14,21 +13,10 @@ from support.commands import write
 import skilldeck.serve.console
 from skilldeck import Context, skill
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
+expect = pytest.importorskip("playwright.sync_api").expect
 
 CONSOLE = Path(skilldeck.serve.console.__file__).parent
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = """"'></script></title><img id=injected src=x onerror=document.title=1><b id=injected>{{ 7*7 }}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
 @pytest.fixture

@@ -1,0 +1,2 @@
+pack:
+  id: shop
