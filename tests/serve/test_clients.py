@@ -56,8 +56,8 @@ def test_the_model_gets_the_clients_whole_history(chat, model):
 
 
 def test_a_pause_is_explained_in_the_users_language(chat, ledger):
-    assert "refund waits for a person" in ask(chat, "refund A-1").choices[0].message.content
-    assert "等待人工审批" in "".join(c.choices[0].delta.content or "" for c in ask(chat, "退款 A-1", stream=True))
+    assert "needs approval first" in ask(chat, "refund A-1").choices[0].message.content
+    assert "需要审批" in "".join(c.choices[0].delta.content or "" for c in ask(chat, "退款 A-1", stream=True))
     assert ledger.read_text() == ""
 
 

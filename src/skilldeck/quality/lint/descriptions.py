@@ -130,7 +130,7 @@ def check_description(skill: Skill) -> Iterator[Finding]:
 
 def _reluctance(skill: Skill) -> dict[str, str]:
     messages: dict[str, str] = {}
-    is_drastic = skill.approval or _DRASTIC.match(" ".join(name_words(skill.id)))
+    is_drastic = skill.approval or skill.confirm or _DRASTIC.match(" ".join(name_words(skill.id)))
     for sentence in sentences(skill.description):
         if _VALUE_MAPPING.search(sentence):
             continue
