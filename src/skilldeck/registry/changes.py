@@ -134,6 +134,7 @@ class Changes:
     def transaction(self) -> Iterator[None]:
         with self._database.transaction(exclusive=True):
             self._revision: int | None = None
+            self._files_stored: set[str] = set()  # many skills may hold the same modules
             yield
 
     def next_revision(self) -> int:
@@ -230,7 +231,10 @@ class Changes:
     def _store(self, skill: Skill, definition: Definition, content: str, state: VersionState, position: int) -> None:
         row = VersionRow(skill.version, content, state, time.time())
         self._tables.add_version(skill.id, position, row, stored_json(skill))
-        self._tables.add_files(definition.contents)
+        self._tables.add_files(
+            {key: file for key, file in definition.contents.items() if key not in self._files_stored}
+        )
+        self._files_stored.update(definition.contents)
         if state == "review":
             self._enter(skill, "propose")
 

@@ -1,6 +1,7 @@
 """Reading and comparing releases. `releasing.py` makes them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Literal
 
 import msgspec
@@ -10,7 +11,7 @@ from skilldeck.core.data import Record, digest
 from skilldeck.core.errors import NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.stored import from_stored_json
 from skilldeck.core.text import suggest
 from skilldeck.registry.card import Card
@@ -142,19 +143,19 @@ class Releases:
 
     def digest_of(self, versions: Versions) -> tuple[str, dict[str, str]]:
         """The digest of their content, and the libraries that they import."""
+
+        @cache
+        def with_plain_line_ends(content: str) -> str:
+            return digest(self._registry.file(content).replace(b"\r\n", b"\n"))
+
         digests, libraries = {}, {}
         for skill_id, version in versions.items():
             skill = self._registry.as_stored(skill_id, version)
-            digests[skill_id] = self._portable(skill).content_digest()
+            # Absolute paths, and the line endings that git may rewrite, differ from one checkout to the next.
+            files = {name: with_plain_line_ends(content) for name, content in skill.files.items()}
+            digests[skill_id] = replace(KINDS[skill.kind].portable(skill), files=files).content_digest()
             libraries.update(skill.origin.libraries)
         return digest(digests), dict(sorted(libraries.items()))
-
-    def _portable(self, skill: Skill) -> Skill:
-        """Without what differs between checkouts: absolute paths, and the line endings that git may rewrite."""
-        files = {
-            name: digest(self._registry.file(content).replace(b"\r\n", b"\n")) for name, content in skill.files.items()
-        }
-        return replace(KINDS[skill.kind].portable(skill), files=files)
 
     def _comes_with_a_process(self, skill_id: str, card: Card) -> bool:
         return card.code == "object" or ("builtin" in card.tags and is_built_in(self._registry.get(skill_id)))

@@ -51,12 +51,9 @@ class Bundle:
                 content = path.read_bytes()
             except OSError as error:
                 raise SkilldeckError(f"{name} cannot be read: {error.strerror}.", "Check the file.") from None
-            self._keep(name, content)
+            self.files[name] = digest(content)
+            self.contents[self.files[name]] = content
         return self.contents[self.files[name]]
-
-    def _keep(self, name: str, content: bytes) -> None:
-        self.files[name] = digest(content)
-        self.contents[self.files[name]] = content
 
     def name_of(self, path: Path) -> str:
         plain = Path(os.path.normpath(path))
@@ -105,7 +102,8 @@ class Bundle:
                 waiting += [found for found in (*packages, *self._imports(tree, path, outside)) if found.is_file()]
         try:
             for name, module in own_modules(self.root, outside).items():
-                self._keep(name, module.read_bytes())
+                self.files[name] = module.digest
+                self.contents[module.digest] = module.source
         except OSError as error:
             raise SkilldeckError(f"{error.filename} cannot be read: {error.strerror}.", "Check the file.") from None
         return self._trees[file]

@@ -14,6 +14,7 @@ from skilldeck.core.skill import Reading
 from skilldeck.core.text import suggest
 from skilldeck.sources.files import read_file
 from skilldeck.sources.manifest import top_keys
+from skilldeck.sources.own_modules import reading_modules_once
 from skilldeck.sources.packs import PACK_FILES, enrol, pack_of
 from skilldeck.sources.source_file import JSON_SUFFIXES, YAML_SUFFIXES, File
 
@@ -41,7 +42,7 @@ def read_folder(root: Path, broken: list[SkilldeckError] | None = None) -> Readi
     pack_in = cache(pack_of)
     folder_readers = dict.fromkeys(filter(None, map(_folder_reader, paths)))
     lenient = bool(folder_readers)  # such a tree is often a whole repository, with other tools' files
-    with progress("Reading skills", len(paths)) as advance:
+    with progress("Reading skills", len(paths)) as advance, reading_modules_once():
         for path in paths:
             file = File(path)
             try:

@@ -7,12 +7,17 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from skilldeck.core import limits
+from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.sources.checkout import INSTALL_FOLDERS, ignored_by_git, project_root_of
+from skilldeck.sources.running_code import running_source
 
 PROJECT_FOLDER = "@project"  # among a version's files, these modules lie below it
 
@@ -20,30 +25,72 @@ _SHARED_MARK = re.compile(rb"^(\xef\xbb\xbf)?#[ \t]*skilldeck:[ \t]*shared\b", r
 _HOLD_CREDENTIALS = ("secrets", "credentials")
 
 
-def own_modules(folder: Path, imported: Iterable[str]) -> dict[str, Path]:
-    """The files behind the names that a skill in `folder` imports, at any depth, by their names in a version."""
-    found: dict[str, Path] = {}
-    import_root = lru_cache(None)(lambda top: import_root_of(folder, top))
-    waiting, seen = list(imported), set()
-    while waiting:
-        name = waiting.pop()
-        base = None if name in seen else import_root(name.partition(".")[0])
-        seen.add(name)
+class OwnModule(NamedTuple):
+    source: bytes
+    digest: str
+    imports: tuple[str, ...]
+
+
+class _Survey:
+    """What is learnt of a project while its files are taken to stand still."""
+
+    def __init__(self) -> None:
+        self.import_root = cache(import_root_of)
+        self.running_source = cache(running_source)
+        self.along = cache(self._along)
+        self._module = cache(self._read)
+
+    def _along(self, folder: Path, name: str) -> dict[str, OwnModule]:
+        """Those that importing this name runs directly, by their names in a version."""
+        base = self.import_root(folder, name.partition(".")[0])
         if base is None:
-            continue
+            return {}
+        modules = {}
         for file in _files_along(base, name):
             relative = file.relative_to(base).as_posix()
-            if f"{PROJECT_FOLDER}/{relative}" in found:
-                continue
-            source = file.read_bytes()
-            if is_marked_shared(source) or _is_private(file, folder):
+            module = self._module(file, relative)
+            if is_marked_shared(module.source) or _is_private(file, folder):
                 break  # for a package, that covers all within it
-            found[f"{PROJECT_FOLDER}/{relative}"] = file
-            waiting += imported_names(source, package_of(relative))
+            modules[f"{PROJECT_FOLDER}/{relative}"] = module
+        return modules
+
+    def _read(self, file: Path, relative: str) -> OwnModule:
+        source = file.read_bytes()
+        return OwnModule(source, digest(source), imported_names(source, package_of(relative)))
+
+
+_survey: ContextVar[_Survey | None] = ContextVar("skilldeck.survey", default=None)
+
+
+@contextmanager
+def reading_modules_once() -> Iterator[None]:
+    """For the skills of one folder, which tend to import the same modules."""
+    token = _survey.set(_Survey())
+    try:
+        yield
+    finally:
+        _survey.reset(token)
+
+
+def own_modules(folder: Path, imported: Iterable[str]) -> dict[str, OwnModule]:
+    """Those behind the names that a skill in `folder` imports, at any depth, by their names in a version."""
+    survey = _survey.get() or _Survey()
+    found: dict[str, OwnModule] = {}
+    waiting = list(imported)
+    while waiting:
+        for name, module in survey.along(folder, waiting.pop()).items():
+            if name not in found:
+                found[name] = module
+                waiting += module.imports
         if len(found) > limits.PROJECT_MODULES:
             cause = f"The skill imports over {limits.PROJECT_MODULES:,} of the project's modules."
             raise SkilldeckError(cause, "To leave a package out, put `# skilldeck: shared` in its __init__.py.")
     return dict(sorted(found.items()))
+
+
+def running_sources(names: Iterable[str]) -> dict[str, bytes | None]:
+    survey = _survey.get() or _Survey()
+    return {name: survey.running_source(name) for name in names}
 
 
 def is_marked_shared(source: bytes) -> bool:

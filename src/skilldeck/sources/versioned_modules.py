@@ -17,7 +17,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from skilldeck.sources.own_modules import PROJECT_FOLDER, imported_names, is_marked_shared, module_name, package_of
+from skilldeck.sources.own_modules import (
+    PROJECT_FOLDER,
+    imported_names,
+    is_marked_shared,
+    module_name,
+    package_of,
+    running_sources,
+)
 from skilldeck.sources.running_code import file_of, running_source
 
 _log = logging.getLogger("skilldeck")
@@ -85,7 +92,7 @@ class VersionedModules:
     def _compare(self) -> None:
         """A module differs if its code does, or that of any module which it imports."""
         self._checked = True
-        running = {name: running_source(name) for name in self._sources}
+        running = running_sources(self._sources)
         shared = tuple(f"{name}." for name, source in running.items() if source and is_marked_shared(source))
         unshared = [name for name in self._sources if not f"{name}.".startswith(shared)]
         waiting = [name for name in unshared if not _is_same(running[name], self._sources[name])]
