@@ -155,7 +155,7 @@ CONVERSATION = {
 
 
 def test_several_turns_are_one_conversation_in_which_a_message_can_confirm(desk):
-    deck = desk(LOOK, "已发货，¥1,299.50。", CANCEL, "已取消：C-9")
+    deck = desk(LOOK, "已发货，¥1,299.50。", CANCEL, lambda request: request.messages[-1].content)
     trial = trial_of(deck, CONVERSATION)
     assert (trial.faults, trial.marks.passed, [each.turn for each in trial.calls]) == ([], True, [0, 1])
     said = " ".join(getattr(message, "text", "") for message in deck.script.requests[2].messages)

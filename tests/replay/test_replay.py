@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 from support.commands import write
+from support.restoring import restore
 
 from skilldeck import ClientError, Context, File, NeedsInput, SkilldeckError, skill
 from skilldeck.core.errors import ModelError
@@ -323,6 +324,14 @@ def test_long_results_and_compacted_histories_replay_as_they_were(make_deck):
     assert runs[1].calls[0].ok and any(run.notes for run in runs)
     assert statuses(deck.replay()) + statuses(deck.replay(runs[1].id)) == ["same"] * 6
 
+    summarising = make_deck(light_model="light")
+    runtime_of(summarising).models.adopt(ScriptedModel("3,000 rows.", name="light"))
+    other = ScriptedModel(call("rows"), "Many.")
+    assert (
+        statuses(summarising.replay(runs[0].id)) + statuses(summarising.replay(runs[0].id, model=other)) == ["same"] * 2
+    )
+    assert "3,000 rows." in other.requests[1].messages[-1].content
+
 
 def test_a_typed_answer_and_a_final_result(shop):
     deck = shop.open(LOOK, '{"yuan": 900}', LOOK, "It is paid.")
@@ -347,6 +356,14 @@ def test_the_calls_of_another_loop_are_replayed(shop):
     Toolbox(deck).execute({"role": "assistant", "tool_calls": [made]}, [{"role": "user", "content": "Refund A-1"}])
     assert statuses(deck.replay()) == ["same"]
     assert statuses(deck.replay(draft=shop.manifest(REFUND, approval=True))) == ["left"]
+
+
+@pytest.mark.parametrize("home", ["format-1", "format-1-unfinished"])
+def test_runs_that_the_last_release_stored_can_be_replayed(tmp_path, make_deck, home):
+    restore(home, tmp_path / ".skilldeck")
+    report = make_deck().replay()
+    assert "same" in statuses(report)
+    assert [run for run in report.runs if run.matters or run.status == "error"] == []
 
 
 def test_choosing_the_runs(shop):

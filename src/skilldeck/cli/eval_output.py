@@ -169,6 +169,8 @@ def _show_failures(result: ModelReport, most: int, eval_id: str) -> None:
         no_score = "could not run" if trial.could_not_run else "no reply"
         for fault in [f"{no_score}: {trial.error}"] if trial.error else trial.faults:
             say("  ", (fault, "dim"))
+        if not trial.error and False in (trial.marks.answer, trial.marks.judged):
+            say("  ", (f"its last answer: {clip(' '.join(trial.answer.split()), 200)}", "dim"))
     if failed:
         _say_how_many_more(len(failed) - most, eval_id)
 

@@ -196,6 +196,8 @@ class RecordedModels(Models):
         script = self._script
         if keys.is_own_turn(script.step):
             return await self._real.ask(model, request, **manner) if script.has_model else script.own_reply()
+        if script.step == keys.shorten(keys.parent(script.step)):  # the light model sums a long result up
+            return await self._real.ask(model, request, **manner)
         step = script.counterpart(script.step)
         if step is None or not isinstance(step.result, Reply):
             if script.recorded.is_whole:

@@ -77,6 +77,10 @@ class Notes:
     def schema_of(self, call: Prepared | TriedCall) -> JsonObject:
         return self._schemas.get((call.skill, call.version), {})
 
+    def turn_of(self, run_id: str, call_key: str) -> int:
+        """That in which the model made the call, which may run only in a later one."""
+        return self._by_key[run_id, call_key].turn
+
     def is_unexpected(self, run_id: str, call_key: str) -> bool:
         attempt = self._by_key.get((run_id, call_key))
         return any(attempt is extra for extra in self.compare().extra)
@@ -126,7 +130,8 @@ class Notes:
         if attempt is None or not outcome.is_final:
             return
         if outcome.failure:
-            self.stumble(attempt.skill)
+            if outcome.failure.kind != "denied":  # a person's no is not an error to recover from
+                self.stumble(attempt.skill)
             self.turns[-1].events.append({"failed": attempt.skill, "error": outcome.failure.message})
         else:
             self.turns[-1].events.append({"ran": attempt.skill, "result": outcome.value})

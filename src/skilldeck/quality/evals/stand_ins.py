@@ -128,7 +128,7 @@ class GivenResults:
         answered = self._attempts[run_id, call_key]
         self._attempts[run_id, call_key] += 1
         if (run_id, call_key) not in self._by_call:
-            self._by_call[run_id, call_key] = self._find(call)
+            self._by_call[run_id, call_key] = self._find(call, self._notes.turn_of(run_id, call_key))
         expected = self._by_call[run_id, call_key]
         if expected is None:
             return Outcome(_STAND_IN_RESULT)
@@ -137,9 +137,9 @@ class GivenResults:
             return Outcome(asks=Question("input", given.question, f"answer_{answered}", given.choices))
         return given_outcome(expected)
 
-    def _find(self, call: Prepared) -> Expected | None:
+    def _find(self, call: Prepared, turn: int) -> Expected | None:
         """A read that is made again, or in another turn, still gets a result that the case has for it."""
-        turn, schema = self._notes.turn, self._notes.schema_of(call)
+        schema = self._notes.schema_of(call)
 
         def fits(expected: Expected) -> bool:
             return expected.skill == call.skill and not wrong_arguments(expected.arguments, call.arguments, schema)
