@@ -1,7 +1,10 @@
 """Signing in to an MCP server, through `skilldeck serve`."""
 
+import json
+import re
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 from support.service import running, settled
 
@@ -57,3 +60,19 @@ def test_an_unknown_or_declined_sign_in_gets_a_page_that_says_so(desk, crm):
     run, link = pause(ann)
     assert "Not connected" in browser.get(behind_the_proxy(crm.visit(link, None)), headers=PAGE).text
     assert settled(ann, run, "failed")["error"]["kind"] == "denied"
+
+
+def test_the_command_takes_the_callback_itself_and_knows_a_user_of_the_console(cli, deck, add_crm, crm):
+    add_crm(deck)
+    server = cli.start("serve", "--port", "0", "--user", "ann", "--json")
+    try:
+        served = json.loads(server.stdout.read())
+        with httpx2.Client(base_url=served["url"], timeout=60, trust_env=False) as browser:
+            browser.post("/signin", json={"secret": served["sign_in"].partition("#")[2]}).raise_for_status()
+            browser.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', browser.get("/skills").text)[1]
+            run, link = pause(browser)
+            assert "Connected" in browser.get(crm.visit(link, "ann@crm")).text
+            settled(browser, run)
+    finally:
+        server.kill()
+        server.communicate()

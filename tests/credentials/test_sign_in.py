@@ -117,6 +117,17 @@ def test_a_link_that_is_too_old_is_replaced(service, crm, monkeypatch):
     assert service.resume(run.id).output == {"result": "ann ***"}
 
 
+def test_a_server_may_ask_only_at_a_call_and_then_for_more_scopes(make_deck, crm, configure):
+    crm.lists_for_anyone = True
+    deck = make_deck(oauth_callback=CALLBACK)
+    deck.add(configure())
+    assert sign_in(deck, crm, "ann").output == {"result": "ann ***"}
+    crm.scope_for_calls = "notes"
+    run = deck.call("crm_note", {"text": "hi"}, user="ann")
+    assert deck.finish_sign_in(crm.visit(run.pending[0].link, "ann"), user="ann").ok
+    assert (deck.resume(run.id).status, crm.notes) == ("done", [("ann", "hi")])
+
+
 def test_a_lost_key_only_has_the_user_sign_in_again(make_deck, add_crm, crm, monkeypatch):
     monkeypatch.setenv("SKILLDECK_SECRET_KEY", "a" * 32)
     sign_in(add_crm(make_deck(oauth_callback=CALLBACK)), crm, "ann")

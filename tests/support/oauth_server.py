@@ -11,6 +11,8 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthToken
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
 from support.loopback import serving
 
 
@@ -24,6 +26,7 @@ class Crm:
     def reset(self):
         self.person, self.lifetime = None, 3600
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
+        self.lists_for_anyone, self.scope_for_calls = False, ""
         self.issued, self.notes, self.refreshes = [], [], 0
 
     def visit(self, link, person):
@@ -118,5 +121,19 @@ def crm_server():
         crm.notes.append((get_access_token().subject, text))
         return "kept"
 
-    with serving(server.streamable_http_app(), port):
+    app = server.streamable_http_app()
+
+    async def by_method(scope, receive, send):
+        """As a server does that guards its calls more than its list."""
+        headers = Headers(scope=scope) if scope["type"] == "http" else {}
+        token = crm.access.get(headers.get("authorization", "").removeprefix("Bearer "))
+        method = headers.get("mcp-method")
+        if method == "tools/call" and token and crm.scope_for_calls not in ("", *token.scopes):
+            challenge = f'Bearer error="insufficient_scope", scope="{crm.scope_for_calls}"'
+            return await Response(None, 403, {"www-authenticate": challenge})(scope, receive, send)
+        if crm.lists_for_anyone and method not in (None, "tools/call") and not token:
+            MutableHeaders(scope=scope)["authorization"] = f"Bearer {crm.key_for('guest')}"
+        return await app(scope, receive, send)
+
+    with serving(by_method, port):
         yield crm

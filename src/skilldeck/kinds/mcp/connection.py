@@ -24,7 +24,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from skilldeck.core import limits
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.text import clip, printable
-from skilldeck.kinds.mcp.asking import on_request
+from skilldeck.kinds.mcp.asking import on_request, open_calls
 from skilldeck.kinds.mcp.config import Launch
 from skilldeck.kinds.mcp.listing import readable_page
 from skilldeck.kinds.remote import heeds_proxy
@@ -107,6 +107,10 @@ class Connection:
         if not self._ready.is_set():
             self._starting.cancel()
         await asyncio.wait([self._holder])
+
+    def holds_a_call(self) -> bool:
+        """One that waits, in the middle of its work, for the answer of a paused run."""
+        return self._client is not None and bool(open_calls(self._client.session).by_key)
 
     def stderr(self) -> str:
         return "\n".join(self._stderr.copy())

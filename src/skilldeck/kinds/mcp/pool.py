@@ -44,7 +44,7 @@ class Pool:
         self._touch(route)
         personal = [each for each in self._current if each.is_personal]
         for oldest in personal[:-MOST_PERSONAL]:
-            self.retire(oldest)
+            self._retire_unless_needed(oldest)
 
     def retire(self, route: Route, only: "Connection | None" = None) -> None:
         """A retired connection takes no new calls, and stays open for those that are on it."""
@@ -68,13 +68,22 @@ class Pool:
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *(connection.close() for connection in self._calls))
 
+    def _retire_unless_needed(self, route: Route) -> None:
+        connection, _ = self._current[route]
+        if connection.holds_a_call():
+            self._touch(route)
+        else:
+            self.retire(route)
+
     def _touch(self, route: Route) -> None:
         self._current.move_to_end(route)
         if not route.is_personal:
             return
         if timer := self._idle_timers.get(route):
             timer.cancel()
-        self._idle_timers[route] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.retire, route)
+        self._idle_timers[route] = asyncio.get_running_loop().call_later(
+            IDLE_SECONDS, self._retire_unless_needed, route
+        )
 
     def _close_if_done(self, connection: "Connection") -> None:
         if self._calls[connection] or any(each is connection for each, _ in self._current.values()):
