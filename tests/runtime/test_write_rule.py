@@ -265,7 +265,7 @@ def test_a_version_that_was_rolled_back_while_it_waited_does_not_run(either_data
 
 
 def test_a_workflow_that_was_rolled_back_while_its_step_waited_goes_no_further(deck, bank, tmp_path):
-    deck.add(write(tmp_path / "next", {"settle.yaml": FLOWS["settle.yaml"].replace('"${cents}"', "999")}))
+    deck.add(write(tmp_path / "flows", {"settle.yaml": FLOWS["settle.yaml"].replace('"${cents}"', "999")}))
     run = deck.call("settle", {"cents": 5})
     deck.rollback("settle")
 

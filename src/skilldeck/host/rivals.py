@@ -15,22 +15,30 @@ from skilldeck.sources.checkout import is_built_in, project_root_of
 
 
 def check_rivals(
-    catalogs: Catalogs, definitions: Sequence[Definition], *, replacing: bool = False, own: Collection[str] = ()
+    catalogs: Catalogs,
+    definitions: Sequence[Definition],
+    *,
+    replacing: bool = False,
+    own: Collection[str] | None = None,
 ) -> dict[str, str]:
     """Raises `Conflict` where another source still defines an id, and gives warnings by id where one did.
 
-    With `replacing` there are only warnings. `own` are ids that the same sources had before.
+    With `replacing` there are only warnings. A sync gives `own`, the ids that its sources had before.
     """
     warnings = {}
     together: dict[str, Skill] = {}
     for definition in definitions:
         new = definition.skill
-        if new.id in own or (definition.review and definition.as_stored):  # or an older version that an export pins
+        if new.id in (own or ()) or (
+            definition.review and definition.as_stored
+        ):  # or an older version that an export pins
             continue
         old = together.get(new.id) or catalogs.registry.active_as_stored(new.id)
         is_together = new.id in together
         together[new.id] = new
         if old is None or not _comes_from_elsewhere(old, new):
+            continue
+        if own is None and _will_await_review(old, new):  # a sync would fall short of its sources, so it refuses
             continue
         is_export = definition.as_stored  # which may be edited, and added back
         may_be_successor = is_export or _is_same_place(old.origin.file, new.origin.file) or _are_numbered(old, new)
@@ -60,6 +68,10 @@ def _comes_from_elsewhere(old: Skill, new: Skill) -> bool:
     if _is_object(old) and _is_object(new):  # they have a rule of their own
         return False
     return not is_built_in(old) and not is_same_content(new, old)
+
+
+def _will_await_review(old: Skill, new: Skill) -> bool:
+    return KINDS[new.kind].upstream(new) not in ("", KINDS[old.kind].upstream(old))
 
 
 def _is_same_place(old: str, new: str) -> bool:
