@@ -32,7 +32,7 @@ def test_the_names_of_each_adapter(framework):
 
 
 def test_each_method_has_its_async_namesake(deck):
-    assert {name for name in dir(deck) if not name.startswith("_")} - set(dir(deck.aio)) == {"aio", "provide"}
+    assert {name for name in dir(deck) if not name.startswith("_")} - set(dir(deck.aio)) == {"aio", "hook", "provide"}
 
 
 def test_the_commands():
