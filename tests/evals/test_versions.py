@@ -211,8 +211,9 @@ def test_a_forgotten_grant_fails_no_version(deck, release):
 
 
 def test_a_named_version_is_searched_by_its_own_description(make_deck, shop, deck, release):
-    good, _ = release("Finds a zeppelin."), release(VAGUE)
     narrow = shop(always(lambda request: "No."), selection={"offer_all": 0, "size": 1})
+    narrow.remove("weather")
+    good, _ = release("Finds a zeppelin."), release(VAGUE)
     asked = [case("Any zeppelin?", ("weather", {}))]
     assert evaluate(narrow, asked, versions={"weather": good}).results[0].scores.in_hand.count == 1
     assert evaluate(narrow, asked).results[0].scores.in_hand.count == 0

@@ -64,7 +64,7 @@ def fill(folder):
         limits = {"result_tokens": 50, "preview_tokens": 30}
         asked = deck.ask("A-17 到哪了？ My password is hunter22", user="u1", session="s1", model=model, limits=limits)
         paused = deck.call("give_back", {"order_id": "A-17"}, grants=["refunds"])
-    with Deck(folder / ".skilldeck", ScriptedModel(*[call("order", order_id="A-1")] * 3)) as deck:
+    with Deck(folder / ".skilldeck", ScriptedModel(*[call("order", order_id="A-1"), "Here."] * 3)) as deck:
         evaluate(deck, [case(f"Where is A-{number}?", ("order", {"order_id": f"A-{number}"})) for number in (1, 2, 3)])
     return asked.id, paused.id
 
