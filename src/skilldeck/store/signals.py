@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from skilldeck.core.data import digest
+
 TEMPORAL_OWNER = "temporal"  # never dead: it hands a run to another worker itself
 
 _OWNER = "owner/"
@@ -33,8 +35,11 @@ PAUSED = "paused"  # some run has, and its question may expire
 
 
 def updates_topic(user: str | None) -> str:
-    """A run of this user, or with None of anyone, has gone on after a pause."""
-    return "updates" if user is None else f"updates/{user}"
+    """A run of this user, or with None of anyone, has gone on after a pause.
+
+    Signals are stored, and a name may hold spaces. So the topic is that of one of 4,096 groups, and names nobody.
+    """
+    return "updates" if user is None else f"updates/{digest(user)[:3]}"
 
 
 class Signals:
