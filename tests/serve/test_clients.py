@@ -73,7 +73,7 @@ def test_what_cannot_be_done_is_refused(chat):
     for options in ({"n": 2}, {"tool_choice": "required"}, {"response_format": {"type": "xml"}}):
         with pytest.raises(openai.BadRequestError):
             ask(chat, "hi", **options)
-    with pytest.raises(openai.BadRequestError, match="image_url"):
+    with pytest.raises(openai.BadRequestError, match="no URL is ever fetched"):
         ask(chat, [{"type": "image_url", "image_url": {"url": "data:,"}}])
     with pytest.raises(openai.AuthenticationError):
         ask(chat.with_options(api_key="sd_wrong"), "hi")

@@ -102,8 +102,7 @@ def test_an_idempotency_key_belongs_to_one_user_and_one_request(shop):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{"request": "hi", "user": "bob"}', "unknown field `user`"),
-        (b'{"request": "hi", "grants": ["orders.refund"]}', "unknown field `grants`"),
+        (b'{"request": "hi", "rights": ["admin"]}', "unknown field `rights`"),
         (b'{"request": "hi", "model": "openai:costly"}', "does not offer"),
         (b'{"request": " "}', "empty"),
         (b'{"request": 3}', "$.request"),
@@ -165,5 +164,5 @@ def test_metrics_count_runs_and_take_no_label_from_a_caller(shop):
 def test_a_wrong_method_or_field_is_told_the_right_ones(shop):
     ann = shop.client("ann")
     assert ann.put("/v1/runs").json()["error"]["mend"] == "This path takes GET, POST."
-    for body in ({}, WHERE | {"user": "bob"}):
+    for body in ({}, WHERE | {"speaker": "bob"}):
         assert "request (required), session, model" in ann.post("/v1/runs", json=body).json()["error"]["mend"]
