@@ -86,7 +86,7 @@ def test_an_expired_token_is_refreshed_once_for_all_processes(service, make_deck
     assert sign_in(service, crm, "ann").status == "done"
 
 
-def test_waiting_runs_share_one_link_and_the_model_never_sees_it(make_deck, add_crm, crm):
+def test_waiting_runs_share_one_link_which_is_no_result_for_the_model(make_deck, add_crm, crm):
     model = ScriptedModel(call("crm_note", text="好"), "记好了")
     deck = add_crm(make_deck(model, oauth_callback=CALLBACK))
     run = deck.ask("帮我记一下", user="ann", session="s")
