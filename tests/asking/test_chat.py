@@ -123,6 +123,22 @@ def test_a_yes_that_is_sent_twice_under_one_key_confirms_one_call(desk):
     assert ([run.pending[0].question for run in runs], desk.done) == (["Cancel order A2?"] * 2, [("cancel", "A1")])
 
 
+def test_a_form_is_spelt_out_and_filled_in_line_by_line(desk):
+    form = {"name": {"type": "string", "title": "姓名"}, "seat": {"type": "string", "enum": ["aisle", "window"]}}
+
+    @skill
+    def book(ctx: Context) -> dict:
+        """Book a seat."""
+        if not ctx.answers:
+            raise NeedsInput("who", "请填写：", schema=form)
+        return ctx.answers["who"]
+
+    deck = desk.open(call("book"), "订好了。")
+    deck.add(book)
+    assert deck.ask("我要订座", **CHAT).output.splitlines()[1:3] == ["- 姓名", "- seat (aisle / window)"]
+    assert deck.ask("姓名：李雷\nseat: Window", **CHAT).calls[0].result == {"name": "李雷", "seat": "window"}
+
+
 def test_a_no_declines(desk):
     deck = desk.open(CANCEL, "Kept.")
     deck.ask("Cancel A1", **CHAT)

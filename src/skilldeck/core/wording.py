@@ -26,6 +26,7 @@ _TEXTS = {
     "argument": {"en": "{name}: {value}", "zh": "{name}：{value}"},
     "true": {"en": "yes", "zh": "是"},
     "false": {"en": "no", "zh": "否"},
+    "form": {"en": "Reply with one line for each, as “name: value”.", "zh": "请每项一行，按“名称：内容”回复。"},
     "tick": {"en": "I confirm", "zh": "我确认"},
     "answer": {"en": "Your answer", "zh": "你的回答"},
     "visit": {

@@ -68,6 +68,8 @@ def message_for_user(question: Question) -> str:
     lines = [question.text]
     for number, choice in enumerate(question.choices, 1):
         lines.append(f"{number}. {choice}" if is_numbered(question.choices) else f"- {choice}")
+    if question.schema and not question.link:
+        lines += _what_it_takes(question.schema, question.language)
     if question.link:
         lines.append(question.link)
     if question.reason == "confirm":
@@ -77,6 +79,21 @@ def message_for_user(question: Question) -> str:
 
 def _masked(origin: ValueOrigin, mask: Mask) -> ValueOrigin:
     return replace(origin, value=mask(origin.value), excerpt=mask(origin.excerpt))
+
+
+def _what_it_takes(schema: JsonObject, language: str) -> list[str]:
+    """A chat shows no form, so the fields and their options must be in the text."""
+    fields = {name: field for name, field in schema.get("properties", {}).items() if isinstance(field, dict)}
+    if len(fields) > 1:
+        lines = []
+        for name, field in fields.items():
+            options = " / ".join(map(str, field.get("enum", ())))
+            lines.append(f"- {field.get('title', name)}" + (f" ({options})" if options else ""))
+        return [*lines, say("form", language)]
+    only = next(iter(fields.values()), schema)
+    if only.get("type") == "boolean":
+        return [say("yes_or_no", language)]
+    return [f"- {option}" for option in only.get("enum", ())]
 
 
 def _pending(asked: StoredQuestion, mask: Mask) -> Pending:

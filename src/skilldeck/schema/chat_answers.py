@@ -25,16 +25,32 @@ def answer_in(message: str, question: Question) -> Any:
         return choice_in(message, question.choices)
     schema = question.schema or {}
     fields = schema.get("properties", {})
-    if len(fields) == 1 and not message.lstrip().startswith("{"):  # a form with one field is that field
-        [(name, field)] = fields.items()
-        value = _value_in(message, field)
-        given = None if value is None else {name: value}
-    else:
-        given = _value_in(message, schema)
+    is_written_out = fields and not message.lstrip().startswith("{")
+    given = _form_in(message, fields) if is_written_out else _value_in(message, schema)
     if given is not None:
         with suppress(SkilldeckError):
             return checked_answer(question, given)
     return None
+
+
+def _form_in(message: str, fields: dict[str, Any]) -> dict[str, Any] | None:
+    """Each line is "name: value". A form with one field is that field."""
+    if len(fields) == 1:
+        texts = dict.fromkeys(fields, message)
+    else:
+        names = {folded(name): name for name in fields}
+        names |= {
+            folded(str(field.get("title", name))): name for name, field in fields.items() if isinstance(field, dict)
+        }
+        texts = {}
+        for line in filter(str.strip, message.splitlines()):
+            label, *value = re.split("[:：]", line.lstrip("- "), maxsplit=1)
+            name = names.get(folded(label))
+            if name is None or name in texts or not value:
+                return None
+            texts[name] = value[0].strip()
+    filled = {name: _value_in(text, fields[name]) for name, text in texts.items()}
+    return None if None in filled.values() else filled
 
 
 def _value_in(message: str, schema: Any) -> Any:
