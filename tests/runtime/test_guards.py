@@ -44,11 +44,11 @@ def test_an_older_version_has_the_guards_of_the_active_one(deck, pay, done):
     assert (deck.resume(run.id).status, done) == ("done", ["1"])
 
 
-def test_a_version_that_stands_in_needs_the_same_approval(deck, pay, done):
+def test_a_version_with_fewer_guards_never_stands_in(deck, pay, done):
     pay("1")
     pay("2", approval=True, models=["gpt*"])
     run = deck.ask("Pay.", model=ScriptedModel(call("pay")))
-    assert (run.pending[0].version, done) == ("1", [])
+    assert (run.pending[0].version, done) == ("2", [])
 
 
 @pytest.mark.parametrize(("grants", "disabled", "kind"), [([], False, "permission"), (["boss"], True, "unavailable")])
