@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 
 from skilldeck.serve.console import catalogue, connecting, record, review, signing_in
-from skilldeck.serve.console.rendering import link, page
+from skilldeck.serve.console.rendering import link, page, way_to_root
 from skilldeck.serve.gate import SIGN_IN
 from skilldeck.serve.refusals import Refusal
 
@@ -34,7 +34,8 @@ def wants_page(request: Request) -> bool:
 
 def refusal_page(request: Request, refusal: Refusal) -> Response:
     if refusal.status == 401:
-        return RedirectResponse(link(SIGN_IN, next=f"{request.url.path}?{request.url.query}".rstrip("?")), 303)
+        wanted = f"{request.scope['raw_path'].decode()}?{request.url.query}".removeprefix("/").rstrip("?")
+        return RedirectResponse(way_to_root(request) + link(SIGN_IN, next=wanted), 303)
     response = page(request, "refusal", refusal=refusal)
     response.status_code = refusal.status
     response.headers.update(refusal.headers or {})

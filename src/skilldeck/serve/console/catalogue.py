@@ -30,7 +30,7 @@ _STATISTICS_SECONDS = 30 * 86_400
 
 @router.get("/")
 def home() -> Response:
-    return RedirectResponse("/skills", 303)
+    return RedirectResponse("skills", 303)
 
 
 @router.get("/skills")

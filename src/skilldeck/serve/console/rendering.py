@@ -30,14 +30,21 @@ def page(request: Request, template: str, **context: Any) -> HTMLResponse:
         "csrf": csrf_token(request),
         "count_waiting": request.app.state.service.store.approvals.count_waiting,
         "path": request.scope["path"],
+        "root": way_to_root(request),
         "theme": theme if theme in ("light", "dark") else "",
     }
     return HTMLResponse(_templates(language).get_template(f"{template}.html").render(shared | context))
 
 
+def way_to_root(request: Request) -> str:
+    """Pages name each other from here. Only the browser knows what a proxy has put before the path."""
+    folders: int = request.scope["raw_path"].count(b"/") - 1
+    return "../" * folders or "./"
+
+
 def link(*parts: str, **query: object) -> str:
-    """The first part as it is, and each further one as a single segment, whatever it holds."""
-    path = "/".join((parts[0], *(quote(part, safe="") for part in parts[1:])))
+    """An address from the console's root: the first part as it is, and each further one as a single segment."""
+    path = "/".join((parts[0].removeprefix("/"), *(quote(part, safe="") for part in parts[1:])))
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
 
@@ -65,9 +72,17 @@ def _language(request: Request) -> str:
     return "zh" if wanted.lower().startswith("zh") else "en"
 
 
+def chinese_words() -> dict[str, str]:
+    """The console's texts in Chinese, by their English."""
+    words: dict[str, str] = {}
+    for file in sorted((_HERE / "zh").glob("*.toml")):
+        words |= tomllib.loads(file.read_text("utf-8"))
+    return words
+
+
 @cache
 def _templates(language: str) -> Environment:
-    words = tomllib.loads((_HERE / "zh.toml").read_text("utf-8")) if language == "zh" else {}
+    words = chinese_words() if language == "zh" else {}
 
     def translate(text: str, **values: object) -> str:
         known: str = words.get(text) or text.replace("_", " ")

@@ -31,7 +31,8 @@ async def sign_in(request: Request, service: TheService) -> Response:
         raise Refusal(401, "This token or link is unknown, used, expired or revoked.")
     response = json_response({"user": session.user})
     secure = request.url.scheme == "https"
-    response.set_cookie(cookie_name(request), session.secret, SESSION_SECONDS, httponly=True, secure=secure)
+    # With no path, the browser keeps the cookie to the console's own folder, and other apps on the host never see it.
+    response.set_cookie(cookie_name(request), session.secret, SESSION_SECONDS, path=None, httponly=True, secure=secure)
     return response
 
 
@@ -40,5 +41,5 @@ def sign_out(request: Request, service: TheService, token: Caller) -> Response:
     if token.kind == "console":
         service.tokens.revoke(token.id, actor=token.user)
     response = json_response({})
-    response.delete_cookie(cookie_name(request))
+    response.set_cookie(cookie_name(request), "", max_age=0, path=None)
     return response

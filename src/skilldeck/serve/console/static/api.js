@@ -32,7 +32,7 @@ export function stepsIn(into) {
     wanted = run;
     if (busy) return;
     for (busy = true; wanted; ) {
-      const url = `/runs/${wanted}/steps`;
+      const url = `runs/${wanted}/steps`;
       wanted = null;
       await load(url, into).catch(report);
     }

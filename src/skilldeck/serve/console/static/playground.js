@@ -23,13 +23,13 @@ function conclude(answer, run) {
   if (waitsForApprover) watch(answer, run);
 }
 
-const rejoin = (answer, id) => follow(answer, () => request(`/v1/runs/${id}/events`, undefined, "GET"));
+const rejoin = (answer, id) => follow(answer, () => request(`v1/runs/${id}/events`, undefined, "GET"));
 
 // Someone may decide elsewhere, and then the run goes on.
 function watch(answer, run) {
   setTimeout(async () => {
     if (!answer.classList.contains("paused")) return;
-    const now = await request(`/v1/runs/${run.id}`, undefined, "GET").then((response) => response.json(), () => run);
+    const now = await request(`v1/runs/${run.id}`, undefined, "GET").then((response) => response.json(), () => run);
     const moved = now.status !== "paused" || now.calls.length !== run.calls.length;
     if (moved && !send.hidden) rejoin(answer, run.id);
     else watch(answer, run);
@@ -79,7 +79,7 @@ composer.addEventListener("submit", (event) => {
   if (!text || send.hidden) return;
   input.value = "";
   say("question", text);
-  follow(say("answer", ""), () => request("/v1/runs", { request: text, session, model: model.value, stream: true }));
+  follow(say("answer", ""), () => request("v1/runs", { request: text, session, model: model.value, stream: true }));
 });
 
 input.addEventListener("keydown", (event) => {
@@ -89,7 +89,7 @@ input.addEventListener("keydown", (event) => {
   composer.requestSubmit();
 });
 
-stop.addEventListener("click", () => current && request(`/v1/runs/${current}/cancel`).catch(report));
+stop.addEventListener("click", () => current && request(`v1/runs/${current}/cancel`).catch(report));
 
 steps.addEventListener("answered", (event) => {
   event.preventDefault();

@@ -2,12 +2,12 @@ import { report, request } from "./api.js";
 
 async function signIn(secret) {
   try {
-    await request("/signin", { secret });
+    await request("signin", { secret });
   } catch (error) {
     return error.status === 401 ? (document.getElementById("refused").hidden = false) : report(error);
   }
-  const next = URL.parse(new URLSearchParams(location.search).get("next") ?? "/", location.origin);
-  location.replace(next?.origin === location.origin ? next : "/");
+  const next = URL.parse(new URLSearchParams(location.search).get("next") ?? ".", document.baseURI);
+  location.replace(next?.href.startsWith(document.baseURI) ? next : document.baseURI);
 }
 
 function useLink() {

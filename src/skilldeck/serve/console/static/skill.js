@@ -28,5 +28,5 @@ EventTarget.prototype.addEventListener.call(form, "submit", (event) => {
 
 result.addEventListener("answered", (event) => {
   event.preventDefault();
-  follow(() => request(`/v1/runs/${event.detail.run}/events`, undefined, "GET"));
+  follow(() => request(`v1/runs/${event.detail.run}/events`, undefined, "GET"));
 });
