@@ -4,7 +4,7 @@
 
 CONVERSATIONS holds a folder for each set, with tools.jsonl ({"name", "description", "parameters", "group"}) and
 SPLIT.jsonl ({"id", "turns": [{"user", "calls": [{"name", "arguments", "result"}], "answer"}]}). RETRIEVAL is as for
-retrieval.py, and supplies the crowds. docs/selection.md gives the method and names the sources.
+retrieval.py, and supplies the crowds. docs/reference/selection.md gives the method and names the sources.
 """
 
 import argparse

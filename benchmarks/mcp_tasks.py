@@ -2,9 +2,9 @@
 
     python benchmarks/mcp_tasks.py MCP_JSON
 
-MCP_JSON starts the servers that docs/selection.md lists, under the names files, memory, github, slack, browser, git and
-time. They are only asked for their tools: the tasks are played on stand-ins with the same definitions and tags.
-The tasks in mcp_tasks.jsonl, and the tools that each needs, are model-written.
+MCP_JSON starts the servers that docs/reference/selection.md lists, under the names files, memory, github, slack,
+browser, git and time. They are only asked for their tools: the tasks are played on stand-ins with the same definitions
+and tags. The tasks in mcp_tasks.jsonl, and the tools that each needs, are model-written.
 """
 
 import statistics

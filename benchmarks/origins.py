@@ -2,8 +2,8 @@
 
     python benchmarks/origins.py CONVERSATIONS [--split dev] [--list]
 
-CONVERSATIONS is as for conversations.py, and only its folder `airline` is read. docs/origins.md gives the method and
-names the source.
+CONVERSATIONS is as for conversations.py, and only its folder `airline` is read. docs/reference/origins.md gives the
+method and names the source.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python benchmarks/retrieval.py DATA [--split dev] [--rows base semantic learning chinese] [--sets bfcl seal]
 
 DATA holds a folder for each set, with tools.jsonl ({"name", "description", "parameters"}) and SPLIT.jsonl
-({"query", "tools"}). A set with a train.jsonl is used for learning. docs/selection.md names the sources.
+({"query", "tools"}). A set with a train.jsonl is used for learning. docs/reference/selection.md names the sources.
 """
 
 import argparse

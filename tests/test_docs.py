@@ -15,7 +15,7 @@ import pytest
 from support.commands import Commands
 
 ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 BLOCK = re.compile(r"(<!-- not run: .+ -->\n+)?^( *)(```+)(\w*)(?: title=\"(.+)\")?\n((?s:.*?))^\2\3$", re.MULTILINE)
 
 
@@ -39,7 +39,9 @@ def run_console(text, folder):
             assert re.search(pattern, output), f"{command}\nhas no line {line!r} in\n{output}"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable_blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if runnable_blocks(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     # An example that reaches for the starter model fails, and downloads nothing.
     for name, value in {

@@ -230,5 +230,5 @@ def test_rules_are_switched_off_everywhere_or_by_skill():
 
 
 def test_the_docs_list_every_rule():
-    page = (Path(skilldeck.__file__).parents[2] / "docs" / "lint.md").read_text("utf-8")
+    page = (Path(skilldeck.__file__).parents[2] / "docs/reference/lint.md").read_text("utf-8")
     assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []

@@ -1,4 +1,4 @@
-"""The limits on input that docs/security.md states, where no other test meets them."""
+"""The limits on input that docs/reference/security.md states, where no other test meets them."""
 
 import pytest
 

@@ -74,7 +74,7 @@ def test_it_accepts_real_manifests_and_refuses_a_misspelt_key():
 
 
 def test_the_reference_and_the_decorator_know_every_field():
-    reference = (DOCS / "manifest.md").read_text(encoding="utf-8")
+    reference = (DOCS / "reference/manifest.md").read_text(encoding="utf-8")
     assert [name for name in Manifest.__struct_fields__ if f"`{name}`" not in reference] == []
     assert SkillOptions.__optional_keys__ == {*FunctionFields.__struct_fields__, "secret", "grounded"}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.commands import write
 
-PAGE = Path(__file__).parents[2] / "docs/deployment.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/deployment.md"
 SKILL = {
     "refund.yaml": "skill: {id: refund, description: 退款。, entry: 'refund.py:run', approval: true}",
     "refund.py": "def run(): return '已退款'",

@@ -1,4 +1,4 @@
-"""Fixed limits on the size of input. docs/security.md states them; `Limits` in the settings bounds a run."""
+"""Fixed limits on the size of input. docs/reference/security.md states them; `Limits` in the settings bounds a run."""
 
 MANIFEST_BYTES = 1_000_000
 DEFINITION_LIST_BYTES = 256_000_000

@@ -1,6 +1,6 @@
 """How likely each skill is to be called next: the signals of a conversation, weighed and added up.
 
-The best match of the request weighs 1. docs/selection.md says how the other weights were chosen.
+The best match of the request weighs 1. docs/reference/selection.md says how the other weights were chosen.
 """
 
 import heapq
