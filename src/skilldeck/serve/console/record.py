@@ -1,7 +1,6 @@
-"""The pages over runs: the playground, the list, a trace, and the approvals inbox."""
+"""The pages over runs: the list, a trace, and the approvals inbox."""
 
 from contextlib import suppress
-from itertools import islice
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
@@ -20,15 +19,6 @@ from skilldeck.serve.console.timeline import timeline_of
 router = APIRouter()
 
 _PAGE = 50
-_EXAMPLES = 4
-
-
-@router.get("/playground")
-def playground(request: Request, service: TheService, token: Caller) -> Response:
-    require(token, "call")
-    skills = islice(filter(service.skills_for(token).holds, service.registry.skills()), 200)
-    examples = [skill.examples[0] for skill in skills if skill.examples and set(skill.permissions) <= set(token.grants)]
-    return page(request, "playground", models=service.models, examples=examples[:_EXAMPLES])
 
 
 @router.get("/runs")
