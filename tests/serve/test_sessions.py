@@ -152,3 +152,10 @@ def test_the_console_links_to_an_attachment(shop):
     root = shop.client("root", "admin")
     [address] = re.findall(r'href="([^"]+)">&lt;b&gt;.png<', root.get(f"/runs/{run.id}").text)
     assert root.get(address).content == PNG
+
+
+def test_a_message_that_is_sent_again_with_its_key_is_added_once(shop):
+    root, address = shop.client("root", "admin"), "/v1/sessions/s/messages?user=bo"
+    sent = [root.post(address, json={"text": text}, headers={"Idempotency-Key": "k"}) for text in ("A", "A", "B")]
+    assert [each.status_code for each in sent] == [200, 200, 409]
+    assert [each["text"] for each in root.get(address).json()] == ["A"]

@@ -25,7 +25,7 @@ def serve(
 
     While no administrator has a token, it prints a link that signs one in. Ctrl-C lets the runs in flight end.
     """
-    for module in ("fastapi", "uvicorn", "jinja2", "prometheus_client", "mcp"):
+    for module in ("fastapi", "uvicorn", "jinja2", "markdown_it", "prometheus_client", "mcp"):
         require_extra("server", module, "`skilldeck serve`")
     from skilldeck.serve.gate import OAUTH_CALLBACK
     from skilldeck.serve.process import Server, listen, url_of

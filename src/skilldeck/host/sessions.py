@@ -6,7 +6,9 @@ from functools import partial
 from typing import get_args
 
 import msgspec
+from msgspec.structs import replace
 
+from skilldeck.core.data import digest
 from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.files import REFERENCE_PREFIX, Attachment, File, attachments_in
 from skilldeck.core.masking import Mask
@@ -19,9 +21,10 @@ from skilldeck.host.dialogue import Line, dialogue
 from skilldeck.host.driver import Driver
 from skilldeck.host.handing_off import message_spec
 from skilldeck.host.specs import count, identifier, request_text, string
-from skilldeck.store import transcripts
+from skilldeck.store import idempotency, transcripts
 from skilldeck.store.database import Statement, Unmet
 from skilldeck.store.sealing import sealed
+from skilldeck.store.signals import conversation_topic
 from skilldeck.store.store import Store
 from skilldeck.store.transcripts import StoredExchange, StoredSession
 
@@ -58,15 +61,24 @@ class StoredConversation:
                 break
         return found[:limit][::-1]
 
-    def append(self, text: str, role: Role, by: str = "", attachments: Iterable[File] | None = None) -> None:
+    def append(
+        self, text: str, role: Role, by: str = "", attachments: Iterable[File] | None = None, key: str | None = None
+    ) -> None:
+        """The same message with the same idempotency `key` is added once."""
         if role not in get_args(Role):
             raise SkilldeckError(f"There is no role {role!r:.80}.", f"They are {', '.join(get_args(Role))}.")
         files = listed_files(attachments)
         attached = admit(files, self._driver.ports.settings)
         spec = self._spec(request_text(text, may_be_empty=bool(files)), attached)
-        statements = transcripts.appending(spec, _as_messages(text, role, attached), by and identifier(by, "by"))
+        by = by and identifier(by, "by")
+        if key:
+            asked = digest([spec.kind, spec.session, text, role, by, attached])
+            holder = idempotency.claim(self._database, idempotency.Key(spec.user or "", key, asked), spec.id)
+            if holder.has_begun:
+                return
+            spec = replace(spec, id=holder.run)  # if the first is still on its way, the store takes one of the two
         store_files(self._database, spec.user, files)
-        self._send(statements)
+        self._send(transcripts.appending(spec, _as_messages(text, role, attached), by))
 
     def is_handed_off(self) -> bool:
         return transcripts.is_handed_off(self._database, self._name)
@@ -102,7 +114,7 @@ class StoredConversation:
     def _send(self, statements: Sequence[Statement]) -> None:
         mask = self._store.secrets.mask(self._name)
         batch = [sealed(statement, mask, self._database.vault) for statement in statements]
-        self._database.batch(batch, lock=self._name.scope)
+        self._database.batch(batch, lock=self._name.scope, announce=[conversation_topic(self._name.scope)])
 
 
 async def stop_runs(driver: Driver, runs: Iterable[str], user: str | None) -> None:

@@ -18,7 +18,7 @@ from skilldeck.store.run_secrets import RunSecrets
 from skilldeck.store.runs import Step, StoredRun
 from skilldeck.store.sealing import Content
 from skilldeck.store.secrets import LATEST_SECRET
-from skilldeck.store.signals import TEMPORAL_OWNER, run_topic, stop_topic
+from skilldeck.store.signals import TEMPORAL_OWNER, conversation_topic, run_topic, stop_topic
 from skilldeck.store.store import Store
 from skilldeck.store.untrusted import HAS_UNTRUSTED, note_untrusted
 from skilldeck.store.waiting import none_unfinished
@@ -194,7 +194,7 @@ class Journal:
         """
         ended = self._ended(ending, usage)
         batch = [claims.still_held(self.run), *self._unsaved, *self._exchange, *also, *claims.release(ended)]
-        work = partial(self._send, batch, False, [run_topic(self.spec.id), *self.topics_at_end])
+        work = partial(self._send, batch, False, [*self._topics_of_ending(), *self.topics_at_end])
         try:
             await self.store.database.run(work, if_abandoned=partial(self._give_up, usage))
         except Unmet:
@@ -221,7 +221,13 @@ class Journal:
     def _give_up(self, usage: Usage) -> None:
         batch = [claims.still_held(self.run), *self._exchange, *claims.release(self._ended(INTERRUPTED, usage))]
         with suppress(Unmet):  # it has ended, or was never claimed
-            self._send(batch, False, [run_topic(self.spec.id)])
+            self._send(batch, False, self._topics_of_ending())
+
+    def _topics_of_ending(self) -> list[str]:
+        topics = [run_topic(self.spec.id)]
+        if self.spec.takes_turns:
+            topics.append(conversation_topic(self.spec.scope))
+        return topics
 
     def _ended(self, ending: Ending, usage: Usage) -> StoredRun:
         duration = time.time() - self.run.started
@@ -234,6 +240,8 @@ class Journal:
         batch = [*statements, _news(spec)]
         if spec.takes_turns:
             batch.append(claims.ahead_of(spec))
+        if spec.takes_turns and spec.served:  # only a server's runs are followed step by step
+            announce = [*announce, conversation_topic(spec.scope)]
         work = partial(self._send, batch, False, announce)
         results = await self.store.database.run(work, if_abandoned=partial(self._give_up, Usage()))
         news, *queue = results[len(statements) :]

@@ -42,6 +42,11 @@ def updates_topic(user: str | None) -> str:
     return "updates" if user is None else f"updates/{digest(user)[:3]}"
 
 
+def conversation_topic(scope: str) -> str:
+    """A message of this conversation has begun or ended, or it has changed hands. As above, it names only a group."""
+    return f"conversation/{scope[-3:]}"
+
+
 class Signals:
     """The listeners of one process, on any of its event loops."""
 

@@ -17,6 +17,7 @@ from skilldeck.store.remains import clear_session
 from skilldeck.store.runs import UNFINISHED
 from skilldeck.store.sealing import Content, unseal
 from skilldeck.store.sessions import APPENDED
+from skilldeck.store.signals import conversation_topic
 from skilldeck.store.untrusted import clear_untrusted, note_attachments
 
 _IN_SESSION = "runs.session_id = ? AND runs.user_id = ?"
@@ -108,6 +109,14 @@ def is_handed_off(database: Database, name: RunHeading) -> bool:
     return bool(database.query("SELECT 1 FROM hand_offs WHERE scope = ?", (name.scope,)))
 
 
+def hand_off_reason(database: Database, name: RunHeading) -> str | None:
+    """Not masked. None unless the session is handed off."""
+    sql = "SELECT spec FROM hand_offs LEFT JOIN runs ON runs.id = noted_in WHERE scope = ?"
+    for (spec,) in database.query(sql, (name.scope,)):
+        return unseal(spec, database.vault, RunHeading).value.request if spec else ""
+    return None
+
+
 def unfinished_runs(database: Database, name: RunHeading) -> list[str]:
     sql = f"SELECT id FROM runs WHERE {_IN_SESSION} AND {UNFINISHED} ORDER BY id DESC"
     return [run for (run,) in database.query(sql, (name.session, name.user or ""))]
@@ -170,4 +179,5 @@ def clear(database: Database, name: RunHeading) -> bool:
         sql = "DELETE FROM exchanges WHERE scope = ? AND run NOT IN (SELECT noted_in FROM hand_offs WHERE scope = ?)"
         if database.execute(sql, (name.scope, name.scope)):
             clear_session(database, name, oldest_exchange=0)
+    database.batch([], announce=[conversation_topic(name.scope)])
     return True

@@ -30,8 +30,10 @@ def uploaded(uploads: Iterable[AttachedFile]) -> list[File]:
     return [from_data_url(each.data, each.name) for each in uploads]
 
 
-def owner_for(token: Token, user: str | None) -> str:
-    """A delegate's token is the named user's already."""
+def owner_for(token: Token, user: str | None) -> str | None:
+    """A delegate's token is the named user's already. With an empty name, an administrator gets what has no user."""
+    if user == "" and token.is_admin:
+        return None
     if user not in (None, token.user) and not token.is_admin:
         raise NotFound("This token reaches only its own user's sessions and files.", "Leave `user` out.")
     return user or token.user

@@ -12,7 +12,7 @@ from skilldeck.host import sessions
 from skilldeck.host.sessions import StoredConversation
 from skilldeck.serve.api.files import AttachedFile, Owner, owner_for, uploaded
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService, require
-from skilldeck.serve.api.runs import Limit
+from skilldeck.serve.api.runs import IdempotencyKey, Limit
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
 from skilldeck.store.forgetting import has_had_rights
@@ -36,7 +36,7 @@ class HandOffRequest(Body, frozen=True, kw_only=True):
 
 class SessionState(View, frozen=True, kw_only=True):
     id: str
-    user: str
+    user: str | None
     handed_off: bool
 
 
@@ -53,7 +53,7 @@ def list_sessions(
     if token.reach and user not in (None, token.user):
         return []
     found = sessions.list_sessions(service.store, limit, user=token.reach or user, handed_off=handed_off, before=before)
-    if _is_the_application(token):
+    if is_the_application(token):
         return found
     return [replace(each, reason="") for each in found]
 
@@ -90,12 +90,18 @@ def list_messages(
 
 @route("POST", "/sessions/{session:path}/messages", "call", "admin")
 def append_message(
-    service: TheService, token: Caller, session: str, body: NewMessage, user: Owner = None
+    service: TheService,
+    token: Caller,
+    session: str,
+    body: NewMessage,
+    user: Owner = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> SessionState:
     """Add a message with no turn of the model."""
     if body.role != "user" or body.by:
         _require_the_application(token)
-    _stored(service, token, session, user).append(body.text, body.role, body.by or "", uploaded(body.attachments))
+    files = uploaded(body.attachments)
+    _stored(service, token, session, user).append(body.text, body.role, body.by or "", files, idempotency_key)
     return _state(service, token, session, user)
 
 
@@ -132,7 +138,7 @@ async def forget_user(service: TheService, token: Caller, user: str) -> Forgotte
     return await service.deck.aio.forget(user, by=token.user)
 
 
-def _is_the_application(token: Token) -> bool:
+def is_the_application(token: Token) -> bool:
     return token.is_admin or "delegate" in token.rights
 
 
