@@ -79,6 +79,12 @@ def mark_run(
         raise Conflict(f"Run {run_id} ended as {run.status}, so its calls may be incomplete.", "Correct it instead.")
     if mark == "good" and calls is not None:
         raise SkilldeckError("A good run needs no correction.", "Mark it bad, or leave the calls out.")
+    correction = _correction_of(ports.store.database, run_id) if calls is None else None
+    if correction and mark == "good":
+        cause = f"Run {run_id} has a correction, which marking it good would wipe."
+        raise Conflict(cause, "If the run was right after all, discard the correction first.")
+    if correction:  # which says that the run was bad, and more
+        return correction
     case, mask = _case_of(ports, run, calls)
     outcome: Mark = mark if calls is None else "corrected"
     state: State = "confirmed" if confirm and outcome != "bad" else "draft"
@@ -146,6 +152,14 @@ def review_case(
         mend = f"Say what was right: `skilldeck mark {case_id} bad --call 'SKILL {{…}}'`, or `--no-call`."
         raise Conflict(f"Case {case_id} is marked bad, so its calls cannot be the expected ones.", mend)
     return _put(database, replace(stored, state=state, by=by, changed=time.time()))
+
+
+def _correction_of(database: Database, run_id: str) -> StoredCase | None:
+    try:
+        stored = get_case(database, run_id)
+    except NotFound:
+        return None
+    return stored if stored.mark == "corrected" and stored.state != "discarded" else None
 
 
 def _can_be_a_case(run: StoredRun) -> bool:

@@ -77,6 +77,13 @@ def inbox(request: Request, service: TheService, token: Caller) -> Response:
     return page(request, "approvals", waiting=[(each, catalog.version(each.skill, each.version)) for each in waiting])
 
 
+@router.get("/approvals/count")
+def count_of_approvals(request: Request, token: Caller) -> Response:
+    """For the sidebar of a page that is open."""
+    require(token, "approve")
+    return page(request, "waiting")
+
+
 def _made(run: Run) -> list[object]:
     """The model's own calls, as a case would expect them."""
     return [

@@ -1,4 +1,5 @@
 // Talking to the server. Text from it only ever becomes textContent; the only HTML is the server's own, escaped there.
+import { localTimes } from "./times.js";
 
 export async function request(url, body, method = "POST") {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
@@ -13,6 +14,7 @@ export async function request(url, body, method = "POST") {
 
 export async function load(url, into) {
   into.innerHTML = await (await request(url, undefined, "GET")).text();
+  localTimes(into);
 }
 
 export async function* eventsOf(response) {
@@ -66,9 +68,18 @@ function parsed(field) {
   }
 }
 
-export function report(error) {
-  const toast = document.getElementById("toast");
-  toast.textContent = error.message;
-  toast.hidePopover();
-  toast.showPopover(); // anew, so that it stands above a dialog
+const NOTICE_MS = 6000;
+let fading;
+
+function toast(text, isError) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  element.classList.toggle("fine", !isError);
+  element.hidePopover();
+  element.showPopover(); // anew, so that it stands above a dialog
+  clearTimeout(fading);
+  if (!isError) fading = setTimeout(() => element.hidePopover(), NOTICE_MS);
 }
+
+export const report = (error) => toast(error.message, true);
+export const notify = (text) => toast(text, false);

@@ -1,0 +1,124 @@
+// Nothing happens twice, or by accident. These listeners come before all others, so they cover every button and form.
+//
+// - The second click of a double click, and the repeats of a held Enter, do nothing.
+// - A form or button rests for a moment after it has acted, and for as long as work given to `once` lasts.
+// - A button that has just moved rests too, and one that has taken another's place under the pointer is refused.
+//
+// A button that is meant to be pressed in quick succession says so with `data-repeats`.
+import { report } from "./api.js";
+
+const REST_MS = 700;
+const MOVED_REST_MS = 1200;
+
+const working = new WeakSet(); // forms, and buttons that have none
+const resting = new WeakMap(); // their timers
+
+const scopeOf = (element) => (element instanceof HTMLButtonElement ? (element.form ?? element) : element);
+const isHeld = (scope) => working.has(scope) || resting.has(scope);
+const closesDialog = (form) => Element.prototype.getAttribute.call(form, "method") === "dialog"; // a field may hide form.method
+const acts = (button) => "api" in button.dataset || (button.type === "submit" && button.form && !closesDialog(button.form));
+const actingButtons = () => [...document.querySelectorAll("button")].filter(acts);
+
+// Not `disabled`, which would drop the keyboard's focus.
+function show(scope) {
+  for (const button of actingButtons()) {
+    if (scopeOf(button) === scope) button.ariaDisabled = isHeld(scope) ? "true" : null;
+  }
+}
+
+function wake(scope) {
+  clearTimeout(resting.get(scope));
+  resting.delete(scope);
+  show(scope);
+}
+
+function rest(scope, milliseconds) {
+  clearTimeout(resting.get(scope));
+  resting.set(scope, setTimeout(wake, milliseconds, scope));
+  show(scope);
+}
+
+// Runs `work`, unless earlier work of this form or button is still under way. Until it ends, they do not act.
+export async function once(element, work) {
+  const scope = scopeOf(element);
+  if (working.has(scope)) return;
+  working.add(scope);
+  rest(scope, REST_MS);
+  try {
+    return await work();
+  } finally {
+    working.delete(scope);
+    show(scope);
+  }
+}
+
+// Runs `change`, which alters the page. Someone may be about to press a button that it moves.
+export function steadily(change) {
+  const topOf = (button) => Math.round(button.getBoundingClientRect().top);
+  const before = new Map(actingButtons().map((button) => [button, topOf(button)]));
+  change();
+  for (const button of actingButtons()) {
+    if (before.get(button) !== topOf(button)) rest(scopeOf(button), MOVED_REST_MS);
+    else if (isHeld(scopeOf(button))) show(scopeOf(button));
+  }
+}
+
+// The button that the pointer came to, for as long as the pointer stays there. It outlasts a reload.
+let aim = JSON.parse(sessionStorage.getItem("aim"));
+addEventListener("pagehide", () => sessionStorage.setItem("aim", JSON.stringify(aim)));
+addEventListener("wheel", () => (aim = null), { passive: true });
+addEventListener("pointermove", takeAim, true);
+
+function requestOf(button) {
+  const fixed = button.form && Element.prototype.getAttribute.call(button.form, "data-body");
+  return [button.dataset.api, button.dataset.body, fixed].join(" ");
+}
+
+function takeAim({ target, clientX: x, clientY: y }) {
+  if (aim && x >= aim.box.left && x <= aim.box.right && y >= aim.box.top && y <= aim.box.bottom) return;
+  const button = target.closest?.("button[data-api]");
+  aim = button ? { box: button.getBoundingClientRect().toJSON(), label: button.textContent, request: requestOf(button) } : null;
+}
+
+// It looks like the button that was aimed at, and would act on something else.
+function hasSlidIn(button) {
+  if (!aim || !button.dataset.api || button.dataset.confirm) return false;
+  return aim.label === button.textContent && aim.request !== requestOf(button);
+}
+
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+function guardClick(event) {
+  const button = event.target.closest?.("button");
+  if (!button || "repeats" in button.dataset) return;
+  if (event.detail > 1 || (acts(button) && isHeld(scopeOf(button)))) return swallow(event);
+  if (event.detail === 0) return; // by keyboard
+  takeAim(event);
+  if (!hasSlidIn(button)) return;
+  swallow(event);
+  report(new Error(document.body.dataset.moved));
+  if (event.pointerType === "touch") setTimeout(() => (aim = null), MOVED_REST_MS); // a finger cannot move away first
+}
+
+function guardSubmit(event) {
+  const form = event.target;
+  if (closesDialog(form)) return;
+  if (isHeld(form)) swallow(event);
+  else rest(form, REST_MS);
+}
+
+function guardKey(event) {
+  if (event.key === "Enter" && event.repeat && !event.target.matches("textarea, [data-repeats]")) swallow(event);
+}
+
+addEventListener("click", guardClick, true);
+addEventListener("submit", guardSubmit, true);
+addEventListener("keydown", guardKey, true);
+addEventListener("input", ({ target }) => target.form && wake(target.form), true); // other values are a new request
+
+// After a reload, the pointer may still be where it pressed.
+const underPointer = aim && document.elementFromPoint(aim.box.x + aim.box.width / 2, aim.box.y + aim.box.height / 2);
+if (underPointer?.closest("button[data-api]")) rest(scopeOf(underPointer.closest("button")), MOVED_REST_MS);
