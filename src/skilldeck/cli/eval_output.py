@@ -7,7 +7,7 @@ from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import clip
 from skilldeck.quality.evals import Accuracy, Change, EvalSummary, ModelReport, Rate, Report
 from skilldeck.quality.evals.baseline import Shift
-from skilldeck.quality.evals.report import Verdict, worst_tries
+from skilldeck.quality.evals.report import Tally, Verdict, worst_tries
 
 _QUESTIONS = {
     "passed": "all of the case was right",
@@ -39,7 +39,12 @@ def show_report(report: Report, changes: Sequence[Change] = (), *, every_failure
         failures = len(result.trials) if every_failure else _LISTED_FAILURES
         for remark in report.remarks:
             say((remark, "yellow"))
-        if result.trials and not result.scores.passed.total:  # there is no score to show
+        if report.status != "done":
+            say(
+                (f"It is not finished, so these figures are of only some cases. {report.error or ''}".strip(), "yellow")
+            )
+        _show_obstacles(result)
+        if not result.scores.passed.total:  # there is no score to show
             _show_failures(result, failures, report.id)
             continue
         scores = result.scores
@@ -71,8 +76,18 @@ def show_history(rows: Sequence[Accuracy]) -> None:
 
 
 def show_evals(found: Sequence[EvalSummary]) -> None:
-    rows = ((e.id, when(e.started), e.status, f"{e.done}/{e.total}", ", ".join(e.models)) for e in found)
-    table(("eval", "started", "status", "trials", "models"), rows, empty="No evals.")
+    rows = (
+        (
+            each.id,
+            when(each.started),
+            each.status,
+            f"{each.done}/{each.total}",
+            ", ".join(each.models),
+            "; ".join(_tally_text(tally, is_whole=each.status == "done") for tally in each.tallies),
+        )
+        for each in found
+    )
+    table(("eval", "started", "status", "trials", "models", "passed"), rows, empty="No evals.")
 
 
 def shift_text(shift: Shift) -> str:
@@ -84,6 +99,20 @@ def shift_text(shift: Shift) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _tally_text(tally: Tally, *, is_whole: bool) -> str:
+    text = _counts(tally.passed) if is_whole or not tally.passed.total else f"{_counts(tally.passed)} so far"
+    return f"{text}, {tally.not_run} could not run" if tally.not_run else text
+
+
+def _show_obstacles(result: ModelReport) -> None:
+    if not result.not_run:
+        return
+    say((f"{counted(result.not_run, 'case')} could not run, and no score counts them:", "yellow"))
+    for obstacle in result.obstacles[:_LISTED_FAILURES]:
+        say(f"  {obstacle.cases}: {obstacle.reason}")
+    say()
 
 
 def _score_rows(report: Report, result: ModelReport) -> Iterator[tuple[str, str, Piece]]:

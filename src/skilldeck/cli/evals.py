@@ -201,7 +201,7 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
         *(
             f"{result.model} passed {result.scores.passed}, which is under {request.fail_under:.0%}."
             for result in report.results
-            if request.fail_under and (result.scores.passed.value or 0) < request.fail_under
+            if result.scores.passed.value is not None and result.scores.passed.value < (request.fail_under or 0)
         ),
         *(f"{each.id} {each.version} was not activated: {each.reason}." for each in gated if not each.activated),
     ]

@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilldeck.core.errors import Conflict, NotFound
-from skilldeck.store.database import Database
+from skilldeck.store.claims import new_claim
+from skilldeck.store.database import Database, Statement, Unmet
+from skilldeck.store.signals import stop_topic
 
 _EVAL_COLUMNS = "id, owner, started, finished, data"
+_HELD = "SELECT 1 FROM evals WHERE id = ? AND claim = ?"
 
 
 class StoredEval(NamedTuple):
@@ -17,6 +20,18 @@ class StoredEval(NamedTuple):
     started: float
     finished: float | None
     data: str
+
+
+class EvalClaim(NamedTuple):
+    """The right to add to an eval. Whoever has lost it can change nothing."""
+
+    eval: str
+    id: str
+
+
+class EvalStopped(Conflict):
+    def __init__(self, eval_id: str) -> None:
+        super().__init__(f"Eval {eval_id} was stopped before its end.", "Run the same eval again to go on with it.")
 
 
 class StoredScore(NamedTuple):
@@ -61,36 +76,47 @@ class Evals:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def begin(self, fingerprint: str, data: str, *, resume: bool) -> str:
-        """Take over the latest eval with this fingerprint if it is unfinished, or else start one. Gives its id."""
+    def begin(self, fingerprint: str, data: str, *, resume: bool) -> EvalClaim:
+        """Take over the latest eval with this fingerprint if it is unfinished, or else start one."""
         database = self._database
-        owner = database.owner()
+        owner, claim = database.owner(), new_claim()
         with database.transaction(exclusive=True):
             sql = f"SELECT {_EVAL_COLUMNS} FROM evals WHERE fingerprint = ? ORDER BY id DESC LIMIT 1"
             latest = next(map(StoredEval._make, database.query(sql, (fingerprint,))), None)
             if latest and resume and latest.finished is None:
                 if self.is_running(latest):
                     raise Conflict(f"The same eval is already running, as {latest.id}.", "Wait for it to end.")
-                database.execute("UPDATE evals SET owner = ?, data = ? WHERE id = ?", (owner, data, latest.id))
-                return latest.id
+                sql = "UPDATE evals SET owner = ?, claim = ?, data = ? WHERE id = ?"
+                database.execute(sql, (owner, claim, data, latest.id))
+                return EvalClaim(latest.id, claim)
             eval_id = f"{time.time_ns() // 1000:013x}{os.urandom(2).hex()}"
-            row = (eval_id, fingerprint, owner, time.time(), data)
-            database.execute("INSERT INTO evals (id, fingerprint, owner, started, data) VALUES (?, ?, ?, ?, ?)", row)
-        return eval_id
+            sql = "INSERT INTO evals (id, fingerprint, owner, claim, started, data) VALUES (?, ?, ?, ?, ?, ?)"
+            database.execute(sql, (eval_id, fingerprint, owner, claim, time.time(), data))
+        return EvalClaim(eval_id, claim)
 
     def is_running(self, stored: StoredEval) -> bool:
         return stored.owner is not None and self._database.is_alive(stored.owner)
 
-    def release(self, eval_id: str) -> None:
-        self._database.execute("UPDATE evals SET owner = NULL WHERE id = ?", (eval_id,))
+    def is_held(self, claim: EvalClaim) -> bool:
+        return bool(self._database.query(_HELD, claim))
 
-    def finish(self, eval_id: str, data: str, scores: Iterable[StoredScore]) -> None:
+    def release(self, claim: EvalClaim, data: str) -> None:
+        sql = "UPDATE evals SET owner = NULL, claim = NULL, data = ? WHERE id = ? AND claim = ?"
+        self._database.execute(sql, (data, *claim))
+
+    def stop(self, eval_id: str) -> None:
+        """Take it from whichever process runs it. One that has ended stays as it is."""
+        take = Statement("UPDATE evals SET owner = NULL, claim = NULL WHERE id = ?", (self.get(eval_id).id,))
+        self._database.batch([take], announce=[stop_topic(eval_id)])
+
+    def finish(self, claim: EvalClaim, data: str, scores: Iterable[StoredScore]) -> None:
+        """Raises `EvalStopped`."""
         with self._database.transaction():
+            sql = "UPDATE evals SET owner = NULL, claim = NULL, finished = ?, data = ? WHERE id = ? AND claim = ?"
+            if not self._database.execute(sql, (time.time(), data, *claim)):
+                raise EvalStopped(claim.eval)
             sql = f"INSERT INTO eval_scores ({', '.join(StoredScore._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
             self._database.execute_many(sql, scores)
-            self._database.execute(
-                "UPDATE evals SET owner = NULL, finished = ?, data = ? WHERE id = ?", (time.time(), data, eval_id)
-            )
 
     def get(self, eval_id: str) -> StoredEval:
         sql = f"SELECT {_EVAL_COLUMNS} FROM evals WHERE id = ?"
@@ -102,12 +128,17 @@ class Evals:
         sql = f"SELECT {_EVAL_COLUMNS} FROM evals ORDER BY id DESC LIMIT ?"
         return [StoredEval(*row) for row in self._database.query(sql, (limit,))]
 
-    def record(self, eval_id: str, model: str, position: int, data: str) -> None:
-        self._database.execute(
+    def record(self, claim: EvalClaim, model: str, position: int, data: str) -> None:
+        """Raises `EvalStopped`."""
+        trial = Statement(
             "INSERT INTO eval_trials (eval, model, position, data) VALUES (?, ?, ?, ?)"
             " ON CONFLICT (eval, model, position) DO UPDATE SET data = excluded.data",
-            (eval_id, model, position, data),
+            (claim.eval, model, position, data),
         )
+        try:
+            self._database.batch([Statement(_HELD, claim, required=True), trial])
+        except Unmet:
+            raise EvalStopped(claim.eval) from None
 
     def trials(self, eval_id: str, model: str) -> dict[int, str]:
         sql = "SELECT position, data FROM eval_trials WHERE eval = ? AND model = ? ORDER BY position"

@@ -4,6 +4,8 @@ To run one:
 
     evaluation = Evaluation(ports, usual_cases(catalogs, root), EvalOptions(models=("local",)))
     report = await evaluation.run()  # meanwhile, `get_eval(database, evaluation.id)` gives the figures so far
+
+From any process, `stop_eval(database, evaluation.id)` makes `run` raise `EvalStopped`.
 """
 
 from skilldeck.quality.evals.baseline import Change, compare, find_baseline
@@ -13,14 +15,16 @@ from skilldeck.quality.evals.drafting import StoredCase, draft_cases, get_case, 
 from skilldeck.quality.evals.gating import Gated, admit, awaiting_review, gate, judge_versions
 from skilldeck.quality.evals.rates import Rate
 from skilldeck.quality.evals.report import EvalSummary, ModelReport, Report
-from skilldeck.quality.evals.results import Accuracy, accuracy_history, get_eval, list_evals
+from skilldeck.quality.evals.results import Accuracy, accuracy_history, get_eval, list_evals, stop_eval
 from skilldeck.quality.evals.running import EvalOptions, Evaluation, stored_cases, usual_cases
+from skilldeck.store.evals import EvalStopped
 
 __all__ = [
     "Accuracy",
     "Case",
     "Change",
     "EvalOptions",
+    "EvalStopped",
     "EvalSummary",
     "Evaluation",
     "Expected",
@@ -45,6 +49,7 @@ __all__ = [
     "mark_run",
     "read_cases",
     "review_case",
+    "stop_eval",
     "stored_cases",
     "usual_cases",
     "write_cases",

@@ -11,10 +11,11 @@ from skilldeck.core.run import View
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.rates import Rate, rate_of, sign_test
 from skilldeck.quality.evals.report import Report, scored
-from skilldeck.quality.evals.results import get_eval, list_evals
+from skilldeck.quality.evals.results import get_eval, plan_of
 from skilldeck.quality.evals.trial import Trial
 from skilldeck.sources.documents import read_text
 from skilldeck.store.database import Database
+from skilldeck.store.evals import Evals
 
 _SEARCHED_EVALS = 1000
 
@@ -47,8 +48,8 @@ def find_baseline(database: Database, given: str, models: Sequence[str], cases: 
     """`given` is an eval's id, a file of `eval --json`, or "last": the latest of these models and cases, if any."""
     if given == "last":
         ids = {case.id for case in cases}
-        for each in list_evals(database, _SEARCHED_EVALS):
-            if each.status == "done" and set(models) <= set(each.models):
+        for each in Evals(database).newest(_SEARCHED_EVALS):
+            if each.finished and set(models) <= set(plan_of(each).models):
                 report = get_eval(database, each.id)
                 if any(trial.case in ids for trial in scored(report.results[0].trials)):
                     return report
@@ -61,6 +62,9 @@ def find_baseline(database: Database, given: str, models: Sequence[str], cases: 
         except msgspec.DecodeError as error:
             mend = "Save a baseline with `skilldeck eval --json > baseline.json`."
             raise SkilldeckError(f"This is not the report of an eval: {error}.", mend, file=given) from None
+    if report.status != "done":
+        cause = f"Eval {report.id} is no baseline: it is {report.status} at {report.done} of {report.total} trials."
+        raise SkilldeckError(cause, "Name one that is done. `skilldeck eval --list` shows them.")
     if len(report.results) != 1 and (unknown := [model for model in models if model not in report.models]):
         raise SkilldeckError(f"The baseline has no results for {unknown[0]}.", f"It has {', '.join(report.models)}.")
     return report

@@ -63,6 +63,14 @@ class Verdict(View, frozen=True, kw_only=True):
     reason: str
 
 
+class Obstacle(View, frozen=True, kw_only=True):
+    """Why some cases could not run."""
+
+    reason: str
+    cases: int
+    lacks_grants: list[str]  # where that is why
+
+
 class ModelReport(View, frozen=True, kw_only=True):
     """Shuffled trials count only in `positions`, `changed_by_order` and `usage`.
 
@@ -80,11 +88,23 @@ class ModelReport(View, frozen=True, kw_only=True):
     flaky: list[str] = []  # the cases that passed on some tries only
     errors: int  # trials that the model or the judge did not answer, and that no rate counts
     not_run: int = 0  # cases that could not run, which no rate counts either
+    obstacles: list[Obstacle] = []  # why not, the commonest first
     usage: Usage
     trials: list[Trial]
 
 
+class Tally(View, frozen=True, kw_only=True):
+    """The few figures of a `ModelReport` that a list of evals shows."""
+
+    model: str
+    passed: Rate
+    errors: int
+    not_run: int
+
+
 class EvalSummary(View, frozen=True, kw_only=True):
+    """Unless it is "done", its figures are of only some cases, and it has no verdicts and no place in the history."""
+
     id: str
     status: Literal["running", "stopped", "done"]
     started: float
@@ -97,6 +117,10 @@ class EvalSummary(View, frozen=True, kw_only=True):
     judge: str | None = None
     real: bool = False  # the skills ran
     remarks: list[str] = []  # what it left out, and why
+    versions: dict[str, str] = {}  # by skill id, those that it measured in place of the active ones
+    given_grants: list[str] = []  # those that it gave to the cases that needed them
+    tallies: list[Tally] = []  # one for each model
+    error: str | None = None  # what stopped it, where no person did and no trial says
 
 
 class Report(EvalSummary, frozen=True, kw_only=True):
@@ -150,9 +174,23 @@ def model_report(model: str, trials: Sequence[Trial]) -> ModelReport:
         flaky=[trial.case for trial in counted if not trial.marks.passed and trial.case in ever_passed],
         errors=sum(trial.error is not None and not trial.could_not_run for trial in trials),
         not_run=sum(trial.could_not_run for trial in worst_tries(trials)),
+        obstacles=_obstacles(trials),
         usage=sum((trial.usage for trial in trials), Usage()),
         trials=list(trials),
     )
+
+
+def tally_of(report: ModelReport) -> Tally:
+    return Tally(model=report.model, passed=report.scores.passed, errors=report.errors, not_run=report.not_run)
+
+
+def _obstacles(trials: Sequence[Trial]) -> list[Obstacle]:
+    not_run = (trial for trial in worst_tries(trials) if trial.could_not_run)
+    reasons = Counter((trial.error or "", tuple(trial.lacks_grants)) for trial in not_run)
+    return [
+        Obstacle(reason=reason, cases=cases, lacks_grants=list(grants))
+        for (reason, grants), cases in reasons.most_common()
+    ]
 
 
 def _scores(marked: Sequence[tuple[Trial, Marks]]) -> Scores:

@@ -8,7 +8,7 @@ import msgspec
 from skilldeck.core.data import Record
 from skilldeck.core.run import View
 from skilldeck.quality.evals.rates import Rate, rate
-from skilldeck.quality.evals.report import EvalSummary, Report, Verdict, model_report
+from skilldeck.quality.evals.report import EvalSummary, ModelReport, Report, Tally, Verdict, model_report, tally_of
 from skilldeck.quality.evals.trial import Trial
 from skilldeck.registry.registry import Registry
 from skilldeck.store.database import Database
@@ -26,6 +26,10 @@ class EvalPlan(Record, frozen=True):
     judge: str | None = None
     real: bool = False
     remarks: tuple[str, ...] = ()
+    versions: dict[str, str] = {}
+    given_grants: tuple[str, ...] = ()
+    tallies: tuple[Tally, ...] = ()  # once it is done, so that a list need not read its trials
+    error: str | None = None
 
 
 class Accuracy(View, frozen=True, kw_only=True):
@@ -44,16 +48,28 @@ class Accuracy(View, frozen=True, kw_only=True):
 def list_evals(database: Database, limit: int = 20) -> list[EvalSummary]:
     """Newest first."""
     store = Evals(database)
-    return [EvalSummary(**_summary(store, stored)) for stored in store.newest(limit)]
+    summaries = []
+    for stored in store.newest(limit):
+        plan = plan_of(stored)
+        tallies = plan.tallies or map(tally_of, _results(database, stored.id, plan))
+        summaries.append(EvalSummary(**_summary(store, stored, plan), tallies=list(tallies)))
+    return summaries
 
 
 def get_eval(database: Database, eval_id: str) -> Report:
     """The figures so far, if it is unfinished."""
     store = Evals(database)
     stored = store.get(eval_id)
-    plan = msgspec.json.decode(stored.data, type=EvalPlan)
-    results = [model_report(model, [*stored_trials(database, eval_id, model).values()]) for model in plan.models]
-    return Report(**_summary(store, stored), results=results, verdicts=list(plan.verdicts))
+    plan = plan_of(stored)
+    results = _results(database, eval_id, plan)
+    tallies = [tally_of(result) for result in results]
+    return Report(**_summary(store, stored, plan), tallies=tallies, results=results, verdicts=list(plan.verdicts))
+
+
+def stop_eval(database: Database, eval_id: str) -> Report:
+    """Whichever process runs it. What it has measured is kept, and the same eval would go on from there."""
+    Evals(database).stop(eval_id)
+    return get_eval(database, eval_id)
 
 
 def accuracy_history(
@@ -82,8 +98,15 @@ def stored_trials(database: Database, eval_id: str, model: str) -> dict[int, Tri
     return {at: msgspec.json.decode(data, type=Trial) for at, data in stored.items()}
 
 
-def _summary(store: Evals, stored: StoredEval) -> dict[str, Any]:
-    plan = msgspec.json.decode(stored.data, type=EvalPlan)
+def plan_of(stored: StoredEval) -> EvalPlan:
+    return msgspec.json.decode(stored.data, type=EvalPlan)
+
+
+def _results(database: Database, eval_id: str, plan: EvalPlan) -> list[ModelReport]:
+    return [model_report(model, [*stored_trials(database, eval_id, model).values()]) for model in plan.models]
+
+
+def _summary(store: Evals, stored: StoredEval, plan: EvalPlan) -> dict[str, Any]:
     return {
         "id": stored.id,
         "status": "done" if stored.finished else "running" if store.is_running(stored) else "stopped",
@@ -97,4 +120,7 @@ def _summary(store: Evals, stored: StoredEval) -> dict[str, Any]:
         "judge": plan.judge,
         "real": plan.real,
         "remarks": list(plan.remarks),
+        "versions": plan.versions,
+        "given_grants": list(plan.given_grants),
+        "error": plan.error,
     }

@@ -11,24 +11,26 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from skilldeck.core.data import Record, digest, to_json
-from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.host.ports import Ports
-from skilldeck.host.rehearsal import rehearsal_ports
+from skilldeck.host.rehearsal import rehearsal_ports, supposed_catalogs
 from skilldeck.host.specs import identifier, names
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.case_files import read_cases
 from skilldeck.quality.evals.drafting import list_cases
 from skilldeck.quality.evals.judging import rubrics_of
-from skilldeck.quality.evals.report import ModelReport, Report, Verdict, model_report
+from skilldeck.quality.evals.report import ModelReport, Report, Verdict, model_report, tally_of
 from skilldeck.quality.evals.results import EvalPlan, get_eval, stored_trials
 from skilldeck.quality.evals.trial import Examiner, Trial, Try, run_trial
 from skilldeck.quality.evals.verdicts import judge
 from skilldeck.registry.catalog import Catalogs
+from skilldeck.registry.shelf import ShelfFilter, shelf_for
 from skilldeck.store.database import Database
-from skilldeck.store.evals import Evals, StoredScore
+from skilldeck.store.evals import Evals, EvalStopped, StoredScore
+from skilldeck.store.signals import stop_topic
 
 CASES_FOLDER = "evals"
 _ERRORS_IN_A_ROW = 5
@@ -39,6 +41,7 @@ class EvalOptions(Record, frozen=True, forbid_unknown_fields=True):
     models: tuple[str, ...] = ()  # empty: the configured one
     versions: dict[str, str] = {}  # by skill id, to measure in place of the active ones
     grants: tuple[str, ...] = ()  # added to each case's own
+    needed_grants: bool = False  # also give each case those that its expected calls need
     shuffles: Annotated[int, Meta(ge=0, le=100)] = 0  # more runs of each case, with the hand in another order
     pass_mark: Annotated[float, Meta(ge=0, le=1)] = 0.8
     verdicts: bool = True  # record which versions passed, for `skilldeck choose`
@@ -69,6 +72,10 @@ def stored_cases(database: Database, *, drafts: bool = False) -> list[Case]:
     return [each.case for each in reversed(stored) if each.mark != "bad"]
 
 
+class _ModelKeepsFailing(SkilldeckError):
+    """Its trials say how."""
+
+
 class Evaluation:
     """Making one checks the options and claims an `id`. Then await `run`, whose cancellation loses nothing."""
 
@@ -88,23 +95,66 @@ class Evaluation:
         self._models = {name: ports.models.open(name) for name in model_names}
         versions = self._bindings.drafts | options.versions
         self._supposed = [self._registry.get(skill_id, version) for skill_id, version in versions.items()]
+        given_grants: set[str] = set()
+        if options.needed_grants:
+            catalogs = supposed_catalogs(ports, self._supposed, options.without)
+            self._cases, given_grants = _with_needed_grants(self._cases, catalogs)
         self._judge = ports.models.open(identifier(options.judge, "judge")) if options.judge else None
         total = len(cases) * (options.repeat + options.shuffles) * len(model_names)
         self._plan = EvalPlan(
-            tuple(model_names), len(cases), total, (), options.repeat, options.judge, options.real, tuple(remarks)
+            models=tuple(model_names),
+            cases=len(cases),
+            total=total,
+            repeat=options.repeat,
+            judge=options.judge,
+            real=options.real,
+            remarks=tuple(remarks),
+            versions=versions,
+            given_grants=tuple(sorted(given_grants)),
         )
-        self.id = self._evals.begin(self._fingerprint(versions), to_json(self._plan), resume=options.resume)
+        self._claim = self._evals.begin(self._fingerprint(versions), to_json(self._plan), resume=options.resume)
+        self.id = self._claim.eval
 
     async def run(self) -> Report:
-        """Raises `SkilldeckError` if a model keeps failing. What was measured until then is kept."""
+        """Gives only a whole eval. Raises `EvalStopped`, or `SkilldeckError` if a model keeps failing.
+
+        What was measured until then is kept.
+        """
+        plan = self._plan
         try:
-            with rehearsal_ports(self._ports, self._supposed, self._options.without) as ports:
-                examiner = Examiner(ports, self._judge, self._ports if self._options.real else None)
-                reports = [await self._run_on(examiner, name, model) for name, model in self._models.items()]
+            reports = await self._until_stopped()
             await asyncio.to_thread(self._finish, reports)
+        except _ModelKeepsFailing:
+            raise
+        except (SkilldeckError, ModelError) as error:  # such as a model that cannot be loaded
+            plan = replace(plan, error=str(error))
+            raise
         finally:
-            await asyncio.shield(self._database.run(partial(self._evals.release, self.id)))
+            await asyncio.shield(self._database.run(partial(self._evals.release, self._claim, to_json(plan))))
         return await asyncio.to_thread(get_eval, self._database, self.id)
+
+    async def _until_stopped(self) -> list[ModelReport]:
+        """A stop does not wait for the reply that a model is writing."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                watching = group.create_task(self._raise_when_stopped())
+                reports = await self._run_on_every_model()
+                watching.cancel()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return reports
+
+    async def _raise_when_stopped(self) -> None:
+        with self._database.signals.watching(stop_topic(self.id)) as news:
+            while await self._database.run(partial(self._evals.is_held, self._claim)):
+                await news.wait()
+                news.clear()
+        raise EvalStopped(self.id)
+
+    async def _run_on_every_model(self) -> list[ModelReport]:
+        with rehearsal_ports(self._ports, self._supposed, self._options.without) as ports:
+            examiner = Examiner(ports, self._judge, self._ports if self._options.real else None)
+            return [await self._run_on(examiner, name, model) for name, model in self._models.items()]
 
     def _fingerprint(self, versions: Mapping[str, str]) -> str:
         settings = self._ports.settings
@@ -124,7 +174,7 @@ class Evaluation:
 
         async def keep(at: int, trial: Trial) -> None:
             trials[at] = trial
-            await self._database.run(partial(self._evals.record, self.id, name, at, to_json(trial)))
+            await self._database.run(partial(self._evals.record, self._claim, name, at, to_json(trial)))
 
         await run_trials(examiner, model, {at: work[at] for at in work if at not in trials}, keep, self._options.jobs)
         return model_report(name, [trials[at] for at in work])
@@ -143,7 +193,20 @@ class Evaluation:
                     if verdict.passed is not None:
                         self._registry.tables.set_verdict(report.model, verdict.skill, verdict.version, verdict.passed)
             scores = [score for report in reports for score in _stored_scores(self.id, report)]
-            self._evals.finish(self.id, to_json(replace(self._plan, verdicts=tuple(verdicts))), scores)
+            plan = replace(self._plan, verdicts=tuple(verdicts), tallies=tuple(map(tally_of, reports)))
+            self._evals.finish(self._claim, to_json(plan), scores)
+
+
+def _with_needed_grants(cases: Sequence[Case], catalogs: Catalogs) -> tuple[list[Case], set[str]]:
+    """The cases, and all the grants that any was given. A call that should be refused is given none."""
+    needs = shelf_for(catalogs.current(), ShelfFilter(frozenset())).locked
+    granted, given = [], set[str]()
+    for case in cases:
+        expected = (wanted.call for wanted in case.wanted if not wanted.call.refused)
+        missing = {grant for call in expected for grant in needs.get(call.skill, ())} - set(case.grants)
+        granted.append(replace(case, grants=(*case.grants, *sorted(missing))))
+        given |= missing
+    return granted, given
 
 
 def _runnable(cases: Sequence[Case], options: EvalOptions) -> tuple[Sequence[Case], list[str]]:
@@ -183,7 +246,7 @@ async def run_trials(
                 errors = errors + 1 if trial.error else 0
             if errors >= _ERRORS_IN_A_ROW:
                 cause = f"{model.name} failed {errors} times in a row: {trial.error}"
-                raise SkilldeckError(cause, "Once that is fixed, run the same command again.")
+                raise _ModelKeepsFailing(cause, "Once that is fixed, run the same command again.")
             advance(1)
             await asyncio.sleep(0)  # a model that never waits must not starve the loop
 

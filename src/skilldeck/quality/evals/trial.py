@@ -68,6 +68,7 @@ class Trial(View, frozen=True, kw_only=True):
     faults: list[str]
     error: str | None
     could_not_run: bool = False  # the `error` is the case's or the deck's, and not that of a model
+    lacks_grants: list[str] = []  # where that is why
     usage: Usage
     seconds: float
 
@@ -95,6 +96,7 @@ class _Marking:
         self._faults: list[Fault] = []
         self._judgements: list[Judgement] = []
         self._outage: str | None = None
+        self._lacks_grants: list[str] = []
 
     @property
     def has_a_score(self) -> bool:
@@ -150,6 +152,7 @@ class _Marking:
             faults=[] if marks.passed or error else [clip(mask(fault), 500) for fault in faults],
             error=mask(error) if error else None,
             could_not_run=bool(notes.could_not_run),
+            lacks_grants=self._lacks_grants,
             usage=self._played.usage,
             seconds=self._played.seconds,
         )
@@ -162,6 +165,7 @@ class _Marking:
             if skill is None:
                 return f"{call.skill} has no active version"
             if locked := not call.refused and shelf.locked.get(call.skill):
+                self._lacks_grants = list(locked)
                 return f"{call.skill} needs the grant {', '.join(locked)}: add it to `grants`, or give --grant"
             if why := (home.bound.current() if home else shelf.catalog).why_not_offered(skill):
                 return f"{call.skill} is not offered: {why}"

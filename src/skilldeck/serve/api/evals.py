@@ -1,5 +1,6 @@
 """Marking runs, the cases that they become, and evals. A report quotes users' requests, so it is for administrators."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -30,12 +31,16 @@ class Review(Body, frozen=True, kw_only=True):
 
 
 class EvalRequest(Body, frozen=True, kw_only=True):
-    """`versions`, by skill id, are measured in place of the active ones. `verdicts` are kept for `/choices`."""
+    """`versions`, by skill id, are measured in place of the active ones. `verdicts` are kept for `/choices`.
+
+    Each case has its own grants and the token's. With `needed_grants`, it also has those that its expected calls need.
+    """
 
     models: list[Name] = []
     versions: dict[str, Name] = {}
     shuffles: Annotated[int, Meta(ge=0, le=100)] = 0
     verdicts: bool = True
+    needed_grants: bool = True
 
 
 @route("POST", "/runs/{run_id}/mark", "call", "admin")
@@ -80,10 +85,17 @@ def review_case(service: TheService, token: Caller, case_id: str, body: Review) 
 async def start_eval(service: TheService, token: Caller, body: EvalRequest) -> Report:
     """Begin to run the project's cases and the confirmed ones, with no side effects. One that was stopped resumes."""
     models = tuple(map(service.model, body.models or service.models[:1]))
-    options = evals.EvalOptions(models, body.versions, tuple(token.grants), body.shuffles, verdicts=body.verdicts)
+    options = evals.EvalOptions(
+        models=models,
+        versions=body.versions,
+        grants=tuple(token.grants),
+        needed_grants=body.needed_grants,
+        shuffles=body.shuffles,
+        verdicts=body.verdicts,
+    )
     cases = await run_in_threadpool(evals.usual_cases, service.ports.catalogs, service.project.root)
     evaluation = await run_in_threadpool(evals.Evaluation, service.ports, cases, options)
-    service.supervisor.meanwhile(f"Eval {evaluation.id}", on_a_side_loop(evaluation.run()))
+    service.supervisor.meanwhile(f"Eval {evaluation.id}", on_a_side_loop(_until_it_ends(evaluation)))
     return await run_in_threadpool(evals.get_eval, service.store.database, evaluation.id)
 
 
@@ -99,6 +111,12 @@ def get_eval(service: TheService, eval_id: str) -> Report:
     return evals.get_eval(service.store.database, eval_id)
 
 
+@route("POST", "/evals/{eval_id}/stop", "admin")
+def stop_eval(service: TheService, eval_id: str) -> Report:
+    """Stop it, whichever process runs it. It keeps its trials, but records no score or verdict until it is resumed."""
+    return evals.stop_eval(service.store.database, eval_id)
+
+
 @route("GET", "/accuracy")
 def accuracy(service: TheService, token: Caller, skill: str | None = None, model: str | None = None) -> list[Accuracy]:
     """The latest result of each skill's versions on each model."""
@@ -106,6 +124,11 @@ def accuracy(service: TheService, token: Caller, skill: str | None = None, model
     return [
         row for row in evals.accuracy_history(service.registry, skill=skill, model=model) if visible.knows(row.skill)
     ]
+
+
+async def _until_it_ends(evaluation: evals.Evaluation) -> None:
+    with suppress(evals.EvalStopped):  # a person asked for that, so it is nothing for the log
+        await evaluation.run()
 
 
 def _case_for(token: Token, stored: StoredCase) -> StoredCase:
