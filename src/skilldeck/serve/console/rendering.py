@@ -16,6 +16,7 @@ from skilldeck.core.data import to_json
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import DEFAULT_KIND
 from skilldeck.core.text import clip, printable
+from skilldeck.serve.console.fields import form_of
 from skilldeck.serve.gate import csrf_token, token_of
 
 _HERE = Path(__file__).parent
@@ -100,6 +101,7 @@ def _templates(language: str) -> Environment:
         "_": translate,
         "language": language,
         "link": link,
+        "form_of": form_of,
         "kinds_of_skill": KINDS,
         "default_kind": DEFAULT_KIND,
     }

@@ -1,5 +1,6 @@
 // The form that tries a skill.
-import { eventsOf, report, request, stepsIn, valuesOf } from "./api.js";
+import { eventsOf, report, request, stepsIn } from "./api.js";
+import { valuesIn } from "./fields.js";
 
 const form = document.getElementById("try");
 const button = document.getElementById("call");
@@ -20,10 +21,9 @@ async function follow(send) {
   button.disabled = false;
 }
 
-// Not form.addEventListener: a parameter of that name would stand in its place.
-EventTarget.prototype.addEventListener.call(form, "submit", (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  follow(() => request(url, { arguments: valuesOf(form), version, stream: true }));
+  follow(() => request(url, { arguments: JSON.stringify(valuesIn(form)), version, stream: true }));
 });
 
 result.addEventListener("answered", (event) => {
