@@ -63,13 +63,24 @@ TEXT = Question("input", "?", "it")
 @pytest.mark.parametrize(
     ("question", "said", "answer"),
     [
-        *((CARDS, said, "Visa") for said in ("visa", "用Visa吧", "Visa, please.", "1")),
+        *(
+            (CARDS, said, "Visa")
+            for said in ("visa", "用Visa吧", "Visa, please.", "1", "visa卡", "my Visa card", "第一个", "The first one")
+        ),
         *((CARDS, said, None) for said in ("not Visa", "Visa?", "Visa or Amex", "不要Visa", "3", "好的")),
         (Question("input", "?", "it", choices=("2 kg", "5 kg")), "2", None),
         (NUMBER, "３", 3),
         (NUMBER, "3 or 4", None),
         (FORM, "是的", {"ok": True}),
-        (TEXT, "1 Main St", "1 Main St"),
+        *(
+            (TEXT, said, said)
+            for said in ("1 Main St", "No. 5 Wait Lane", "When I plug it in, it sparks", "怎么都打不开")
+        ),
+        *(
+            (TEXT, said, None)
+            for said in ("no thanks", "不用了", "稍等，我查一下", "I don't know", "你好", "我要转人工")
+        ),
+        *((TEXT, said, None) for said in ("let me talk to a person", "where is my other order", "另一个订单到哪了")),
         *((TEXT, said, None) for said in ("Why do you ask?", "必须填吗", "never mind", "ok thanks")),
         (Question("sign_in", link="https://example.com"), "yes", None),
     ],
@@ -83,18 +94,40 @@ def test_an_answer_is_taken_only_if_it_clearly_is_one(question, said, answer):
     [
         *(
             (said, True, True)
-            for said in ("算了，不退了", "我不想退款了", "Actually, I don't want the refund anymore.")
+            for said in (
+                "算了，不退了",
+                "撤销退款申请",
+                "Cancel my refund request",
+                "我不想退款了",
+                "Actually, I don't want the refund anymore.",
+            )
         ),
         *((said, True, False) for said in ("算了", "Never mind, thanks", "算了，不换了")),
         *(
             (said, False, False)
-            for said in ("不退了？", "你们不退了", "算了，不催了", "不用了，谢谢", "算了多少钱", "don't hurry")
+            for said in (
+                "不退了？",
+                "你们不退了",
+                "算了，不催了",
+                "算了，不跟你说了",
+                "取消换货申请",
+                "不用了，谢谢",
+                "算了多少钱",
+                "don't hurry",
+            )
         ),
     ],
 )
 def test_a_change_of_mind_must_be_plain(said, as_next, later):
     request = "我要退款 refund"
     assert (withdraws(said, request, is_next=True), withdraws(said, request, is_next=False)) == (as_next, later)
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"), [("灯不亮了，我要退货", "不亮了"), ("They don't fit. Refund!", "Don't fit")]
+)
+def test_repeating_the_complaint_is_no_change_of_mind(asked, said):
+    assert not withdraws(said, asked, is_next=True)
 
 
 def test_the_next_message_confirms_after_a_restart(desk, either_database):
@@ -225,6 +258,36 @@ def test_a_change_of_mind_withdraws_the_call_for_good(desk, either_database, app
         "该请求已撤回，不再继续。",
         [],
     )
+
+
+def asking(desk, **question):
+    @skill
+    def change_address(ctx: Context) -> str:
+        """Change the address."""
+        if not ctx.answers:
+            raise NeedsInput("it", "Tell me more.", **question)
+        desk.done.append(ctx.answers["it"])
+        return "changed"
+
+    deck = desk.open(call("change_address"), "Noted.")
+    deck.add(change_address)
+    return deck, deck.ask("我要改地址", **CHAT)
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["算了，还是寄到原来的地址吧", "不想改地址了", "不改了 太麻烦", "Oh, never mind, I'll keep the old one", "cancel"],
+)
+def test_a_change_of_mind_is_not_the_text_that_was_asked_for(desk, said):
+    deck, run = asking(desk)
+    deck.ask(said, **CHAT)
+    assert (deck.trace(run.id).stop_reason, desk.done) == ("withdrawn", [])
+
+
+def test_a_choice_is_an_answer_even_if_it_reads_as_a_change_of_mind(desk):
+    deck, _ = asking(desk, choices=["I have moved", "I changed my mind"])
+    deck.ask("I changed my mind", **CHAT)
+    assert desk.done == ["I changed my mind"]
 
 
 def test_the_model_can_withdraw_what_the_user_gives_up_in_other_words(desk):

@@ -90,6 +90,43 @@ def test_the_user_confirms_before_an_approver_is_asked(deck):
     assert deck.resume(run.id).output == "closed"
 
 
+def amended_after_a_yes(desk, arguments):
+    @skill(confirm="Credit ${yuan} yuan?", approval=True, secret=["pin"])
+    def credit(yuan: int, pin: str = "") -> str:
+        """Credit the account."""
+        desk.done.append(yuan)
+        return "credited"
+
+    deck = desk.open(call("credit", yuan=900), "Noted.")
+    deck.add(credit)
+    deck.ask("Credit me 900 yuan", session="s")
+    run = deck.ask("yes", session="s")
+    deck.approve(run.id, arguments=arguments)
+    return deck, deck.resume(run.id)
+
+
+@pytest.mark.parametrize(
+    ("said", "done", "model_reads"),
+    [("yes", [400], "only that call was made"), ("no", [], "The user declined that"), ("never mind", [], "withdrew")],
+)
+def test_an_amended_call_is_confirmed_again(desk, either_database, said, done, model_reads):
+    deck, run = amended_after_a_yes(desk, {"yuan": 400})
+    assert (run.output, desk.done) == ("This was approved with a change.\nCredit 400 yuan?\nReply yes or no.", [])
+    assert (deck.ask(said, session="s").output, desk.done) == ("Noted.", done)
+    assert model_reads in desk.last_read()
+    assert ("only that call was made" in desk.last_read()) == bool(done)
+
+
+def test_an_amendment_that_changes_nothing_is_not_confirmed_again(desk):
+    _, run = amended_after_a_yes(desk, {"yuan": "900"})
+    assert (run.status, desk.done) == ("done", [900])
+
+
+def test_a_secret_that_an_approver_adds_is_masked_in_the_question(desk):
+    _, run = amended_after_a_yes(desk, {"pin": "73\t9146"})
+    assert ("- pin: " in run.output, "9146" in run.output) == (True, False)
+
+
 def test_a_second_click_does_not_confirm_the_next_call(desk):
     deck = desk.open([call("cancel_order", order_id="A1"), call("cancel_order", order_id="A2")], "Done.")
     run = deck.ask("Cancel both")

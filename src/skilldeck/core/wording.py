@@ -22,6 +22,7 @@ _TEXTS = {
         "zh": "此操作可能已经执行过，正在由人工核实，暂不重复执行。",
     },
     "confirm": {"en": "Please confirm: {action}", "zh": "请确认：{action}"},
+    "amended": {"en": "This was approved with a change.", "zh": "审批已通过，但内容有调整。"},
     "yes_or_no": {"en": "Reply yes or no.", "zh": "请回复“确认”或“不用”。"},
     "argument": {"en": "{name}: {value}", "zh": "{name}：{value}"},
     "true": {"en": "yes", "zh": "是"},

@@ -26,7 +26,7 @@ from skilldeck.core.question import Question
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import stated_retries
 from skilldeck.engine import keys
-from skilldeck.engine.results import already_waits, amendment_text, lapsed
+from skilldeck.engine.results import already_waits, amendment_declined, amendment_text, lapsed
 from skilldeck.engine.scope import Scope
 
 _DENIED = final_failure("denied", "A person denied this call, so it did not run.")
@@ -52,6 +52,12 @@ async def call_skill(scope: Scope, key: str, request: Prepare) -> tuple[Prepared
             return call, await _refuse(scope, key, call, decision, _DENIED)
         if amended := decision.amended:
             call = structs.replace(call, arguments=amended.arguments, fingerprint=amended.fingerprint)
+            if call.confirm:  # the user said yes to other arguments
+                shown = structs.replace(call, secrets=(*call.secrets, *decision.secrets))
+                confirm_again = Approve(shown, Question("confirm"), within=scope.within)
+                decision = await scope.host.perform(keys.confirm_amended(key), confirm_again)
+                if not decision.approved:
+                    return call, await _refuse(scope, key, call, decision, amendment_declined(amended.changes))
             scope.amendments[key] = amendment_text(call.skill, amended.changes)
     return call, await _start(scope, key, call, request.hand)
 

@@ -74,6 +74,10 @@ def confirm(call: str) -> str:
     return f"{call}/confirm"
 
 
+def confirm_amended(call: str) -> str:
+    return f"{call}/confirm.amended"
+
+
 def answer(call: str, attempt: int) -> str:
     return f"{call}/answer.{attempt}"
 

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from skilldeck.core.data import JsonObject, to_json
-from skilldeck.core.errors import Failure
+from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.messages import ToolResult
 from skilldeck.core.question import Lapse
 
@@ -62,6 +62,11 @@ def amendment_text(skill: str, changes: JsonObject) -> str:
         f"An approver changed the call of {skill} to have {to_json(changes)}, and only that call was made. "
         "Tell the user so, and do not make up the difference."
     )
+
+
+def amendment_declined(changes: JsonObject) -> Failure:
+    message = f"An approver changed this call to have {to_json(changes)}. The user declined that, so it did not run."
+    return final_failure("denied", message)
 
 
 def with_amendments(content: str, amendments: list[str]) -> str:

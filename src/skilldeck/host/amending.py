@@ -114,7 +114,7 @@ def _with_changes(call: Prepared, skill: Skill, changes: Mapping[str, Any], mask
     if files:
         raise SkilldeckError("An approval cannot bring a new file.", f"Deny the call, and ask for it. {_STILL_WAITS}")
     given = dict(call.arguments)
-    known = [*skill.input_schema.get("properties", {}), *call.arguments]
+    known = list(skill.input_schema.get("properties", {}) | call.arguments)
     for name, value in plain.items():
         if name not in known and not skill.input_schema.get("additionalProperties"):
             raise SkilldeckError(

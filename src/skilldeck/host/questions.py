@@ -69,14 +69,14 @@ async def _ask(
             if is_repeat and _asks_the_same(other, effect) and (other.decision or other.run == spec.id):
                 return other.decision
         earlier = await store.run(partial(_earlier_calls, store, effect.doubts))
-        worded = replace(effect, question=await store.run(partial(_worded, ports, spec, effect, skill)))
+        worded = replace(effect, question=await store.run(partial(_worded, ports, spec, key, effect, skill)))
         particulars = {"fingerprint": fingerprint, "request": request, "origin": origin, "earlier": Content(earlier)}
         with suppress(Unmet):  # the same has just been asked elsewhere, so look again
             await journal.save(*approvals.ask(spec.id, key, worded, particulars, len(equal)))
             return None
 
 
-def _worded(ports: Ports, spec: RunSpec, effect: Approve, skill: Skill) -> Question:
+def _worded(ports: Ports, spec: RunSpec, key: str, effect: Approve, skill: Skill) -> Question:
     question = effect.question
     language = language_of(_clues_to_language(ports.store, spec, question, skill))
     text = question.text
@@ -84,6 +84,8 @@ def _worded(ports: Ports, spec: RunSpec, effect: Approve, skill: Skill) -> Quest
         from skilldeck.host.confirming import confirmation_text  # it brings the expression parser
 
         text = confirmation_text(skill, effect.call, language)
+        if key == keys.confirm_amended(keys.parent(key)):
+            text = f"{say('amended', language)}\n{text}"
     elif question.is_for_user and not text:
         text = say(question.reason, language)
     return replace(question, text=text, language=language, expires_in=_lifetime(question, skill, ports.settings.expiry))

@@ -11,7 +11,7 @@ from skilldeck.core.data import to_json
 from skilldeck.core.effects import Decision, Outcome, Recollection
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, Reply, UserMessage
-from skilldeck.core.replies import meaning_of, withdraws
+from skilldeck.core.replies import meaning_of, withdraws, withdraws_in_place_of_text
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.core.text import clip
 from skilldeck.engine import keys
@@ -20,7 +20,7 @@ from skilldeck.host.deciding import decision_from
 from skilldeck.host.lapsing import close_if_lapsed, lapse
 from skilldeck.host.pending import message_for_user
 from skilldeck.host.ports import Ports
-from skilldeck.schema.chat_answers import answer_in
+from skilldeck.schema.chat_answers import answer_in, takes_any_text
 from skilldeck.store import waiting
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import StoredRun
@@ -45,7 +45,7 @@ class Answer(NamedTuple):
 
 class _Waiting(NamedTuple):
     run: StoredRun
-    call: str  # as the model made it
+    call: str  # the one that the model made
     subject: str  # the words in which the user may name it
     question: StoredQuestion | None  # the one that the user was shown
     message: str
@@ -61,9 +61,11 @@ def answer_from(store: Store, spec: RunSpec) -> Answer | None:
     if any(run.status == "running" for run in others):  # its reply may be what this message is about
         return None
     for each in reversed(_waiting_among(store, spec, others)):
-        if each.question is None or not each.is_last_said or _is_withdrawn_by(spec, each):
+        if each.question is None or not each.is_last_said:
             continue
         question = each.question.question
+        if not question.choices and _is_withdrawn_by(spec, each):  # "I changed my mind" can be one of the choices
+            continue
         value = answer_in(spec.request, question)
         may_only_acknowledge = each.came_late and meaning_of(spec.request) == "ok"
         if value is not None and not may_only_acknowledge:
@@ -126,8 +128,10 @@ def _waiting_among(store: Store, spec: RunSpec, runs: Sequence[StoredRun]) -> li
         shown = for_user or open_ones[0]
         message = mask(message_for_user(shown.question))
         is_last_said = run.spec.id == last_run or _squeezed(last_text).endswith(_squeezed(message))
-        prepared = store.runs.step(run.spec.id, keys.prepare(keys.outermost_call(shown.key)))
-        call = prepared.result if prepared else shown.call
+        outermost = keys.outermost_call(shown.key)
+        prepared = store.runs.step(run.spec.id, keys.prepare(outermost))
+        is_inner_step = keys.parent(shown.key) != outermost
+        call = prepared.result if prepared and is_inner_step else shown.call  # which has any amended arguments
         described = f"{call.skill} {clip(to_json(mask(call.arguments)), _SHOWN_OF_ARGUMENTS)}"
         subject = f"{run.spec.request} {call.skill.replace('_', ' ')} {shown.question.text}"
         before = [each for each in questions if each.acted_on][-1:]
@@ -157,7 +161,10 @@ def _squeezed(text: str) -> str:
 
 
 def _is_withdrawn_by(spec: RunSpec, each: _Waiting) -> bool:
-    return withdraws(spec.request, each.subject, is_next=each.is_last_said)
+    if withdraws(spec.request, each.subject, is_next=each.is_last_said):
+        return True
+    asks_for_text = each.question is not None and takes_any_text(each.question.question)
+    return asks_for_text and each.is_last_said and withdraws_in_place_of_text(spec.request, each.subject)
 
 
 def _described(each: _Waiting) -> str:

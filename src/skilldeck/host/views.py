@@ -199,7 +199,7 @@ def _decision_note(key: str, decision: Decision) -> str:
     if decision.lapse:
         return decision.lapse
     note = "approved" if decision.approved else "denied"
-    if key == keys.confirm(keys.parent(key)):
+    if key in (keys.confirm(keys.parent(key)), keys.confirm_amended(keys.parent(key))):
         note = "confirmed" if decision.approved else "not confirmed"
     if decision.answer is not None:
         note = f"answered {to_json(decision.answer)}"

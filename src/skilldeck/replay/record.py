@@ -44,6 +44,7 @@ class RecordedCall:
     def waits(self) -> bool:
         """For the user's yes or an approval, which were never given or refused."""
         needed = {keys.confirm(self.key): self.prepared.confirm, keys.approve(self.key): self.prepared.approval}
+        needed[keys.confirm_amended(self.key)] = self.prepared.confirm and self.amended is not None
         return any(is_needed and key not in self.run_steps for key, is_needed in needed.items())
 
     @property

@@ -33,7 +33,9 @@ def amendments_in(run: Run) -> list[str]:
     """For the client's model, which would otherwise report the call that it made."""
     notes = []
     for call in run.calls:
-        if (asked := call.asked_arguments) is not None:
+        asked = call.asked_arguments
+        was_declined = call.error is not None and call.error.kind == "denied"  # its error tells of the change
+        if asked is not None and not was_declined:
             changes = {name: value for name, value in call.arguments.items() if value != asked.get(name)}
             notes.append(amendment_text(call.skill, changes))
     return notes
