@@ -192,7 +192,7 @@ def test_another_tools_file_is_only_a_warning_beside_a_skill_md(deck, tmp_path):
         "b.yaml": "skill:\n  id: b\n  description: B.",
     }
     tree = write(tmp_path / "repo", files)
-    with pytest.raises(SkilldeckError, match="stands beside"):
+    with pytest.raises(SkilldeckError, match="is beside"):
         deck.add(tree)
     assert not list(deck.skills())
     reading = read_source(write(tree, {"skills/a/SKILL.md": guide("a")}))

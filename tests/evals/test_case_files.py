@@ -50,7 +50,7 @@ def test_what_is_written_reads_back_the_same(shop, tmp_path, name):
         ("a.yaml", "- request: Hi\n  calls:\n  - skill: order\n    arguments:\n      orderid: 1\n", 5, "'order_id'?"),
         ("a.yaml", "- request: Hi\n  calls: [order]\n", 2, "Write `calls: [{skill: order}]`"),
         ("a.yaml", "skill: {id: x}\n", 1, "not a list of cases"),
-        ("a.yaml", "# nothing yet\n", None, "holds no case"),
+        ("a.yaml", "# nothing yet\n", None, "contains no case"),
         ("a.jsonl", '{"request": "Hi", "calls": []}\n\n{"request": "Ho",\n', 4, "Not valid JSON"),
         ("a.jsonl", '{"request": "Hi", "calls": []}\n7\n', 2, "not a case"),
         ("a.jsonl", '{"query": "Hi"}\n', 1, "needs `calls` or `tools`"),

@@ -61,7 +61,7 @@ def test_an_interrupted_eval_goes_on_where_it_stopped(cli, server):
     while len(server.requests) < 5 and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
-    assert "The same command goes on" in process.communicate()[1]
+    assert "The same command resumes" in process.communicate()[1]
     assert process.returncode == 130
     [stopped] = cli.json("eval", "--list")
     assert (stopped["status"], stopped["done"]) == ("stopped", 2)

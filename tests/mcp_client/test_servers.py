@@ -142,7 +142,7 @@ CRASH = "import os, sys; sys.exit('bad key ' + os.environ['K'])"
         ({"command": "x", "skilldeck": {"trustd": True}}, "Did you mean 'trusted'"),
         ({"url": "localhost/mcp"}, "not a well-formed"),
         ({}, 'either a "command" or a "url"'),
-        ("text", "must hold keys"),
+        ("text", "must be a mapping"),
     ],
 )
 def test_a_bad_server_is_named_and_blocks_no_other(deck, servers, caplog, entry, cause):

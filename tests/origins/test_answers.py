@@ -31,7 +31,7 @@ def test_a_wrong_figure_is_named_with_no_model_turn(either_database, shop):
     run = deck.ask("SO1002多少钱？", model=model)
     assert (run.output, len(model.requests)) == (WRONG, 2)
     assert run.warnings == [
-        'The answer holds "¥1,399.50", "2027年1月4日", which are in no result, request or instruction.'
+        'The answer has "¥1,399.50", "2027年1月4日", which are in no result, request or instruction.'
     ]
     stored = deck.trace(run.id).to_dict()
     expected = [

@@ -107,7 +107,7 @@ def test_a_source_that_was_rolled_back_or_deleted(deck, tmp_path):
     for description in ("One.", "Two."):
         deck.add(write(tmp_path, {"s/a.yaml": f"skill: {{ id: a, description: {description} }}"}) / "s")
     deck.rollback("a")
-    assert "A rollback is in force" in sources().message and "skilldeck add" not in sources().message
+    assert "A rollback is in effect" in sources().message and "skilldeck add" not in sources().message
     (tmp_path / "s/a.yaml").unlink()
     assert "a.yaml is gone" in sources().message and "`skilldeck remove a`" in sources().message
     (tmp_path / "s").rmdir()

@@ -159,5 +159,5 @@ def test_an_id_runs_the_stored_code_and_warns_of_edits(cli):
 def test_the_users_skills_that_have_no_samples_are_named(cli):
     write(cli.folder, {f"s/{n}.yaml": f"skill: {{ id: s{n}, description: Number {n}. }}" for n in range(7)})
     cli("add", "s")
-    assert "for want of `samples`: s0, s1, s2, s3, s4 and 2 more." in cli("test").stderr
-    assert "for want of `samples`: s6." in cli("test", "s6").stderr
+    assert "because they have no `samples`: s0, s1, s2, s3, s4 and 2 more." in cli("test").stderr
+    assert "because they have no `samples`: s6." in cli("test", "s6").stderr

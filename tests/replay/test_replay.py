@@ -233,7 +233,9 @@ def test_a_value_from_a_stranger_is_followed_even_into_a_run_that_is_named_alone
     deck.ask("Any mail?", session="s")
     run = deck.ask("Pay it", session="s")
     wary = make_deck(rules={"mail": {"untrusted": True}})
-    assert found(wary.replay(run.id)) == [("rules", "transfer now waits for approval, as a value came from a stranger")]
+    assert found(wary.replay(run.id)) == [
+        ("rules", "transfer now waits for approval, as a value came from an untrusted source")
+    ]
 
 
 FLOW = """
@@ -278,7 +280,7 @@ def test_another_model_gets_the_recorded_results_and_history(shop):
 @pytest.mark.parametrize(
     ("replies", "kind", "reason"),
     [
-        ([call("refund", order_id="A-1", yuan=9)], "arguments", "the record has no result for this call of refund"),
+        ([call("refund", order_id="A-1", yuan=9)], "arguments", "the recording has no result for this call of refund"),
         (["I will not."], "calls", "the recorded call of refund was not made"),
     ],
 )

@@ -54,7 +54,7 @@ def test_a_rollback_restores_the_code_in_a_running_process(make_deck, tmp_path):
     run = running.call("greet")
 
     assert [*outputs, run.output, running.call("greet@1.0.1").output] == ["hi!", "hello!", "hi!", "hello!"]
-    assert "differ from the active version 1.0.0 (words.py). A rollback is in force" in run.warnings[0]
+    assert "differ from the active version 1.0.0 (words.py). A rollback is in effect" in run.warnings[0]
     admin.add(greeter(tmp_path, "mended"))
     greeter(tmp_path, "edited")
     assert "Register them with `skilldeck add" in running.call("greet").warnings[0]
@@ -129,7 +129,7 @@ def test_a_module_entry_warns_when_its_source_drifts(make_deck, tmp_path, monkey
     make_deck().add(tmp_path / "ref.yaml")
     assert make_deck().call("ref").warnings == []
     write(tmp_path, {"lib/drifting_module.py": "def run(): return 22"})
-    assert "drifted" in make_deck().call("ref").warnings[0]
+    assert "has changed since" in make_deck().call("ref").warnings[0]
 
 
 def test_projects_bind_their_own_implementations_to_a_shared_definition(make_deck, tmp_path):

@@ -54,7 +54,7 @@ def test_a_large_deck_deals_only_what_matches(dealt, feed):
 
 def test_near_misses_say_why(dealt):
     hand = dealt("weather, email and music", size=2)
-    assert "ranked 3, and the hand holds 2" in hand.dropped[0].why
+    assert "ranked 3, and the hand is full at 2" in hand.dropped[0].why
 
 
 def test_a_skill_over_the_budget_is_dropped_whole(dealt, feed):

@@ -19,7 +19,7 @@ def test_explain_says_why_each_is_dealt_or_not(cli):
     assert "needs --grant files.read" in skills["read_spreadsheet"]["why"]
     assert "disabled" in skills["calculate"]["why"]
     granted = cli("search", "--explain", request, "--grant", "files.read")
-    assert granted.stdout.split()[:2] == ["dealt", "read_spreadsheet"]
+    assert granted.stdout.split()[:2] == ["offered", "read_spreadsheet"]
     assert "xlsx" in granted.stdout
 
 

@@ -172,4 +172,4 @@ def test_a_wrong_path_or_option_is_refused(write, refusal, tmp_path):
     path = write("search.yaml", manifest("a"))
     assert "search.yaml" in refusal(tmp_path / "serch.yaml").mend
     assert "does not apply" in refusal(path, tags=["x"]).cause
-    assert "holds no skills" in refusal(write("a.txt")).cause
+    assert "contains no skills" in refusal(write("a.txt")).cause

@@ -34,7 +34,7 @@ def test_a_home_moves_over_with_nothing_lost(cli, make_deck, postgres, tmp_path)
     model = ScriptedModel("再见")
     after.ask("第二句", session="s", model=model)
     assert len(model.requests[0].messages) == 5
-    assert "already holds a deck" in cli("move", url, code=2).stderr
+    assert "already contains a deck" in cli("move", url, code=2).stderr
 
 
 def test_two_servers_with_homes_of_their_own_are_one_service(make_deck, postgres, tmp_path):

@@ -59,7 +59,7 @@ def test_a_step_that_kills_its_workers_is_given_up_and_can_be_resumed(workers, d
 
     run = call.result()
     assert (run.status, [worker.poll() for worker in started]) == ("failed", [137, 137, 137, None])
-    assert "render was begun 3 times" in run.error.message
+    assert "render was started 3 times" in run.error.message
     poison.unlink()
     assert deck.resume(run.id).output == "rendered"
 

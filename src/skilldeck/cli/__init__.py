@@ -9,59 +9,59 @@ import click
 # For each heading of the help: the command, its module and its one-line summary.
 COMMANDS = {
     "Start": (
-        ("init", "project", "Start a project here."),
-        ("new", "project", "Write the files of a new skill."),
+        ("init", "project", "Create a project in this folder."),
+        ("new", "project", "Create the files of a new skill."),
     ),
     "Registry": (
         ("add", "add", "Register skills from files, folders, git or packs."),
-        ("sync", "releases", "Make the deck equal to its sources, as one release."),
+        ("sync", "releases", "Update the deck to match its sources, as one release."),
         ("releases", "releases", "List, show and compare releases."),
         ("list", "browse", "List the skills."),
-        ("show", "browse", "Show one skill, and whether it is offered."),
-        ("search", "search", "Find the skills that fit some text."),
+        ("show", "browse", "Show one skill, and whether models are offered it."),
+        ("search", "search", "Search the skills."),
         ("history", "versions", "List a skill's versions."),
-        ("diff", "versions", "Compare two versions, and flag what breaks callers."),
-        ("rollback", "versions", "Go back to an earlier version or release, code and all."),
+        ("diff", "versions", "Compare two versions, and flag breaking changes."),
+        ("rollback", "versions", "Go back to an earlier version or release, including its code."),
         ("activate", "versions", "Make a stored version the active one."),
         ("enable", "versions", "Let a skill be offered and called again."),
         ("disable", "versions", "Stop a skill from being offered or called."),
-        ("remove", "versions", "Take a skill out of the registry."),
+        ("remove", "versions", "Remove a skill from the registry."),
         ("login", "login", "Sign in to an MCP server that needs OAuth."),
         ("logout", "login", "Delete the tokens for an MCP server."),
-        ("export", "export", "Write skills or a pack out as folders."),
+        ("export", "export", "Export skills or packs as Agent Skills folders."),
     ),
-    "Running": (
+    "Asking and calling": (
         ("ask", "running", "Ask a model, and let it call skills."),
-        ("chat", "chat", "Hold a conversation."),
-        ("call", "running", "Call one skill or workflow, with no model."),
+        ("chat", "chat", "Chat with a model that can call skills."),
+        ("call", "running", "Call one skill or workflow directly."),
     ),
-    "The record": (
+    "Runs": (
         ("runs", "record", "List recent runs."),
         ("trace", "record", "Show every step of a run."),
-        ("pending", "record", "List the calls that wait for a person."),
-        ("approve", "record", "Approve a call that waits."),
-        ("deny", "record", "Deny a call that waits."),
+        ("pending", "record", "List the calls that are waiting for a person."),
+        ("approve", "record", "Approve a waiting call."),
+        ("deny", "record", "Deny a waiting call."),
         ("answer", "record", "Give the user's answer to a question."),
-        ("resume", "running", "Go on with a paused or interrupted run."),
+        ("resume", "running", "Resume a paused or interrupted run."),
         ("cancel", "record", "Stop a run."),
         ("freeze", "freeze", "Turn good runs into a workflow."),
         ("sessions", "sessions", "List conversations, or read or take over one."),
-        ("file", "sessions", "Save a file that a run holds."),
+        ("file", "sessions", "Save an attachment, or a file that a skill returned."),
         ("prune", "record", "Delete old runs."),
-        ("forget", "sessions", "Erase all that a user has left."),
+        ("forget", "sessions", "Erase all of a user's data."),
     ),
     "Quality": (
-        ("lint", "lint", "Check descriptions and schemas, with no model."),
+        ("lint", "lint", "Check descriptions and schemas, without a model."),
         ("test", "test", "Run the samples in manifests."),
         ("eval", "evals", "Measure how well models call the skills."),
-        ("replay", "replay", "Play recorded conversations against today's deck."),
+        ("replay", "replay", "Replay recorded conversations against the current deck."),
         ("mark", "cases", "Mark a run good or bad, or correct it."),
         ("cases", "cases", "Draft, confirm and list eval cases."),
         ("choose", "choose", "Offer a model the wording that passed its evals."),
         ("tune", "tune", "Have a model propose a better description."),
         ("examples", "search", "Have a model write example requests for search."),
         ("stats", "stats", "Show calls, failures and latency by skill."),
-        ("doctor", "doctor", "Check the set-up and a model, or explain a bad run."),
+        ("doctor", "doctor", "Check the setup and a model, or explain a bad run."),
     ),
     "Serving": (
         ("mcp", "mcp", "Serve the deck over MCP on stdio."),
@@ -102,10 +102,14 @@ class _LazyGroup(click.Group):
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="skilldeck")
-@click.option("--home", metavar="FOLDER", help="The deck's home. Every command takes it too.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON value. Every command takes it too.")
+@click.option("--home", metavar="FOLDER", help="The folder of the deck's data. Every command takes this too.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON. Every command takes this too.")
 def skilldeck(home: str | None, as_json: bool) -> None:
-    """Keep skills in a versioned registry, deal them to any model, and find every call on record."""
+    """Keep skills in a versioned registry, offer them to any model, and trace every call.
+
+    A project's skills are its deck, and the folder of the deck's data is its home. The few skills that a model is
+    offered for one request are a hand.
+    """
 
 
 def main() -> None:

@@ -22,8 +22,8 @@ _FACTS = (
 
 
 @command("list")
-@click.option("--tag", help="Only skills with this tag.")
-@click.option("--keyword", help="Only skills with this text in their id, name, description or keywords.")
+@click.option("--tag", help="List only the skills with this tag.")
+@click.option("--keyword", help="List only the skills with this text in their id, name, description or keywords.")
 def list_skills(cli: Cli, tag: str | None, keyword: str | None) -> None:
     """List the skills, in their active versions."""
     catalog = cli.runtime.catalogs.current()
@@ -39,10 +39,10 @@ def list_skills(cli: Cli, tag: str | None, keyword: str | None) -> None:
 
 @command()
 @click.argument("skill_id", metavar="ID[@VERSION]")
-@click.option("--version", help="Instead of the active one.")
+@click.option("--version", help="Show this version instead of the active one.")
 @click.option("--mermaid", is_flag=True, help="Print only a workflow's diagram, as Mermaid.")
 def show(cli: Cli, skill_id: str, version: str | None, mermaid: bool) -> None:
-    """Show one skill: its schema, what it needs, and why it is not offered if it is not."""
+    """Show one skill: its schema, what it needs, and whether models are offered it."""
     skill_id, _, named = skill_id.partition("@")
     if named and version:
         raise SkilldeckError("The version is given twice.", "Leave out --version.")

@@ -24,16 +24,27 @@ _STATE_STYLES = {"confirmed": "green", "draft": "yellow", "discarded": "dim"}
 @command()
 @click.argument("run")
 @click.argument("word", metavar="good|bad", type=click.Choice(["good", "bad"], case_sensitive=False))
-@click.option("--call", "calls", multiple=True, metavar="'ID {JSON}'", help="A call that it should have made.")
-@click.option("--no-call", is_flag=True, help="It should have called nothing.")
-@click.option("--note", default="", help="Kept with the case.")
-@click.option("--user", help="Reach only this user's runs.")
+@click.option(
+    "--call",
+    "calls",
+    multiple=True,
+    metavar="'ID {JSON}'",
+    help="A call that the model should have made. May be repeated.",
+)
+@click.option("--no-call", is_flag=True, help="The model should have called nothing.")
+@click.option("--note", default="", help="A note to keep with the case.")
+@click.option("--user", help="Look only at this user's runs.")
 def mark(
     cli: Cli, run: str, word: Literal["good", "bad"], calls: tuple[str, ...], no_call: bool, note: str, user: str | None
 ) -> None:
-    """Make an eval case of RUN, which may be "last".
+    """Mark a run good or bad, which makes an eval case of it.
 
-    A good run is confirmed as it is. A bad one stays a draft until --call or --no-call says what was right.
+    RUN is an id or `last`. A good run becomes a confirmed case. A bad one stays a draft until --call or --no-call
+    says what would have been right.
+
+    \b
+    Example:
+      skilldeck mark last bad --call 'order_status {"order_id": "A-17"}'
     """
     if calls and no_call:
         raise SkilldeckError("--call and --no-call contradict each other.", "Keep one.")
@@ -49,9 +60,17 @@ def mark(
 @command()
 @click.argument("action", type=click.Choice(_ACTIONS), default="list")
 @click.argument("targets", metavar="[CASE...|FILE]", nargs=-1)
-@click.option("--state", type=click.Choice(list(_STATE_STYLES)), help="Only these. [export: confirmed]")
-@click.option("--limit", type=click.IntRange(1, 2**31), help="Cases to list, or recent runs to draft from. [100]")
-@click.option("--user", help="Only this user's.")
+@click.option(
+    "--state",
+    type=click.Choice(list(_STATE_STYLES)),
+    help="Take only the cases in this state. [default for export: confirmed]",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 2**31),
+    help="How many cases to list, or recent runs to draft from. [default: 100]",
+)
+@click.option("--user", help="Take only this user's cases and runs.")
 def cases(
     cli: Cli,
     action: str,
@@ -60,14 +79,14 @@ def cases(
     limit: int | None,
     user: str | None,
 ) -> None:
-    """Keep the eval cases that are made from runs.
+    """Manage the eval cases that are made from runs.
 
     \b
-    list             drafts and confirmed cases
+    list             list the drafts and the confirmed cases
     draft            make unreviewed drafts of recent runs
-    show CASE...     all that a case holds
+    show CASE...     show a case in full
     confirm CASE...  agree that its calls are right, so that `eval` runs it
-    discard CASE...  put it aside for good
+    discard CASE...  discard it permanently
     export FILE      write the confirmed cases to a .yaml or .jsonl file
     """
     runtime = cli.runtime

@@ -28,7 +28,10 @@ _HELP = ("/help", "/?", "/帮助")
 def chat(
     cli: Cli, drafts: tuple[str, ...], skills: tuple[str, ...], session: str | None, reload: bool, **options: Any
 ) -> None:
-    """Hold a conversation. Ctrl-C stops an answer; Ctrl-D or /exit leaves. --json prints the runs at the end."""
+    """Chat with a model that can call skills.
+
+    Ctrl-C stops an answer. Ctrl-D or /exit leaves. With --json, the runs are printed at the end.
+    """
     refresh = reloader(cli, drafts) if reload else None
     if not reload:
         add_drafts(cli, drafts)

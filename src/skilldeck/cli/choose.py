@@ -11,13 +11,21 @@ from skilldeck.registry.choices import ModelChoice, apply_choices, plan_choices
 
 @command()
 @click.argument("skills", metavar="[ID...]", nargs=-1)
-@click.option("--model", "models", multiple=True, metavar="PROVIDER:MODEL", callback=comma_list, help="Only for this.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:MODEL",
+    callback=comma_list,
+    help="Choose only for this model.",
+)
 @click.option("--clear", is_flag=True, help="Give every model the active versions again.")
 @click.option("--apply", is_flag=True, help="Make the changes. Without it, they are only shown.")
 def choose(cli: Cli, skills: tuple[str, ...], models: tuple[str, ...], clear: bool, apply: bool) -> None:
-    """Where an active version failed its evals on a model, offer that model the wording of a version that passed.
+    """Offer a model an earlier wording of a skill, if the active version failed its evals on that model.
 
-    Only a version with the same code, schema and rules is chosen. The choice lasts while the active version stays.
+    The chosen version must have passed, and have the same code, schema and rules. The choice lasts until another
+    version becomes active.
     """
     catalog = cli.runtime.catalogs.current()
     choices = plan_choices(catalog, models=models, skills=skills, clear=clear)

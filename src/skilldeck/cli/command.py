@@ -95,8 +95,12 @@ def command(name: str | None = None, group: click.Group | None = None) -> Callab
 
         made = click.command(name)(run)
         made.params += [
-            click.Option(["--home"], metavar="FOLDER", help="The deck's home. [default: the project's .skilldeck]"),
-            click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON value, and nothing else."),
+            click.Option(
+                ["--home"], metavar="FOLDER", help="The folder of the deck's data. [default: the project's .skilldeck]"
+            ),
+            click.Option(
+                ["--json", "as_json"], is_flag=True, help="Print the result as one JSON value, and nothing else."
+            ),
         ]
         if group:
             group.add_command(made)
@@ -108,9 +112,11 @@ def command(name: str | None = None, group: click.Group | None = None) -> Callab
 def runs_skills(function: F) -> F:
     """Add `--model`, `--user` and `--grant`, which arrive as `model`, `user` and `grants`."""
     for option in (
-        click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission. May be repeated."),
-        click.option("--user", help="On whose behalf."),
-        click.option("--model", metavar="PROVIDER:MODEL", help="Instead of the configured model."),
+        click.option(
+            "--grant", "grants", multiple=True, callback=comma_list, help="A permission to grant. May be repeated."
+        ),
+        click.option("--user", help="The id of the user to act for."),
+        click.option("--model", metavar="PROVIDER:MODEL", help="Use this model instead of the configured one."),
     ):
         function = option(function)
     return function

@@ -21,15 +21,22 @@ _INDENT = " " * 29
 
 @command()
 @click.argument("run", required=False)
-@click.option("--model", metavar="PROVIDER:MODEL", help="Probe this one instead of the configured model.")
-@click.option("--no-model", is_flag=True, help="Check only the set-up.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Test this model instead of the configured one.")
+@click.option("--no-model", is_flag=True, help="Check only the setup, and ask no model.")
 @click.option("--expected", metavar="ID", help="With RUN: the skill that should have been called.")
-@click.option("--user", help="With RUN: reach only this user's runs.")
+@click.option("--user", help="With RUN: look only at this user's runs.")
 def doctor(cli: Cli, run: str | None, model: str | None, no_model: bool, expected: str | None, user: str | None) -> int:
-    """Check the set-up, and probe the model with five short runs. With RUN or "last", say why that run went wrong."""
+    """Check the setup and the model, or explain why a run went wrong.
+
+    Without RUN, it checks the project and tests the model with five short runs. RUN is an id or `last`.
+
+    \b
+    Example:
+      skilldeck doctor last --expected order_status
+    """
     if run is not None:
         if model or no_model:
-            raise SkilldeckError("A run is explained from its record, with no model.", "Leave out the option, or RUN.")
+            raise SkilldeckError("A run is explained from its trace, without a model.", "Leave out the option, or RUN.")
         diagnosis = diagnose(cli.runtime.ports, run_id_of(cli, run, user), expected=expected, user=user)
         cli.result(diagnosis, lambda: _show_diagnosis(diagnosis))
         return 0
@@ -71,5 +78,5 @@ def _show_diagnosis(diagnosis: Diagnosis) -> None:
         say((cause.cause.replace("_", " "), "yellow"), f": {cause.message}")
         say(f"    → {cause.mend}")
     if not diagnosis.causes:
-        say(f"Nothing in the record of {diagnosis.run} looks wrong.")
+        say(f"Nothing in the trace of {diagnosis.run} looks wrong.")
         say(("If another skill should have been called, name it with --expected.", "dim"))

@@ -57,41 +57,85 @@ class _Round:
 @command("eval")
 @click.argument("files", metavar="[PATH...]", nargs=-1)
 @click.option(
-    "--model", "models", multiple=True, metavar="PROVIDER:MODEL", callback=comma_list, help="May be repeated."
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:MODEL",
+    callback=comma_list,
+    help="A model to evaluate, instead of the configured one. May be repeated.",
 )
-@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for every case.")
 @click.option(
-    "--version", "versions", multiple=True, metavar="ID@VERSION", callback=version_list, help="Measure this one."
+    "--grant",
+    "grants",
+    multiple=True,
+    callback=comma_list,
+    help="A permission to grant in every case. May be repeated.",
 )
-@click.option("--draft", "drafts", multiple=True, metavar="PATH", help="Measure these files, unregistered.")
-@click.option("--unreviewed", is_flag=True, help="Run the draft cases instead.")
-@click.option("--only", multiple=True, metavar="ID", callback=comma_list, help="Only the cases that expect this skill.")
-@click.option("--limit", type=click.IntRange(1), help="Only the first so many cases.")
-@click.option("--shuffle", "shuffles", type=click.IntRange(0, 100), default=0, help="Rerun in so many other orders.")
-@click.option("--repeat", type=click.IntRange(1, 100), default=1, help="Tries of each case, all of which must pass.")
+@click.option(
+    "--version",
+    "versions",
+    multiple=True,
+    metavar="ID@VERSION",
+    callback=version_list,
+    help="Evaluate this version instead of the active one.",
+)
+@click.option(
+    "--draft",
+    "drafts",
+    multiple=True,
+    metavar="PATH",
+    help="Evaluate the skills in these files, without registering them.",
+)
+@click.option("--unreviewed", is_flag=True, help="Run the draft cases, which nobody has confirmed, instead.")
+@click.option(
+    "--only", multiple=True, metavar="ID", callback=comma_list, help="Run only the cases that expect this skill."
+)
+@click.option("--limit", type=click.IntRange(1), help="Run at most this many cases, from the first.")
+@click.option(
+    "--shuffle",
+    "shuffles",
+    type=click.IntRange(0, 100),
+    default=0,
+    help="Run each case this many more times, with the skills offered in another order.",
+)
+@click.option(
+    "--repeat", type=click.IntRange(1, 100), default=1, help="How many times to try each case. Every try must pass."
+)
 @click.option("--judge", metavar="PROVIDER:MODEL", help="The model that scores the cases' rubrics.")
-@click.option("--real", is_flag=True, help="Really run the skills, in a scratch home, and check the `state`.")
-@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Cases at once.")
-@click.option("--resume/--fresh", default=True, help="Go on with an interrupted eval, or start again.")
-@click.option("--baseline", metavar="FILE|EVAL|last", help="Fail on a regression against this.")
-@click.option("--tolerance", type=click.IntRange(0), default=0, help="The net loss of cases that is no regression.")
-@click.option("--fail-under", type=click.FloatRange(0, 1), help="Fail if a smaller share of the cases passes.")
-@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML here.")
+@click.option("--real", is_flag=True, help="Really run the skills, in a temporary home, and check each case's `state`.")
+@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="How many cases to run in parallel.")
+@click.option("--resume/--fresh", default=True, help="Resume an interrupted eval, or start it from scratch.")
+@click.option(
+    "--baseline", metavar="FILE|EVAL|last", help="Fail on a regression against this report file or earlier eval."
+)
+@click.option(
+    "--tolerance", type=click.IntRange(0), default=0, help="With --baseline: the net loss of passing cases to allow."
+)
+@click.option(
+    "--fail-under", type=click.FloatRange(0, 1), help="Fail if the share of cases that pass is below this, from 0 to 1."
+)
+@click.option(
+    "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write the results to this file as JUnit XML."
+)
 @click.option(
     "--pass-mark",
     type=click.FloatRange(0, 1),
     default=EvalOptions().pass_mark,
     show_default=True,
-    help="For a version.",
+    help="The share of its cases that a version must pass, from 0 to 1.",
 )
 @click.option("--verdicts/--no-verdicts", default=True, help="Record which versions passed, for `choose`.")
 @click.option("--gate", is_flag=True, help="Activate the versions named, or awaiting review, if they pass.")
-@click.option("--writes", is_flag=True, help="With --gate, really run the samples of skills that are not `read`.")
-@click.option("--every", metavar="INTERVAL", callback=_interval, help="Repeat, as in 30m, 6h or 1d.")
-@click.option("--rounds", type=click.IntRange(1), help="With --every, stop after so many.")
-@click.option("--history", is_flag=True, help="Run nothing: show accuracy by version and model.")
-@click.option("--list", "listing", is_flag=True, help="Run nothing: list the evals.")
-@click.option("--show", metavar="EVAL", help="Run nothing: show this eval.")
+@click.option("--writes", is_flag=True, help="With --gate: also run the samples of skills that write. They really run.")
+@click.option(
+    "--every", metavar="INTERVAL", callback=_interval, help="Repeat the eval at this interval, such as 30m, 6h or 1d."
+)
+@click.option("--rounds", type=click.IntRange(1), help="With --every: stop after this many rounds.")
+@click.option(
+    "--history", is_flag=True, help="Show the accuracy of earlier evals by version and model, and run nothing."
+)
+@click.option("--list", "listing", is_flag=True, help="List the earlier evals, and run nothing.")
+@click.option("--show", metavar="EVAL", help="Show the report of an earlier eval, and run nothing.")
 def evaluate(
     cli: Cli,
     drafts: tuple[str, ...],
@@ -102,10 +146,15 @@ def evaluate(
     show: str | None,
     **given: Any,
 ) -> int:
-    """Put cases to models, and score their calls and answers. No skill runs, except with --real.
+    """Measure how well models call the skills and answer, on a set of cases.
 
-    PATH is a .yaml or .jsonl file of cases, or a folder of them. With none, the cases are those in the project's
-    evals folder and the confirmed ones that were made from runs.
+    PATH is a .yaml or .jsonl file of cases, or a folder of them. The default is the project's evals folder, plus the
+    confirmed cases that were made from runs. No skill really runs, except with --real.
+
+    \b
+    Examples:
+      skilldeck eval --model ollama:qwen3
+      skilldeck eval evals/refunds.yaml --baseline last
     """
     options = EvalOptions(**{name: given.pop(name) for name in EvalOptions.__struct_fields__ if name in given})
     request = _Request(**given)
@@ -185,7 +234,7 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
     try:
         report = run_sync(cli.deck, evaluation.run())
     except KeyboardInterrupt:
-        say(f"Eval {evaluation.id} is saved so far. The same command goes on with it.", err=True)
+        say(f"Eval {evaluation.id} is saved so far. The same command resumes it.", err=True)
         raise
     changes = evals.compare(baseline, report, request.tolerance) if baseline else []
     gated = []

@@ -18,12 +18,17 @@ from skilldeck.kinds.guide.export import export as write_folders
     default="exported-skills",
     show_default=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to write the skills' folders into.",
+    help="The folder to export into.",
 )
 def export(cli: Cli, names: tuple[str, ...], destination: Path) -> None:
-    """Write skills or packs as Agent Skills folders, which other agents can use and `add` takes back.
+    """Export skills or packs as Agent Skills folders, for other agents to use.
 
-    With no ID, every skill is written. An ID may name a version: ID@VERSION. Nothing is ever overwritten.
+    Without an ID, every skill is exported. An ID may name a version: ID@VERSION. Nothing is overwritten, and `add`
+    can read the folders back.
+
+    \b
+    Example:
+      skilldeck export order_status --to exported
     """
     folders = write_folders(cli.runtime.catalogs.current(), names, destination.expanduser())
     for warning in dict.fromkeys(warning for folder in folders for warning in folder.warnings):

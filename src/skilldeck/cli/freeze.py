@@ -18,11 +18,20 @@ _USES = {"when": "value to pick items by,", "key": "keys"}
 
 @command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option("--id", "workflow_id", help="The workflow's id. [default: after its last skill]")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this new file.")
-@click.option("--answer", is_flag=True, help="End with a prompt step that words the result, as the model did.")
-@click.option("--accept", multiple=True, metavar="NAME", help="Let it hold this value from the runs. May be repeated.")
-@click.option("--user", help="Reach only this user's runs.")
+@click.option("--id", "workflow_id", help="The workflow's id. [default: named after its last skill]")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the workflow to this new file instead of printing it.",
+)
+@click.option(
+    "--answer", is_flag=True, help="End with a prompt step that puts the result into words, as the model did."
+)
+@click.option(
+    "--accept", multiple=True, metavar="NAME", help="Allow this value from the runs in the workflow. May be repeated."
+)
+@click.option("--user", help="Look only at this user's runs.")
 def freeze(
     cli: Cli,
     runs: tuple[str, ...],
@@ -32,12 +41,16 @@ def freeze(
     accept: tuple[str, ...],
     user: str | None,
 ) -> int:
-    """Print a workflow that makes the calls of these successful runs, with no model to plan them.
+    """Turn successful runs into a workflow that makes the same calls without a model.
 
-    Several runs of one task show what varies. The draft is checked by replaying their recorded results, so nothing
-    is run; the exit code is 1 if that check fails.
+    Give several runs of one task to show which values vary. The workflow is checked against the recorded results, so
+    no skill runs. The exit code is 1 if that check fails.
 
-    A value from the runs may be a customer's, so the workflow holds none until you --accept it by its name.
+    A value from the runs may be a customer's data, so it is left out until you --accept it by name.
+
+    \b
+    Example:
+      skilldeck freeze last -o skills/weekly_report.yaml
     """
     from skilldeck.deck.inside import run_sync
     from skilldeck.quality.freeze import freeze as freeze_runs

@@ -34,12 +34,22 @@ def place(file: str | None, line: int | None) -> str:
 
 @command()
 @click.argument("targets", metavar="[PATH|ID]...", nargs=-1)
-@click.option("--ignore", multiple=True, callback=comma_list, metavar="[SKILL:]RULE", help="Switch a rule off.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    callback=comma_list,
+    metavar="[SKILL:]RULE",
+    help="Turn a rule off, for all skills or for one.",
+)
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def lint(cli: Cli, targets: tuple[str, ...], ignore: tuple[str, ...], strict: bool) -> int:
-    """Check descriptions and schemas, with no model: those of the given files or skills, or else of the registry.
+    """Check the descriptions and schemas of skills, without a model.
 
-    PATH is anything that `add` takes. Nothing is registered.
+    Give ids, or any PATH that `add` takes. The default is every skill in the registry. Nothing is registered.
+
+    \b
+    Example:
+      skilldeck lint skills --strict
     """
     ids = [target for target in targets if is_registered_id(cli, target)]
     findings = (

@@ -23,16 +23,16 @@ _USUAL_FILES = ("mcp.json", ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")
 _file = click.option(
     "--file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Its mcpServers file. [default: the one that it was added from, or the project's mcp.json]",
+    help="The server's mcpServers file. [default: the one that it was added from, or the project's mcp.json]",
 )
-_user = click.option("--user", help="Whose runs it is for. [default: those that name no user]")
+_user = click.option("--user", help="The user whose runs use this sign-in. [default: runs without a user]")
 
 
 @command()
 @click.argument("server")
 @_file
 @_user
-@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@click.option("--no-browser", is_flag=True, help="Print the sign-in link instead of opening a browser.")
 def login(cli: Cli, server: str, file: Path | None, user: str | None, no_browser: bool) -> None:
     """Sign in to an MCP server that needs OAuth, in this machine's browser.
 
@@ -51,7 +51,7 @@ def login(cli: Cli, server: str, file: Path | None, user: str | None, no_browser
     def show() -> None:
         say(f"Signed in to {launch.name}.")
         for run in runs:
-            say(f"Run {run} waited for this. Unless a server goes on with it: `skilldeck resume {run}`.")
+            say(f"Run {run} waited for this. Unless a server resumes it: `skilldeck resume {run}`.")
 
     cli.result({"server": launch.name, "user": user, "runs": runs}, show)
 

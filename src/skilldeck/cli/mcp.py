@@ -25,7 +25,9 @@ from skilldeck.core.errors import SkilldeckError, require_extra
     metavar="N",
     help="With more skills than this, list only find_skills and call_skill. [default: 25]",
 )
-@click.option("--no-approval-forms", is_flag=True, help="Take approvals only from `skilldeck approve`.")
+@click.option(
+    "--no-approval-forms", is_flag=True, help="Never ask the client for an approval. Use `skilldeck approve` instead."
+)
 def mcp(
     cli: Cli,
     model: str | None,

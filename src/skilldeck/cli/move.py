@@ -15,9 +15,13 @@ from skilldeck.store.opening import open_database
 @command()
 @click.argument("url", required=False)
 def move(cli: Cli, url: str | None) -> None:
-    """Copy everything in the home's SQLite store to the empty PostgreSQL database at URL.
+    """Copy the home's SQLite store into an empty PostgreSQL database.
 
     URL is by default the `database` setting. The SQLite file is left as it is.
+
+    \b
+    Example:
+      skilldeck move postgresql://deck@db.internal/deck
     """
     project = find_project(cli.home, {})
     if not (url := url or project.settings.database):

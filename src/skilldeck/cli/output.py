@@ -135,3 +135,8 @@ def _styled(pieces: Iterable[Piece]) -> str:
         return click.style(text, fg=style) if style else text
 
     return "".join(styled(printable(_text(piece)), _style(piece)) for piece in pieces)
+
+
+def change_in_words(change: str) -> str:
+    """What `add` or `sync` did with a skill, given its name in the JSON."""
+    return {"held": "kept back", "retired": "removed"}.get(change, change)

@@ -50,7 +50,10 @@ def {name}(text: str) -> dict[str, int]:
 @command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 def init(cli: Cli, folder: Path) -> None:
-    """Start a project in FOLDER: skilldeck.toml and a folder for skills. Files that exist are left alone."""
+    """Create a project in FOLDER, with skilldeck.toml and a folder for skills.
+
+    Existing files are left alone.
+    """
     (folder / "skills").mkdir(parents=True, exist_ok=True)
     settings = folder / "skilldeck.toml"
     created = [] if settings.exists() else [str(settings)]
@@ -62,9 +65,20 @@ def init(cli: Cli, folder: Path) -> None:
 
 @command()
 @click.argument("skill_id", metavar="ID")
-@click.option("--folder", default="skills", show_default=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--folder",
+    default="skills",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to create the files in.",
+)
 def new(cli: Cli, skill_id: str, folder: Path) -> None:
-    """Write the manifest and the function of a working skill, to edit into your own."""
+    """Create the manifest and the function of a working skill, for you to edit.
+
+    \b
+    Example:
+      skilldeck new order_status
+    """
     name = re.sub(r"[.-]", "_", skill_id)
     if not name.isidentifier() or keyword.iskeyword(name):
         raise SkilldeckError(f"{skill_id!r} cannot name a skill's function.", "Use words, such as order_status.")

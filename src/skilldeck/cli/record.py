@@ -16,7 +16,7 @@ from skilldeck.registry.releases import Releases
 from skilldeck.schema.arguments import read_object
 from skilldeck.store.retention import prune as prune_runs
 
-_user = click.option("--user", help="Reach only this user's runs.")
+_user = click.option("--user", help="Look only at this user's runs.")
 
 
 def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | None = None) -> str:
@@ -31,10 +31,12 @@ def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | No
 
 
 @command()
-@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 2**31))
-@click.option("--status", type=click.Choice(get_args(Status)))
-@click.option("--session", help="Only this session's runs.")
-@click.option("--release", metavar="NAME", help="Only the runs that began under this release.")
+@click.option(
+    "--limit", default=20, show_default=True, type=click.IntRange(1, 2**31), help="List at most this many runs."
+)
+@click.option("--status", type=click.Choice(get_args(Status)), help="List only the runs with this status.")
+@click.option("--session", help="Take only this session's runs.")
+@click.option("--release", metavar="NAME", help="List only the runs that started under this release.")
 @_user
 def runs(cli: Cli, release: str | None, limit: int, status: str | None, session: str | None, user: str | None) -> None:
     """List runs, newest first."""
@@ -56,45 +58,65 @@ def runs(cli: Cli, release: str | None, limit: int, status: str | None, session:
 
 @command()
 @click.argument("run", default="last")
-@click.option("--full", is_flag=True, help="Do not cut long texts.")
+@click.option("--full", is_flag=True, help="Do not shorten long texts.")
 @_user
 def trace(cli: Cli, run: str, full: bool, user: str | None) -> None:
-    """Show every step of RUN, by default the last one."""
+    """Show every step of a run.
+
+    RUN is by default the last one.
+    """
     found = cli.deck.trace(run_id_of(cli, run, user), user=user)
     cli.result(found, lambda: tree(trace_tree(found, sys.maxsize if full else 600)))
 
 
 @command()
-@click.option("--limit", default=100, show_default=True, type=click.IntRange(1, 2**31))
-@click.option("--session", help="Only this session's.")
+@click.option(
+    "--limit",
+    default=100,
+    show_default=True,
+    type=click.IntRange(1, 2**31),
+    help="List about this many calls. A run's calls are listed together.",
+)
+@click.option("--session", help="List only this session's calls.")
 @_user
 def pending(cli: Cli, limit: int, session: str | None, user: str | None) -> None:
-    """List the calls that wait for their user or for an approver, oldest first."""
+    """List the calls that are waiting for their user or for an approver, oldest first."""
     found = cli.deck.pending(limit, user=user, session=session)
     rows = (
         (each.run, each.user or "", each.reason, each.question or f"{each.skill} {to_json(each.arguments)}")
         for each in found
     )
-    cli.result(found, lambda: table(("run", "user", "reason", "asks"), rows, empty="Nothing waits."))
+    cli.result(found, lambda: table(("run", "user", "reason", "asks"), rows, empty="Nothing is waiting."))
 
 
-_reason = click.option("--reason", default="", help="For the record. No model or customer reads it.")
-_call = click.option("--call", metavar="KEY", help="Which waiting call. Needed once the run has had another question.")
+_reason = click.option("--reason", default="", help="A reason, for the trace. No model or customer sees it.")
+_call = click.option("--call", metavar="KEY", help="The key of the waiting call. Needed if the run has paused before.")
 
 
 @command()
 @click.argument("run")
 @_reason
 @_call
-@click.option("--args", "arguments", metavar="JSON", help="Run it with these arguments changed.")
-@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A grant of yours that the skill asks for.")
+@click.option("--args", "arguments", metavar="JSON", help="Change these arguments before the call runs.")
+@click.option(
+    "--grant",
+    "grants",
+    multiple=True,
+    callback=comma_list,
+    help="A permission of yours that the skill requires of its approver.",
+)
 @_user
 def approve(
     cli: Cli, run: str, reason: str, call: str | None, arguments: str | None, grants: tuple[str, ...], user: str | None
 ) -> None:
-    """Approve the call that RUN waits on, for exactly its version and arguments, or for those that you give.
+    """Approve the call that a run is waiting on.
 
-    As RUN, `last` is the newest run that has asked a question.
+    The approval applies to exactly this version and these arguments, or to those that you give with --args. RUN may
+    be `last`: the newest run that has asked a question.
+
+    \b
+    Example:
+      skilldeck approve last --args '{"yuan": 400}'
     """
     changes = None
     if arguments is not None:
@@ -113,13 +135,17 @@ def approve(
 @command()
 @click.argument("run")
 @_reason
-@click.option("--message", default="", help="Words for the user, which the model passes on.")
+@click.option("--message", default="", help="A message for the user, which the model passes on.")
 @_call
 @_user
 def deny(cli: Cli, run: str, reason: str, message: str, call: str | None, user: str | None) -> None:
-    """Deny the call that RUN waits on. It does not run, and the model is told.
+    """Deny the call that a run is waiting on.
 
-    As RUN, `last` is the newest run that has asked a question.
+    The call does not run, and the model is told so. RUN may be `last`: the newest run that has asked a question.
+
+    \b
+    Example:
+      skilldeck deny last --message "The return period is over."
     """
     run_id = _asking_run(cli, run, user)
     _recorded(cli, cli.deck.deny(run_id, by=cli.actor, reason=reason, message=message, call=call, user=user))
@@ -128,14 +154,18 @@ def deny(cli: Cli, run: str, reason: str, message: str, call: str | None, user: 
 @command()
 @click.argument("run")
 @click.argument("value", required=False)
-@click.option("--decline", is_flag=True, help="Give no answer. The call does not run.")
-@click.option("--call", metavar="KEY", help="Which question, where several wait.")
+@click.option("--decline", is_flag=True, help="Decline to answer. The call does not run.")
+@click.option("--call", metavar="KEY", help="The key of the call to answer, if several are waiting.")
 @_user
 def answer(cli: Cli, run: str, value: str | None, decline: bool, call: str | None, user: str | None) -> None:
-    """Give the user's answer to the question that RUN waits on.
+    """Give the user's answer to the question that a run is waiting on.
 
-    VALUE is yes or no, one of the choices, text, a number, or JSON for a form. As RUN, `last` is the newest run that
+    VALUE is yes or no, one of the choices, text, a number, or JSON for a form. RUN may be `last`: the newest run that
     has asked a question.
+
+    \b
+    Example:
+      skilldeck answer last yes
     """
     if decline == (value is not None):
         raise SkilldeckError("Give either a VALUE or --decline.", f"`skilldeck trace {run}` shows the question.")
@@ -151,14 +181,14 @@ def _asking_run(cli: Cli, given: str, user: str | None) -> str:
 
 
 def _recorded(cli: Cli, run: Run) -> None:
-    cli.result(run, lambda: say(f"Recorded. Go on with `skilldeck resume {run.id}`."))
+    cli.result(run, lambda: say(f"Recorded. Continue with `skilldeck resume {run.id}`."))
 
 
 @command()
 @click.argument("run")
 @_user
 def cancel(cli: Cli, run: str, user: str | None) -> None:
-    """Stop a paused run, or one that any process is running."""
+    """Stop a run, whether it is paused or running in any process."""
     found = cli.deck.cancel(run_id_of(cli, run, user), user=user)
     cli.result(
         found, lambda: say(f"Run {found.id} is {'being stopped' if found.status == 'running' else found.status}.")
@@ -166,9 +196,16 @@ def cancel(cli: Cli, run: str, user: str | None) -> None:
 
 
 @command()
-@click.option("--days", type=click.FloatRange(0, 36_500), help="Days to keep. [default: `retention_days`, or 90]")
+@click.option(
+    "--days",
+    type=click.FloatRange(0, 36_500),
+    help="Keep the runs of this many days. [default: `retention_days`, or 90]",
+)
 def prune(cli: Cli, days: float | None) -> None:
-    """Delete finished runs older than the retention period, with their results and their part of sessions."""
+    """Delete finished runs that are older than the retention period.
+
+    Their results, and their messages in conversations, are deleted too.
+    """
     kept = cli.runtime.settings.retention_days if days is None else days
     deleted = prune_runs(cli.runtime.database, cli.runtime.project.home, time.time() - kept * 86_400)
     cli.result({"deleted": deleted, "days": kept}, lambda: say(f"Deleted {deleted} runs older than {kept:g} days."))

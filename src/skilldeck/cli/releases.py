@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from skilldeck.cli.command import FAILED, Cli, command
-from skilldeck.cli.output import say, table, warn, when
+from skilldeck.cli.output import change_in_words, say, table, warn, when
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.inside import run_sync
 from skilldeck.host import syncing
@@ -29,12 +29,19 @@ _SHOWN_OF_A_DIGEST = 12
 @click.option("--name", help="The release's name. [default: r1, r2 and so on]")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--gate", is_flag=True, help="Change nothing unless all changes pass lint, their samples and the evals.")
-@click.option("--writes", is_flag=True, help="With --gate, really run the samples of skills that are not `read`.")
+@click.option("--writes", is_flag=True, help="With --gate: also run the samples of skills that write. They really run.")
 def sync(cli: Cli, sources: tuple[str, ...], name: str | None, dry_run: bool, gate: bool, writes: bool) -> int:
-    """Make the deck equal to its sources, all or nothing, and record that as a release.
+    """Update the deck to match its sources, and record the result as a release.
 
-    Skills are added and updated, and those that are gone from these sources are retired. A SOURCE is anything that
-    `add` takes. With none, they are the `sources` of skilldeck.toml.
+    New skills are added, changed ones are updated, and those that are gone from these sources are removed. If any
+    skill has an error, nothing changes.
+
+    A SOURCE is anything that `add` takes. The default is `sources` in skilldeck.toml.
+
+    \b
+    Examples:
+      skilldeck sync --dry-run
+      skilldeck sync --name v2.1 --gate
     """
     if writes and not gate:
         raise SkilldeckError("--writes is for the samples that --gate runs.", "Add --gate, or leave it out.")
@@ -60,15 +67,24 @@ def sync(cli: Cli, sources: tuple[str, ...], name: str | None, dry_run: bool, ga
 
 @command()
 @click.argument("names", metavar="[OLD] [NAME]", nargs=-1)
-@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 2**31 - 1))
+@click.option(
+    "--limit", default=20, show_default=True, type=click.IntRange(1, 2**31 - 1), help="List at most this many releases."
+)
 def releases(cli: Cli, names: tuple[str, ...], limit: int) -> None:
-    """List the releases, newest first. With a NAME, show that one. With two, compare them."""
+    """List the releases, newest first.
+
+    Give one name to show that release, or two to compare them.
+
+    \b
+    Example:
+      skilldeck releases r1 r2
+    """
     stored = Releases(cli.runtime.registry)
     if len(names) > 2:
         raise SkilldeckError("Only two releases can be compared.", "Name the older, then the newer.")
     if len(names) == 2:
         changes = stored.compare(*names)
-        cli.result(changes, lambda: _show_changes(changes) if changes else say("They hold the same versions."))
+        cli.result(changes, lambda: _show_changes(changes) if changes else say("They contain the same versions."))
     elif names:
         release = stored.get(names[0])
         cli.result(release, lambda: _show_release(release))
@@ -107,7 +123,12 @@ def _judged(cli: Cli, found: SourceSet, plan: Rollout, writes: bool) -> list["Ga
 
 def _show_changes(changes: Sequence[SkillChange]) -> None:
     if len(changes) > _LISTED:
-        say(", ".join(f"{count:,} {change}" for change, count in Counter(each.change for each in changes).items()))
+        say(
+            ", ".join(
+                f"{count:,} {change_in_words(change)}"
+                for change, count in Counter(each.change for each in changes).items()
+            )
+        )
         changes = [each for each in changes if each.breaking]
     for each in changes:
         versions = " → ".join(filter(None, (each.old_version, each.new_version)))
@@ -115,7 +136,7 @@ def _show_changes(changes: Sequence[SkillChange]) -> None:
         files = [name.removeprefix(f"{PROJECT_FOLDER}/") for name in each.files]
         others = [*(difference.path for difference in each.differences if not difference.breaking), *files]
         say(
-            (each.change.ljust(9), "green" if each.change in ("added", "updated") else "yellow"),
+            (change_in_words(each.change).ljust(9), "green" if each.change in ("added", "updated") else "yellow"),
             f"{each.id} {versions}",
             (f"  {', '.join(others)}" if others else "", "dim"),
             (f"  BREAKING {', '.join(breaking)}".rstrip() if each.breaking else "", "red"),
@@ -143,7 +164,7 @@ def _show_release(release: Release) -> None:
     say((release.name, "bold"), f"  {release.state.replace('_', ' ')}, made {when(release.created)}")
     say(f"digest  {release.digest}")
     say(f"commit  {_commit(release, whole=True)}\n")
-    table(("skill", "version"), release.skills.items(), empty="It holds no skills.")
+    table(("skill", "version"), release.skills.items(), empty="It contains no skills.")
     if release.libraries:
         say()
         table(("library", "version"), release.libraries.items())

@@ -7,7 +7,9 @@ import click
 from skilldeck.cli.command import Cli
 from skilldeck.cli.output import say
 
-reloads = click.option("--reload", is_flag=True, help="For development: run the skills' files as they are saved.")
+reloads = click.option(
+    "--reload", is_flag=True, help="For development: reload the skills whenever their files are saved."
+)
 
 
 def reloader(cli: Cli, sources: tuple[str, ...] = ()) -> Callable[[], None]:

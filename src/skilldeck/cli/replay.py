@@ -49,17 +49,40 @@ def _failures(context: click.Context, parameter: click.Parameter, values: tuple[
 
 @command()
 @click.argument("runs", metavar="[RUN...]", nargs=-1)
-@click.option("--model", metavar="PROVIDER:MODEL", help="Ask this model, in place of the recorded replies.")
-@click.option("--draft", multiple=True, metavar="PATH", help="Play against these files, unregistered.")
-@click.option("--sync", is_flag=True, help="Play against the deck that `skilldeck sync` would make.")
-@click.option("--version", "versions", multiple=True, metavar="ID@VERSION", callback=version_list, help="Or this one.")
-@click.option("--without", multiple=True, metavar="ID", callback=comma_list, help="As if this skill were removed.")
-@click.option("--since", metavar="7d|DATE", callback=_since, help="Only the runs since then.")
-@click.option("--limit", type=click.IntRange(1, 2**31), help="The most conversations. [1000, or 20 with --model]")
-@click.option("--user", help="Only this user's runs.")
-@click.option("--session", help="Only this session's runs.")
-@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Conversations at once, with --model.")
-@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Write what changed here, as eval cases.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Ask this model instead of using the recorded replies.")
+@click.option(
+    "--draft", multiple=True, metavar="PATH", help="Replay against the skills in these files, without registering them."
+)
+@click.option("--sync", is_flag=True, help="Replay against the deck that `skilldeck sync` would make.")
+@click.option(
+    "--version",
+    "versions",
+    multiple=True,
+    metavar="ID@VERSION",
+    callback=version_list,
+    help="Replay against this version instead of the active one.",
+)
+@click.option(
+    "--without", multiple=True, metavar="ID", callback=comma_list, help="Replay as if this skill were removed."
+)
+@click.option(
+    "--since", metavar="7d|DATE", callback=_since, help="Take only the runs of this period, or since this date."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 2**31),
+    help="Replay at most this many conversations. [default: 1000, or 20 with --model]",
+)
+@click.option("--user", help="Take only this user's runs.")
+@click.option("--session", help="Take only this session's runs.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 64), default=1, help="With --model: how many conversations to replay in parallel."
+)
+@click.option(
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the runs that changed to this file, as eval cases.",
+)
 @click.option(
     "--fail-on",
     multiple=True,
@@ -79,9 +102,14 @@ def replay(
     everything: bool,
     **options: Any,
 ) -> int:
-    """Play recorded conversations against today's deck, and report what changes. No skill runs.
+    """Replay recorded conversations against the current deck, and report what changes.
 
-    RUN is an id or "last", and is played after its recorded history. With none, the latest conversations are played.
+    RUN is an id or `last`, and is replayed with its recorded history. The default is the latest conversations. No
+    skill really runs.
+
+    \b
+    Example:
+      skilldeck replay --sync --since 7d
     """
     if save:
         check_target(save)
@@ -130,7 +158,7 @@ def _reasons_to_fail(report: ReplayReport, fail_on: Sequence[str]) -> list[str]:
 
     reasons = []
     if errors := sum(run.status == "error" for run in report.runs):
-        reasons.append(f"{counted(errors, 'run')} could not be played.")
+        reasons.append(f"{counted(errors, 'run')} could not be replayed.")
     if failing := sum(map(fails, report.runs)):
         reasons.append(f"{counted(failing, 'run')} changed in a way that --fail-on names.")
     if fail_on and not report.conversations:
@@ -147,7 +175,7 @@ def _show(report: ReplayReport, everything: bool) -> None:
     say((f"Replayed {conversations}", "bold"), f" ({runs}) {how}.")
     errors = sum(run.status == "error" for run in report.runs)
     if report.changed:
-        say(f"{report.changed:,} changed, and {report.left:,} of those left the record.")
+        say(f"{report.changed:,} changed, and {report.left:,} of those diverged from the recording.")
     elif errors < len(report.runs):
         say(("Nothing changed.", "green"))
     if report.more:
@@ -214,6 +242,6 @@ def _show_run(run: ReplayedRun, everything: bool) -> None:
                 text = " ".join(value.split()) if isinstance(value, str) else to_json(value)
                 say((f"    {side}: {text if everything else clip(text, 200)}", "dim"))
     if run.status == "left":
-        say("  ", ("left the record: ", "red"), f"{run.reason}.")
+        say("  ", ("diverged from the recording: ", "red"), f"{run.reason}.")
     elif run.status == "error":
-        say("  ", ("could not be played: ", "red"), run.reason)
+        say("  ", ("could not be replayed: ", "red"), run.reason)

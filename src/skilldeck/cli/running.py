@@ -29,7 +29,7 @@ def begins_runs(function: F) -> F:
     draft_help = "Use the current files of this source, without registering them."
     function = click.option("--draft", "drafts", multiple=True, metavar="PATH", help=draft_help)(function)
     function = takes_context(function)
-    return runs_skills(click.option("--session", help="Continue the conversation of this name.")(function))
+    return runs_skills(click.option("--session", help="The id of the conversation to start or continue.")(function))
 
 
 def json_object(context: click.Context, parameter: click.Parameter, value: str | None) -> JsonObject | None:
@@ -44,22 +44,28 @@ def json_object(context: click.Context, parameter: click.Parameter, value: str |
 
 
 def takes_context(function: F) -> F:
-    help_text = "What skills read as ctx.values, or @FILE."
+    help_text = "Data for skills to read as ctx.values: a JSON object, or @FILE."
     return click.option("--context", metavar="JSON", callback=json_object, help=help_text)(function)
 
 
 def takes_instructions(function: F) -> F:
-    return click.option("--instructions", metavar="TEXT", help="For the model, beside the system prompt.")(function)
+    return click.option(
+        "--instructions", metavar="TEXT", help="Instructions for the model, in addition to the system prompt."
+    )(function)
 
 
 def takes_a_key(function: F) -> F:
-    help_text = "The same request with the same key, within a day, gives the same run."
+    help_text = "Makes a retry safe: the same request with the same key, within a day, returns the first run."
     return click.option("--idempotency-key", metavar="KEY", help=help_text)(function)
 
 
 def limits_the_hand(function: F) -> F:
-    function = click.option("--tag", "tags", multiple=True, callback=comma_list, help="Offer only this tag.")(function)
-    return click.option("--skills", multiple=True, callback=comma_list, help="Offer only these: a,b,c.")(function)
+    function = click.option(
+        "--tag", "tags", multiple=True, callback=comma_list, help="Offer only the skills with this tag."
+    )(function)
+    return click.option(
+        "--skills", multiple=True, callback=comma_list, help="Offer only these skills, separated by commas."
+    )(function)
 
 
 def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
@@ -69,20 +75,29 @@ def add_drafts(cli: Cli, drafts: tuple[str, ...]) -> None:
 
 @command()
 @click.argument("text", nargs=-1, required=True)
-@click.option("--attach", "attachments", multiple=True, metavar="PATH", help="An image or a file. May be repeated.")
+@click.option(
+    "--attach", "attachments", multiple=True, metavar="PATH", help="Attach an image or a file. May be repeated."
+)
 @click.option(
     "--output-schema",
     "output_type",
     metavar="JSON",
     callback=json_object,
-    help="Answer with JSON that fits this schema, or @FILE.",
+    help="Answer with JSON that fits this JSON Schema, given inline or as @FILE.",
 )
 @takes_instructions
 @takes_a_key
 @limits_the_hand
 @begins_runs
 def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[str, ...], **options: Any) -> int:
-    """Ask a model, and let it call skills. With TEXT as -, the request is read from stdin."""
+    """Ask a model, and let it call skills.
+
+    Give - as TEXT to read the request from stdin.
+
+    \b
+    Example:
+      skilldeck ask "Where is order A-17?" --user ann --grant orders.read
+    """
     add_drafts(cli, drafts)
     request = _or_stdin(" ".join(text))
     options["attachments"] = [File(path) for path in options["attachments"]]
@@ -92,12 +107,23 @@ def ask(cli: Cli, text: tuple[str, ...], drafts: tuple[str, ...], skills: tuple[
 
 @command()
 @click.argument("skill", metavar="ID[@VERSION]")
-@click.option("--args", "arguments", default="{}", metavar="JSON", help="The arguments, or - to read them from stdin.")
-@click.option("--attach", "attachments", multiple=True, metavar="NAME=PATH", help="A file for the parameter NAME.")
+@click.option(
+    "--args",
+    "arguments",
+    default="{}",
+    metavar="JSON",
+    help="The arguments as a JSON object, or - to read them from stdin.",
+)
+@click.option("--attach", "attachments", multiple=True, metavar="NAME=PATH", help="Pass a file as the parameter NAME.")
 @takes_a_key
 @begins_runs
 def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **options: Any) -> int:
-    """Call one skill or workflow, with no model in between."""
+    """Call one skill or workflow directly, without asking a model to choose it.
+
+    \b
+    Example:
+      skilldeck call order_status --args '{"order_id": "A-17"}'
+    """
     add_drafts(cli, drafts)
     arguments = _or_stdin(arguments)
     given = _with_files(arguments, options.pop("attachments"))
@@ -111,9 +137,9 @@ def call(cli: Cli, skill: str, arguments: str, drafts: tuple[str, ...], **option
 @click.argument("run")
 @runs_skills
 def resume(cli: Cli, run: str, model: str | None, user: str | None, grants: tuple[str, ...]) -> int:
-    """Go on with a paused, crashed or interrupted run. No finished step is repeated.
+    """Resume a paused, crashed or interrupted run.
 
-    It keeps its own model and grants, unless others are given.
+    Finished steps are not repeated. The run keeps its model and grants, unless you give others.
     """
     run_id, driver = run_id_of(cli, run, user), driver_of(cli.deck)
     return run_to_the_end(cli, partial(driver.resume, run_id, user=user, grants=grants or None, model=model))

@@ -19,11 +19,19 @@ from skilldeck.selection.examples import LANGUAGES, prompt_for, requests_in
 
 @command()
 @click.argument("text", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most matches to list.")
-@click.option("--explain", is_flag=True, help="Show the hand that `ask` would offer, and why each is in it or not.")
-@click.option("--grant", "grants", multiple=True, callback=comma_list, help="With --explain: a caller's permission.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="List at most this many skills."
+)
+@click.option(
+    "--explain",
+    is_flag=True,
+    help="Show the hand (the skills that `ask` would offer), and why each skill is in it or not.",
+)
+@click.option(
+    "--grant", "grants", multiple=True, callback=comma_list, help="With --explain: a permission that the caller has."
+)
 @click.option("--session", help="With --explain: take the text as the next message of this conversation.")
-@click.option("--user", help="With --session: whose conversation it is.")
+@click.option("--user", help="With --session: the user whose conversation it is.")
 def search(
     cli: Cli,
     text: tuple[str, ...],
@@ -33,7 +41,14 @@ def search(
     session: str | None,
     user: str | None,
 ) -> None:
-    """Find the skills that fit some text, best first, whether or not they would be offered."""
+    """Search the skills for those that fit TEXT, best first.
+
+    The list includes skills that would not be offered.
+
+    \b
+    Example:
+      skilldeck search "where is my parcel" --explain
+    """
     request, runtime = " ".join(text), cli.runtime
     catalog = runtime.catalogs.current()
     found = [
@@ -58,7 +73,7 @@ def _show_matches(found: list[JsonObject]) -> None:
 
 def _show_reasons(found: list[JsonObject]) -> None:
     for skill in found:  # not a table, which would cut the reasons short
-        mark: Piece = ("dealt    ", "green") if skill["dealt"] else ("dropped  ", "yellow")
+        mark: Piece = ("offered  ", "green") if skill["dealt"] else ("dropped  ", "yellow")
         say(mark, (skill["id"], "bold"), f" {skill['version']}\n         ", skill["why"])
 
 
@@ -85,14 +100,23 @@ def _explained(found: list[JsonObject], hand: Hand, shelf: CallerShelf) -> list[
 
 @command()
 @click.argument("skill_ids", metavar="[ID]...", nargs=-1)
-@click.option("--all", "every", is_flag=True, help="Every skill that has no logged or model-written requests yet.")
-@click.option("--count", type=click.IntRange(1, 25), default=5, show_default=True, help="In each language.")
-@click.option("--model", metavar="PROVIDER:MODEL", help="Instead of the configured model.")
+@click.option(
+    "--all", "every", is_flag=True, help="Do this for every skill that has no logged or model-written requests yet."
+)
+@click.option(
+    "--count",
+    type=click.IntRange(1, 25),
+    default=5,
+    show_default=True,
+    help="How many requests to write in each language.",
+)
+@click.option("--model", metavar="PROVIDER:MODEL", help="Use this model instead of the configured one.")
 @click.option("--dry-run", is_flag=True, help="Print the requests, and store nothing.")
 def examples(cli: Cli, skill_ids: tuple[str, ...], every: bool, count: int, model: str | None, dry_run: bool) -> int:
-    """Have a model write example requests for skills, in English and Chinese, and index them for search.
+    """Have a model write example requests for skills, so that search finds them more easily.
 
-    They are kept apart from the manifest, marked as model-written, and make no new version.
+    They are in English and Chinese, and marked as model-written. They are stored apart from the manifest, so there is
+    no new version.
     """
     if bool(skill_ids) == every:
         raise SkilldeckError("Name some skills, or pass --all.")

@@ -12,18 +12,30 @@ from skilldeck.core.errors import require_extra
 
 
 @command()
-@click.option("--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535), help="0 takes any.")
+@click.option(
+    "--port",
+    default=DEFAULT_PORT,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    help="The port to listen on. 0 picks a free one.",
+)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--model", metavar="PROVIDER:MODEL", help="Instead of the configured model.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Use this model instead of the configured one.")
 @click.option("--user", help="Print a sign-in link for this administrator, even if there is one already.")
-@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for that link's user.")
+@click.option(
+    "--grant",
+    "grants",
+    multiple=True,
+    callback=comma_list,
+    help="A permission to grant to the administrator who signs in with the link.",
+)
 @reloads
 def serve(
     cli: Cli, reload: bool, port: int, host: str, model: str | None, user: str | None, grants: tuple[str, ...]
 ) -> None:
-    """Serve the REST API, MCP, chat completions and the web console.
+    """Serve the HTTP API, MCP, chat completions and the web console.
 
-    While no administrator has a token, it prints a link that signs one in. Ctrl-C lets the runs in flight end.
+    If no administrator has a token yet, it prints a link that signs one in. Ctrl-C lets the runs in progress finish.
     """
     for module in ("fastapi", "uvicorn", "jinja2", "markdown_it", "prometheus_client", "mcp"):
         require_extra("server", module, "`skilldeck serve`")

@@ -15,15 +15,34 @@ from skilldeck.core.sessions import Role, SessionMessage
 
 @command()
 @click.argument("session", required=False)
-@click.option("--user", help="Whose. Without it, everyone's are listed, and SESSION is one with no user.")
-@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 2**31))
-@click.option("--before", metavar="ID", help="The page before this message, or this `last_run` of the list.")
-@click.option("--handed-off", is_flag=True, help="List only those that a person has taken over.")
-@click.option("--clear", is_flag=True, help="Start SESSION afresh.")
+@click.option(
+    "--user",
+    help="The user whose conversations these are. Without it, the list has everyone's, and SESSION has no user.",
+)
+@click.option(
+    "--limit",
+    default=20,
+    show_default=True,
+    type=click.IntRange(1, 2**31),
+    help="Show at most this many conversations or messages.",
+)
+@click.option(
+    "--before", metavar="ID", help="Show the page before this message id, or before this `last_run` in the list."
+)
+@click.option("--handed-off", is_flag=True, help="List only the conversations that a person has taken over.")
+@click.option("--clear", is_flag=True, help="Clear the history of SESSION.")
 @click.option("--hand-off", is_flag=True, help="Take SESSION over, so that no model answers.")
-@click.option("--append", "text", metavar="TEXT", help="Add a message to SESSION, with no turn of the model.")
-@click.option("--role", default="assistant", show_default=True, type=click.Choice(get_args(Role)), help="Of TEXT.")
-@click.option("--attach", "paths", multiple=True, metavar="PATH", help="A file to go with TEXT. May be repeated.")
+@click.option("--append", "text", metavar="TEXT", help="Add a message to SESSION without asking the model.")
+@click.option(
+    "--role",
+    default="assistant",
+    show_default=True,
+    type=click.Choice(get_args(Role)),
+    help="With --append: who the message is from.",
+)
+@click.option(
+    "--attach", "paths", multiple=True, metavar="PATH", help="With --append: a file to attach. May be repeated."
+)
 @click.option("--take-back", is_flag=True, help="Let the model answer in SESSION again.")
 def sessions(
     cli: Cli,
@@ -39,7 +58,15 @@ def sessions(
     paths: tuple[str, ...],
     take_back: bool,
 ) -> None:
-    """List conversations, the most recently used first. With SESSION, make any changes and show its messages."""
+    """List conversations, or read or change one.
+
+    Without SESSION, the most recently used are listed first. With SESSION, any changes are made, and then its
+    messages are shown.
+
+    \b
+    Example:
+      skilldeck sessions chat-81 --user ann --hand-off
+    """
     appends = text is not None or bool(paths)
     if session is None:
         if clear or hand_off or appends or take_back:
@@ -82,10 +109,17 @@ def _show(messages: list[SessionMessage], user: str | None) -> None:
 
 @command("file")
 @click.argument("reference")
-@click.option("--user", help="Whose it is.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Where to. [default: its name, here]")
+@click.option("--user", help="The user whose file it is.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The path to save it to. [default: its own name, in this folder]",
+)
 def save_file(cli: Cli, reference: str, user: str | None, out: Path | None) -> None:
-    """Save a file that was attached, or that a skill returned. REFERENCE is its attachment://… reference."""
+    """Save an attachment, or a file that a skill returned.
+
+    REFERENCE is its attachment://… reference, which the trace shows.
+    """
     file = cli.deck.file(reference, user=user)
     # A user chose the name, so it must not make a hidden file, which a shell or a tool may read as its settings.
     path = out or Path(file.name.lstrip("."))
@@ -97,10 +131,13 @@ def save_file(cli: Cli, reference: str, user: str | None, out: Path | None) -> N
 
 @command()
 @click.argument("user")
-@click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation. Outside a terminal, it never asks.")
 def forget(cli: Cli, user: str, yes: bool) -> None:
-    """Erase all that USER has left: runs, conversations, files, cases, tokens and what search learnt."""
-    if not yes and sys.stdin.isatty() and not click.confirm(f"Erase all of {user!r}, for good?", err=True):
+    """Erase all of a user's data.
+
+    That is their runs, conversations, files, eval cases and tokens, and what search learnt from them.
+    """
+    if not yes and sys.stdin.isatty() and not click.confirm(f"Erase all the data of {user!r}, permanently?", err=True):
         raise SkilldeckError("Nothing was erased.")
     erased = cli.deck.forget(user, by=cli.actor)
     cli.result(erased, lambda: say(f"Erased {erased.runs} runs, {erased.files} files and {erased.cases} cases."))

@@ -13,11 +13,22 @@ _HEADINGS = ("skill", "version", "offered", "calls", "failed", "repaired", "retr
 
 @command()
 @click.argument("skill", metavar="[ID]", required=False)
-@click.option("--days", default=30, show_default=True, type=click.IntRange(1, 36_500), help="How far back to look.")
-@click.option("--limit", default=WINDOW_RUNS, show_default=True, type=click.IntRange(1, 10**6), help="The most runs.")
-@click.option("--user", help="Only this user's runs.")
+@click.option(
+    "--days", default=30, show_default=True, type=click.IntRange(1, 36_500), help="How many days to look back."
+)
+@click.option(
+    "--limit",
+    default=WINDOW_RUNS,
+    show_default=True,
+    type=click.IntRange(1, 10**6),
+    help="Count at most this many runs, from the newest.",
+)
+@click.option("--user", help="Take only this user's runs.")
 def stats(cli: Cli, skill: str | None, days: int, limit: int, user: str | None) -> None:
-    """Show how each skill, or only ID, fared in recent runs, and which sequences of calls recur."""
+    """Show calls, failures and latency for each skill, or only for ID.
+
+    It also shows the sequences of calls that recur, which `freeze` can turn into workflows.
+    """
     found = skill_stats(cli.runtime.store, user=user, skill=skill, since=time.time() - days * 86_400, limit=limit)
     if skill and not found.skills:
         cli.runtime.registry.history(skill)  # a misspelt id is an error, and not an empty table

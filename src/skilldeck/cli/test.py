@@ -25,7 +25,9 @@ _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "
 @click.argument("targets", metavar="[ID|PATH]...", nargs=-1)
 @click.option("--approve", is_flag=True, help="Also run the samples of skills that need approval.")
 @click.option("--writes/--read-only", help="Really run skills whose effect is not `read`. By default, skip them.")
-@click.option("--now", type=click.DateTime(_TIMES), metavar="TIME", help="Stop the `clock` dependency at this time.")
+@click.option(
+    "--now", type=click.DateTime(_TIMES), metavar="TIME", help="Set the `clock` dependency to this fixed time."
+)
 @runs_skills
 def test(
     cli: Cli,
@@ -37,9 +39,10 @@ def test(
     user: str | None,
     grants: tuple[str, ...],
 ) -> int:
-    """Run the samples of the given skills or files, or else of every enabled skill.
+    """Run the samples in the manifests of skills.
 
-    Writes run only with --writes, and a model is used only with --model. No run or version is kept.
+    Give ids or files. The default is every enabled skill. Skills that write run only with --writes, and a model is
+    used only with --model. No run or version is stored.
     """
     options = SampleOptions(model, user, grants, approve, writes, now)
     work = run_samples(_definitions(cli, targets), find_project(cli.home, {}), lambda: cli.runtime.registry, options)
@@ -79,7 +82,7 @@ def _warn_of_untested(skills: Sequence[Skill]) -> None:
     untested = [skill.id for skill in skills if not skill.samples]
     if untested:
         more = f" and {len(untested) - _NAMED:,} more" if len(untested) > _NAMED else ""
-        warn(f"Not tested, for want of `samples`: {', '.join(untested[:_NAMED])}{more}.")
+        warn(f"Not tested, because they have no `samples`: {', '.join(untested[:_NAMED])}{more}.")
 
 
 def _show(results: Sequence[SampleResult]) -> None:

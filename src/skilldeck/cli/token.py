@@ -25,9 +25,14 @@ def _rights(context: click.Context, parameter: click.Parameter, values: tuple[st
 
 
 def _names_someone(function: Callable[..., Any]) -> Callable[..., Any]:
-    rights = "call, delegate, approve or admin; none implies another. May be repeated. `none` only reads."
+    rights = (
+        "A right: call, delegate, approve or admin. No right includes another. May be repeated. Give `none` for "
+        "read-only access."
+    )
     for option in (
-        click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission. May be repeated."),
+        click.option(
+            "--grant", "grants", multiple=True, callback=comma_list, help="A permission to grant. May be repeated."
+        ),
         click.option(
             "--right", "rights", multiple=True, default=["call"], show_default=True, callback=_rights, help=rights
         ),
@@ -39,12 +44,23 @@ def _names_someone(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @command(group=token)
 @_names_someone
-@click.option("--days", type=click.FloatRange(0, 36_500, min_open=True), help="Let it expire. [default: never]")
-@click.option("--note", default="", help="What it is for.")
+@click.option(
+    "--days",
+    type=click.FloatRange(0, 36_500, min_open=True),
+    help="Expire the token after this many days. [default: never]",
+)
+@click.option("--note", default="", help="A note on what the token is for.")
 def create(
     cli: Cli, user: str, rights: tuple[Right, ...], grants: tuple[str, ...], days: float | None, note: str
 ) -> None:
-    """Make a token for USER. It is printed once, and only its hash is kept."""
+    """Create an API token for USER.
+
+    It is printed once, and only its hash is stored.
+
+    \b
+    Example:
+      skilldeck token create backend --right call --right delegate --grant orders.read
+    """
     made = Tokens(cli.runtime.database).create(
         identifier(user, "user"),
         rights,
@@ -63,16 +79,24 @@ def create(
 
 @command(group=token)
 @_names_someone
-@click.option("--url", default=f"http://127.0.0.1:{DEFAULT_PORT}", show_default=True, help="The server's address.")
+@click.option(
+    "--url",
+    default=f"http://127.0.0.1:{DEFAULT_PORT}",
+    show_default=True,
+    help="The server's URL, as the browser sees it.",
+)
 def link(cli: Cli, user: str, rights: tuple[Right, ...], grants: tuple[str, ...], url: str) -> None:
-    """Make a link that signs USER in to the console, once and within the hour."""
+    """Create a link that signs USER in to the console.
+
+    It works once, within an hour.
+    """
     made = sign_in_link(cli, url, user, rights, grants)
     cli.result({"sign_in": made}, lambda: say(made))
 
 
 @command("list", token)
 def list_tokens(cli: Cli) -> None:
-    """List the tokens, sign-in links and console sessions that are in force."""
+    """List the valid tokens, sign-in links and console sessions."""
     tokens = Tokens(cli.runtime.database).live()
     rows = (
         (
@@ -93,7 +117,7 @@ def list_tokens(cli: Cli) -> None:
 @command(group=token)
 @click.argument("token_id", metavar="ID")
 def revoke(cli: Cli, token_id: str) -> None:
-    """End a token at once, with the console sessions that were opened with it."""
+    """Revoke a token immediately, and end the console sessions that were opened with it."""
     revoked = Tokens(cli.runtime.database).revoke(identifier(token_id, "ID"), actor=cli.actor)
     cli.result(revoked, lambda: say(f"Token {revoked.id} of {revoked.user} is revoked."))
 

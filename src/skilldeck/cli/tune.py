@@ -21,15 +21,41 @@ _CONVINCING = 0.05
 @click.argument("skill_id", metavar="ID")
 @click.argument("files", metavar="[PATH...]", nargs=-1)
 @click.option("--model", metavar="PROVIDER:MODEL", help="The model to tune for, instead of the configured one.")
-@click.option("--proposer", metavar="PROVIDER:MODEL", help="The model that writes. [default: the same]")
-@click.option("--grant", "grants", multiple=True, callback=comma_list, help="A permission for every case.")
-@click.option("--candidates", type=click.IntRange(1, len(ANGLES)), default=3, show_default=True)
-@click.option("--neighbours", type=click.IntRange(1), default=40, help="The most cases of other skills in each half.")
-@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="Cases at once.")
+@click.option(
+    "--proposer",
+    metavar="PROVIDER:MODEL",
+    help="The model that writes the descriptions. [default: the one to tune for]",
+)
+@click.option(
+    "--grant",
+    "grants",
+    multiple=True,
+    callback=comma_list,
+    help="A permission to grant in every case. May be repeated.",
+)
+@click.option(
+    "--candidates",
+    type=click.IntRange(1, len(ANGLES)),
+    default=3,
+    show_default=True,
+    help="How many descriptions to try.",
+)
+@click.option(
+    "--neighbours",
+    type=click.IntRange(1),
+    default=40,
+    help="The most cases of other skills to use for writing, and again for measuring.",
+)
+@click.option("--jobs", type=click.IntRange(1, 64), default=1, help="How many cases to run in parallel.")
 def tune(cli: Cli, skill_id: str, files: tuple[str, ...], grants: tuple[str, ...], **options: Any) -> None:
-    """Have a model propose better descriptions of ID from its failing cases, and measure them on the others.
+    """Have a model propose better descriptions for a skill, and measure them.
 
-    The cases are those of `skilldeck eval`. A winner is stored as a new version, which awaits your review.
+    It uses the cases of `skilldeck eval`: some to learn from their failures, and the others to measure. The best
+    proposal, if it wins, is stored as a new version that awaits your review.
+
+    \b
+    Example:
+      skilldeck tune order_status
     """
     runtime = cli.runtime
     found = (
@@ -45,7 +71,11 @@ def tune(cli: Cli, skill_id: str, files: tuple[str, ...], grants: tuple[str, ...
 def _show(tuning: Tuning, file: str) -> None:
     say(f"On {tuning.model}, {tuning.id} {tuning.version} failed {tuning.failing} of {tuning.seen} cases.")
     if not tuning.candidates:
-        say("None won: the model proposed nothing usable." if tuning.failing else "There is nothing to learn from.")
+        say(
+            "No proposal won: the model proposed nothing usable."
+            if tuning.failing
+            else "There is nothing to learn from."
+        )
         return
     say(f"Each proposal was measured on {tuning.held_out} other cases.")
     for number, candidate in enumerate(tuning.candidates, 1):
@@ -54,7 +84,7 @@ def _show(tuning: Tuning, file: str) -> None:
         say("   its neighbours ", shift_text(candidate.neighbours))
     winner = tuning.winner
     if winner is None:
-        say(("\nNone won.", "bold"), " Nothing was changed.")
+        say(("\nNo proposal won.", "bold"), " Nothing was changed.")
         return
     say((f"\nProposal {tuning.candidates.index(winner) + 1} won: ", "bold"), shift_text(winner.overall))
     if winner.overall.p_value * len(tuning.candidates) > _CONVINCING:

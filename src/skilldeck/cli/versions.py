@@ -36,9 +36,13 @@ def history(cli: Cli, skill_id: str) -> None:
 @click.argument("old", required=False)
 @click.argument("new", required=False)
 def diff(cli: Cli, skill_id: str, old: str | None, new: str | None) -> None:
-    """Compare version OLD with NEW, and flag what breaks callers.
+    """Compare two versions of a skill, and flag the changes that break its callers.
 
-    By default NEW is the newest version, and OLD the one before it.
+    By default NEW is the newest version, and OLD is the one before it.
+
+    \b
+    Example:
+      skilldeck diff order_status 1.0.0 1.0.2
     """
     difference = diff_versions(cli.runtime.registry, skill_id, old, new)
     cli.result(difference, lambda: show_diff(difference))
@@ -52,13 +56,19 @@ def diff(cli: Cli, skill_id: str, old: str | None, new: str | None) -> None:
     metavar="[NAME]",
     is_flag=False,
     flag_value=PREVIOUS,
-    help="Bring the whole deck back to this release, by default the one before.",
+    help="Roll the whole deck back to this release, by default the previous one.",
 )
-@click.option("--dry-run", is_flag=True, help="With --release, show the plan and change nothing.")
+@click.option("--dry-run", is_flag=True, help="With --release: show the plan, and change nothing.")
 def rollback(cli: Cli, skill_id: str | None, version: str | None, release: str | None, dry_run: bool) -> None:
-    """Take the skill ID back to VERSION, by default the one before, code and all.
+    """Go back to an earlier version of a skill, including its code, or to an earlier release.
 
-    Adding or syncing content that is already stored will not undo it. New content, or `activate`, ends it.
+    VERSION is by default the previous one. Adding or syncing the same files again does not undo a rollback. Adding
+    changed files does, and so does `activate`.
+
+    \b
+    Examples:
+      skilldeck rollback order_status
+      skilldeck rollback --release
     """
     if release is not None and skill_id is None:
         rollout = Releasing(cli.runtime.registry, cli.actor).roll_back(release, dry_run=dry_run)
@@ -76,7 +86,14 @@ def rollback(cli: Cli, skill_id: str | None, version: str | None, release: str |
 @_skill_id
 @click.argument("version")
 def activate(cli: Cli, skill_id: str, version: str) -> None:
-    """Make a stored version the active one: one that awaits review, or one that was rolled back."""
+    """Make a stored version the active one.
+
+    Use it for a version that awaits review, or that was rolled back.
+
+    \b
+    Example:
+      skilldeck activate order_status 1.0.2
+    """
     _change(cli, "is now active", lambda changes: changes.activate(skill_id, version))
 
 
@@ -90,14 +107,17 @@ def enable(cli: Cli, skill_id: str) -> None:
 @command()
 @_skill_id
 def disable(cli: Cli, skill_id: str) -> None:
-    """Stop a skill from being offered or called, in running processes too."""
+    """Stop a skill from being offered or called, even in processes that are already running."""
     _change(cli, "is disabled", lambda changes: changes.set_enabled(skill_id, False))
 
 
 @command()
 @_skill_id
 def remove(cli: Cli, skill_id: str) -> None:
-    """Take a skill out of the registry. Its versions stay in `history`, since old traces name them."""
+    """Remove a skill from the registry.
+
+    Its versions stay in `history`, because old traces refer to them.
+    """
     _change(cli, "is removed", lambda changes: changes.remove(skill_id))
 
 

@@ -11,11 +11,13 @@ from skilldeck.core.errors import require_extra
 
 
 @command()
-@click.option("--concurrency", default=100, show_default=True, type=click.IntRange(1), help="Steps at once.")
+@click.option(
+    "--concurrency", default=100, show_default=True, type=click.IntRange(1), help="How many steps to run in parallel."
+)
 def worker(cli: Cli, concurrency: int) -> None:
-    """Execute runs from the Temporal server in the settings, until stopped. Skill code comes from the registry.
+    """Execute runs from the Temporal server in the settings, until stopped.
 
-    Each run brings its own model, user and grants.
+    The skills' code comes from the registry. Each run has its own model, user and grants.
     """
     require_extra("temporal", "temporalio", "A worker")
     from skilldeck.deck.inside import driver_of
@@ -30,7 +32,7 @@ def worker(cli: Cli, concurrency: int) -> None:
         async with working(ports, cli.runtime.project.root, concurrency) as task_queue:
             say(f"Taking runs from the task queue {task_queue}.", err=True)
             await stop.wait()
-            say("Finishing the steps in flight.", err=True)
+            say("Finishing the steps in progress.", err=True)
 
     asyncio.run(work())
     cli.result({"stopped": True}, lambda: None)

@@ -49,5 +49,5 @@ def credential_text(value: Any, origin: str) -> str:
     if not isinstance(value, str):
         raise PermissionDenied(f"{origin} gives a value of the type {type(value).__name__}. A credential must be text.")
     if not value.strip().isprintable():
-        raise PermissionDenied(f"{origin} holds a character that cannot be sent.")
+        raise PermissionDenied(f"{origin} contains a character that cannot be sent.")
     return value.strip()

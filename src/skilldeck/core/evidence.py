@@ -34,7 +34,7 @@ class ValueOrigin(Record, frozen=True, omit_defaults=False):
 
     def _where(self) -> str:
         return {
-            "result": f"came from the result of {self.name}, which strangers can write",
+            "result": f"came from the result of {self.name}, which is untrusted",
             "attachment": f"came from the attachment {self.name}",
             "unread": f"is in nothing that the user said, and may have been read from {self.name}",
             "unseen": "must be the user's own words, which this client does not pass on",

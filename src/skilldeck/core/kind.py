@@ -56,7 +56,7 @@ class Kind(Generic[Body]):
         try:
             return from_stored_data(skill.body, self.body_type)
         except msgspec.ValidationError as error:
-            cause = f"{skill.id} is not a whole skill of the kind {self.name!r}: {error}."
+            cause = f"{skill.id} is not a complete skill of the kind {self.name!r}: {error}."
             raise SkilldeckError(cause, "Correct its source, and add it again.", file=skill.origin.file) from None
 
     # Running it.

@@ -75,13 +75,13 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
     if changed:
         cause = f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)})."
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
-            return (f"{cause} A rollback is in force, until you add a mended version or `skilldeck activate` one.",)
+            return (f"{cause} A rollback is in effect until you add a fixed version or `skilldeck activate` one.",)
         return (
             f"{cause} Register them with {_adding(source)} or `skilldeck sync`, or try them with `--draft {source}`.",
         )
     if code := KINDS[skill.kind].changed_code(skill):
         return (
-            f"{skill.id}: the source of {code} has drifted since version {skill.version} was added. "
+            f"{skill.id}: the source of {code} has changed since version {skill.version} was added. "
             f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
         )
     return ()

@@ -157,7 +157,7 @@ class Executor:
             return tuple(call.work.warnings)
         warning = (
             f"The async skill {call.skill.id} blocked the event loop for {call.work.longest_stall:.1f} s, "
-            "which holds up every other run. Await its slow parts, or make it a plain `def`, which runs on a thread."
+            "which delays every other run. Await its slow parts, or make it a plain `def`, which runs on a thread."
         )
         if call.skill.id not in self._logged_as_blocking:
             self._logged_as_blocking.add(call.skill.id)

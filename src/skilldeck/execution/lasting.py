@@ -90,7 +90,7 @@ class _Holder:
         except Exception as error:
             self.made.set_exception(error)
         except BaseException:
-            self.made.set_exception(TransientError(f"The making of the dependency {self._name} was interrupted."))
+            self.made.set_exception(TransientError(f"The creation of the dependency {self._name} was interrupted."))
         else:
             self.made.set_result(made)
             if made.is_async or self._leave.is_set():
@@ -113,4 +113,4 @@ class _Holder:
             async with asyncio.timeout(_CLEAN_UP_SECONDS):
                 await made.clean_up(*NO_EXCEPTION)
         except Exception as error:  # the rest of the deck must still close; the error's text may hold a password
-            _log.warning("The clean-up of the dependency %s failed with %s.", self._name, type(error).__name__)
+            _log.warning("The cleanup of the dependency %s failed with %s.", self._name, type(error).__name__)

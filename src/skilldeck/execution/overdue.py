@@ -29,7 +29,7 @@ class OverdueCalls:
                 return None
         message = f"{skill_id} did not start, as {own} of its earlier calls timed out and are still running."
         advice = (
-            "It runs again when they end. Give the skill's own requests a time-out, or set `isolation: process`, "
+            "It runs again when they end. Give the skill's own requests a timeout, or set `isolation: process`, "
             "with which a call that hangs is killed."
         )
         return Failure("unavailable", message, "Tell the user to try again later.", advice=advice)

@@ -125,8 +125,8 @@ def _with_changes(call: Prepared, skill: Skill, changes: Mapping[str, Any], mask
         if value == shown and shown != held:  # sent back as the approver saw it
             continue
         if shown != held and MASK in to_json(value):
-            cause = f"`{name}` holds {MASK}, which only stands for a secret."
-            raise SkilldeckError(cause, f"Give it whole, or leave it out. {_STILL_WAITS}")
+            cause = f"`{name}` holds {MASK}, which is only a placeholder for a secret."
+            raise SkilldeckError(cause, f"Give the real value, or leave it out. {_STILL_WAITS}")
         given[name] = value
     return given
 

@@ -15,7 +15,7 @@ from skilldeck.core.model import ModelRequest
 from skilldeck.evidence.copied import may_hold_a_figure, only_copies
 from skilldeck.evidence.text import Text, fold, readable
 
-SENT_BACK = "the answer held a figure that rests on nothing, and the model was asked to correct it"
+SENT_BACK = "the answer had an unsupported figure, and the model was asked to correct it"
 
 _CORRECTION = (
     "Your answer holds {figures}, which no result, message or instruction supports. Check each against the results, "
@@ -57,7 +57,7 @@ def sent_back(reply: Reply, own_messages: Sequence[Message], turns: int) -> Repl
 
 def warning_of(figures: Sequence[Figure]) -> str:
     verb = "is" if len(figures) == 1 else "are"
-    return f"The answer holds {_listed(figures)}, which {verb} in no result, request or instruction."
+    return f"The answer has {_listed(figures)}, which {verb} in no result, request or instruction."
 
 
 def _listed(figures: Sequence[Figure]) -> str:

@@ -101,7 +101,7 @@ class Models:
         first = await self._ask(model, request, manner)
         if not is_no_answer(first, may_show_calls=may_show_calls):
             return first
-        note = "the reply held no answer, and was asked for again"
+        note = "the reply had no answer, and was asked for again"
         on_retry(note)
         again = replace(request, messages=(*request.messages, _ANSWER_PLEASE))
         second = await self._ask(model, again, manner)

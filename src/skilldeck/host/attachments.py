@@ -37,7 +37,7 @@ def admit(files: Sequence[File], settings: Settings) -> tuple[Attachment, ...]:
         raise SkilldeckError(cause, "Send them in several messages.")
     size = sum(file.size for file in files)
     if size > limits.ATTACHMENT_BYTES:
-        cause = f"Attached files may hold {limits.ATTACHMENT_BYTES:,} bytes together, and these hold {size:,}."
+        cause = f"Attached files may have {limits.ATTACHMENT_BYTES:,} bytes together, and these have {size:,}."
         raise SkilldeckError(cause, "Send them in several messages.")
     for file in files:
         _require_fit(file, settings.attachment_types)

@@ -105,7 +105,7 @@ def _waiting(run: StoredRun, asked: Sequence[StoredQuestion], call: str | None) 
         return chosen
     mend = f"These wait: {_listing(waiting)}." if waiting else f"It is {run.status}."
     if run.status in ("paused", "running") and not waiting:
-        mend = f"Go on with `skilldeck resume {run_id}`."
+        mend = f"Continue with `skilldeck resume {run_id}`."
     raise Conflict(f"Run {run_id} has no {'such ' if call else ''}call that waits for a decision.", mend)
 
 

@@ -242,8 +242,8 @@ class Driver:
         if run.status == "cancelled" and user is not None and runs.cancelled_by_operator(run_id):
             raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
         if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
-            cause = f"Run {run_id} was begun by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
-            raise Conflict(cause, "Resume it with the skilldeck release that began it.")
+            cause = f"Run {run_id} was started by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
+            raise Conflict(cause, "Resume it with the skilldeck release that started it.")
         self.ports.hooks.require_those_of(run.spec)
         require_secrets(self._store, run)
         self._require_bindings(run)
@@ -257,7 +257,7 @@ class Driver:
             if call.status != "running" or KINDS[call.kind].internal:
                 continue
             if problem := catalog.missing_binding(catalog.version(call.skill, call.version)):
-                cause = f"Run {run.spec.id} cannot go on here: it is about to call {call.skill}, but {problem}."
+                cause = f"Run {run.spec.id} cannot resume here: it is about to call {call.skill}, but {problem}."
                 raise SkilldeckError(cause, "Resume it where that skill is bound. Nothing was changed.")
 
     async def _drive(self, journal: Journal, model: Model | None, emit: Emit | None) -> Run:

@@ -111,7 +111,7 @@ class Hooks:
             return
         from_settings = {hook.name.rpartition(":")[2] for hook in (*self.before, *self.after)}
         if missing := ", ".join(dict.fromkeys(name for name in spec.hooks if name not in from_settings)):
-            cause = f"Run {spec.id} was begun by a deck with hooks that this process lacks: {missing}."
+            cause = f"Run {spec.id} was started by a deck with hooks that this process lacks: {missing}."
             mend = "Resume it in the application, or name them under [hooks] in skilldeck.toml. Nothing was changed."
             raise SkilldeckError(cause, mend)
 

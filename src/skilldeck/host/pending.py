@@ -25,7 +25,7 @@ _EXPLANATIONS: dict[PauseReason, str] = {
         "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
         "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
     ),
-    "confirm": "The user must confirm this call. Their yes runs it with exactly these arguments.",
+    "confirm": "The user must confirm this call. If they do, it runs with exactly these arguments.",
     "input": "The skill has a question for the user. It runs again with their answer.",
     "sign_in": "The user must sign in at the link. The call is then made again.",
 }

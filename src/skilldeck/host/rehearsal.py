@@ -106,7 +106,7 @@ def _scratch_store(real: Sessions) -> Iterator[Store]:
 
 
 def _no_calls(*_: object) -> CallMaker:
-    raise AssertionError("A rehearsal runs no skill.")
+    raise AssertionError("A dry run runs no skill.")
 
 
 class _WithRealResults(Sessions):

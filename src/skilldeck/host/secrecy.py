@@ -35,10 +35,10 @@ def require_secrets(store: Store, run: StoredRun) -> None:
     """Before a run is resumed. It would replay masks in place of its lost values."""
     secrets = store.secrets.read(run.spec.scope)
     if run.is_masked or (secrets.some_are_lost and any(step.is_masked for step in store.runs.steps(run.spec.id))):
-        cause = f"Run {run.spec.id} holds a secret whose key is missing or wrong, so it cannot go on."
-        raise Conflict(cause, f"{store.database.vault.how_to_restore} If it is lost for good, cancel the run.")
+        cause = f"Run {run.spec.id} contains a secret whose key is missing or wrong, so it cannot resume."
+        raise Conflict(cause, f"{store.database.vault.how_to_restore} If it is lost permanently, cancel the run.")
     if not store.database.vault.can_encrypt and secrets.mask:
-        raise Conflict(f"Run {run.spec.id} holds a secret, and there is no key to encrypt it with.", HOW_TO_SET)
+        raise Conflict(f"Run {run.spec.id} contains a secret, and there is no key to encrypt it with.", HOW_TO_SET)
 
 
 def refusal_over_secrets(journal: Journal, skill: Skill, call: Prepared) -> Failure | None:

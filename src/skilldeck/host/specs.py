@@ -135,7 +135,7 @@ def request_text(request: str, *, may_be_empty: bool = False) -> str:
     if not request.strip() and not may_be_empty:
         raise SkilldeckError("The request is empty.", "Say what you want to ask.")
     if size > limits.REQUEST_BYTES:
-        cause = f"A request must hold from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
+        cause = f"A request must have from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
         raise SkilldeckError(cause, "Say what you want to ask.")
     return request
 
@@ -216,7 +216,7 @@ def _instructions(given: str | None) -> str:
         return ""
     size = len(string(given, "instructions").encode())
     if size > limits.INSTRUCTION_BYTES:
-        cause = f"`instructions` may hold {limits.INSTRUCTION_BYTES:,} bytes of text, and these have {size:,}."
+        cause = f"`instructions` may have {limits.INSTRUCTION_BYTES:,} bytes of text, and these have {size:,}."
         raise SkilldeckError(cause, "Put what is the same for every request in the system prompt.")
     return given.strip()
 
@@ -233,7 +233,7 @@ def _context(given: Mapping[str, Any] | None) -> JsonObject:
         raise SkilldeckError(f"`context` must be plain data. {error}", mend) from error
     size = len(to_json(plain).encode())
     if size > limits.CONTEXT_BYTES:
-        cause = f"`context` may hold {limits.CONTEXT_BYTES:,} bytes as JSON, and this has {size:,}."
+        cause = f"`context` may have {limits.CONTEXT_BYTES:,} bytes as JSON, and this has {size:,}."
         raise SkilldeckError(cause, "Pass ids, and let the skills look up the rest.")
     return plain
 

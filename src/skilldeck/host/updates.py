@@ -117,7 +117,7 @@ class Updates:
             run = await self._driver.load(run_id)
             if run.status == "paused" and not run.pending:  # or else another process got there first
                 self._stuck.add(run_id)
-                _log.warning("Run %s is decided, but this process cannot go on with it: %s", run_id, error)
+                _log.warning("Run %s is decided, but this process cannot resume it: %s", run_id, error)
         finally:
             del self._going_on[run_id]
             self._store.signals.deliver([PAUSED])  # its next question may have been decided already

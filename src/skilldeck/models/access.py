@@ -80,5 +80,5 @@ def _key(variable: str) -> str:
         )
     key = _variable(variable)
     if not (key.isascii() and key.isprintable()):
-        raise SkilldeckError(f"{variable} holds a character that no key has.", "Copy the key again, with no quotes.")
+        raise SkilldeckError(f"{variable} contains a character that no key has.", "Copy the key again, with no quotes.")
     return key

@@ -60,6 +60,6 @@ def _open_plugin(provider: str, model: str, options: ModelOptions) -> Model:
         opener = plugins[provider].load()
     except (ImportError, AttributeError) as error:
         raise SkilldeckError(
-            f"The plug-in for the provider {provider!r} cannot be loaded: {error}.", "Reinstall its package."
+            f"The plugin for the provider {provider!r} cannot be loaded: {error}.", "Reinstall its package."
         ) from error
     return PluginModel(f"{provider}:{model}", partial(opener, model, options))

@@ -138,7 +138,7 @@ async def _post(endpoint: Endpoint, body: JsonObject, request: ModelRequest, tar
         if typed == plain:
             raise
         # Which schemas a provider takes differs from model to model, and the prompt states this one too.
-        note = f"the answer's schema was refused, so it stands only in the prompt: {error}"
+        note = f"the answer's schema was refused, so it is only in the prompt: {error}"
     reply = await endpoint.post(plain, reader)
     return replace(reply, notes=(note, *reply.notes))
 

@@ -208,7 +208,7 @@ class Releasing:
         retired = {change.id for change in changes if change.change == "retired"}
         for skill in self._registry.skills() if retired else ():
             for used in retired.intersection(reference.partition("@")[0] for reference in skill.uses):
-                yield f"{skill.id} calls {used}, which is retired, so it cannot run."
+                yield f"{skill.id} calls {used}, which was removed, so it cannot run."
 
     def _beyond_a_rollback(self, versions: Versions) -> Iterator[str]:
         for skill_id, version in versions.items():

@@ -132,7 +132,11 @@ def _why(refusal: Failure) -> str:
 
 def ruling(call: Prepared) -> str:
     """What the rules decided of a call that they did not refuse."""
-    needs = [what for what, is_needed in (("the user's yes", call.confirm), ("approval", call.approval)) if is_needed]
+    needs = [
+        what
+        for what, is_needed in (("the user's confirmation", call.confirm), ("approval", call.approval))
+        if is_needed
+    ]
     if not needs:
         return "runs at once"
     text = f"waits for {' and '.join(needs)}"
@@ -140,7 +144,7 @@ def ruling(call: Prepared) -> str:
         text += f" by {', '.join(call.approvers.grants)}"
     if call.approval and call.approvers.second_person:
         text += " from a second person"
-    return f"{text}, as a value came from a stranger" if call.origins else text
+    return f"{text}, as a value came from an untrusted source" if call.origins else text
 
 
 def _of_results(old: RecordedCall, before: Outcome, new: RecordedCall, after: Outcome) -> Iterator[Difference]:

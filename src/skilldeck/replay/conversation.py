@@ -72,7 +72,9 @@ class Player:
         request = clip(loaded.mask(spec.request), 500)
         result = ReplayedRun(run=run_id, user=spec.user, session=spec.session, request=request, status="same")
         if self._left_in:
-            return replace(result, status="skipped", reason=f"the conversation left its record in run {self._left_in}")
+            return replace(
+                result, status="skipped", reason=f"the conversation diverged from its recording in run {self._left_in}"
+            )
         if loaded.is_masked:
             return replace(result, status="error", reason=_LOST)
         if not loaded.recording.calls and not loaded.recording.replies:

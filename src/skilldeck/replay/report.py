@@ -30,7 +30,7 @@ class ReplayedRun(View, frozen=True, kw_only=True):
     session: str | None
     request: str
     status: ReplayStatus
-    reason: str = ""  # why it left its record, was skipped or could not be played
+    reason: str = ""  # why it left its record, was skipped or could not be replayed
     differences: list[Difference] = []
     tokens_before: Usage = Usage()
     tokens_after: Usage = Usage()

@@ -99,4 +99,4 @@ class Replay:
     def _count_errors(self, run: ReplayedRun) -> None:
         self._errors = self._errors + 1 if run.status == "error" else 0
         if self._model and self._errors >= _ERRORS_IN_A_ROW:
-            raise SkilldeckError(f"{self._errors} runs in a row could not be played: {run.reason}")
+            raise SkilldeckError(f"{self._errors} runs in a row could not be replayed: {run.reason}")

@@ -78,7 +78,7 @@ class RecordedCalls(Calls):
     def _pair(self, call_key: str, call: Prepared) -> RecordedCall:
         recorded = self._script.pair(call_key, call)
         if recorded is None:
-            self._script.leave(f"the record has no result for this call of {call.skill}")
+            self._script.leave(f"the recording has no result for this call of {call.skill}")
         return recorded
 
     def _outcome(self, recorded: RecordedCall) -> Outcome:
@@ -201,6 +201,6 @@ class RecordedModels(Models):
         step = script.counterpart(script.step)
         if step is None or not isinstance(step.result, Reply):
             if script.recorded.is_whole:
-                script.leave("a skill would ask its model something that the record has no reply to")
+                script.leave("a skill would ask its model something that the recording has no reply to")
             raise Paused
         return step.result

@@ -54,7 +54,9 @@ class HandInMaking:
         """`previous` are the tools of the last request, and `size` is that of a hand that is dealt afresh."""
         kept = self._keep(previous)
         builder = kept or self._afresh(previous, found, size)
-        missed = "the last hand holds the best matches and was kept" if kept else f"the hand holds {len(builder.dealt)}"
+        missed = (
+            "the last hand has the best matches and was kept" if kept else f"the hand is full at {len(builder.dealt)}"
+        )
         for match, original in found.copies[:NEAR_MISSES]:
             self._dropped[match.skill] = f"nearly the same as {original}, which ranks higher"
         near = [(place, match) for place, match in enumerate(found.matches, 1) if match.skill not in builder.dealt]

@@ -22,7 +22,7 @@ def missing_grants(request: str, skills: CallerSkills, index: Index) -> tuple[st
     if rivals and len(wanted.telling.difference(*rivals)) < 2:
         return ()
     flags = " ".join(f"--grant {shlex.quote(grant)}" for grant in locked[wanted.skill])
-    return (f"{wanted.skill} fits this request, but was not offered for want of a permission. Add {flags}.",)
+    return (f"{wanted.skill} fits this request, but was not offered because a permission is missing. Add {flags}.",)
 
 
 @lru_cache(maxsize=16)

@@ -53,7 +53,7 @@ class Caretaker:
                 except (StoreError, NoRoom):
                     self._silent_since.clear()  # the others were probably cut off too
                 except Exception:
-                    _log.exception("Looking after the store's runs failed.")
+                    _log.exception("The maintenance of stored runs failed.")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(decided.wait(), ROUND_SECONDS)
 
@@ -74,7 +74,7 @@ class Caretaker:
         except (StoreError, NoRoom):
             raise
         except SkilldeckError as error:
-            _log.warning("Run %s is decided, but this server cannot go on with it: %s", run_id, error)
+            _log.warning("Run %s is decided, but this server cannot resume it: %s", run_id, error)
             return False
         return True
 

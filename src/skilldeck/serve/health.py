@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _PROBE_SECONDS = 1
 _REQUEST_SECONDS = 5
-_FIX = "Check the database server, and the way to it."
+_FIX = "Check the database server and the network."
 
 
 class StoreHealth:

@@ -33,7 +33,7 @@ class Metrics:
         self._call_seconds = seconds("call", "Time that a call took.", "skill")
         self._repairs = counter("repairs", "Repairs made to arguments.", "skill")
         self._tokens = counter("model_tokens", "Tokens that models read and wrote.", "direction")
-        self.in_flight = Gauge("skilldeck_runs_in_flight", "Runs that this process is driving.", registry=registry)
+        self.in_flight = Gauge("skilldeck_runs_in_flight", "Runs that this process is executing.", registry=registry)
 
     def request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method if method in HTTPMethod.__members__ else "other", route, status).inc()

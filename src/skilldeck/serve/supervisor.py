@@ -162,7 +162,7 @@ class Supervisor:
         self.driver.let_go()
         late = [live.task for live in self._live.values() if live.task.cancel()]
         if late:
-            _log.warning("%d runs outlasted the stop. Each can be resumed, unless a worker goes on with it.", len(late))
+            _log.warning("%d runs outlasted the stop. Each can be resumed, unless a worker resumes it.", len(late))
         cancelled = [*late, *(task for task in self._chores if task.cancel())]
         if cancelled:
             await asyncio.wait(cancelled, timeout=_WIND_DOWN_SECONDS)
@@ -189,7 +189,7 @@ class Supervisor:
         if self.stopping:
             raise stopping()
         if len(self._live) >= most:
-            raise NoRoom(f"{most} runs are in flight already.", "Send it again soon.")
+            raise NoRoom(f"{most} runs are in progress already.", "Send it again soon.")
 
     def _launch_new(self, spec: RunSpec, taken_elsewhere: dict[str, Any]) -> LiveRun:
         spec = replace(spec, served=self._served)

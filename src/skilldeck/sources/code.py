@@ -193,7 +193,7 @@ def importing(what: str, root: Path) -> Iterator[None]:
         raise _located(error, error.cause, error.mend, root) from None
     except (Exception, SystemExit) as error:
         cause = f"Importing {what} failed with {type(error).__name__}: {error}."
-        mend = "Mend it, or write a manifest with an `input_schema`, so that the code is imported only when called."
+        mend = "Fix it, or write a manifest with an `input_schema`, so that the code is imported only when called."
         raise _located(error, cause, mend, root) from error
 
 

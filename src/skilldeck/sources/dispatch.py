@@ -75,7 +75,7 @@ def _read_installed_pack(name: str) -> Reading:
         spec = None
     if spec is None or not spec.submodule_search_locations:
         cause = f"The pack {name!r} points at {packs[name].value}, which is not an importable package."
-        raise SkilldeckError(cause, "Reinstall it, or mend its entry point.")
+        raise SkilldeckError(cause, "Reinstall it, or fix its entry point.")
     return read_folder(Path(next(iter(spec.submodule_search_locations))))
 
 

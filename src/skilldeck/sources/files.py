@@ -22,7 +22,7 @@ def read_file(file: File, options: dict[str, Any]) -> Reading:
     refuse_options(options, file.path)
     if file.suffix not in YAML_SUFFIXES:
         mend = "Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder."
-        raise SkilldeckError("This kind of file holds no skills.", mend, file=file.path)
+        raise SkilldeckError("This kind of file contains no skills.", mend, file=file.path)
     from skilldeck.sources.yaml_reader import read_yaml
 
     return read_manifest(read_yaml(file.path))

@@ -46,10 +46,12 @@ def top_key(document: SourceDocument) -> str:
         raise document.error(key, f"Unknown top-level key {clip(key, 60)!r}.", mend)
     if others:
         mend = "Give it its own file." if others[0] in top_keys() else f"Indent it under `{key}:`."
-        raise document.error(others[0], f"{clip(others[0], 60)!r} stands beside `{key}`.", mend)
+        raise document.error(others[0], f"{clip(others[0], 60)!r} is beside `{key}`.", mend)
     if not isinstance(document.data[key], dict):
         first = "id" if key in (SKILL_KEY, PACK_KEY) else _kind_under(key).reader.first_key
-        raise document.error(key, f"`{key}` must hold keys with values.", f"Indent them under it, `{first}:` first.")
+        raise document.error(
+            key, f"`{key}` must be a mapping of keys to values.", f"Indent them under it, `{first}:` first."
+        )
     return str(key)
 
 

@@ -43,7 +43,7 @@ def _read_pack(path: Path) -> Pack | None:
     if guide.endswith((".md", ".txt")) and len(guide.split()) == 1:
         if not (text := _guide(path.parent, guide)):
             raise document.error(
-                "guide", f"The pack's folder holds no guide in {guide}.", "Write it, or remove `guide`."
+                "guide", f"The pack's folder contains no guide in {guide}.", "Write it, or remove `guide`."
             )
         return Pack(pack.id, text)
     return Pack(pack.id, guide or _guide(path.parent, GUIDE_FILE))

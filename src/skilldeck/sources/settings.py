@@ -54,7 +54,7 @@ def _refuse_strayed_keys(document: SourceDocument) -> None:
     for path in document.lines:
         table, _, key = path.rpartition(".")
         if table and key in _TOP_LEVEL_ONLY and not _FREE_TABLES.search(table):
-            raise document.error(path, f"`{key}` stands in [{table}].", "Move it above the first [table].")
+            raise document.error(path, f"`{key}` is in [{table}].", "Move it above the first [table].")
 
 
 def _refuse_common_slips(document: SourceDocument) -> None:

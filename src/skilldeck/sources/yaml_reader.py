@@ -174,7 +174,7 @@ class _Builder:
                 raise self.error(at, "A key must be text.", 'Put a value that starts with {{ in quotes: "{{ text }}".')
             key = self.text(event)
             if not event.style and _WIDE_COLON.match(key):
-                raise self.error(at, f"The key {clip(key, 40)!r} holds a full-width colon.", WIDE_COLON_MEND)
+                raise self.error(at, f"The key {clip(key, 40)!r} contains a full-width colon.", WIDE_COLON_MEND)
             if len(path) + len(key) > self.max_path:
                 raise self.error(
                     at, f"The keys down to here are over {self.max_path:,} characters long.", "Shorten them."

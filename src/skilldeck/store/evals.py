@@ -31,7 +31,7 @@ class EvalClaim(NamedTuple):
 
 class EvalStopped(Conflict):
     def __init__(self, eval_id: str) -> None:
-        super().__init__(f"Eval {eval_id} was stopped before its end.", "Run the same eval again to go on with it.")
+        super().__init__(f"Eval {eval_id} was stopped before its end.", "Run the same eval again to resume it.")
 
 
 class StoredScore(NamedTuple):

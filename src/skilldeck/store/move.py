@@ -24,7 +24,7 @@ def move_store(source: Database, target: Database) -> dict[str, int]:
             raise Conflict("A run is in progress in this home.", "Stop what uses the home, then move it.")
         # The built-in pack is all that a look at an empty database leaves in it.
         if target.query("SELECT 1 FROM runs LIMIT 1") or target.query("SELECT 1 FROM audit WHERE actor <> 'skilldeck'"):
-            raise Conflict("That database already holds a deck.", "Move into an empty one. Nothing was changed.")
+            raise Conflict("That database already contains a deck.", "Move into an empty one. Nothing was changed.")
         counts = {table: _count(source, table) for table in table_names()}
         with progress("Moving", sum(counts.values())) as advance:
             for table, count in counts.items():
@@ -56,7 +56,7 @@ def _require_keys(source: Database, target: Database) -> None:
     for (digest,) in source.query(one_for_each_key):
         if source.vault.has_key_of(digest) and not target.vault.has_key_of(digest):
             fix = f"Set {KEY_VARIABLE} to the text of the home's {KEY_FILE}, here and wherever the deck will run."
-            raise Conflict("This home holds secrets, and PostgreSQL needs their key.", f"{fix} Nothing was changed.")
+            raise Conflict("This home contains secrets, and PostgreSQL needs their key.", f"{fix} Nothing was changed.")
 
 
 def _count(database: Database, table: str) -> int:

@@ -102,7 +102,7 @@ def check_stored_secrets(database: Database) -> None:
     elif vault.can_encrypt:
         _encrypt_plain_secrets(database)
     else:
-        _log.warning("This store holds secrets as plain text, and has no key to encrypt them with. %s", HOW_TO_SET)
+        _log.warning("This store contains secrets as plain text, and has no key to encrypt them with. %s", HOW_TO_SET)
 
 
 def _encrypt_plain_secrets(database: Database) -> None:

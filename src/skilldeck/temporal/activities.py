@@ -109,8 +109,8 @@ class Activities:
     async def _begin(self, journal: Journal) -> bytes:
         spec = journal.spec
         if spec.engine != ENGINE_REVISION:
-            cause = f"The run was begun by engine revision {spec.engine}, and this worker has {ENGINE_REVISION}."
-            failure = Failure("unavailable", cause, "Resume it with the skilldeck release that began it.")
+            cause = f"The run was started by engine revision {spec.engine}, and this worker has {ENGINE_REVISION}."
+            failure = Failure("unavailable", cause, "Resume it with the skilldeck release that started it.")
             await journal.finish(Ending("failed", failure=failure), journal.run.usage)
             return GONE
         if journal.run.owner != TEMPORAL_OWNER:  # its starter may die before it can say so itself
@@ -232,7 +232,7 @@ async def _until_shutdown() -> AsyncIterator[None]:
 
 def _given_up(key: str, effect: Effect) -> Ending:
     step = f"The call of {effect.call.skill}" if isinstance(effect, Invoke) else f"The step {key}"
-    message = f"{step} was begun {1 + _MOST_RERUNS} times, and each time its worker died or stopped answering."
+    message = f"{step} was started {1 + _MOST_RERUNS} times, and each time its worker died or stopped answering."
     hint = "It may crash its process, use too much memory or block the event loop. Fix that, then resume the run."
     return Ending("failed", failure=Failure("internal", message, hint))
 

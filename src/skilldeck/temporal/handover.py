@@ -45,7 +45,7 @@ async def hand_over(ports: Ports, client: Client, journal: Journal, task_queue: 
         )
     except RPCError as error:
         await recovery.wind_up(ports, journal, INTERRUPTED)
-        mend = f"The run is on record: when Temporal is back, `skilldeck resume {run_id}`."
+        mend = f"The run is saved: when Temporal is back, `skilldeck resume {run_id}`."
         raise SkilldeckError(f"Temporal did not take run {run_id}: {error.message}.", mend) from error
     with suppress(RunLost):  # a worker has finished it already
         await journal.save(claims.pass_to(run_id, TEMPORAL_OWNER))

@@ -47,7 +47,7 @@ def read_definitions(text: str, path: Path) -> Reading:
                     ignored.setdefault(key, line)
                 advance(1)
     if not reading.definitions:
-        raise SkilldeckError("The file holds no function definition.", _SHAPE, file=path)
+        raise SkilldeckError("The file contains no function definition.", _SHAPE, file=path)
     for key, line in sorted(ignored.items())[:10]:
         reading.warnings.append(
             f"{path}:{line}: The key {clip(key, 60)!r} is not part of a definition, and is ignored."

@@ -37,7 +37,7 @@ class CodeEntry:
         names = top_level_names(tree) if tree else {"*": ast.Pass()}
         if name.partition(".")[0] not in names and "*" not in names:
             raise SkilldeckError(
-                f"{place} has no function {name!r}.", suggest(name, names) or "Define it, or mend `entry`."
+                f"{place} has no function {name!r}.", suggest(name, names) or "Define it, or fix `entry`."
             )
         self._node = names.get(name)
 

@@ -73,7 +73,7 @@ def _dropped_guards(skill: Skill, function: _Function) -> Iterator[tuple[str, st
         key = option.arg or ""
         is_set = ast.unparse(option.value) not in ("False", "[]", "()")
         if key in _GUARDS and is_set and not getattr(skill, key) and key not in skill.origin.lines:
-            message = f"{function.name}() has `{key}` in its @skill, which does not hold under a manifest."
+            message = f"{function.name}() has `{key}` in its @skill, which does not apply under a manifest."
             yield "entry", message, f"Write `{key}` in the manifest too."
 
 

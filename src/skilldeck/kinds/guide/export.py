@@ -176,7 +176,7 @@ def _refuse_credentials(catalog: Catalog, subject: str, skills: Iterable[Skill],
             name: field.get("default") for name, field in schema["properties"].items() if isinstance(field, dict)
         }
         if secret_values(schema, {name: value for name, value in defaults.items() if value}):
-            raise SkilldeckError(f"{skill.id} holds a value for a secret parameter.", mend)
+            raise SkilldeckError(f"{skill.id} contains a value for a secret parameter.", mend)
     mask = credentials_mask({}, environment=True)
     for name, content in files.items() if mask else ():
         if mask(text := content.decode(errors="replace")) != text:

@@ -153,7 +153,7 @@ async def begun_by(accounts: Accounts, callback_url: str) -> Begun:
 
 
 def unknown_sign_in() -> NotFound:
-    return NotFound("This user has begun no such sign-in.", "Pass the whole URL that the browser asked for.")
+    return NotFound("This user has started no such sign-in.", "Pass the whole URL that the browser asked for.")
 
 
 async def finish(accounts: Accounts, begun: Begun, callback_url: str) -> Finished:

@@ -196,7 +196,7 @@ def _server(operation: _Operation, description: Description, base_url: str | Non
     except _MALFORMED:
         usable = False
     if not usable:
-        cause = "The base URL is not a whole http(s) address." if base_url else "The service's address is not given."
+        cause = "The base URL is not a complete http(s) address." if base_url else "The service's address is not given."
         raise description.document.error("servers", cause, "Give it with --base-url, such as https://host/v1.")
     if "@" in url.netloc or url.query or url.fragment:
         cause = "The service's address is stored, so it may hold no credentials and no query."

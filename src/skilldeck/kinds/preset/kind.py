@@ -40,7 +40,7 @@ class PresetKind(Kind[PresetBody]):
     def body(self, skill: Skill) -> PresetBody:
         body = super().body(skill)
         if skill.uses != (body.skill,):  # permissions and effects are worked out from `uses`
-            cause = f"{skill.id} is not a whole skill of the kind {self.name!r}: `uses` must name its target."
+            cause = f"{skill.id} is not a complete skill of the kind {self.name!r}: `uses` must name its target."
             raise SkilldeckError(cause, "Correct its source, and add it again.", file=skill.origin.file)
         return body
 
@@ -93,7 +93,7 @@ class PresetKind(Kind[PresetBody]):
         target = find(body.skill)
         if target and secret_values(target.input_schema, body.arguments):
             mend = "Take it out, provide it as a dependency, and export the new version."
-            raise SkilldeckError(f"{skill.id} holds a value for a secret parameter.", mend)
+            raise SkilldeckError(f"{skill.id} contains a value for a secret parameter.", mend)
 
 
 KIND = PresetKind()

@@ -209,7 +209,7 @@ class _Checker:
                 self._report(at, cause, suggest(fallback.name, [*inputs, *shapes]))
         if first.kind == "skill" and first.input is None and (skill := self._used[first.skill]):
             lacking = [name for name in skill.input_schema.get("required", ()) if name not in (*inputs, fallback.name)]
-            self._require(first.at, skill, lacking, "the step that it stands in for has no input")
+            self._require(first.at, skill, lacking, "the step that it replaces has no input")
         self._sequence(fallback.steps, shapes, None)
 
     def _require(self, at: str, skill: Skill, lacking: Sequence[str], because: str) -> None:

@@ -145,7 +145,7 @@ class _StepReader:
         if not written.cases:
             raise self._error(join(at, "route"), "A `route` needs `cases`.", "Give each value its steps.")
         if "default" in written.cases and "default" not in data:
-            raise self._error(f"{at}.cases.default", "`default` stands under `cases`.", "Put it beside `cases`.")
+            raise self._error(f"{at}.cases.default", "`default` is under `cases`.", "Put it beside `cases`.")
         cases = self._branches(written.cases.items(), join(at, "cases"), known)
         default = self.sequence(written.default, join(at, "default"), known) if "default" in data else ()
         return PlanStep("route", at, expression=written.route, branches=cases, steps=default)

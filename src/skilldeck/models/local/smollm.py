@@ -82,7 +82,7 @@ class _Turn:
         reply = await self._complete(prompt, n_predict=self._output_tokens)
         reply = replace(reply, text=opening + reply.text)
         if invented := [day for day in _DATE.findall(reply.text) if day not in prompt]:
-            self._notes.append(f"the model's answer held {invented[0]}, which no result does; the results stand for it")
+            self._notes.append(f"the model's answer had {invented[0]}, which no result does; the results stand for it")
             reply = Reply(results, raw_text=reply.text)
         on_text(reply.text)
         return reply

@@ -277,9 +277,9 @@ def _ending(run: Run, *, explained: bool) -> Iterator[Cause]:
         mend = f"`skilldeck approve {run.id}` or `skilldeck deny {run.id}`, and then `skilldeck resume {run.id}`."
         yield _cause("paused", waiting.skill, f"{waiting.skill} waits for a person ({waiting.reason}).", mend)
     if run.status in ("running", "cancelled"):
-        yield _cause("unfinished", None, f"The run is {run.status}.", f"`skilldeck resume {run.id}` goes on with it.")
+        yield _cause("unfinished", None, f"The run is {run.status}.", f"`skilldeck resume {run.id}` resumes it.")
     elif run.error and run.error.kind == "model":
-        yield _cause("model_failed", None, run.error.message, "`skilldeck doctor` checks the model's set-up.")
+        yield _cause("model_failed", None, run.error.message, "`skilldeck doctor` checks the model's setup.")
     elif run.error and not (explained and run.error.kind not in ("limit", "denied")):
         mend = run.error.for_people or f"`skilldeck trace {run.id}` shows the steps before it."
         yield _cause("stopped", None, run.error.message, mend)

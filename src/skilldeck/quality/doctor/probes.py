@@ -158,7 +158,7 @@ def _broken(name: str, run: Run) -> Check | None:
 def _reads_results(run: Run) -> Check:
     name = "reads results"
     if _CODES["alice"] in (run.output or ""):
-        return check(name, "ok", "Its answer held the skill's result.")
+        return check(name, "ok", "Its answer contained the skill's result.")
     message = f"The skill gave {_CODES['alice']}, and it answered {_quoted(run)}"
     return _broken(name, run) or check(
         name, "warning", message, f"Set `reminder = true` in skilldeck.toml. {_STRONGER}"

@@ -33,7 +33,7 @@ def check_setup(project: Project, ports: Ports) -> Iterator[Check]:
     if os.access(nearest, os.W_OK):
         yield check("home", "ok", f"{home}, on {'PostgreSQL' if project.settings.database else 'SQLite'}.")
     else:
-        yield check("home", "failed", f"{home} cannot be written.", "Mend its permissions, or choose another --home.")
+        yield check("home", "failed", f"{home} cannot be written.", "Fix its permissions, or choose another --home.")
     yield _summary(
         "settings", "failed", list(_settings_problems(project, catalog, ports.models)), "All that they name exists."
     )
@@ -70,7 +70,7 @@ def _gone(skill: Skill) -> Sequence[str]:
     source = Path(skill.origin.file)
     if not skill.origin.digest or os.path.exists(source) or not os.path.isdir(source.parent):  # noqa: PTH110, PTH112
         return ()
-    mend = f"`skilldeck sync` or `skilldeck remove {skill.id}` retires it; if the file has moved, add it from there."
+    mend = f"`skilldeck sync` or `skilldeck remove {skill.id}` removes it; if the file has moved, add it from there."
     return [f"{skill.id}: its source {source} is gone, and the stored copy still runs. {mend}"]
 
 

@@ -48,7 +48,7 @@ class Pause(Record, frozen=True):
 
     def __post_init__(self) -> None:
         if self.answer is not None and (self.reason != "input" or self.then != "wait"):
-            raise ValueError("`answer` is for a pause whose reason is `input`, and stands in place of `then`")
+            raise ValueError("`answer` is for a pause whose reason is `input`, and replaces `then`")
         if self.reason == "input" and self.then == "approve":
             raise ValueError("a question for input takes an `answer`, and cannot be approved")
 

@@ -62,7 +62,7 @@ def read_cases(catalogs: Catalogs, paths: Iterable[str | Path]) -> list[Case]:
             places[case.id] = f"{file}:{document.origin.line()}"
             cases.append(case)
         if len(cases) == before:
-            raise SkilldeckError("The file holds no case.", _SHAPE, file=file)
+            raise SkilldeckError("The file contains no case.", _SHAPE, file=file)
     return cases
 
 
@@ -93,7 +93,7 @@ def _files(path: Path) -> list[Path]:
         return [path]
     files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (*_YAML, ".jsonl"))
     if not files:
-        raise SkilldeckError("The folder holds no .yaml or .jsonl file.", _SHAPE, file=path)
+        raise SkilldeckError("The folder contains no .yaml or .jsonl file.", _SHAPE, file=path)
     return files
 
 

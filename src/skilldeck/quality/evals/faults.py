@@ -19,10 +19,10 @@ Subject = Literal["calls", "paused", "answer", "state", "judged"]
 _GAVE_UP = ("turns", "repeating", "calls", "tokens")
 _PAUSED_FOR = {
     "approval": "approval",
-    "confirm": "the user's yes",
+    "confirm": "the user's confirmation",
     "input": "the user's answer",
     "sign_in": "a sign-in",
-    "outcome_unknown": "a word on an unknown outcome",
+    "outcome_unknown": "a decision on an unknown outcome",
 }
 
 

@@ -164,7 +164,7 @@ async def _clean_up(clean_up: Callable[..., Any], entry: str) -> None:
     try:
         await clean_up(*NO_EXCEPTION)
     except Exception as error:
-        raise CannotRun(f"the clean-up of {entry} failed: {type(error).__name__}: {error}") from error
+        raise CannotRun(f"the cleanup of {entry} failed: {type(error).__name__}: {error}") from error
 
 
 async def _load(project: Path, entry: str) -> Callable[..., Any]:

@@ -207,7 +207,7 @@ class Explainer:
         if not _is_fixed_in_each_run(samples):
             return self.prompt(parameter, samples)
         if _varies(samples):
-            draft.flag(parameter.subject, "The model chose it anew in each run, so it is now an input.")
+            draft.flag(parameter.subject, "The model chose a different value in each run, so it is now an input.")
             return draft.input(parameter.name, parameter.schema, samples)
         recurs = len({each.run for each, _ in samples}) > 1
         use: Use = "constant" if recurs else "default"

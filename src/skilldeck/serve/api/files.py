@@ -35,7 +35,7 @@ def owner_for(token: Token, user: str | None) -> str | None:
     if user == "" and token.is_admin:
         return None
     if user not in (None, token.user) and not token.is_admin:
-        raise NotFound("This token reaches only its own user's sessions and files.", "Leave `user` out.")
+        raise NotFound("This token can access only its own user's sessions and files.", "Leave `user` out.")
     return user or token.user
 
 

@@ -29,7 +29,7 @@ _REFUSALS = {
     401: "The token is missing, expired or revoked.",
     403: "The token lacks the right.",
     404: "There is no such thing, or none that this token may see.",
-    409: "The stored state forbids it.",
+    409: "It conflicts with the current state.",
     413: "The body is over `max_request_bytes`.",
     429: "Over the rate limit. See `Retry-After`.",
     503: "The server is full or stopping, or its store is unavailable.",

@@ -35,7 +35,7 @@ IdempotencyKey = Annotated[
     str | None,
     Header(max_length=200, description="Send the same request with the same key within a day, and get the same run."),
 ]
-BEGUN = {"202": "The run has begun, and `wait` was false."}
+BEGUN = {"202": "The run has started, and `wait` was false."}
 
 
 class Delivery(Body, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ _FORM = {
     "type": "object",
     "properties": {
         "approve": {"type": "boolean", "title": "Approve this call", "default": False},
-        "reason": {"type": "string", "title": "Reason, for the record (optional)"},
+        "reason": {"type": "string", "title": "Reason, for the trace (optional)"},
         "message": {"type": "string", "title": "If you deny it, a message for the model and its user (optional)"},
     },
     "required": ["approve"],
