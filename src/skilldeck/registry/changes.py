@@ -17,6 +17,7 @@ from skilldeck.core.stored import stored_json
 from skilldeck.registry.card import card_of
 from skilldeck.registry.links import check_links
 from skilldeck.registry.registry import Registry
+from skilldeck.registry.stored_code import store_files
 from skilldeck.registry.timeouts import with_timeout_to_store
 from skilldeck.sources.libraries import library_drift
 from skilldeck.sources.own_modules import PROJECT_FOLDER
@@ -71,7 +72,7 @@ class Changes:
             content, known = skill.content_digest(), self._known(skill.id)
             skill = msgspec.structs.replace(skill, version=_number(content, known, None))
             if skill.version not in known:
-                self._store(skill, Definition(skill), content, "released", position=len(known))
+                self._store(skill, content, "released", position=len(known))
                 self._enter(skill, "keep")
         return skill.version
 
@@ -186,7 +187,9 @@ class Changes:
             recorded = self._registry.as_stored(skill.id, version).origin.libraries
             warnings += [drift.warning for drift in library_drift(recorded)]
         if version not in known:
-            self._store(skill, definition, content, _STATE_OF_NEW[change], position=len(known))
+            self._store(skill, content, _STATE_OF_NEW[change], position=len(known))
+            warnings += store_files(self._registry, definition, self._files_stored)
+            self._files_stored.update(definition.contents)
         elif self._tables.replace_data(skill.id, version, stored_json(skill)):  # the file may have moved
             self.next_revision()
         if change in ("added", "reactivated"):
@@ -228,13 +231,9 @@ class Changes:
                 self.set_enabled(skill.id, False)
                 servers[server].warnings.append(f"{skill.id} is no longer listed by its server, so it was disabled.")
 
-    def _store(self, skill: Skill, definition: Definition, content: str, state: VersionState, position: int) -> None:
+    def _store(self, skill: Skill, content: str, state: VersionState, position: int) -> None:
         row = VersionRow(skill.version, content, state, time.time())
         self._tables.add_version(skill.id, position, row, stored_json(skill))
-        self._tables.add_files(
-            {key: file for key, file in definition.contents.items() if key not in self._files_stored}
-        )
-        self._files_stored.update(definition.contents)
         if state == "review":
             self._enter(skill, "propose")
 

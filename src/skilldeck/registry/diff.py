@@ -11,6 +11,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import Skill
 from skilldeck.registry.registry import Registry
+from skilldeck.sources.credentials import mask_credentials
 
 _COMPARED_APART = ("version", "origin", "files", "input_schema", "output_schema")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -53,7 +54,10 @@ def compare(old: Skill, new: Skill, read_file: Callable[[str], bytes]) -> Diff:
     ]
 
     def lines(skill: Skill, name: str) -> list[str]:
-        return read_file(skill.files[name]).decode(errors="replace").splitlines() if name in skill.files else []
+        content = read_file(skill.files[name]) if name in skill.files else b""
+        if name.endswith(".py"):
+            content = mask_credentials(content).source
+        return content.decode(errors="replace").splitlines()
 
     files = {
         name: "\n".join(

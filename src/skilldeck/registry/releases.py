@@ -146,7 +146,9 @@ class Releases:
 
         @cache
         def with_plain_line_ends(content: str) -> str:
-            return digest(self._registry.file(content).replace(b"\r\n", b"\n"))
+            file = self._registry.file(content)
+            is_masked = digest(file) != content
+            return content if is_masked else digest(file.replace(b"\r\n", b"\n"))
 
         digests, libraries = {}, {}
         for skill_id, version in versions.items():

@@ -22,6 +22,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
 from skilldeck.sources.own_modules import PROJECT_FOLDER, import_root_of
+from skilldeck.sources.unpacking import code_of
 from skilldeck.sources.versioned_modules import VersionedModules
 
 _roots: dict[str, Path] = {}  # by the name of the private package
@@ -186,7 +187,7 @@ _DOT = "\u2024"  # stands in a module's name for a dot in the name of its file
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)  # no .pyc, read or written
+        return compile(code_of(Path(self.path)), self.path, "exec", dont_inherit=True)  # no .pyc, read or written
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": _importer(self.name, Path(self.path))}

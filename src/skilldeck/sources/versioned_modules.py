@@ -26,6 +26,7 @@ from skilldeck.sources.own_modules import (
     running_sources,
 )
 from skilldeck.sources.running_code import file_of, running_source
+from skilldeck.sources.unpacking import code_of
 
 _log = logging.getLogger("skilldeck")
 _STATELESS = (ModuleType, str, bytes, Number, tuple, frozenset)
@@ -40,7 +41,7 @@ class VersionedModules:
         self.warnings: list[str] = []
         self._files = {module_name(relative): file for relative, file in files.items()}
         self._packages = {module_name(relative): package_of(relative) for relative in files}
-        self._sources = {name: file.read_bytes() for name, file in self._files.items()}
+        self._sources = {name: code_of(file) for name, file in self._files.items()}
         self._names = {each for name in self._files for each in _leading_to(name)}  # with namespace packages
         self._differing: set[str] = set()
         self._views: dict[str, ModuleType] = {}

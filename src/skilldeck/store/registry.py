@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.store.database import Database, placeholders
+from skilldeck.store.vault import KeyLost
 
 VersionState = Literal["released", "rolled_back", "review", "draft"]
 
@@ -139,7 +141,22 @@ class RegistryTables:
         self._database.execute(sql, (state, skill_id, version, state))
 
     def file(self, content_digest: str) -> bytes:
-        return bytes(self._database.query("SELECT content FROM blobs WHERE digest = ?", (content_digest,))[0][0])
+        """Without its key, an encrypted file comes with its credentials masked, and so has another digest."""
+        sql = "SELECT content, encrypted FROM blobs WHERE digest = ?"
+        [(content, encrypted)] = self._database.query(sql, (content_digest,))
+        if encrypted:
+            with suppress(KeyLost):
+                return self._database.vault.decrypt(encrypted)
+        return bytes(content)
+
+    def add_encrypted_file(self, content_digest: str, whole: bytes, masked: bytes) -> None:
+        """Where there is no key, only the masked copy is kept."""
+        vault = self._database.vault
+        self._database.execute(
+            "INSERT INTO blobs (digest, content, encrypted) VALUES (?, ?, ?) ON CONFLICT (digest) DO UPDATE"
+            " SET content = excluded.content, encrypted = excluded.encrypted WHERE excluded.encrypted IS NOT NULL",
+            (content_digest, masked, vault.encrypt(whole) if vault.can_encrypt else None),
+        )
 
     def add_files(self, contents: Mapping[str, bytes]) -> None:
         if contents:
