@@ -186,3 +186,9 @@ def test_an_answer_made_up_while_a_retrieval_skill_was_skipped(deck, request_tex
     deck.add(search_policies)
     assert made_up(answer) == (["search_policies"] if is_made_up else [])
     assert made_up(call("search_policies", query="warranty"), answer) == made_up(answer) == []
+
+
+def test_a_skill_that_only_finds_duplicates_is_no_retrieval_skill(deck):
+    deck.add("pack:builtin")
+    run = deck.ask("What is the fee?", model=ScriptedModel("It is 77.7 yuan."), skills=["count_items"])
+    assert "made_up_answer" not in [each.cause for each in diagnose(runtime_of(deck).ports, run.id).causes]

@@ -12,7 +12,7 @@ from support.commands import write
 
 from skilldeck import SkilldeckError
 from skilldeck.core.errors import Conflict
-from skilldeck.testing import ScriptedModel
+from skilldeck.testing import ScriptedModel, call
 
 
 def skill_file(name, result=1, parameters=""):
@@ -271,3 +271,21 @@ class TestTwoSourcesWithOneId:
         deck.add("skills")
         write(root / "next", {"skilldeck.toml": ""} | skill_file("a", 3))
         assert deck.add("next/skills")[0].change == "added"
+
+    def test_nor_is_a_deployed_copy_with_nothing_to_mark_its_root(self, deck, tmp_path_factory, monkeypatch):
+        for result in (1, 2):
+            monkeypatch.chdir(write(tmp_path_factory.mktemp("copy"), skill_file("a", result)))
+            deck.add("skills")
+            assert deck.call("a").output == result
+        write(Path.cwd(), {"more/skills/a.py": skill_file("a", 3)["skills/a.py"]})
+        with pytest.raises(Conflict):
+            deck.add("more/skills")
+
+
+def test_a_wording_chosen_for_a_model_is_not_reported_as_changed_files(root, deck):
+    manifest = 'skill: {id: c, description: %s, entry: "a.py:a", effect: read, models: [%s]}'
+    for wording, model in (("Gives one.", "scripted"), ("Gives a one.", "other")):
+        write(root, {"skills/c.yaml": manifest % (wording, model)})
+        deck.add("skills/c.yaml")
+    run = deck.ask("One?", model=ScriptedModel(call("c"), "Here."))
+    assert (run.calls[0].version, run.warnings) == ("1.0.0", [])

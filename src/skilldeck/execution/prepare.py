@@ -173,8 +173,9 @@ class Preparer:
         has_rules = not kind.internal and caller.catalog.rules(skill.id, skill.version)
         if approval or confirm or has_rules or skill.effect == "write":
             equal_calls = fingerprint(caller.spec.scope, skill.id, by_value(skill.input_schema, checked.arguments))
-        untrusted = skill.untrusted or _active(skill, caller.catalog).untrusted
-        drifted = self._drift.warnings(skill)
+        active = _active(skill, caller.catalog)
+        untrusted = skill.untrusted or active.untrusted
+        drifted = self._drift.warnings(active)  # an older version is meant to differ from today's files
         return Prepared(
             skill.id,
             skill.version,

@@ -136,7 +136,9 @@ class Offers:
     def _with_notes(self, hand: Hand, shelf: CallerShelf) -> Hand:
         """Says where a version is not the active one, or differs from its files."""
         choices = [shelf.catalog.choose(dealt.skill, shelf.model) for dealt in hand.skills]
-        drifted = tuple(warning for choice in choices for warning in self._drift.warnings(choice.skill))
+        # An older wording that was chosen for this model is meant to differ from today's files.
+        active = (shelf.catalog.choose(each.skill.id).skill if each.note else each.skill for each in choices)
+        drifted = tuple(warning for skill in active for warning in self._drift.warnings(skill))
         if not drifted and not any(choice.note for choice in choices):
             return hand
         skills = tuple(

@@ -1,6 +1,7 @@
 """Two sources that claim one id. Without this check, each would silently become a new version of the other."""
 
 import os
+import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -78,7 +79,19 @@ def _is_same_place(old: str, new: str) -> bool:
     """In one repository, or at one path in two checkouts."""
     if "://" in old and "://" in new:
         return old.partition(".git/")[0] == new.partition(".git/")[0]
-    return within_project(old) == within_project(new)
+    return within_project(old) == within_project(new) or _is_in_another_copy(Path(old), Path(new))
+
+
+def _is_in_another_copy(old: Path, new: Path) -> bool:
+    """A deployed copy may have nothing that marks its root. The folder that the program runs in then counts as that."""
+    if project_root_of(old.parent) or project_root_of(new.parent):
+        return False
+    for root in (Path.cwd(), Path(sys.path[0]).resolve()):
+        if new.is_relative_to(root) and not old.is_relative_to(root):
+            within = new.relative_to(root).parts
+            if len(within) > 1 and old.parts[-len(within) :] == within:
+                return True
+    return False
 
 
 def _are_numbered(old: Skill, new: Skill) -> bool:

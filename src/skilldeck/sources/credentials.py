@@ -35,7 +35,9 @@ _WORTH_PARSING = re.compile(
     r"""["'\]]{0,2} *[:=,!].{0,200}?["'][!-~]{6}""".encode()
 )
 # An address, a path, a pattern, the name of a variable, or a blank to fill in.
-_NO_CREDENTIAL = re.compile(r"\w+://.*|[./~].*|.*\\[dsw].*|[A-Z]+(_[A-Z]+)+|<.*>|\$?\{.*\}|\$[A-Z_]+|(.)\2*|(?i:your.*|password)")
+_NO_CREDENTIAL = re.compile(
+    r"\w+://.*|[./~].*|.*\\[dsw].*|[A-Z]+(_[A-Z]+)+|<.*>|\$?\{.*\}|\$[A-Z_]+|(.)\2*|(?i:your.*|password)"
+)
 
 
 class Masked(NamedTuple):

@@ -13,7 +13,7 @@ from skilldeck.selection.words import CJK, stems
 _FEW_VALUES = 3
 _RETRIEVES = (
     r"(?i)search|retriev|look(?:s|ing)?[ _-]?up|knowledge"
-    r"|(?<![a-z])(?:find|finds|query|queries|faq|kb|rag|docs)(?![a-z])"
+    r"|(?<![a-z])(?:query|queries|faq|kb|rag|docs)(?![a-z])|(?:^|[_\n])finds?(?![a-z])"
     "|检索|搜索|查询|查找|知识库|文档"
 )
 _SENTENCE = r"(?:[^.!?。！？\n]|\.(?=\S))+[.!?。！？]?"
@@ -46,7 +46,7 @@ def disagreement(request: str, calls: Sequence[Call], answer: str, unsupported: 
 
 def retrieves(skill: Skill) -> bool:
     """Going by its words: whether it is there to find facts."""
-    words = " ".join([skill.id, skill.description, *skill.tags])
+    words = "\n".join([skill.id, skill.description, *skill.tags])
     return skill.effect == "read" and bool(pattern(_RETRIEVES).search(words))
 
 
