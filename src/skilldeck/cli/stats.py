@@ -56,6 +56,8 @@ def _show(found: Stats) -> None:
 def _row(row: SkillStats) -> tuple[Piece, ...]:
     remarks = ["flaky"] * row.flaky + ["offered but never called"] * row.never_called
     remarks += [f"{kind} {count:,}" for kind, count in row.failures.items()]
+    if row.declined:
+        remarks.append(f"{row.declined:,} denied or withdrawn")
     return (
         row.skill,
         row.version,

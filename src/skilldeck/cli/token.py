@@ -12,6 +12,12 @@ from skilldeck.store.tokens import LINK_SECONDS, RIGHTS, Right, Tokens
 
 DEFAULT_PORT = 8321
 
+_WHAT_ENDED = {
+    "api": "Token {id} of {user} is revoked, and the sign-ins that were opened with it have ended.",
+    "link": "The unused link {id} of {user} is revoked.",
+    "console": "Sign-in {id} of {user} has ended. Their tokens and other sign-ins keep working.",
+}
+
 
 @click.group()
 def token() -> None:
@@ -117,9 +123,9 @@ def list_tokens(cli: Cli) -> None:
 @command(group=token)
 @click.argument("token_id", metavar="ID")
 def revoke(cli: Cli, token_id: str) -> None:
-    """Revoke a token immediately, and end the console sessions that were opened with it."""
+    """End a token at once, with the sign-ins that were opened with it. The ID of a sign-in ends only that one."""
     revoked = Tokens(cli.runtime.database).revoke(identifier(token_id, "ID"), actor=cli.actor)
-    cli.result(revoked, lambda: say(f"Token {revoked.id} of {revoked.user} is revoked."))
+    cli.result(revoked, lambda: say(_WHAT_ENDED[revoked.kind].format(id=revoked.id, user=revoked.user)))
 
 
 def sign_in_link(cli: Cli, url: str, user: str, rights: Iterable[Right], grants: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ from skilldeck.core.run import Event, RunSpec
 from skilldeck.engine import keys
 from skilldeck.host.answers import SENT_BACK
 from skilldeck.host.views import CALL_STEPS, call_view, hand_view
+from skilldeck.host.waits import Waits
 from skilldeck.store.runs import Step
 from skilldeck.store.store import Store
 
@@ -21,11 +22,13 @@ class LiveEvents:
         self._run_id = run_id
         self._mask = mask
         self._open_calls: dict[str, list[Step]] = {}
+        self._waits = Waits()
         for step in known:
             self.of(step)
 
     def of(self, step: Step) -> list[Event]:
         run_id = self._run_id
+        self._waits.note(step)
         if step.key == keys.SELECT:
             return [Event(type="hand", run_id=run_id, hand=hand_view(step.result, self._mask))]
         if keys.is_regeneration(step.key):
@@ -38,7 +41,7 @@ class LiveEvents:
             return []
         steps = self._open_calls.setdefault(key, [])
         steps.append(step)
-        call = call_view(steps, self._mask, "running")
+        call = call_view(steps, self._mask, "running", self._waits)
         events = [Event(type="call", run_id=run_id, call=call)] if step.kind == "prepare" else []
         if call.status != "running":
             del self._open_calls[key]

@@ -19,6 +19,7 @@ from skilldeck.core.selection import Hand
 from skilldeck.engine import keys
 from skilldeck.host.answers import warning_of
 from skilldeck.host.pending import pending_of, text_for_user
+from skilldeck.host.waits import Waits
 from skilldeck.store.approvals import StoredQuestion
 from skilldeck.store.runs import ListedRun, Step, StoredRun
 from skilldeck.store.store import Store
@@ -58,7 +59,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
     for step in steps:
         if step.kind in CALL_STEPS:
             by_call[keys.parent(step.key)].append(step)
-    hand = _whole_hand(steps)
+    hand, waits = _whole_hand(steps), Waits(steps)
     warned = [step.result for step in steps if step.kind in ("select", "grow", "prepare") and step.result.warnings]
     for_authors = [text for step in steps if step.kind == "invoke" for text in step.result.warnings]
     lost = [_LOST] if run.is_masked or any(step.is_masked for step in steps) else []
@@ -70,7 +71,7 @@ def build_run(run: StoredRun, steps: Sequence[Step], questions: Sequence[StoredQ
         masked_output=mask(ending.output, every_key=True) if mask else msgspec.UNSET,
         stop_reason=ending.stop_reason,
         error=mask(ending.failure),
-        calls=[call_view(by_call[key], mask, run.status) for key in keys.in_call_order(by_call)],
+        calls=[call_view(by_call[key], mask, run.status, waits) for key in keys.in_call_order(by_call)],
         turns=[_turn_view(step, mask) for step in steps if step.kind == "model" and not step.result.handed_off],
         pending=pending,
         hand=hand_view(hand, mask) if hand else None,
@@ -108,7 +109,7 @@ def total_usage(steps: Iterable[Step]) -> Usage:
     return sum((step.result.usage for step in steps if step.kind in ("model", "recall", "shorten")), Usage())
 
 
-def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
+def call_view(steps: Sequence[Step], mask: Mask, run_status: str, waits: Waits | None = None) -> Call:
     """`steps` are those of one call, the first being its preparation."""
     first, call = steps[0], steps[0].result
     assert isinstance(call, Prepared)
@@ -120,7 +121,6 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
     elif final is None:
         status = {"running": "running", "paused": "waiting"}.get(run_status, "failed")
         outcome = Outcome(failure=_why_unfinished(steps, stopped=status == "failed"))
-    started = final.started if final and final.kind == "invoke" else first.started
     amended = next((step.result.amended for step in steps if step.kind == "approve" and step.result.amended), None)
     notes = [note for step in steps for note in _call_notes(step)]
     if amended:
@@ -147,8 +147,16 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str) -> Call:
         final=call.final,
         shown=next((mask(step.result.content) for step in steps if step.kind == "shorten"), None),
         started=first.started,
-        duration=final.started + final.duration - started if final else 0,
+        duration=_duration(first, final, waits or Waits()) if final else 0,
     )
+
+
+def _duration(first: Step, final: Step, waits: Waits) -> float:
+    """Without the waits for people, such as for the approval of a workflow's step."""
+    if final.kind == "invoke":
+        return final.duration
+    ended = final.started + final.duration
+    return max(ended - first.started - waits.between(first.started, ended), 0)
 
 
 def _why_unfinished(steps: Sequence[Step], *, stopped: bool) -> Failure | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skilldeck.core.errors import SKILLS_OWN_FAULT
+from skilldeck.core.outcomes import has_latency, was_declined
 from skilldeck.core.run import Call, Run, View
 from skilldeck.engine import keys
 from skilldeck.host.views import run_view
@@ -25,11 +26,12 @@ class SkillStats(View, frozen=True, kw_only=True):
     version: str  # empty for a name that a model called and no skill has
     offered: int  # hands that held it
     calls: int  # refused ones included
+    declined: int  # denied, withdrawn, cancelled or expired, none of which is a failure
     failed: int
     failures: dict[str, int]  # by kind, commonest first
     repaired: int  # calls whose name or arguments were repaired
     retried: int
-    p50: float | None  # seconds, over the calls that ran
+    p50: float | None  # seconds, over the calls that ran, without their waits for people
     p95: float | None
     flaky: bool
     never_called: bool
@@ -48,20 +50,23 @@ class Stats(View, frozen=True, kw_only=True):
 class _Tally:
     offered: int = 0
     calls: int = 0
+    declined: int = 0
     repaired: int = 0
     retried: int = 0
     troubled: int = 0
     failures: Counter[str] = field(default_factory=Counter)
     durations: list[float] = field(default_factory=list)
 
-    def add(self, call: Call, *, retried: bool) -> None:
+    def add(self, call: Call, run_status: str, *, retried: bool) -> None:
         self.calls += 1
         self.repaired += bool(call.repairs)
         self.retried += retried
         self.troubled += retried or bool(call.error and call.error.kind in SKILLS_OWN_FAULT)
-        if call.error:
+        if was_declined(call, run_status):
+            self.declined += 1
+        elif call.error:
             self.failures[call.error.kind] += 1
-        if call.status != "refused" and not (call.error and call.error.kind in ("denied", "cancelled")):
+        if has_latency(call):
             self.durations.append(call.duration)
 
     def is_troubled(self) -> bool:
@@ -74,13 +79,14 @@ class _Tally:
             version=version,
             offered=self.offered,
             calls=self.calls,
+            declined=self.declined,
             failed=failed,
             failures=dict(self.failures.most_common()),
             repaired=self.repaired,
             retried=self.retried,
             p50=_percentile(durations, 0.5),
             p95=_percentile(durations, 0.95),
-            flaky=failed < self.calls and self.is_troubled(),
+            flaky=failed < self.calls - self.declined and self.is_troubled(),
             never_called=not self.calls and self.offered >= UNUSED_OFFERS,
         )
 
@@ -109,7 +115,7 @@ def skill_stats(
             retried = {keys.parent(step.key) for step in steps if step.kind == "invoke" and step.result.retries}
             for call in run.calls:
                 if call.status not in ("running", "waiting"):
-                    tallies[call.skill, call.version].add(call, retried=call.key in retried)
+                    tallies[call.skill, call.version].add(call, run.status, retried=call.key in retried)
             yield run
             if (room := room - len(steps)) <= 0:
                 return

@@ -34,6 +34,7 @@ from skilldeck.serve.api.routing import Caller, schemas_of
 from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
 from skilldeck.serve.mcp_route import McpRoute
+from skilldeck.serve.proxies import path_prefix
 from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
 from skilldeck.serve.service import Service
 
@@ -67,6 +68,7 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,  # both load their scripts from a CDN
         redoc_url=None,
+        openapi_url=None,  # served below
         redirect_slashes=False,
     )
     app.state.service = service
@@ -100,6 +102,12 @@ def create_app(service: Service) -> FastAPI:
         return Response(
             service.metrics.exposition(service.skills_for(token).knows), media_type=CONTENT_TYPE_PLAIN_0_0_4
         )
+
+    @app.api_route("/openapi.json", methods=["GET", "HEAD"], include_in_schema=False)
+    def description(request: Request) -> Response:
+        prefix = path_prefix(request)
+        servers = {"servers": [{"url": prefix}]} if prefix else {}
+        return json_response(app.openapi() | servers)
 
     app.openapi = cache(lambda: _describe(app))  # type: ignore[method-assign]
     return app

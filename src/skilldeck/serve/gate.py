@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.serve.delegation import as_named_in_headers
+from skilldeck.serve.proxies import nearest_cookie, path_prefix
 from skilldeck.serve.rates import RateLimit
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
@@ -55,6 +56,8 @@ class Gate:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                if "location" in headers and scope["path"].startswith("/v1/"):
+                    headers["location"] = path_prefix(request) + headers["location"]
                 route = getattr(scope.get("route"), "path_format", "other")
                 self._service.metrics.request(request.method, route, message["status"], time.perf_counter() - began)
             await send(message)
@@ -96,7 +99,7 @@ class Gate:
 
     async def _identify(self, request: Request) -> Token | None:
         kind: TokenKind = "console"
-        secret = request.cookies.get(cookie_name(request), "")
+        secret = _session_secret(request)
         if "authorization" in request.headers:
             scheme, _, given = request.headers["authorization"].partition(" ")
             kind, secret = "api", given.strip() if scheme.lower() == "bearer" else ""
@@ -116,4 +119,8 @@ def cookie_name(request: Request) -> str:
 
 
 def csrf_token(request: Request) -> str:
-    return hmac.new(request.cookies.get(cookie_name(request), "").encode(), b"csrf", hashlib.sha256).hexdigest()
+    return hmac.new(_session_secret(request).encode(), b"csrf", hashlib.sha256).hexdigest()
+
+
+def _session_secret(request: Request) -> str:
+    return nearest_cookie(request, cookie_name(request))

@@ -6,6 +6,7 @@ from http import HTTPMethod
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
+from skilldeck.core.outcomes import counted_status, has_latency
 from skilldeck.core.run import Call, Run
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 
@@ -29,8 +30,10 @@ class Metrics:
         self._request_seconds = seconds("http_response", "Time until a response began.", "route")
         self._runs = counter("runs", "Runs that ended or paused.", "kind", "status")
         self._run_seconds = seconds("run", "Time from a run's start or resumption to its end or pause.", "kind")
-        self._calls = counter("calls", "Calls, by `ok` or the kind of failure.", "skill", "outcome")
-        self._call_seconds = seconds("call", "Time that a call took.", "skill")
+        self._calls = counter(
+            "calls", "Calls, by `ok`, `denied`, `cancelled` or the kind of failure.", "skill", "outcome"
+        )
+        self._call_seconds = seconds("call", "Time that a call ran, without its waits for people.", "skill")
         self._repairs = counter("repairs", "Repairs made to arguments.", "skill")
         self._tokens = counter("model_tokens", "Tokens that models read and wrote.", "direction")
         self.in_flight = Gauge("skilldeck_runs_in_flight", "Runs that this process is executing.", registry=registry)
@@ -44,12 +47,13 @@ class Metrics:
             self._skills.add(call.skill)
         skill = call.skill if call.skill in self._skills else "other"
         self._calls.labels(skill, call.error.kind if call.error else "ok").inc()
-        self._call_seconds.labels(skill).observe(call.duration)
+        if has_latency(call):
+            self._call_seconds.labels(skill).observe(call.duration)
         self._repairs.labels(skill).inc(len(call.repairs))
 
     def run(self, run: Run, since: float, seconds: float) -> None:
         """What came before `since` was counted when the run paused."""
-        self._runs.labels(run.kind, run.status).inc()
+        self._runs.labels(run.kind, counted_status(run.status, run.error)).inc()
         self._run_seconds.labels(run.kind).observe(seconds)
         for turn in run.turns:
             if turn.started >= since:

@@ -20,7 +20,7 @@ TokenKind = Literal["api", "link", "console"]
 RIGHTS: tuple[Right, ...] = get_args(Right)
 LINK_SECONDS = 3600
 SESSION_SECONDS = 7 * 86_400
-_COLUMNS = "id, kind, user_id, access, note, created, expires"
+_COLUMNS = "id, kind, user_id, access, note, created, expires, parent"
 _LIVE = "(expires IS NULL OR expires > ?)"
 
 
@@ -35,6 +35,7 @@ class Token(View, frozen=True, kw_only=True):
     note: str
     created: float
     expires: float | None
+    opened_with: str | None = None  # of a browser's session: the id of the token or link
 
     @property
     def is_admin(self) -> bool:
@@ -71,11 +72,11 @@ class Tokens:
         now, secret = time.time(), "sd_" + secrets.token_urlsafe(32)
         held = sorted(set(rights), key=RIGHTS.index)
         expires = None if seconds is None else now + seconds
-        row = (secrets.token_hex(6), kind, user, to_json([held, list(grants)]), note, now, expires)
+        row = (secrets.token_hex(6), kind, user, to_json([held, list(grants)]), note, now, expires, parent)
         with self._database.transaction(durable=True):
             self._database.execute("DELETE FROM tokens WHERE expires <= ?", (now,))
-            sql = f"INSERT INTO tokens ({_COLUMNS}, digest, parent) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._database.execute(sql, (*row, _hash(secret), parent))
+            sql = f"INSERT INTO tokens ({_COLUMNS}, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._database.execute(sql, (*row, _hash(secret)))
             action = "sign in" if kind == "console" else "create token"
             audit(self._database, actor, action, row[0], f"{user}: {', '.join(held) or 'no rights'}")
         return NewToken(**msgspec.structs.asdict(_token(row)), secret=secret)
@@ -121,7 +122,7 @@ class Tokens:
             )
 
     def revoke(self, token_id: str, *, actor: str) -> Token:
-        """The console sessions that were opened with it end too."""
+        """The console sessions that were opened with it end too. Ending a session leaves its token in force."""
         with self._database.transaction(durable=True, exclusive=True):
             rows = self._database.query(f"SELECT {_COLUMNS} FROM tokens WHERE id = ?", (token_id,))
             if not rows:
@@ -129,7 +130,8 @@ class Tokens:
                 raise NotFound("There is no token with that id.", "`skilldeck token list` shows the ids.")
             token = _token(rows[0])
             self._database.execute("DELETE FROM tokens WHERE id = ? OR parent = ?", (token_id, token_id))
-            audit(self._database, actor, "revoke token", token_id, token.user)
+            action = "end sign-in" if token.kind == "console" else "revoke token"
+            audit(self._database, actor, action, token_id, token.user)
         return token
 
 
@@ -139,8 +141,16 @@ def _hash(secret: str) -> str:
 
 
 def _token(row: Row) -> Token:
-    token_id, kind, user, access, note, created, expires = row
+    token_id, kind, user, access, note, created, expires, parent = row
     rights, grants = msgspec.json.decode(access)
     return Token(
-        id=token_id, kind=kind, user=user, rights=rights, grants=grants, note=note, created=created, expires=expires
+        id=token_id,
+        kind=kind,
+        user=user,
+        rights=rights,
+        grants=grants,
+        note=note,
+        created=created,
+        expires=expires,
+        opened_with=parent,
     )

@@ -1,6 +1,6 @@
 """Tokens and the audit record."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from msgspec import Meta
@@ -9,16 +9,21 @@ from skilldeck.host.audit_trail import audit_trail
 from skilldeck.host.specs import identifier, names
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
+from skilldeck.serve.refusals import Refusal
 from skilldeck.store.audit import AuditRecord
-from skilldeck.store.tokens import NewToken, Right, Token
+from skilldeck.store.tokens import LINK_SECONDS, NewToken, Right, Token
 
 route = Routes("access")
 
 
 class TokenRequest(Body, frozen=True, kw_only=True):
-    """Without `days`, it lasts until it is revoked."""
+    """Without `days`, it lasts until it is revoked.
+
+    A "link" signs in to the console at `/signin#SECRET`, once and within the hour.
+    """
 
     user: Name
+    kind: Literal["api", "link"] = "api"
     rights: tuple[Right, ...] = ("call",)
     grants: list[Name] = []
     note: Remark = ""
@@ -40,17 +45,23 @@ def list_tokens(service: TheService) -> list[Token]:
 @route("POST", "/tokens", "admin")
 def create_token(service: TheService, token: Caller, body: TokenRequest) -> NewToken:
     """The secret is in this answer, and nowhere else."""
-    user, grants, seconds = (
-        identifier(body.user, "user"),
-        names(body.grants, "grants"),
-        body.days and body.days * 86_400,
+    user, grants = identifier(body.user, "user"), names(body.grants, "grants")
+    seconds = body.days and body.days * 86_400
+    if body.kind == "link":
+        if seconds:
+            raise Refusal(400, "A sign-in link always lasts an hour.", "Leave `days` out.")
+        seconds = LINK_SECONDS
+    return service.tokens.create(
+        user, body.rights, grants, actor=token.user, kind=body.kind, note=body.note, seconds=seconds
     )
-    return service.tokens.create(user, body.rights, grants, actor=token.user, note=body.note, seconds=seconds)
 
 
 @route("DELETE", "/tokens/{token_id}", "admin")
 def revoke_token(service: TheService, token: Caller, token_id: str) -> Token:
-    """It stops working at once, in every process."""
+    """It stops working at once, in every process, and so do the sign-ins that were opened with it.
+
+    The kind "console" is one sign-in: the token that opened it stays in force.
+    """
     return service.tokens.revoke(token_id, actor=token.user)
 
 

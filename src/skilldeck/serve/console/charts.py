@@ -1,20 +1,26 @@
 """The figures behind the charts over time. The templates draw them as SVG."""
 
 import math
-import time
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from datetime import datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from skilldeck.serve.console.rendering import compact, took
 from skilldeck.store.activity import Activity
 
-_HOUR, _DAY = 3600, 86_400
+_HOURS = 24
 
 
 class Period(NamedTuple):
-    since: float
-    step: int
+    """Hours or days. Where the clocks change, they differ in length."""
+
+    starts: list[float]
     labels: list[str]
+
+    @property
+    def since(self) -> float:
+        return self.starts[0]
 
 
 class Chart(NamedTuple):
@@ -24,12 +30,13 @@ class Chart(NamedTuple):
     show: Callable[[float], str]
 
 
-def period_of(days: int) -> Period:
-    """The last 24 hours, or so many days of the server's own calendar."""
-    step, count, pattern = (_HOUR, 24, "%H:00") if days == 1 else (_DAY, days, "%m-%d")
-    now = time.time()
-    since = now - (now + time.localtime(now).tm_gmtoff) % step - (count - 1) * step
-    return Period(since, step, [time.strftime(pattern, time.localtime(since + (n + 0.5) * step)) for n in range(count)])
+def period_of(days: int, now: float, zone: tzinfo) -> Period:
+    """The last 24 hours, or so many days, by the clocks of that zone."""
+    if days == 1:
+        starts, pattern = _last_hours(now, zone), "%H:%M"
+    else:
+        starts, pattern = _last_days(days, now, zone), "%m-%d"
+    return Period(starts, [datetime.fromtimestamp(start, zone).strftime(pattern) for start in starts])
 
 
 def percentile(values: Sequence[float], share: float) -> float | None:
@@ -39,7 +46,7 @@ def percentile(values: Sequence[float], share: float) -> float | None:
 def charts_of(runs: Sequence[Activity], period: Period) -> dict[str, Chart]:
     slots: list[list[Activity]] = [[] for _ in period.labels]
     for run in runs:
-        slots[min(max(int((run.started - period.since) // period.step), 0), len(slots) - 1)].append(run)
+        slots[max(bisect_right(period.starts, run.started) - 1, 0)].append(run)
 
     def chart(
         show: Callable[[float], str], stacked: bool, **figures: Callable[[list[Activity]], float | None]
@@ -53,9 +60,9 @@ def charts_of(runs: Sequence[Activity], period: Period) -> dict[str, Chart]:
         "runs": chart(
             compact,
             True,
-            done=lambda slot: len(durations(slot)),
+            done=lambda slot: len(latencies(slot)),
             failed=failures,
-            other=lambda slot: len(slot) - len(durations(slot)) - failures(slot),
+            other=lambda slot: len(slot) - len(latencies(slot)) - failures(slot),
         ),
         "tokens": chart(
             compact,
@@ -66,18 +73,34 @@ def charts_of(runs: Sequence[Activity], period: Period) -> dict[str, Chart]:
         "latency": chart(
             took,
             False,
-            p50=lambda slot: percentile(durations(slot), 0.5),
-            p95=lambda slot: percentile(durations(slot), 0.95),
+            p50=lambda slot: percentile(latencies(slot), 0.5),
+            p95=lambda slot: percentile(latencies(slot), 0.95),
         ),
     }
 
 
-def durations(runs: Sequence[Activity]) -> list[float]:
-    return [run.duration for run in runs if run.status == "done"]
+def latencies(runs: Sequence[Activity]) -> list[float]:
+    return [run.latency for run in runs if run.status == "done"]
 
 
 def failures(runs: Sequence[Activity]) -> int:
     return sum(run.status in ("failed", "limit") for run in runs)
+
+
+def _last_hours(now: float, zone: tzinfo) -> list[float]:
+    starts, moment = [], int(now)
+    for _ in range(_HOURS):
+        clock = datetime.fromtimestamp(moment, zone)
+        start = moment - clock.minute * 60 - clock.second
+        starts.append(float(start))
+        moment = start - 1
+    return starts[::-1]
+
+
+def _last_days(days: int, now: float, zone: tzinfo) -> list[float]:
+    today = datetime.fromtimestamp(now, zone).date()
+    dates = (today - timedelta(days=back) for back in reversed(range(days)))
+    return [datetime.combine(date, time.min, zone).timestamp() for date in dates]
 
 
 def _round_up(value: float) -> float:

@@ -18,6 +18,7 @@ from skilldeck.core.skill import DEFAULT_KIND
 from skilldeck.core.text import clip, printable
 from skilldeck.serve.console.fields import form_of
 from skilldeck.serve.gate import csrf_token, token_of
+from skilldeck.serve.proxies import path_prefix
 
 _HERE = Path(__file__).parent
 _SHOWN_CHARACTERS = 20_000
@@ -38,7 +39,9 @@ def page(request: Request, template: str, **context: Any) -> HTMLResponse:
 
 
 def way_to_root(request: Request) -> str:
-    """Pages name each other from here. Only the browser knows what a proxy has put before the path."""
+    """Pages name each other from here. Unless a proxy says what it has put before the path, only the browser knows."""
+    if prefix := path_prefix(request):
+        return f"{prefix}/"  # the proxy may have decoded a %2F, and then the folders cannot be counted
     folders: int = request.scope["raw_path"].count(b"/") - 1
     return "../" * folders or "./"
 

@@ -1,5 +1,6 @@
 """The pages that look back: charts, evals, and who has had access."""
 
+import time
 from collections import Counter
 
 from fastapi import APIRouter, Request, Response
@@ -12,6 +13,7 @@ from skilldeck.serve.api.evals import accuracy
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console import charts
 from skilldeck.serve.console.rendering import page
+from skilldeck.serve.console.zones import viewer_zone
 from skilldeck.store.activity import recent_activity
 from skilldeck.store.tokens import RIGHTS
 
@@ -25,7 +27,8 @@ _LISTED = 50
 @router.get("/insights")
 def insights(request: Request, service: TheService, token: Caller, days: int = 7) -> Response:
     days = days if days in _PERIODS else 7
-    period = charts.period_of(days)
+    zone = viewer_zone(request)
+    period = charts.period_of(days, time.time(), zone)
     runs = recent_activity(service.store.database, period.since, token.reach, _CHARTED_RUNS)
     stats = skill_stats(service.store, user=token.reach, since=period.since)
     visible = service.skills_for(token)
@@ -41,10 +44,12 @@ def insights(request: Request, service: TheService, token: Caller, days: int = 7
         given_up=[each for each in stats.given_up if visible.knows(each.flaky) and visible.knows(each.skill)],
         sampled=0 if stats.complete else stats.runs,
         days=days,
+        zone=str(zone),
         runs=len(runs),
         capped=len(runs) == _CHARTED_RUNS,
         failed=charts.failures(runs),
-        latency=[charts.percentile(charts.durations(runs), share) for share in (0.5, 0.95)],
+        declined=sum(each.declined for each in called),
+        latency=[charts.percentile(charts.latencies(runs), share) for share in (0.5, 0.95)],
         tokens=sum(run.usage.input_tokens + run.usage.output_tokens for run in runs),
         charts=charts.charts_of(runs, period),
         accuracy=accuracy(service, token),
@@ -69,4 +74,14 @@ def access(request: Request, service: TheService, token: Caller, before: int = 2
     require(token, "admin")
     records = audit_trail(service.store, _LISTED + 1, min(abs(before), 2**53))
     older = records[_LISTED - 1].seq if len(records) > _LISTED else 0
-    return page(request, "access", tokens=service.tokens.live(), rights=RIGHTS, audit=records[:_LISTED], older=older)
+    tokens = service.tokens.live()
+    return page(
+        request,
+        "access",
+        tokens=tokens,
+        live_ids={each.id for each in tokens},
+        sign_ins=Counter(each.opened_with for each in tokens),
+        rights=RIGHTS,
+        audit=records[:_LISTED],
+        older=older,
+    )
