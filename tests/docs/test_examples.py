@@ -1,6 +1,6 @@
 """Runs the manual's examples: each page from top to bottom, in an empty folder.
 
-To run one page: `pytest tests/docs/test_examples.py -k reference/rules.md`.
+To run one page: `pytest tests/docs/test_examples.py -k reference/rules.md`. Add `-s` to see all that it prints.
 
 Blocks
 ------
@@ -24,7 +24,7 @@ A mark is an HTML comment that begins a line.
 <!-- model                      Scripts the mock model, in YAML. Text is an answer, and a mapping is one turn of
 - get_order: {id: A-17}         calls. Every reply must be used. On such a page the mock is the default model, and
 - It has shipped.               also answers for `openai:`, `openai-chat:`, `anthropic:`, `ollama:` and `vllm:`, and
--->                             for the vendors' own clients, through OPENAI_BASE_URL and the like.
+-->                             for the vendors' own clients, through OPENAI_BASE_URL and the like, or at localhost:11434.
 
 <!-- model                      The same, where requests come in any order or number, as in an eval. Words of the
 Where is: [{get_order: {id: A-17}}, It has shipped.]                        user's message choose the replies.

@@ -81,6 +81,7 @@ class Reader(ExitStack):
         }
         if any(isinstance(part, Mark) and part.name == "model" for part in self._parts):
             environment |= self._model.environment
+            self._stand_ins["http://localhost:11434"] = environment["OLLAMA_BASE_URL"]
         return environment
 
     def _provide(self, need):
@@ -136,6 +137,7 @@ class Reader(ExitStack):
             file.write_text(text, "utf-8")
         elif block.language == "python":
             self._printed = self._python.run(text)
+            print(self._printed, end="")
         elif block.language in ("console", "sh"):
             typed = marks["input"].text if "input" in marks else ""
             codes = (0, 3, int(marks["exit"].argument)) if "exit" in marks else (0, 3)
@@ -172,6 +174,7 @@ class Reader(ExitStack):
             assert runs, f"{command}\nneeds a run, and there is none"
             command = re.sub(newest_run, runs[0]["id"], command)
         code, output = self._shell.run(command, typed)
+        print(f"$ {command.strip()}\n{output}", end="")
         assert codes is None or code in codes, f"{command}\nended with exit code {code}\n{output}"
         return output
 
