@@ -5,7 +5,7 @@ skill:
     Returns how many items a list has and which of them repeat. Use when the user gives a list and asks to count it
     or find duplicates. Not for adding numbers up: use calculate.
   keywords: [count, duplicates, repeated, distinct, unique, list, 计数, 重复, 查重, 去重, 多少个, 列表, 名单]
-  examples: [How many names are in this list?, Which of these ids appear twice?, 这个名单里有多少人？, 哪些订单号重复了？]
+  examples: [How many names are in this list?, Which of these ids appear twice?, 这个名单里有多少人？, 哪些编号重复了？]
   tags: [builtin, list]
   entry: skilldeck.builtin.lists:count_items
   effect: read

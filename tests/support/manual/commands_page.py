@@ -50,7 +50,8 @@ def _help(command, context):
     formatter = click.HelpFormatter(width=88)
     command.format_usage(context, formatter)
     command.format_help_text(context, formatter)
-    own = [each.get_help_record(context) for each in command.params if each.name not in _SHARED_OPTIONS]
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    own = [each.get_help_record(context) for each in options if each.name not in _SHARED_OPTIONS]
     if any(own):
         with formatter.section("Options"):
             formatter.write_dl([record for record in own if record])
