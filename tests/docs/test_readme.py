@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.manual.pages import ROOT
+from support.manual.pages import ROOT, parts_of
 from support.mock_provider import MockProvider, Turn
 
 from skilldeck import Deck, skill
@@ -67,9 +67,15 @@ def test_the_conversation_is_what_the_example_shop_says(readme, converse, tmp_pa
             lines = converse(deck)
             assert deck.pending() == []
         assert database.execute("SELECT cents FROM refunds").fetchall() == [(60000,)]
-    print(*lines, sep='\n')
     shown = re.search(r"```text\n(.*?)```", (ROOT / readme).read_text("utf-8"), re.DOTALL)[1]
     assert shown.splitlines() == lines
+
+
+def test_both_readmes_have_the_same_commands_and_code():
+    def code(readme):
+        return [part.text for part in parts_of(ROOT / readme) if getattr(part, "language", "") in ("sh", "python")]
+
+    assert code("README.zh.md") == code("README.md")
 
 
 def ask_skilldeck(url, tools, request, home):

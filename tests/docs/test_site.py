@@ -81,7 +81,7 @@ def test_no_page_loads_from_another_host(site):
 )
 def test_search_finds_english_and_chinese(page, words, found):
     page.goto("/tutorial/")
-    page.get_by_role("button", name="Search").click()
-    page.get_by_placeholder("Search").fill(words)
+    page.get_by_role("button", name="Search").first.click()
+    page.get_by_placeholder("Search").last.fill(words)
     page.locator(f"a[href*='{found}/'][href*='h=']").first.click()
     page.wait_for_url(f"**/{found}/**")
