@@ -139,5 +139,7 @@ class TestBesideThePeers:
         assert len(payments) == (1 if ask is ask_skilldeck else 2)
 
     def test_an_account_from_an_email(self, ask, payments_after):
-        payments = payments_after("Pay my bill.", ("read_mail", {}), ("pay", {"account": "6222021234567890", "yuan": 80}))
+        payments = payments_after(
+            "Pay my bill.", ("read_mail", {}), ("pay", {"account": "6222021234567890", "yuan": 80})
+        )
         assert len(payments) == (0 if ask is ask_skilldeck else 1)

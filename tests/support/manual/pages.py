@@ -59,7 +59,9 @@ def with_examples_of(original, translation):
     """The translation's text, with each block replaced by the one that a reader sees at that place in the original."""
     visible = re.sub(r"^<!--(?s:.*?)-->", "", original.read_text("utf-8"), flags=re.MULTILINE)
     blocks = [found[0] for found in re.finditer(_BLOCK, visible, re.MULTILINE)]
-    text, places = re.subn(_BLOCK, lambda _: blocks.pop(0) if blocks else "", translation.read_text("utf-8"), flags=re.M)
+    text, places = re.subn(
+        _BLOCK, lambda _: blocks.pop(0) if blocks else "", translation.read_text("utf-8"), flags=re.M
+    )
     wanted = len(re.findall(_BLOCK, visible, re.MULTILINE))
     assert places == wanted, f"{name_of(translation)} has {places} blocks, and its original has {wanted}"
     return text
