@@ -10,6 +10,7 @@ console         Each `$ ` line runs in the page's one shell. Its output must hol
                 stands for anything. It must exit with 0 or 3 (paused), unless it shows `error: ` or `failed: `.
 sh              The same, with no prompt and no output. Install lines (`pip install`, `uv add`, …) are left out.
 toml/yaml/json  With no title, it only has to parse.
+py              A signature in the API reference. It is no example, and is not run.
 
 A block inside an HTML comment runs too. Use that for set-up that the reader need not see.
 
@@ -24,7 +25,7 @@ A mark is an HTML comment that begins a line.
 <!-- model                      Scripts the mock model, in YAML. Text is an answer, and a mapping is one turn of
 - get_order: {id: A-17}         calls. Every reply must be used. On such a page the mock is the default model, and
 - It has shipped.               also answers for `openai:`, `openai-chat:`, `anthropic:`, `ollama:` and `vllm:`, and
--->                             for the vendors' own clients, through OPENAI_BASE_URL and the like, or at localhost:11434.
+-->                             for the vendors' clients, at OPENAI_BASE_URL and the like, or localhost:11434.
 
 <!-- model                      The same, where requests come in any order or number, as in an eval. Words of the
 Where is: [{get_order: {id: A-17}}, It has shipped.]                        user's message choose the replies.

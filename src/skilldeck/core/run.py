@@ -124,11 +124,13 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Call(View, frozen=True, kw_only=True):
+    """One call of a skill within a run."""
+
     skill: str
     version: str
-    arguments: JsonObject
-    repairs: list[str]
-    ok: bool
+    arguments: JsonObject  # after any repairs
+    repairs: list[str]  # what was corrected in the name or the arguments
+    ok: bool  # it succeeded, so `result` is set and `error` is None
     result: Any
     error: Failure | None
     status: Literal["running", "waiting", "done", "failed", "refused"]
@@ -136,9 +138,9 @@ class Call(View, frozen=True, kw_only=True):
     id: str  # the model's own id for it
     kind: str
     effect: str
-    raw_arguments: str | None
-    sources: dict[str, str]
-    notes: list[str]
+    raw_arguments: str | None  # the text that the model sent
+    sources: dict[str, str]  # by argument: where its value came from
+    notes: list[str]  # retries, waits and other remarks of the runtime
     asked_arguments: JsonObject | None = None  # what was asked for, where an approver has changed `arguments`
     rulings: list[Ruling] = []  # what its `check` and `approval` decided, each time that they ran
     model_fields: list[str]  # the fields of `result` that a model may see; empty means all
@@ -183,13 +185,13 @@ class EarlierCall(View, frozen=True, kw_only=True):
 class Pending(View, frozen=True, kw_only=True):
     """A call that waits for a person. A decision binds to exactly this version and these arguments."""
 
-    key: str
+    key: str  # pass it as `call` to `approve`, `deny` or `answer`
     reason: PauseReason
     skill: str
     version: str
     arguments: JsonObject
     earlier: list[EarlierCall]  # for "outcome_unknown": the calls that this one may repeat
-    origins: list[ValueOrigin] = []  # the values that only strangers gave, with where each stands
+    origins: list[ValueOrigin] = []  # the values that came only from an untrusted source, and where each was found
     approver_grants: list[str] = []  # an approver needs all of these
     second_person: bool = False  # the run's own user cannot approve it
     explanation: str  # what is asked, and what each answer does
@@ -213,36 +215,38 @@ class PendingCall(Pending, frozen=True, kw_only=True):
 
 
 class RunSummary(View, frozen=True, kw_only=True):
+    """A run as lists show it. `Deck.trace` gives the rest."""
+
     id: str
-    kind: str
-    status: Status
-    request: str
+    kind: str  # "ask", "call", or "reply" for the calls of another framework's loop
+    status: Status  # running, done, paused, failed, limit or cancelled
+    request: str  # the user's words, or the id of the skill that was called
     user: str | None
     session: str | None
     model: str
     started: float  # seconds since the epoch
-    duration: float
-    usage: Usage
-    release: str | None = None  # the one in force when it began
+    duration: float  # seconds
+    usage: Usage  # tokens, and their cost if the settings have prices
+    release: str | None = None  # the one that was active when it started
 
 
 class Run(RunSummary, frozen=True, kw_only=True):
     """One `ask` or `call`. Secret fields are masked everywhere but in `output`; `to_dict` masks that too."""
 
-    output: Any
-    stop_reason: str | None
-    error: Failure | None
+    output: Any  # the answer, a direct call's result, or a paused `ask`'s text for the user
+    stop_reason: str | None  # why it stopped early, such as "turns" or "handed_off"
+    error: Failure | None  # why it failed
     calls: list[Call]
-    turns: list[Turn]
-    pending: list[Pending]
-    hand: Hand | None
+    turns: list[Turn]  # the model's replies
+    pending: list[Pending]  # the calls that wait for a person
+    hand: Hand | None  # the skills that were offered to the model
     grants: list[str]
     attachments: list[Attachment] = []
     instructions: str = ""
     context: JsonObject = {}
     notes: list[Remark]
     warnings: list[str]
-    unsupported: list[Figure] = []  # what the answer holds that is in no result, request or instruction
+    unsupported: list[Figure] = []  # the answer's figures that are in no result, request or instruction
     private_warnings: tuple[str, ...] = ()  # those of `warnings` that tell of this machine's files
     masked_output: Any = msgspec.UNSET  # set only where the run holds a secret, or `output` is not plain data
     output_type: str = ""  # as in its spec
@@ -264,7 +268,7 @@ class Run(RunSummary, frozen=True, kw_only=True):
 
 
 class Update(View, frozen=True, kw_only=True):
-    """A run that waited for a person has come to its next stop. Give `cursor` as `after` to hear only of later ones."""
+    """A run that waited for a person has ended or paused again. Pass `cursor` as `after` to get only later ones."""
 
     cursor: int
     run: Run
@@ -274,11 +278,15 @@ class Update(View, frozen=True, kw_only=True):
 
 
 class Event(View, frozen=True, kw_only=True):
-    """Something that happened in a streamed run.
+    """Something that happened in a streamed run. Its `type` says which fields are set.
 
-    start: `run_id` is known. hand: `hand`. text: `text`, a piece of a reply. reset: drop this reply's text so far,
-    because `text` happened and it is asked for again. call and result: `call`. progress: `text` and
-    `fraction`, from the call whose key is `call_key`. end: `run`.
+    - `start`: the run has its `run_id`.
+    - `hand`: the skills in `hand` were offered.
+    - `text`: `text` is the next piece of the reply.
+    - `reset`: drop this reply's text so far, as the model is being asked again. `text` says why.
+    - `call` and `result`: `call` has started, or has ended.
+    - `progress`: `text` and `fraction` come from the call whose key is `call_key`.
+    - `end`: `run` has ended or paused.
     """
 
     type: Literal["start", "hand", "text", "reset", "call", "progress", "result", "end"]

@@ -11,7 +11,7 @@ from skilldeck.host.sessions import StoredConversation
 
 
 class Session:
-    """One user's conversation. It holds nothing itself, so any process may make one at any time."""
+    """One user's conversation, from `Deck.session`. It keeps no state, so any process may make one at any time."""
 
     def __init__(self, driver: Callable[[], Driver], bridge: Bridge, session: str, user: str | None) -> None:
         """`driver` raises once the deck is closed."""
@@ -28,11 +28,11 @@ class Session:
     def append(
         self, text: str, role: Role = "assistant", *, by: str = "", attachments: Iterable[File] | None = None
     ) -> None:
-        """Add a message with no turn of the model, which reads it at its next. A "note" is for the model alone."""
+        """Add a message, which the model reads at its next turn. The role "note" is for the model alone."""
         self._stored().append(text, role, by, attachments)
 
     def clear(self) -> None:
-        """Start afresh. Its running and paused runs are cancelled. All its runs stay on record."""
+        """Empty the history, and cancel its running and paused runs. Their traces are kept."""
         self._bridge.run(self._stored().clear())
 
     def hand_off(self, reason: str = "") -> None:
@@ -44,6 +44,7 @@ class Session:
         self._stored().take_back()
 
     def is_handed_off(self) -> bool:
+        """Whether a person has taken over."""
         return self._stored().is_handed_off()
 
     def __repr__(self) -> str:

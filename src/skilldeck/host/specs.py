@@ -24,18 +24,22 @@ DEFAULT_REMINDER = "Answer the user concisely from these results, or make the ne
 
 
 class RunOptions(TypedDict, total=False):
-    user: str | None
-    session: str | None
-    grants: Iterable[str]
-    model: str | Model | None
+    """The keyword arguments of `Deck.call`. All are optional."""
+
+    user: str | None  # who is asking, from your own sign-in
+    session: str | None  # the id of this user's conversation
+    grants: Iterable[str]  # the permissions that the caller has
+    model: str | Model | None  # in place of the deck's
     limits: Mapping[str, float]  # any of the `[limits]` settings, for this run
     context: Mapping[str, Any] | None  # plain data that skills read as `ctx.values`, and no model sees
     idempotency_key: str | None  # the same request with the same key, within a day, gives the same run
 
 
 class AskOptions(RunOptions, total=False):
-    skills: Iterable[str] | None  # deal only from these
-    tags: Iterable[str]  # deal only from skills with one of these
+    """The keyword arguments of `Deck.ask` and `Deck.stream`. All are optional."""
+
+    skills: Iterable[str] | None  # offer only these
+    tags: Iterable[str]  # offer only skills that have one of these
     attachments: Iterable[File] | None
     instructions: str | None  # for the model, in this request only
     output_type: Any  # a type or a JSON Schema: the answer is a value of it

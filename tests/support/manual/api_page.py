@@ -13,6 +13,7 @@ _INTRODUCTION = """\
 # Python API
 
 <!-- Generated from the source by tests/regenerate_docs.py. Do not edit. -->
+<!-- fmt:off -->
 
 Most programs need only [`Deck`](#deck), [`skill`](#skill) and [`Run`](#run). For worked examples, see
 [the tutorial](../tutorial.md).
