@@ -84,13 +84,13 @@ class Skill(Stored, frozen=True):
     effect: SideEffect = "write"
     timeout: float | None = None  # seconds an attempt; None takes the kind's default
     retries: int = 3
-    approval: bool | str = False  # as text, a rule that says which calls need it (see `core.rules`)
+    approval: bool | str = False  # as text, an expression or a function that says which calls need it
     check: str = ""  # a function that may refuse a call
     approver: str = ""  # the grant that it takes to approve a call
     second_person: bool = False  # whoever asked for a call cannot approve it
     final: bool = False  # its result is the run's answer, with no further turn of the model
     repeatable: bool = False  # the same write may be made several times for one request
-    untrusted: bool = False  # strangers can write what it returns
+    untrusted: bool = False  # outsiders can write what it returns
     isolation: Literal["thread", "process"] = "thread"
     rate_limit: str | None = None  # such as "10/minute" or "3/hour per user"
     concurrency: int | None = None
@@ -147,10 +147,10 @@ class Reading:
 class Context(Record, frozen=True):
     """Who is calling. A skill that declares a `Context` parameter gets it; the model neither sees nor sets it."""
 
-    request_id: str = ""
-    user_id: str | None = None
-    session_id: str | None = None
-    grants: frozenset[str] = frozenset()
+    request_id: str = ""  # the run's id
+    user_id: str | None = None  # the request's `user`
+    session_id: str | None = None  # the request's `session`
+    grants: frozenset[str] = frozenset()  # the caller's permissions
     idempotency_key: str = ""  # the same for every retry and resumption of one call
     dependencies: Mapping[str, Any] = {}
     values: Mapping[str, Any] = {}  # the `context` that the application gave with the request
