@@ -195,13 +195,14 @@ class Catalog:
         return Choice(current, f"{trouble}, and no version that does has the same code, schema and rules")
 
     def can_stand_in(self, skill_id: str, version: str, active: str, model: str) -> bool:
-        """Whether the version suits the model, can run here, and differs from the active one in wording alone."""
+        """Whether the version suits the model, runs wherever the active one does, and differs in wording alone."""
         from skilldeck.registry.wording import beyond_wording
 
-        other = self._stored(skill_id, version)
-        if not _suits(other, model) or self.missing_binding(other):
+        other, current = self._stored(skill_id, version), self._stored(skill_id, active)
+        # The command line may lack a dependency that the application provides. Both versions then lack it alike.
+        if not _suits(other, model) or self.missing_binding(other) not in (None, self.missing_binding(current)):
             return False
-        return not beyond_wording(other, self._stored(skill_id, active), self.registry.file)
+        return not beyond_wording(other, current, self.registry.file)
 
 
 class Catalogs:
