@@ -29,9 +29,14 @@ def dialogue(questions: Sequence[StoredQuestion], continued_after: int | None) -
             of_turn.append(line)
         if asked.decision is None and asked.question.is_for_user:  # they are put one at a time
             break
-        if number != continued_after:
+        if number != continued_after or _was_answered_outside_the_chat(asked):
             of_turn += _closing(asked)
     return lines
+
+
+def _was_answered_outside_the_chat(asked: StoredQuestion) -> bool:
+    """Such as with a button. Then no later message has the answer."""
+    return asked.decision is not None and not asked.decision.said and not asked.decision.lapse
 
 
 def _closing(asked: StoredQuestion) -> list[Line]:

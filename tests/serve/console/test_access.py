@@ -23,7 +23,9 @@ def test_signing_in_and_out_in_both_languages_and_themes(visit, shop):
     page.get_by_label("Token").fill(shop.token("ann").secret)
     press(page, "Sign in")
     page.wait_for_url(f"{shop.url}/runs?status=failed")
-    expect(page.locator(".sidebar nav a")).to_have_text(["Skills", "Workflows", "Playground", "Runs", "Insights"])
+    expect(page.locator(".sidebar nav a")).to_have_text(
+        ["Skills", "Workflows", "Playground", "Conversations", "Runs", "Insights"]
+    )
 
 
 def test_making_and_revoking_a_token(visit, shop):

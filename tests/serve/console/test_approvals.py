@@ -20,5 +20,5 @@ def test_an_approver_decides_in_the_inbox(visit, ledger):
     press(boss, "Approve")
     expect(boss.get_by_text("Nothing is waiting")).to_be_visible()
     expect(boss.locator(".sidebar .badge")).to_have_count(0)
-    expect(ann.locator(".answer.done")).to_contain_text("refunded")
+    expect(ann.locator(".answer.done").last).to_contain_text("refunded")
     assert ledger.read_text() == "ann A-1 20 orders.refund\n"

@@ -1,9 +1,9 @@
 // Talking to the server. Text from it only ever becomes textContent; the only HTML is the server's own, escaped there.
 import { localTimes } from "./times.js";
 
-export async function request(url, body, method = "POST") {
+export async function request(url, body, method = "POST", moreHeaders = {}) {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
-  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
+  const response = await fetch(url, { method, headers: { ...headers, ...moreHeaders }, body: body && JSON.stringify(body) }).catch(() => {
     throw new Error(document.body.dataset.offline);
   });
   if (response.ok) return response;
