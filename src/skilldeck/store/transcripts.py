@@ -21,6 +21,7 @@ from skilldeck.store.signals import conversation_topic
 from skilldeck.store.untrusted import clear_untrusted, note_attachments
 
 _IN_SESSION = "runs.session_id = ? AND runs.user_id = ?"
+_LAST_RUN_OF_HANDED = "(SELECT run FROM exchanges WHERE scope = handed.scope ORDER BY seq DESC LIMIT 1)"
 _NEWEST = "~"  # sorts after the id of any run
 
 
@@ -50,8 +51,10 @@ def list_sessions(
     filters = {"runs.user_id = ?": user, "runs.id < ?": before}
     given = {condition: value for condition, value in filters.items() if value is not None}
     conditions = list(given)
-    if handed_off is not None:
-        conditions.append(f"hand_offs.scope IS {'NOT NULL' if handed_off else 'NULL'}")
+    if handed_off:  # they are few, so the search starts from them and not from all runs
+        conditions.append(f"runs.id IN (SELECT {_LAST_RUN_OF_HANDED} FROM hand_offs AS handed)")
+    elif handed_off is not None:
+        conditions.append("hand_offs.scope IS NULL")
     sql = f"""
         SELECT runs.user_id, runs.session_id, COALESCE(opening.heading, opening.spec), earliest.started,
             runs.started + runs.duration, runs.id, hand_offs.scope, noted.spec
@@ -107,6 +110,15 @@ def exchanges_before(database: Database, name: RunHeading, run: str | None, limi
 
 def is_handed_off(database: Database, name: RunHeading) -> bool:
     return bool(database.query("SELECT 1 FROM hand_offs WHERE scope = ?", (name.scope,)))
+
+
+def awaiting_a_person(database: Database) -> list[tuple[str, str]]:
+    """The user and the id of each handed-off session that does not end with an appended reply."""
+    sql = f"""
+        SELECT user_id, session_id FROM runs WHERE id IN (SELECT {_LAST_RUN_OF_HANDED} FROM hand_offs AS handed)
+        AND COALESCE(appended_as, '') <> 'assistant'
+    """
+    return [(user, session) for user, session in database.query(sql)]
 
 
 def hand_off_reason(database: Database, name: RunHeading) -> str | None:

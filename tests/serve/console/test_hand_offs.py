@@ -29,6 +29,7 @@ def test_a_person_takes_over_writes_and_hands_back(either_database, visit, shop,
 
     assert customer_says("在吗？").stop_reason == "handed_off"
     expect(said(staff).last).to_have_text("在吗？", timeout=10_000)  # by a signal, before the next routine look
+    expect(staff.locator("#hand-offs")).to_have_text("1")
     staff.locator("#files").set_input_files({"name": "label.pdf", "mimeType": "application/pdf", "buffer": PDF})
     say(staff, "在的")
     expect(staff.locator(".entry").last).to_contain_text("desk")
@@ -59,11 +60,13 @@ def test_the_staff_find_who_waits_and_the_customer_never_sees_why(visit, shop):
     expect(ann.locator("#holder")).to_contain_text("With a person")
     expect(staff.locator(".conversations li")).to_contain_text([f"A nuisance {MARKUP}"])
     expect(staff.locator(".conversations .status")).to_have_text("Waits for a person")
+    expect(staff.locator("#hand-offs")).to_have_text("1")
     assert staff.evaluate("document.documentElement.scrollWidth") <= 375
 
     staff.get_by_role("link", name="a person, please").click()
     say(staff, "How can I help?")
     expect(said(ann).last).to_have_text("How can I help?")
+    expect(staff.locator("#hand-offs")).to_be_empty()
     assert staff.evaluate("document.documentElement.scrollWidth") <= 375
     staff.goto("/conversations?handed_off=1")
     expect(staff.locator(".conversations .status")).to_have_text("With a person")

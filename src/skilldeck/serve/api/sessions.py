@@ -17,6 +17,7 @@ from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
 from skilldeck.store.forgetting import has_had_rights
 from skilldeck.store.tokens import Token
+from skilldeck.store.transcripts import awaiting_a_person
 
 route = Routes("sessions")
 
@@ -68,7 +69,7 @@ def list_hand_offs(
     """The sessions that wait for a person, of all the users whom this token can act for."""
     found: list[SessionSummary] = []
     while page := sessions.list_sessions(service.store, limit, user=None, handed_off=True, before=before):
-        found += [each for each in page if token.is_admin or (each.user and not service.tokens.is_staff(each.user))]
+        found += [each for each in page if _can_act_for(service, token, each.user)]
         if len(found) >= limit:
             break
         before = page[-1].last_run
@@ -136,6 +137,15 @@ async def forget_user(service: TheService, token: Caller, user: str) -> Forgotte
     if not token.is_admin and await service.store.run(partial(has_had_rights, service.store.database, user)):
         raise Refusal(403, "This user has a token or is in the audit record.", "Only an administrator can forget them.")
     return await service.deck.aio.forget(user, by=token.user)
+
+
+def count_awaiting_a_person(service: Service, token: Token) -> int:
+    return sum(_can_act_for(service, token, user) for user, _ in awaiting_a_person(service.store.database))
+
+
+def _can_act_for(service: Service, token: Token, user: str | None) -> bool:
+    """For a token with the right `admin` or `delegate`."""
+    return token.is_admin or bool(user and not service.tokens.is_staff(user))
 
 
 def is_the_application(token: Token) -> bool:

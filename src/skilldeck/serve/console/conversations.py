@@ -9,8 +9,6 @@ from fastapi import APIRouter, Depends, Request, Response
 from skilldeck.core import limits
 from skilldeck.core.errors import NotFound
 from skilldeck.core.file_types import IMAGES
-from skilldeck.core.sessions import SessionSummary
-from skilldeck.host.sessions import StoredConversation
 from skilldeck.serve.api import sessions
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.api.runs import event_stream
@@ -19,8 +17,8 @@ from skilldeck.serve.console.following import Follower
 from skilldeck.serve.console.rendering import page
 from skilldeck.serve.console.transcript import Seat, Side, read_transcript
 from skilldeck.serve.delegation import acting_for
-from skilldeck.serve.service import Service
 from skilldeck.store.tokens import Token
+from skilldeck.store.transcripts import awaiting_a_person
 
 router = APIRouter()
 
@@ -53,10 +51,11 @@ def conversation_list(
     else:
         found = sessions.list_sessions(service, reader, _PAGE + 1, before or None, handed_off or None, user or None)
     shown = found[:_PAGE]
+    waiting = set(awaiting_a_person(service.store.database))
     return page(
         request,
         "conversations",
-        conversations=[(each, each.handed_off and not _is_answered(service, each)) for each in shown],
+        conversations=[(each, (each.user or "", each.id) in waiting) for each in shown],
         filters={"handed_off": int(handed_off), "user": user},
         is_staff=sessions.is_the_application(token),
         before=before,
@@ -84,6 +83,13 @@ def playground(request: Request, service: TheService, token: Caller, session: st
     last_model = service.store.runs.get(transcript.latest_run).spec.model if transcript.latest_run else ""
     values = {"models": service.models, "last_model": last_model, "examples": examples[:_EXAMPLES]}
     return _page(request, "playground", seat, transcript=transcript, before=before, **values)
+
+
+@router.get("/hand-offs/count")
+def count_of_hand_offs(request: Request, token: Caller) -> Response:
+    """For the sidebar of a page that is open."""
+    require(token, "admin", "delegate")
+    return page(request, "hand_offs")
 
 
 @router.get("/transcript")
@@ -118,10 +124,3 @@ def _no_such(session: str) -> NotFound:
 def _page(request: Request, template: str, seat: Seat, **values: Any) -> Response:
     helpers = {"as_html": as_html, "image_types": IMAGES, "limits": limits}
     return page(request, template, seat=seat, is_staff=sessions.is_the_application(seat.token), **helpers, **values)
-
-
-def _is_answered(service: Service, summary: SessionSummary) -> bool:
-    """Whether a person has had the last word."""
-    for message in StoredConversation(service.driver, summary.id, summary.user).messages(1):
-        return message.role == "assistant" and service.store.runs.get(message.run).spec.kind == "message"
-    return False

@@ -2,7 +2,7 @@
 
 import tomllib
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -16,6 +16,7 @@ from skilldeck.core.data import to_json
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import DEFAULT_KIND
 from skilldeck.core.text import clip, printable
+from skilldeck.serve.api.sessions import count_awaiting_a_person
 from skilldeck.serve.console.fields import form_of
 from skilldeck.serve.gate import csrf_token, token_of
 from skilldeck.serve.proxies import path_prefix
@@ -31,6 +32,7 @@ def page(request: Request, template: str, **context: Any) -> HTMLResponse:
         "token": token_of(request),
         "csrf": csrf_token(request),
         "count_waiting": request.app.state.service.store.approvals.count_waiting,
+        "count_hand_offs": partial(count_awaiting_a_person, request.app.state.service),
         "path": request.scope["path"],
         "root": way_to_root(request),
         "theme": theme if theme in ("light", "dark") else "",

@@ -1,6 +1,6 @@
 // Keeps a page up to date in place, so that the focus, what is being typed and what is open all stay.
 //
-// A page with `data-refresh` is fetched again and again, until it comes without. Any other only follows the count of approvals.
+// A page with `data-refresh` is fetched again and again, until it comes without. Any other only follows the counts in the sidebar.
 // Elements are matched by id where they have one, and the inside of one with `data-keep` is left alone.
 import { notify, report, request } from "./api.js";
 import { steadily } from "./once.js";
@@ -10,6 +10,8 @@ const PAGE_MS = 2000;
 const COUNT_MS = 5000;
 
 const isLive = () => document.querySelector("[data-refresh]") !== null;
+const counts = () => [...document.querySelectorAll(".sidebar [data-count]")];
+const textAt = async (address) => (await request(address, undefined, "GET")).text();
 const keyOf = (node) => `${node.nodeName}#${(node instanceof Element && Element.prototype.getAttribute.call(node, "id")) || ""}`;
 
 function updateAttributes(shown, fresh) {
@@ -51,14 +53,15 @@ let lastText = "";
 // `isOwnDoing` says that the viewer has just acted, so that what goes away is no surprise.
 export async function refresh(isOwnDoing = false) {
   const [turn, wholePage] = [++asked, isLive()];
-  const text = await (await request(wholePage ? location.href : "approvals/count", undefined, "GET")).text();
+  const addresses = wholePage ? [location.href] : counts().map((count) => count.dataset.count);
+  const text = (await Promise.all(addresses.map(textAt))).join("");
   if (turn !== asked || text === lastText) return;
   lastText = text;
   const fresh = new DOMParser().parseFromString(text, "text/html");
   localTimes(fresh);
   const focused = document.activeElement;
   steadily(() => {
-    for (const selector of wholePage ? ["main", "#waiting"] : ["#waiting"]) {
+    for (const selector of ["main", ...counts().map((count) => `#${count.id}`)]) {
       const [old, now] = [document.querySelector(selector), fresh.querySelector(selector)];
       if (old && now) update(old, now);
     }
@@ -72,7 +75,7 @@ export async function refresh(isOwnDoing = false) {
 let isCutOff = false;
 
 async function keepUp() {
-  if (!isLive() && !document.getElementById("waiting")) return;
+  if (!isLive() && !counts().length) return;
   try {
     if (!document.hidden) await refresh();
     if (isCutOff) document.getElementById("toast").hidePopover();
