@@ -56,10 +56,13 @@ _NOTHING: Any = object()
 
 
 class Deck:
-    """Skills, and runs over them. Safe to share between threads, and its home between processes.
+    """A project's skills, and the runs that use them.
+
+    One deck can be shared between threads, and one home between processes. Use it in a `with` block, or `close` it.
+    In async code use `deck.aio`, which has the same methods to await, apart from `provide` and `hook`.
 
     Args:
-        home: The folder of the store. By default `SKILLDECK_HOME`, else `.skilldeck` of the nearest project.
+        home: The folder of the deck's data. By default `SKILLDECK_HOME`, else `.skilldeck` of the nearest project.
         model: "provider:model", or a model object such as `skilldeck.testing.ScriptedModel`.
         dependencies: Values for the dependencies that skills name. See also `provide`.
         errors: How to classify the application's own exceptions when a skill raises them.
@@ -151,19 +154,19 @@ class Deck:
         self._runtime.ports.hooks.add(before, after)
 
     def get(self, skill_id: str, version: str | None = None) -> Skill:
-        """A skill, by default in its active version."""
+        """One skill's definition, by default in its active version."""
         catalog = self._runtime.catalogs.current()
         skill_id = skill_name(skill_id)
         return catalog.version(skill_id, string(version, "version")) if version else catalog.choose(skill_id).skill
 
     def skills(self, *, tag: str | None = None, keyword: str | None = None) -> list[Skill]:
-        """The active versions, by id."""
+        """The active version of each skill, sorted by id."""
         return list(self._runtime.registry.skills(tag=tag, keyword=keyword))
 
     def sync(self, *sources: "SyncSource", name: str | None = None, dry_run: bool = False) -> "Rollout":
-        """Make the deck equal to these sources, by default those of the settings, and record that as a release.
+        """Make the deck match these sources, by default those of the settings, and record that as a release.
 
-        Skills that are gone from them are retired. A source with options is a dict, with itself under "source".
+        Skills that are gone from them are removed. To give a source options, pass `{"source": …, "tags": […]}`.
         """
         from skilldeck.host.source_set import SourceSet
         from skilldeck.host.syncing import sync
@@ -172,7 +175,7 @@ class Deck:
         return _logged(sync(self._runtime.ports, found, name=name and string(name, "name"), dry_run=dry_run))
 
     def releases(self, limit: int = 20) -> list["Release"]:
-        """Newest first."""
+        """The deck's releases, newest first."""
         from skilldeck.registry.releases import Releases
 
         return Releases(self._runtime.registry).newest(count(limit, "limit"))
@@ -207,12 +210,15 @@ class Deck:
         return Changes(registry).rollback(skill_name(skill_id), to and string(to, "to"))
 
     def enable(self, skill_id: str) -> None:
+        """Let a disabled skill be offered and called again."""
         Changes(self._runtime.registry).set_enabled(skill_name(skill_id), True)
 
     def disable(self, skill_id: str) -> None:
+        """Stop a skill from being offered or called, until `enable`."""
         Changes(self._runtime.registry).set_enabled(skill_name(skill_id), False)
 
     def remove(self, skill_id: str) -> None:
+        """Take a skill out of the deck. Its versions stay in the store."""
         Changes(self._runtime.registry).remove(skill_name(skill_id))
 
     # Selection
@@ -224,7 +230,7 @@ class Deck:
         return [catalog.choose(match.skill).skill for match in matches if catalog.exists(match.skill)]
 
     def select(self, request: str, **options: Unpack[AskOptions]) -> SelectedSkills:
-        """The hand that `ask` would offer: a list of skills, whose `why` gives the reason for each by its id."""
+        """The skills that `ask` would offer the model for this request. The list's `why` has the reasons, by id."""
         runtime = self._runtime
         ports = runtime.ports
         spec = ask_spec(ports, request, options, own_loop=False)
@@ -237,17 +243,20 @@ class Deck:
     # Runs
 
     def ask(self, request: str, **options: Unpack[AskOptions]) -> Run:
-        """Have the model answer, calling skills as it needs. A failing skill or model is a status, not an exception."""
+        """Have the model answer the user's message, calling skills as it needs.
+
+        A skill or a model that fails raises nothing: look at the run's `status`.
+        """
         return self._bridge.run(self.aio.ask(request, **options))
 
     def call(self, skill: str, arguments: Mapping[str, Any] | str | None = None, **options: Unpack[RunOptions]) -> Run:
-        """Call one skill or workflow, given as "id" or "id@version", with no model in between."""
+        """Call one skill or workflow, given as "id" or "id@version", without a model. Its rules still apply."""
         return self._bridge.run(self.aio.call(skill, arguments, **options))
 
     def stream(self, request: str, **options: Unpack[AskOptions]) -> Generator[Event, None, None]:
-        """`ask`, as events. The last has the type "end" and the run. Leaving early cancels the run.
+        """Like `ask`, but yields events. The last has the type "end" and the run. Stopping early cancels the run.
 
-        Events hold only what the model may see, so they can be sent on to a browser. `trace` has the rest.
+        Events contain only what the model may see, so they can be sent on to a browser. `trace` has the rest.
         """
         spec = ask_spec(self._driver.ports, request, options)
         return _public(self._events_of(partial(self._driver.start, spec, options.get("model"))))
@@ -284,7 +293,10 @@ class Deck:
         call: str | None = None,
         user: str | None = None,
     ) -> Run:
-        """Like `approve`. The `reason` is for the record. The model is given the `message` for the user."""
+        """Deny a waiting call, which is chosen as in `approve`. Then `resume` the run.
+
+        The `reason` is only recorded. The model is given the `message`, to pass on to the user.
+        """
         return self._driver.decide(run_name(run_id), Decision(False, by, reason, message), call=call, user=user)
 
     def answer(self, run_id: str, value: Any, *, call: str | None = None, user: str | None = None) -> Run:
@@ -310,7 +322,7 @@ class Deck:
         grants: Iterable[str] | None = None,
         model: str | Model | None = None,
     ) -> Run:
-        """Go on with a paused, crashed or interrupted run, under its own grants and model unless others are given."""
+        """Resume a paused, crashed or interrupted run, with its own grants and model unless others are given."""
         return self._bridge.run(self.aio.resume(run_id, user=user, grants=grants, model=model))
 
     def pending(
@@ -321,24 +333,25 @@ class Deck:
         return list_pending(self._runtime.store, count(limit, "limit"), user, session, string(after or "", "after"))
 
     def wait(self, run_id: str, timeout: float | None = None, *, user: str | None = None) -> Run:
-        """Wait until a paused run is decided, by any process, and go on with it unless another does.
+        """Wait until a paused run is decided, in any process, and resume it unless another process does.
 
-        It gives the run at its next stop, or still paused after `timeout` seconds.
+        Returns the run once it ends or pauses again, or still paused after `timeout` seconds.
         """
         return self._bridge.run(self.aio.wait(run_id, timeout, user=user))
 
     def updates(
         self, *, user: str | None = None, session: str | None = None, after: int | None = None
     ) -> Generator[Update, None, None]:
-        """`wait`, for all paused runs and without end. It begins from now, or `after` the `cursor` of an update."""
+        """Like `wait`, for every paused run, endlessly. It starts from now, or `after` the `cursor` of an update."""
         after = latest_update(self._runtime.store.database) if after is None else after
         return one_by_one(self._bridge, self.aio.updates(user=user, session=session, after=after))
 
     def cancel(self, run_id: str, *, user: str | None = None) -> Run:
+        """Stop a running or paused run, in whichever process it is. What it has done stays done."""
         return self._bridge.run(self.aio.cancel(run_id, user=user))
 
     def trace(self, run_id: str, *, user: str | None = None) -> Run:
-        """A run from the journal. Here and above, `user` keeps other users' runs out of reach."""
+        """One run, with all its steps. As in every method that takes a run's id, `user` hides other users' runs."""
         return typed(load_run(self._runtime.store, run_name(run_id), user and string(user, "user")))
 
     def runs(
@@ -364,7 +377,7 @@ class Deck:
     # What users leave
 
     def session(self, session: str, *, user: str | None = None) -> "Session":
-        """The conversation that `ask` goes on with, given the same `session` and `user`."""
+        """The conversation that `ask` continues when it is given the same `session` and `user`."""
         from skilldeck.deck.session import Session
 
         return Session(lambda: self._driver, self._bridge, session, user)
@@ -378,11 +391,11 @@ class Deck:
         return list_sessions(self._runtime.store, limit, user=user, handed_off=handed_off, before=before)
 
     def forget(self, user: str, *, by: str = "") -> Forgotten:
-        """Erase all that this user has left, for good. Their unfinished runs are cancelled first."""
+        """Permanently erase this user's runs, conversations and files. Their unfinished runs are cancelled first."""
         return self._bridge.run(self.aio.forget(user, by=by))
 
     def file(self, file: Attachment | Mapping[str, Any] | str, *, user: str | None = None) -> File:
-        """Open one of this user's stored files, given as it stands in a run or a result, or by its reference."""
+        """Open one of this user's stored files: pass one of `run.files`, a file in a result, or its reference."""
         reference = file.get("reference") if isinstance(file, Mapping) else getattr(file, "reference", file)
         reference = string(cast(str, reference), "file", "Pass one of `run.files`, or its `reference`.")
         return read_file(self._runtime.database, user and string(user, "user"), reference)
@@ -400,10 +413,10 @@ class Deck:
         session: str | None = None,
         jobs: int = 1,
     ) -> "ReplayReport":
-        """Play these recorded runs, or else the latest conversations, and report what changes. No skill or hook runs.
+        """Replay these runs, or else the latest conversations, and report what changes. No skill or hook runs.
 
-        They meet today's deck, with `draft` and `versions` as if active, and `without` some skills. With no `model`,
-        the recorded replies are used. `limit` counts conversations.
+        They are replayed on today's deck, with `draft` and `versions` as if active, and `without` some skills. With no
+        `model`, the recorded replies are used. `limit` counts conversations.
         """
         from skilldeck.replay.options import plan_replay
 
@@ -426,7 +439,7 @@ class Deck:
     # Lifetime
 
     def close(self) -> None:
-        """In a forked child this does nothing, as all that the deck holds is the parent's."""
+        """Close the deck's connections and files. In a forked child it does nothing, as they are the parent's."""
         if not self._closed and self._process == os.getpid():
             self._closed = True
             runtime, _, bridge = self._parts

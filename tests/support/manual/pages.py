@@ -15,7 +15,7 @@ TRANSLATIONS = {page: ROOT / "docs" / page.relative_to(ROOT / "docs/zh") for pag
 TESTED_PAGES = [page for page in PAGES if page not in TRANSLATIONS and not page.is_relative_to(ROOT / "examples")]
 
 _BLOCK = r'^(?P<indent> *)(?P<fence>```+)(?P<language>\w*)(?: title="(?P<title>.+)")?\n(?P<text>(?s:.*?))^(?P=indent)(?P=fence)$'  # noqa: E501
-_MARKS = "model|output|input|exit|let|serve|oauth|needs|run by|not run:"
+_MARKS = "model|output|input|exit|let|serve|oauth|needs|run by"
 _MARK = rf"^ *<!-- (?P<name>{_MARKS})(?=\s)(?P<argument>.*?)(?:-->|\n(?P<body>(?s:.*?))-->)"
 
 

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import sys
 import tomllib
-import zlib
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -127,7 +126,7 @@ class Reader(ExitStack):
     def _do(self, block):
         marks, self._marks = self._marks, {}
         text = self._as_run(block.text)
-        if "run by" in marks or "not run:" in marks or _is_not_yet_run(self._page, block):
+        if "run by" in marks:
             return
         if "output" in marks:
             _check_output("the Python above", text, self._printed)
@@ -236,49 +235,3 @@ def _missing_lines(shown, output):
 def _check_output(source, shown, output):
     missing = _missing_lines(shown, output)
     assert not missing, f"{source}\nhas no line {missing[0]!r} in\n{output}"
-
-
-def _is_not_yet_run(page, block):
-    """On pages that are about to be rewritten, only what ran before is run."""
-    is_old = zlib.crc32(page.read_bytes()) in _OLD_PAGES
-    return is_old and not block.title and block.language not in ("python", "console")
-
-
-_OLD_PAGES = {
-    706701056,
-    1572209800,
-    742183816,
-    3969555601,
-    2240055827,
-    1991167510,
-    3122974880,
-    610332322,
-    3490173868,
-    1441104304,
-    4082421170,
-    2670177852,
-    2261989566,
-    72851008,
-    387800769,
-    3978462658,
-    920888128,
-    1762683516,
-    1646229067,
-    2806108236,
-    1138969550,
-    1014493267,
-    3465973462,
-    1612757208,
-    3358004319,
-    1085492447,
-    201083496,
-    2804704235,
-    2748621551,
-    319510897,
-    2690833009,
-    2614623729,
-    2631153783,
-    2037716600,
-    2292614650,
-    2385404668,
-}
