@@ -169,6 +169,7 @@ def test_no_byte_of_a_user_is_left_and_nothing_of_another_is_lost(deck, either_d
 
 def test_every_table_is_erased_or_declared_free_of_users_data(make_deck):
     sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    sql += " AND name NOT LIKE 'term_index%'"  # which follows the table run_terms
     tables = {name for (name,) in runtime_of(make_deck()).database.query(sql)}
     reached = {*tables_of_runs(), *tables_of_users()}
     assert tables == set(table_names())

@@ -25,10 +25,11 @@ def copy_to_postgres(stored, url):
 
     stored.row_factory = sqlite3.Row
     [(format_number,)] = stored.execute("SELECT format FROM meta")
-    tables = stored.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    tables = stored.execute(f"{sql} AND name NOT LIKE 'term_index%'")
     with closing(Postgres(url)) as target, target.transaction():
         for number in range(1, format_number + 1):
-            for statement in store_format._statements(number):
+            for statement in (*store_format._statements(number), *store_format._statements(number, "postgres")):
                 target.execute(store_format._in_dialect(statement, target))
         for (table,) in tables.fetchall():
             for row in stored.execute(f"SELECT * FROM {table}"):

@@ -2,11 +2,12 @@
 
 import sys
 import time
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
 from skilldeck.cli.command import Cli, comma_list, command
+from skilldeck.cli.dates import end_of_period, time_or_date
 from skilldeck.cli.output import say, table, took, tree, when
 from skilldeck.cli.trace import STATUS_STYLES, trace_tree
 from skilldeck.core.data import to_json
@@ -37,11 +38,15 @@ def run_id_of(cli: Cli, given: str, user: str | None = None, status: Status | No
 @click.option("--status", type=click.Choice(get_args(Status)), help="List only the runs with this status.")
 @click.option("--session", help="Take only this session's runs.")
 @click.option("--release", metavar="NAME", help="List only the runs that started under this release.")
+@click.option("--text", metavar="WORDS", help="List only the runs whose request or answer has all these words.")
+@click.option("--skill", help="List only the runs that called this skill.")
+@click.option("--since", metavar="7d|DATE", callback=time_or_date, help="List only the runs from this time on.")
+@click.option("--until", metavar="7d|DATE", callback=end_of_period, help="List only the runs up to this time or day.")
 @_user
-def runs(cli: Cli, release: str | None, limit: int, status: str | None, session: str | None, user: str | None) -> None:
-    """List runs, newest first."""
+def runs(cli: Cli, release: str | None, limit: int, **filters: Any) -> None:
+    """List or search runs, newest first."""
     release = release and Releases(cli.runtime.registry).find(release).name
-    found = cli.deck.runs(limit, user=user, session=session, status=status, release=release)
+    found = cli.deck.runs(limit, release=release, **filters)
     rows = (
         (
             r.id,

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
+from skilldeck.cli.dates import time_or_date
 from skilldeck.cli.eval_output import counted
 from skilldeck.cli.output import say, table, warn
 from skilldeck.cli.record import run_id_of
-from skilldeck.cli.values import seconds_in, version_list
+from skilldeck.cli.values import version_list
 from skilldeck.core.data import to_json
 from skilldeck.core.messages import Usage
 from skilldeck.core.skill import Definition
@@ -29,17 +29,6 @@ from skilldeck.replay.report import DifferenceKind, ReplayedRun, ReplayReport
 _LISTED_RUNS = 10
 _LISTED_DIFFERENCES = 30
 _FAILURES = ("any", "left", *get_args(DifferenceKind))
-
-
-def _since(context: click.Context, parameter: click.Parameter, value: str | None) -> datetime | timedelta | None:
-    if value is None:
-        return None
-    if seconds := seconds_in(value):
-        return timedelta(seconds=seconds)
-    try:
-        return datetime.fromisoformat(value)
-    except ValueError:
-        raise click.BadParameter("write a time back, such as 12h or 7d, or a date, such as 2027-01-03.") from None
 
 
 def _failures(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -66,7 +55,7 @@ def _failures(context: click.Context, parameter: click.Parameter, values: tuple[
     "--without", multiple=True, metavar="ID", callback=comma_list, help="Replay as if this skill were removed."
 )
 @click.option(
-    "--since", metavar="7d|DATE", callback=_since, help="Take only the runs of this period, or since this date."
+    "--since", metavar="7d|DATE", callback=time_or_date, help="Take only the runs of this period, or since this date."
 )
 @click.option(
     "--limit",

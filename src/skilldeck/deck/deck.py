@@ -15,6 +15,7 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import Attachment, File
 from skilldeck.core.model import Model
+from skilldeck.core.moments import moment
 from skilldeck.core.run import Event, PendingCall, Run, RunSummary, Status, Update
 from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.sessions import Forgotten, SessionSummary
@@ -362,16 +363,30 @@ class Deck:
         session: str | None = None,
         status: str | None = None,
         release: str | None = None,
+        text: str | None = None,
+        skill: str | None = None,
+        since: datetime | timedelta | None = None,
+        until: datetime | timedelta | None = None,
+        before: str | None = None,
     ) -> list[RunSummary]:
-        """Newest first."""
+        """Newest first. `text` gives words of the request or the answer, and `before` the last run of a page."""
+        from skilldeck.store.run_search import RunSearch, find_runs
+
         if status is not None and status not in (known := get_args(Status)):
             mend = suggest(str(status), known) or f"They are {', '.join(known)}."
             raise SkilldeckError(f"There is no status {status!r}.", mend)
-        user, session = user and string(user, "user"), session and string(session, "session")
-        release = release and string(release, "release")
-        stored = self._runtime.store.runs.newest(
-            count(limit, "limit"), user=user, session=session, status=status, release=release
+        search = RunSearch(
+            text=text and string(text, "text"),
+            user=user and string(user, "user"),
+            session=session and string(session, "session"),
+            skill=skill and string(skill, "skill"),
+            status=status,
+            release=release and string(release, "release"),
+            since=moment(since, "since"),
+            until=moment(until, "until"),
+            before=before and run_name(before),
         )
+        stored = find_runs(self._runtime.store, search, count(limit, "limit"))
         return [summary_view(self._runtime.store, run) for run in stored]
 
     # What users leave

@@ -1,11 +1,11 @@
 """Checking what a caller asks to have replayed. It reads the store, and stores the drafts."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
+from skilldeck.core.moments import moment
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.execution.drift import stamped
 from skilldeck.host.ports import Ports
@@ -44,7 +44,7 @@ def plan_replay(
         elif limit is None and since is None:
             limit = USUAL_LIMIT
         limit = None if limit is None else count(limit, "limit")
-        chosen = recent_runs(ports.store.runs, limit, _moment(since), user, session)
+        chosen = recent_runs(ports.store.runs, limit, moment(since, "since"), user, session)
     if model is not None:
         name_of(model)
     opened = None if model is None else ports.models.open(model)
@@ -54,16 +54,6 @@ def plan_replay(
     supposed = _supposed(ports, drafts, versions or {})
     kept = [skill for skill in supposed if skill.id not in removed]
     return Replay(ports, chosen, model=opened, supposed=kept, without=removed, jobs=count(jobs, "jobs"))
-
-
-def _moment(since: datetime | timedelta | None) -> float | None:
-    if isinstance(since, timedelta):
-        return time.time() - since.total_seconds()
-    if isinstance(since, datetime):
-        return since.timestamp()
-    if since is not None:
-        raise SkilldeckError(f"`since` cannot be {since!r:.80}.", "Pass a datetime, or a timedelta such as 7 days.")
-    return None
 
 
 def _supposed(ports: Ports, drafts: Sequence[Definition], versions: Mapping[str, str]) -> list[Skill]:

@@ -33,6 +33,7 @@ class Database(Protocol):
     Every method but `run` may wait, so an event loop calls them only from within `run`.
     """
 
+    dialect: str  # "sqlite" or "postgres"
     column_types: Mapping[str, str]  # what `{serial}` and `{blob}` in a format's SQL stand for
     signals: Signals
     vault: Vault

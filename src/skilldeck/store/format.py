@@ -1,7 +1,8 @@
 """The store's numbered format.
 
-`formats/N/` takes format N-1 to N: its .sql files in the order of their names, then its .py files, each of which
-has a function `migrate(database)`. Once released, a folder stays as it is.
+`formats/N/` takes format N-1 to N: its .sql files in the order of their names, then those in the subfolder
+of the database's dialect, then its .py files, each of which has a function `migrate(database)`.
+Once released, a folder stays as it is.
 """
 
 import importlib
@@ -32,7 +33,7 @@ def migrate(database: Database) -> None:
             cause = f"This store has format {stored}, and this skilldeck reads formats up to {FORMAT}."
             raise SkilldeckError(cause, "Upgrade skilldeck. Nothing was changed.")
         for number in range(stored + 1, FORMAT + 1):
-            for statement in _statements(number):
+            for statement in (*_statements(number), *_statements(number, database.dialect)):
                 database.execute(_in_dialect(statement, database))
             if stored > 0:  # a new store has no rows to rewrite
                 _rewrite_rows(number, database)
@@ -76,9 +77,9 @@ def _stored_format(database: Database) -> int:
     return int(database.query("SELECT format FROM meta")[0][0])
 
 
-def _statements(number: int) -> Iterator[str]:
+def _statements(number: int, subfolder: str = "") -> Iterator[str]:
     """Each ends with a semicolon at the end of its line."""
-    for file in sorted((_FORMATS / str(number)).glob("*.sql")):
+    for file in sorted((_FORMATS / str(number) / subfolder).glob("*.sql")):
         statement = ""
         for line in file.read_text("utf-8").splitlines(keepends=True):
             statement += line

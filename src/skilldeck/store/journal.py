@@ -11,7 +11,7 @@ from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine.scope import CallerLeft
-from skilldeck.store import claims, revisions, sessions
+from skilldeck.store import claims, revisions, run_terms, sessions
 from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
 from skilldeck.store.departures import CALLER_LEFT
 from skilldeck.store.run_secrets import RunSecrets
@@ -193,7 +193,7 @@ class Journal:
         A run that would pause is cancelled instead, if that has been asked for. `also` are sent at most once.
         """
         ended = self._ended(ending, usage)
-        batch = [claims.still_held(self.run), *self._unsaved, *self._exchange, *also, *claims.release(ended)]
+        batch = [claims.still_held(self.run), *self._unsaved, *self._exchange, *also, *self._release(ended, ending)]
         work = partial(self._send, batch, False, [*self._topics_of_ending(), *self.topics_at_end])
         try:
             await self.store.database.run(work, if_abandoned=partial(self._give_up, usage))
@@ -219,7 +219,8 @@ class Journal:
         self.store.database.eventually(leave)
 
     def _give_up(self, usage: Usage) -> None:
-        batch = [claims.still_held(self.run), *self._exchange, *claims.release(self._ended(INTERRUPTED, usage))]
+        ended = self._ended(INTERRUPTED, usage)
+        batch = [claims.still_held(self.run), *self._exchange, *self._release(ended, INTERRUPTED)]
         with suppress(Unmet):  # it has ended, or was never claimed
             self._send(batch, False, self._topics_of_ending())
 
@@ -228,6 +229,9 @@ class Journal:
         if self.spec.takes_turns:
             topics.append(conversation_topic(self.spec.scope))
         return topics
+
+    def _release(self, ended: StoredRun, ending: Ending) -> list[Statement]:
+        return [*claims.release(ended), run_terms.indexing(self.spec, ending, self.steps.values(), self.secrets)]
 
     def _ended(self, ending: Ending, usage: Usage) -> StoredRun:
         duration = time.time() - self.run.started

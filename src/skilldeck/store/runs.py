@@ -15,6 +15,7 @@ from skilldeck.store.signals import TEMPORAL_OWNER, stop_topic
 from skilldeck.store.vault import Vault
 
 UNFINISHED = "status IN ('running', 'paused')"
+LISTED_COLUMNS = "COALESCE(heading, spec), status, owner, started, duration, usage, release_name"
 
 _BY_ITS_USER, _BY_AN_OPERATOR = 1, 2  # values of `cancel_requested`
 _STEP_COLUMNS = "key, kind, data, started, duration"
@@ -87,16 +88,9 @@ class Runs:
         release: str | None = None,
         before: str | None = None,
     ) -> list[ListedRun]:
-        filters = {"user_id = ?": user, "session_id = ?": session, "status = ?": status, "id < ?": before}
-        filters["release_name = ?"] = release
-        given = {condition: value for condition, value in filters.items() if value is not None}
-        # Spelt out, so that the partial index is used.
-        conditions = [*given, "appended_as IS NULL", "status <> 'done'" if status not in (None, "done") else "1 = 1"]
-        sql = (
-            "SELECT COALESCE(heading, spec), status, owner, started, duration, usage, release_name"
-            f" FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
-        )
-        return [_listed_run(row, self._vault) for row in self._database.query(sql, (*given.values(), limit))]
+        conditions, values = run_conditions(user, session, status, release, before)
+        sql = f"SELECT {LISTED_COLUMNS} FROM runs WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
+        return [listed_run(row, self._vault) for row in self._database.query(sql, (*values, limit))]
 
     def newest_with_a_question(self, user: str | None) -> str | None:
         """Answered or not."""
@@ -131,6 +125,19 @@ class Runs:
         return [_step(row, self._vault) for row in self._database.query(sql, (run_id, 2**62, skip))]
 
 
+def run_conditions(
+    user: str | None, session: str | None, status: str | None, release: str | None, before: str | None
+) -> tuple[list[str], list[object]]:
+    """For a list of runs, with their values."""
+    filters = {"user_id = ?": user, "session_id = ?": session, "status = ?": status, "id < ?": before}
+    filters["release_name = ?"] = release
+    given = {condition: value for condition, value in filters.items() if value is not None}
+    conditions = [*given, "appended_as IS NULL"]
+    if status not in (None, "done"):
+        conditions.append("status <> 'done'")  # spelt out, so that the partial index is used
+    return conditions, list(given.values())
+
+
 def _stored_run(row: Row, vault: Vault) -> StoredRun:
     spec, status, owner, started, duration, usage, ending, claim, release = row
     opened = unseal(spec, vault, RunSpec)
@@ -148,7 +155,7 @@ def _stored_run(row: Row, vault: Vault) -> StoredRun:
     )
 
 
-def _listed_run(row: Row, vault: Vault) -> ListedRun:
+def listed_run(row: Row, vault: Vault) -> ListedRun:
     heading, status, owner, started, duration, usage, release = row
     spec = unseal(heading, vault, RunHeading).value
     return ListedRun(spec, status, owner, started, duration, msgspec.json.decode(usage, type=Usage), release)

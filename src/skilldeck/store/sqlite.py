@@ -29,6 +29,8 @@ _TRIES_AT_THE_LOG = 100  # while another process reads it
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.05
 _LOOK_SECONDS = 0.2  # between looks for the signals of other processes
 _KEPT_SIGNALS = 1000
+_MERGING = 2  # a value of `terms_erased`, which each deletion sets to 1
+_MERGED_PAGES = 200  # of the index of terms, in one transaction
 _opened: WeakSet["Sqlite"] = WeakSet()
 _inherited: list["Sqlite"] = []
 if hasattr(os, "register_at_fork"):
@@ -47,6 +49,7 @@ class _ThreadState(threading.local):
 
 
 class Sqlite:
+    dialect = "sqlite"
     column_types: Mapping[str, str] = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "blob": "BLOB"}
 
     def __init__(self, home: Path, *, in_memory: bool = False) -> None:
@@ -146,6 +149,7 @@ class Sqlite:
 
     def erase_remains(self, *, thoroughly: bool = False) -> None:
         if thoroughly:
+            self._merge_terms()
             self.execute("VACUUM")
             for _ in range(_TRIES_AT_THE_LOG):
                 with suppress(StoreError):
@@ -153,9 +157,30 @@ class Sqlite:
                 time.sleep(0.05)
             _log.warning("Another program is reading %s, whose log keeps deleted data until it stops.", self._path)
         try:
+            is_merged = self._merge_some_terms()
             self._empty_the_log()
         except (_Busy, StoreError):
+            is_merged = False
+        if not is_merged:
+            self.eventually(self._merge_terms)
             self.eventually(self._empty_the_log)
+
+    def _merge_terms(self) -> None:
+        while not self._merge_some_terms():
+            time.sleep(_FIRST_PAUSE)  # so that others get their turn
+
+    def _merge_some_terms(self) -> bool:
+        """The index keeps deleted terms until its parts are merged into one. Gives whether none is left."""
+        if self.query("SELECT terms_erased FROM meta") == [(0,)]:
+            return True
+        with self.transaction():
+            [(state,)] = self.query("SELECT terms_erased FROM meta")
+            pages = _MERGED_PAGES if state == _MERGING else -_MERGED_PAGES  # a negative number begins a whole merge
+            before = self._connection.total_changes
+            self._run("INSERT INTO term_index (term_index, rank) VALUES ('merge', ?)", (pages,))
+            is_merged = self._connection.total_changes - before < 2  # SQLite's sign that there was nothing to do
+            self._run("UPDATE meta SET terms_erased = ?", (0 if is_merged else _MERGING,))
+        return is_merged
 
     def _empty_the_log(self) -> None:
         [(is_in_use, _, _)] = self.query("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -7,8 +7,9 @@ import msgspec
 
 from skilldeck.core.effects import Prepared
 from skilldeck.core.masking import Mask, spellings_of
-from skilldeck.core.run import RunSpec
+from skilldeck.core.run import Ending, RunSpec
 from skilldeck.engine import keys
+from skilldeck.store import run_terms
 from skilldeck.store.contents import cells_of
 from skilldeck.store.database import Database, Statement
 from skilldeck.store.learnt import reset_search
@@ -55,6 +56,8 @@ class Sweep:
             if again == cell.stored:
                 continue
             yield cell.replacement(again)
+            if isinstance(value, RunSpec | Ending):
+                yield from run_terms.without_secrets(self._database, cell.run, self._mask)
             if isinstance(value, RunSpec):
                 yield from self._clearing_request(cell.run)
             elif cell.column.table == "steps" and isinstance(value, Prepared):

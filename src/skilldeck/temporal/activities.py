@@ -94,7 +94,7 @@ class Activities:
                 steps = await store.run(partial(store.runs.steps, stretch.run))
                 learnt = self._ports.offers.habits.learn(run.spec, ending, {step.key: step for step in steps})
                 also = [*handover.clean_up(stretch.run), *learnt]
-                journal = Journal(store, run)
+                journal = Journal(store, run, steps)
                 await store.run(journal.sealing.catch_up)
                 also += await sequel(journal, ending, steps)
                 run = await journal.finish(ending, total_usage(steps), *also)

@@ -1,6 +1,7 @@
 """Starting, following, reading and stopping runs."""
 
 from collections.abc import AsyncIterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated
 
@@ -22,7 +23,8 @@ from skilldeck.serve.live_run import LiveRun
 from skilldeck.serve.refusals import Refusal, json_response
 from skilldeck.serve.service import Service
 from skilldeck.serve.side_loop import on_a_side_loop
-from skilldeck.serve.visibility import event_for, run_for
+from skilldeck.serve.visibility import SKILL_GRANT, event_for, run_for
+from skilldeck.store.run_search import RunSearch, find_runs
 from skilldeck.store.runs import StoredRun
 from skilldeck.store.store import Store
 from skilldeck.store.tokens import Token
@@ -119,14 +121,30 @@ def list_runs(
     session: str | None = None,
     user: str | None = None,
     release: str | None = None,
+    text: Annotated[str | None, Query(description="Words that the request or the answer must all have.")] = None,
+    skill: str | None = None,
+    since: Annotated[datetime | None, Query(description="In UTC, unless it has an offset.")] = None,
+    until: Annotated[datetime | None, Query(description="Runs that began before this moment.")] = None,
 ) -> list[RunSummary]:
     """Your runs, newest first. An administrator gets everyone's."""
-    if token.reach and user not in (None, token.user):
+    search = RunSearch(text, user, session, skill, status, release, _seconds(since), _seconds(until), before)
+    return visible_runs(service, token, search, limit)
+
+
+def visible_runs(service: Service, token: Token, search: RunSearch, limit: int) -> list[RunSummary]:
+    if token.reach and search.user not in (None, token.user):
         return []
-    runs = service.store.runs.newest(
-        limit, user=token.reach or user, session=session, status=status, release=release, before=before
-    )
-    return [summary_view(service.store, run) for run in runs]
+    if search.skill and not service.skills_for(token).knows(search.skill):
+        return []
+    sees_inside = token.is_admin or f"{SKILL_GRANT}{search.skill}" in token.grants
+    search = search._replace(user=token.reach or search.user, sees_inside=sees_inside)
+    return [summary_view(service.store, run) for run in find_runs(service.store, search, limit)]
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    if moment is None:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 @route("GET", "/runs/{run_id}")
