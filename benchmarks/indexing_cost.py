@@ -1,13 +1,13 @@
 """The CPU that indexing for search adds to a plain request: `python benchmarks/indexing_cost.py [POSTGRESQL_URL]`.
 
-A scripted model answers at once, so this is the most that the share can be. Rounds with and without take turns.
+A scripted model answers at once, so this is the most that the share can be. Requests with and without take turns.
 """
 
 import random
-import statistics
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from unittest import mock
 
@@ -16,7 +16,7 @@ from skilldeck.store import claims
 from skilldeck.store.journal import Journal
 from skilldeck.testing import ScriptedModel
 
-ROUNDS, REQUESTS = 7, 256  # SQLite indexes 128 runs at a time
+REQUESTS = 1280  # of each. SQLite indexes 128 runs at a time
 TEXTS = {
     "English": (
         "Hello, where is my order SO{}? It should have arrived on Monday.",
@@ -29,24 +29,27 @@ TEXTS = {
 }
 
 
-def cpu_of_request(deck, request, answer):
-    model = ScriptedModel(*(answer.format(random.randrange(24)) for _ in range(REQUESTS)))
-    began = time.process_time()
-    for _ in range(REQUESTS):
-        deck.ask(request.format(random.randrange(10**6)), model=model)
-    return (time.process_time() - began) / REQUESTS * 1e6
+def without_indexing():
+    return mock.patch.object(Journal, "_release", lambda self, ended, ending: claims.release(ended))
+
+
+def cpu_of_request(deck, request, answer, setting):
+    model, text = ScriptedModel(answer.format(random.randrange(24))), request.format(random.randrange(10**6))
+    with setting():
+        began = time.process_time()
+        deck.ask(text, model=model)
+        return (time.process_time() - began) * 1e6
 
 
 def main(url=None):
     with tempfile.TemporaryDirectory() as folder, Deck(Path(folder) / "home", database=url) as deck:
+        cpu_of_request(deck, *TEXTS["English"], nullcontext)  # imports
         for language, texts in TEXTS.items():
-            indexed, bare = [], []
-            for _ in range(ROUNDS):
-                indexed.append(cpu_of_request(deck, *texts))
-                with mock.patch.object(Journal, "_release", lambda self, ended, ending: claims.release(ended)):
-                    bare.append(cpu_of_request(deck, *texts))
-            with_index, without = statistics.median(indexed), statistics.median(bare)
-            print(f"{language}: {with_index:.0f} µs against {without:.0f} µs, {with_index / without:.2f} times")
+            indexed = bare = 0
+            for _ in range(REQUESTS):
+                indexed += cpu_of_request(deck, *texts, nullcontext) / REQUESTS
+                bare += cpu_of_request(deck, *texts, without_indexing) / REQUESTS
+            print(f"{language}: {indexed:.0f} µs against {bare:.0f} µs, {indexed / bare:.2f} times")
 
 
 if __name__ == "__main__":

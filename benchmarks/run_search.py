@@ -1,11 +1,17 @@
-"""Searching many runs: `python benchmarks/run_search.py [RUNS] [POSTGRESQL_URL]`. The runs are made up, and seeded."""
+"""Searching many runs: `python benchmarks/run_search.py [RUNS] [POSTGRESQL_URL]`.
+
+The runs are made up, and seeded. They are loaded in bulk into SQLite, and into the empty PostgreSQL database if one is
+given. Each figure is the median of three searches for the first 50 runs.
+"""
 
 import itertools
 import random
+import sqlite3
 import statistics
 import sys
 import tempfile
 import time
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -23,7 +29,9 @@ TOPICS = [
     "帮我改地址",
 ]
 YEAR = 365 * 86_400
-AT_ONCE = 1000
+AT_ONCE = 10_000
+RUNS = "runs (id, user_id, status, cancel_requested, started, duration, usage, spec, ending, release_name)"
+TERMS = "run_terms (run, terms)"
 SEARCHES = {
     "a common word": {"text": "refund"},
     "a common Chinese word": {"text": "退款"},
@@ -60,27 +68,51 @@ def made_up(count):
         yield row, (run, run_terms.joined(f"{request}\n{answer}", [run_terms.skill_label(skill, outer=False)]))
 
 
-def insert(database, into, rows):
-    values = ", ".join(f"({placeholders(row)})" for row in rows)
-    database.execute(f"INSERT INTO {into} VALUES {values}", [value for row in rows for value in row])
+def load_sqlite(database, count):
+    runs = made_up(count)
+    while some := list(itertools.islice(runs, AT_ONCE)):
+        with database.transaction():
+            for table, rows in zip((RUNS, TERMS), zip(*some, strict=True), strict=True):
+                database.execute_many(f"INSERT INTO {table} VALUES ({placeholders(rows[0])})", rows)
+
+
+def copy_to_postgres(home, url):
+    import psycopg
+
+    with closing(sqlite3.connect(home / "deck.db")) as source, psycopg.connect(url, autocommit=True) as target:
+        [(make_index,)] = target.execute("SELECT pg_get_indexdef('run_terms_by_term'::regclass)")
+        target.execute("DROP INDEX run_terms_by_term")
+        for table in (RUNS, TERMS):
+            name, columns = table.split(" ", 1)
+            with target.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in source.execute(f"SELECT {columns.strip('()')} FROM {name}"):
+                    copy.write_row(row)
+        target.execute(make_index)
+        target.execute("VACUUM ANALYZE")
+
+
+def measure(deck, title):
+    print(title)
+    for name, search in SEARCHES.items():
+        times = []
+        for _ in range(3):
+            began = time.perf_counter()
+            found = deck.runs(50, **search)
+            times.append(time.perf_counter() - began)
+        print(f"  {name}: {statistics.median(times) * 1000:.0f} ms, {len(found)} found", flush=True)
 
 
 def main(count=1_000_000, url=None):
-    with tempfile.TemporaryDirectory() as folder, Deck(Path(folder) / "home", database=url) as deck:
-        database, runs = deck._runtime.database, made_up(int(count))
-        columns = "id, user_id, status, cancel_requested, started, duration, usage, spec, ending, release_name"
-        while some := list(itertools.islice(runs, AT_ONCE)):
-            insert(database, f"runs ({columns})", [run for run, _ in some])
-            insert(database, "run_terms (run, terms)", [terms for _, terms in some])
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder) / "home"
+        with Deck(home) as deck:
+            load_sqlite(deck._runtime.database, int(count))
+            measure(deck, "SQLite")
         if url:
-            database.execute("VACUUM ANALYZE")
-        for name, search in SEARCHES.items():
-            times = []
-            for _ in range(3):
-                began = time.perf_counter()
-                found = deck.runs(50, **search)
-                times.append(time.perf_counter() - began)
-            print(f"{name}: {statistics.median(times) * 1000:.0f} ms, {len(found)} found", flush=True)
+            with Deck(Path(folder) / "other", database=url) as deck:
+                deck.runs()  # makes the tables
+                copy_to_postgres(home, url)
+                measure(deck, "PostgreSQL")
 
 
 if __name__ == "__main__":
