@@ -124,7 +124,7 @@ def paused(shop):
     return ann, run["id"], shop.client("boss", "approve", grants=["everything"])
 
 
-def test_an_approver_sees_the_call_alone_and_the_run_goes_on_as_its_own_user(shop, paused, ledger):
+def test_an_approver_sees_the_call_and_the_request_alone_and_the_run_goes_on_as_its_own_user(shop, paused, ledger):
     ann, run_id, boss = paused
     [first] = boss.get("/v1/approvals").json()
     assert (first["run"], first["user"], first["arguments"]) == (run_id, "ann", {"order_id": "A-1", "amount": 20})
@@ -132,7 +132,7 @@ def test_an_approver_sees_the_call_alone_and_the_run_goes_on_as_its_own_user(sho
     decided = boss.post(f"/v1/runs/{run_id}/approve", json={"call": first["key"]})
     assert decided.json()["resumed"]
     [second] = settled(ann, run_id, "paused")["pending"]
-    assert "I am ill" not in decided.text + boss.get("/v1/approvals").text + boss.get("/approvals").text
+    assert [each["request"] for each in boss.get("/v1/approvals").json()] == ["I am ill, so refund A-1 and A-2"]
 
     # The same decision again must not fall on the call that waits now.
     assert boss.post(f"/v1/runs/{run_id}/approve", json={"call": first["key"]}).status_code == 409

@@ -1,7 +1,7 @@
 """A point in time, as a caller gives it."""
 
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from skilldeck.core.errors import SkilldeckError
 
@@ -11,7 +11,10 @@ def moment(given: datetime | timedelta | None, name: str) -> float | None:
     if isinstance(given, timedelta):
         return time.time() - given.total_seconds()
     if isinstance(given, datetime):
-        return given.timestamp()
+        try:
+            return given.timestamp()
+        except (ValueError, OverflowError, OSError):  # such as datetime.min, which has no local time
+            return given.replace(tzinfo=UTC).timestamp()
     if given is not None:
         raise SkilldeckError(f"`{name}` cannot be {given!r:.80}.", "Pass a datetime, or a timedelta such as 7 days.")
     return None

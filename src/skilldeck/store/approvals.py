@@ -69,6 +69,15 @@ class Approvals:
         sql = f"SELECT DISTINCT runs.id {_OPEN} AND {' AND '.join(given)} ORDER BY runs.id LIMIT ?"
         return [run for (run,) in self._database.query(sql, (*given.values(), limit))]
 
+    def runs_for_approvers(self, limit: int, *, before: str | None = None, after: str | None = None) -> list[str]:
+        """Those with a call that waits for one. Newest first, unless `after` is given."""
+        filters = {"runs.id < ?": before, "runs.id > ?": after}
+        given = {condition: value for condition, value in filters.items() if value is not None}
+        conditions = " AND ".join([f"reason NOT IN ({placeholders(FOR_THE_USER)})", *given])
+        order = "DESC" if after is None else "ASC"
+        sql = f"SELECT DISTINCT runs.id {_OPEN} AND {conditions} ORDER BY runs.id {order} LIMIT ?"
+        return [run for (run,) in self._database.query(sql, (*FOR_THE_USER, *given.values(), limit))]
+
     def expired_runs(self) -> list[str]:
         """The paused runs with a question whose time is up, but which is not closed yet."""
         return [run for (run,) in self._database.query(f"SELECT DISTINCT run {_OPEN} AND expires <= ?", (time.time(),))]

@@ -1,4 +1,4 @@
-"""The calls that wait for a person. An approver sees such a call, and nothing else of its run."""
+"""The calls that wait for a person. An approver sees such a call and the request, but not the rest of its run."""
 
 from functools import partial
 from typing import Annotated
@@ -9,11 +9,12 @@ from fastapi import Query
 from skilldeck.core.data import JsonObject
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Pending, View
 from skilldeck.host.amending import approve_amended
 from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import record_decision
-from skilldeck.host.views import pending_view
+from skilldeck.host.pending import pending_of
 from skilldeck.serve.api.routing import Body, Caller, Remark, Routes, TheService
 from skilldeck.serve.api.runs import Limit
 from skilldeck.serve.service import Service
@@ -30,6 +31,8 @@ class Waiting(Pending, frozen=True, kw_only=True):
     run: str
     user: str | None
     started: float
+    request: str  # the words of that user, or empty for a direct call
+    rules: list[Ruling]  # the approval rules that asked for a person, or could not be worked out
 
 
 class DecisionRequest(Body, frozen=True, kw_only=True):
@@ -63,20 +66,38 @@ def list_approvals(
     limit: Limit = 100,
     before: Annotated[str | None, Query(description="The run of the last call of the previous page.")] = None,
 ) -> list[Waiting]:
-    """The waiting calls of the newest paused runs."""
-    store, found = service.store, list[Waiting]()
-    while len(found) < limit:
-        runs = store.runs.newest(limit - len(found), status="paused", before=before)
-        if not runs:
-            break
-        before = runs[-1].spec.id
-        found += [
-            Waiting(**msgspec.structs.asdict(pending), run=run.spec.id, user=run.spec.user, started=run.started)
-            for run in runs
-            for pending in pending_view(store, run)
-            if pending.question is None
-        ]
+    """The waiting calls, newest first. A page holds all those of each of its runs, so it may go past `limit`."""
+    found: list[Waiting] = []
+    while run_ids := service.store.approvals.runs_for_approvers(limit, before=before):
+        for run_id in run_ids:
+            found += waiting_in(service.store, run_id)
+            if len(found) >= limit:
+                return found
+        before = run_ids[-1]
     return found
+
+
+def waiting_in(store: Store, run_id: str) -> list[Waiting]:
+    """The calls of one run that wait for an approver."""
+    run, questions = store.runs.get(run_id), store.approvals.of_run(run_id)
+    spec, mask = run.spec, store.secrets.mask(run.spec)
+    rulings = {question.key: question.call.rulings for question in questions}
+    return [
+        Waiting(
+            **msgspec.structs.asdict(pending),
+            run=run_id,
+            user=spec.user,
+            started=run.started,
+            request=mask(spec.request) if spec.kind == "ask" else "",
+            rules=[
+                msgspec.structs.replace(ruling, detail=mask(ruling.detail))
+                for ruling in rulings[pending.key]
+                if pending.reason == "approval" and ruling.key == "approval" and ruling.result != "passed"
+            ],
+        )
+        for pending in pending_of(questions, mask)
+        if pending.question is None
+    ]
 
 
 @route("POST", "/runs/{run_id}/approve", "approve")

@@ -1,42 +1,68 @@
-"""The pages over runs: the list, a trace, and the approvals inbox."""
+"""The pages over runs: the list with its search, and a trace."""
 
 from contextlib import suppress
-from typing import get_args
+from datetime import date, datetime, time, tzinfo
+from typing import Annotated, NamedTuple, get_args
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from skilldeck.core.errors import NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Run, Status
 from skilldeck.engine import keys
-from skilldeck.host.views import summary_view
 from skilldeck.quality.evals import StoredCase, get_case
-from skilldeck.serve.api import approvals, runs
-from skilldeck.serve.api.routing import Caller, TheService, require
+from skilldeck.serve.api import runs
+from skilldeck.serve.api.routing import Caller, TheService
+from skilldeck.serve.console.earlier import said_before
+from skilldeck.serve.console.inbox import reviews_of
 from skilldeck.serve.console.rendering import page
 from skilldeck.serve.console.timeline import timeline_of
+from skilldeck.serve.console.zones import viewer_zone
+from skilldeck.serve.refusals import Refusal
+from skilldeck.store.run_search import RunSearch
 
 router = APIRouter()
 
 _PAGE = 50
+_EARLIER_MESSAGES = 12
+
+
+class Filters(NamedTuple):
+    """As the form sends them: an empty one is not given."""
+
+    text: str = ""
+    status: str = ""
+    user: str = ""
+    session: str = ""
+    skill: str = ""
+    release: str = ""
+    since: str = ""  # both are whole days in the viewer's zone
+    until: str = ""
 
 
 @router.get("/runs")
 def run_list(
-    request: Request,
-    service: TheService,
-    token: Caller,
-    status: str = "",
-    user: str = "",
-    session: str = "",
-    before: str = "",
+    request: Request, service: TheService, token: Caller, filters: Annotated[Filters, Depends()], before: str = ""
 ) -> Response:
-    filters = {"status": status, "user": user.strip() if token.is_admin else "", "session": session.strip()}
-    given = {name: value or None for name, value in (filters | {"before": before}).items()}
-    stored = service.store.runs.newest(_PAGE + 1, **given | {"user": token.reach or given["user"]})
-    found = [summary_view(service.store, run) for run in stored[:_PAGE]]
-    older = found[-1].id if len(stored) > _PAGE else ""
-    return page(request, "runs", runs=found, filters=filters, statuses=get_args(Status), before=before, older=older)
+    given = {name: value.strip() for name, value in filters._asdict().items()}
+    if not token.is_admin:
+        given["user"] = ""
+    zone = viewer_zone(request)
+    search = RunSearch(
+        text=given["text"] or None,
+        user=given["user"] or None,
+        session=given["session"] or None,
+        skill=given["skill"] or None,
+        status=given["status"] or None,
+        release=given["release"] or None,
+        since=_moment(given["since"], time.min, zone),
+        until=_moment(given["until"], time.max, zone),
+        before=before or None,
+    )
+    found = runs.visible_runs(service, token, search, _PAGE + 1)
+    older = found[_PAGE - 1].id if len(found) > _PAGE else ""
+    shown = {"runs": found[:_PAGE], "filters": given, "statuses": get_args(Status), "zone": str(zone)}
+    return page(request, "runs", before=before, older=older, **shown)
 
 
 @router.get("/runs/{run_id}")
@@ -52,14 +78,25 @@ def trace(request: Request, service: TheService, token: Caller, run_id: str) -> 
     expected = (
         [{"skill": call.skill, "arguments": call.arguments} for call in case.case.calls or ()] if case else _made(run)
     )
-    return page(request, "trace", run=run, timeline=timeline_of(run), case=case, resumable=resumable, expected=expected)
+    earlier = said_before(service, stored.spec, _EARLIER_MESSAGES + 1)
+    return page(
+        request,
+        "trace",
+        run=run,
+        timeline=timeline_of(run, reviews_of(service, token, run)),
+        earlier=earlier[-_EARLIER_MESSAGES:],
+        has_more_earlier=len(earlier) > _EARLIER_MESSAGES,
+        case=case,
+        resumable=resumable,
+        expected=expected,
+    )
 
 
 @router.get("/runs/{run_id}/steps")
 def steps(request: Request, service: TheService, token: Caller, run_id: str) -> Response:
     """The timeline alone, for a page to show beside a run that it follows."""
     run = runs.get_run(service, token, run_id)
-    return page(request, "steps", run=run, timeline=timeline_of(run))
+    return page(request, "steps", run=run, timeline=timeline_of(run, reviews_of(service, token, run)))
 
 
 @router.get("/runs/{run_id}/frozen")
@@ -70,18 +107,13 @@ async def frozen(
     return page(request, "frozen", frozen=draft, accepted=accept)
 
 
-@router.get("/approvals")
-def inbox(request: Request, service: TheService, token: Caller) -> Response:
-    require(token, "approve")
-    waiting, catalog = approvals.list_approvals(service), service.ports.catalogs.current()
-    return page(request, "approvals", waiting=[(each, catalog.version(each.skill, each.version)) for each in waiting])
-
-
-@router.get("/approvals/count")
-def count_of_approvals(request: Request, token: Caller) -> Response:
-    """For the sidebar of a page that is open."""
-    require(token, "approve")
-    return page(request, "waiting")
+def _moment(day: str, clock: time, zone: tzinfo) -> float | None:
+    if not day:
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(day), clock, zone).timestamp()
+    except ValueError:
+        raise Refusal(400, f"{day!r:.40} is not a date.", "Write it as 2027-01-31.") from None
 
 
 def _made(run: Run) -> list[object]:

@@ -1,4 +1,5 @@
 // What every page does: preferences, local times, dialogs, and buttons that call the API.
+import { amendmentBy } from "./amending.js";
 import { load, notify, report, request, valuesOf } from "./api.js";
 import { refresh } from "./live.js";
 import { once } from "./once.js";
@@ -31,7 +32,7 @@ async function callApi(button) {
   if (form && !button.formNoValidate && !form.reportValidity()) return;
   if (dataset.confirm && !confirm(dataset.confirm)) return;
   const fixed = (element) => JSON.parse(element?.dataset.body ?? "{}");
-  const body = { ...(form && valuesOf(form)), ...fixed(form), ...fixed(button) };
+  const body = { ...(form && valuesOf(form)), ...fixed(form), ...fixed(button), ...amendmentBy(button) };
   const answer = await (await request(dataset.api, body, dataset.method)).json();
   if (answer.secret) return reveal(form, answer.secret);
   if (dataset.then) return leave(dataset.then);

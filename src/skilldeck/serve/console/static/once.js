@@ -93,7 +93,7 @@ function swallow(event) {
 
 function guardClick(event) {
   const button = event.target.closest?.("button");
-  if (!button || "repeats" in button.dataset) return;
+  if (!button || button.matches("[data-repeats], [data-add]")) return;
   if (event.detail > 1 || (acts(button) && isHeld(scopeOf(button)))) return swallow(event);
   if (event.detail === 0) return; // by keyboard
   takeAim(event);

@@ -1,0 +1,71 @@
+"""The approvals page, and what an approver is shown beside a waiting call."""
+
+from typing import NamedTuple
+
+from fastapi import APIRouter, Request, Response
+
+from skilldeck.core.rules import Ruling
+from skilldeck.core.run import Run
+from skilldeck.core.skill import Skill
+from skilldeck.serve.api import approvals
+from skilldeck.serve.api.routing import Caller, TheService, require
+from skilldeck.serve.console.earlier import said_before
+from skilldeck.serve.console.rendering import page
+from skilldeck.serve.service import Service
+from skilldeck.store.tokens import Token
+
+router = APIRouter()
+
+_PAGE = 25  # runs
+_EARLIER_MESSAGES = 4  # of both parties, of which an approver is shown the customer's
+
+
+class Review(NamedTuple):
+    skill: Skill
+    rules: list[Ruling]
+
+
+class Card(NamedTuple):
+    call: approvals.Waiting
+    review: Review
+    earlier_words: list[str]
+
+
+@router.get("/approvals")
+def inbox(request: Request, service: TheService, token: Caller, after: str = "") -> Response:
+    """Oldest first, so that a new call joins at the end and moves nothing that is being read."""
+    require(token, "approve")
+    run_ids = service.store.approvals.runs_for_approvers(_PAGE + 1, after=after)
+    cards = [
+        Card(call, _review(service, call), _earlier_words(service, call))
+        for run_id in run_ids[:_PAGE]
+        for call in approvals.waiting_in(service.store, run_id)
+    ]
+    later = run_ids[_PAGE - 1] if len(run_ids) > _PAGE else ""
+    return page(request, "approvals", cards=cards, after=after, later=later)
+
+
+@router.get("/approvals/count")
+def count_of_approvals(request: Request, token: Caller) -> Response:
+    """For the sidebar of a page that is open."""
+    require(token, "approve")
+    return page(request, "waiting")
+
+
+def reviews_of(service: Service, token: Token, run: Run) -> dict[str, Review]:
+    """By the key of each call that waits for an approver. Nobody else may learn the rules."""
+    if not run.pending or "approve" not in token.rights:
+        return {}
+    return {call.key: _review(service, call) for call in approvals.waiting_in(service.store, run.id)}
+
+
+def _review(service: Service, call: approvals.Waiting) -> Review:
+    return Review(service.ports.catalogs.current().version(call.skill, call.version), call.rules)
+
+
+def _earlier_words(service: Service, call: approvals.Waiting) -> list[str]:
+    """The request itself may be no more than "yes"."""
+    if not call.request:
+        return []
+    messages = said_before(service, service.store.runs.get(call.run).spec, _EARLIER_MESSAGES)
+    return [message.text for message in messages if message.role == "user" and message.text]
