@@ -13,6 +13,8 @@ from skilldeck.store.store import Store
 _LONGEST_TEXT = 200
 _NEWEST_READ = 2000  # a common word fills its page from these, and only a rarer one needs the index
 _CHECKED_AT_ONCE = 100
+_AFTER_ANY_ID = "z"
+_ID_AHEAD = 2 * 86_400  # seconds: a run never begins this long after its id was made
 
 
 class RunSearch(NamedTuple):
@@ -66,16 +68,32 @@ def _phrases(text: str) -> list[list[str]]:
 
 def _where(database: Database, search: RunSearch) -> tuple[str, list[object]]:
     conditions, values = run_conditions(search.user, search.session, search.status, search.release, search.before)
-    dates = {"started >= ?": search.since, "started < ?": search.until}
-    given = {condition: value for condition, value in dates.items() if value is not None}
-    if given:
-        # The ids of the period let the other indexes skip to it. `|| ''` keeps this query on the index of dates.
-        sql = f"SELECT MIN(id || ''), MAX(id || '') FROM runs WHERE {' AND '.join(given)}"
-        [(first, last)] = database.query(sql, tuple(given.values()))
-        # And `+ 0` keeps the search itself off it, since that would have to sort the whole period.
-        conditions += ["id >= ?", "id <= ?", *(each.replace("started", "started + 0") for each in given)]
-        values += [first or "", last or "", *given.values()]
+    # Ids sort by time, so those at the period's ends let each index skip to it.
+    # `+ 0` keeps the search itself off the index of dates, where it would have to sort the whole period.
+    if search.since is not None:
+        conditions += ["started + 0 >= ?", "id >= ?"]
+        values += [search.since, _first_id_since(database, search.since)]
+    if search.until is not None:
+        conditions += ["started + 0 < ?", "id <= ?"]
+        values += [search.until, _last_id_until(database, search.until)]
     return " AND ".join(conditions), values
+
+
+def _first_id_since(database: Database, since: float) -> str:
+    """Here and below, `|| ''` keeps the query on the index of dates."""
+    sql = """
+        SELECT MIN(id || '') FROM runs
+        WHERE started >= ? AND started <= (SELECT MIN(started) FROM runs WHERE started >= ?) + ?
+    """
+    return database.query(sql, (since, since, _ID_AHEAD))[0][0] or _AFTER_ANY_ID
+
+
+def _last_id_until(database: Database, until: float) -> str:
+    sql = """
+        SELECT MAX(id || '') FROM runs
+        WHERE started < ? AND started >= (SELECT MAX(started) FROM runs WHERE started < ?) - ?
+    """
+    return database.query(sql, (until, until, _ID_AHEAD))[0][0] or ""
 
 
 def _candidates(database: Database, terms: list[str], where: str, values: list[object]) -> Iterator[Sequence[str]]:

@@ -153,7 +153,8 @@ class Sqlite:
             self.execute("VACUUM")
             for _ in range(_TRIES_AT_THE_LOG):
                 with suppress(StoreError):
-                    return self._empty_the_log()
+                    self._empty_the_log()
+                    return
                 time.sleep(0.05)
             _log.warning("Another program is reading %s, whose log keeps deleted data until it stops.", self._path)
         try:
