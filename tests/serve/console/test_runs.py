@@ -67,6 +67,8 @@ def test_a_trace_shows_the_conversation_before_it_and_unsupported_figures(visit,
     expect(page.locator("#earlier dd")).to_have_text(["My parcel is late.", "Which order?"])
     expect(page.locator(".step mark")).to_have_text(["85"])
     expect(page.locator(".step", has_text="Unsupported figures").locator(".chip")).to_have_text(["85"])
+    page.get_by_role("link", name="Open the conversation").click()
+    expect(page.get_by_text("Goodbye.")).to_be_visible()
 
     said = [("user", "Is it red?"), ("assistant", "It is."), ("user", "Good.")]
     body = {"model": "skilldeck", "messages": [{"role": role, "content": text} for role, text in said]}
