@@ -31,7 +31,7 @@ def test_a_double_click_or_a_held_enter_makes_one_write(visit, shop):
     shop.service.deck.add(send)
     page = visit()
     page.goto("/skills/send")
-    posts, field, button = posts_of(page), page.locator("#try [name=note]"), page.locator("#call")
+    posts, field, button = posts_of(page), page.locator("#try").get_by_label("note"), page.locator("#call")
     field.fill("one")
     button.click()
     expect(page.locator("#tried")).to_contain_text("sent one")
