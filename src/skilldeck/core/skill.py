@@ -20,6 +20,19 @@ def no_parameters() -> JsonObject:
     return {"type": "object", "properties": {}}
 
 
+class Wording(Stored, frozen=True):
+    """The fields of a skill that can be edited without its source."""
+
+    description: str = ""
+    keywords: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+
+
+class Edit(Stored, frozen=True):
+    source: Wording  # what the skill's source says instead
+    base: str  # the version that it was made from
+
+
 class Origin(Stored, frozen=True):
     """Where a definition was read from. Not part of its content: moving a file makes no new version."""
 
@@ -27,6 +40,7 @@ class Origin(Stored, frozen=True):
     lines: dict[str, int] = {}  # by dotted path, such as "input_schema.query" or "steps.0"; "" is the definition
     digest: str = ""  # of the file when it was added, to notice later edits
     libraries: dict[str, str] = {}  # the installed ones that its code imports, and their versions at that time
+    edit: Edit | None = None  # where its wording was edited in the deck: see `registry/edits.py`
 
     def line(self, path: str = "") -> int | None:
         """The line of a key, or of the nearest thing that holds it."""

@@ -15,6 +15,7 @@ from skilldeck.core.run import View
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_json
 from skilldeck.registry.card import card_of
+from skilldeck.registry.edits import edit_warnings, has_edits, refuse_outdated_edit, with_edit_kept
 from skilldeck.registry.links import check_links
 from skilldeck.registry.registry import Registry
 from skilldeck.registry.stored_code import store_files
@@ -105,6 +106,7 @@ class Changes:
         """Make any stored version active, such as one that awaits review. It ends a rollback."""
         with self.transaction():
             skill = self._registry.get(skill_id, version)
+            refuse_outdated_edit(self._registry, skill)
             self._tables.set_state(skill_id, version, "released")
             self._activate(skill, "activate")
         return skill
@@ -166,10 +168,14 @@ class Changes:
         if version in known and known[version].digest != content:
             raise Conflict(
                 f"{skill.id} {version} is already registered with different content, and versions never change.",
-                f"Give it a new version, such as {_next_version(list(known))}, or leave `version` out.",
+                f"Give it a new version, such as {next_version(list(known))}, or leave `version` out.",
                 file=skill.origin.file,
                 line=skill.origin.line("version"),
             )
+        active = self._registry.active_as_stored(skill.id) if has_edits(known) and not draft else None
+        if active and not definition.as_stored:
+            skill = with_edit_kept(self._registry, active, skill, known)
+            version, content = skill.version, skill.content_digest()
 
         change: Change
         if draft:
@@ -183,6 +189,8 @@ class Changes:
         else:
             change = "review" if definition.review else "added"
 
+        if active and change in ("added", "reactivated", "unchanged"):
+            warnings += edit_warnings(active, skill)
         if change == "unchanged" and skill.origin.libraries:
             recorded = self._registry.as_stored(skill.id, version).origin.libraries
             warnings += [drift.warning for drift in library_drift(recorded)]
@@ -295,10 +303,10 @@ def _number(content: str, known: dict[str, VersionRow], active: str | None) -> s
     same = [row.version for row in known.values() if row.digest == content and row.state != "draft"]
     if same:
         return active if active in same else same[-1]
-    return _next_version(list(known))
+    return next_version(list(known))
 
 
-def _next_version(used: Sequence[str]) -> str:
+def next_version(used: Sequence[str]) -> str:
     numbers = [
         [int(part or 0) for part in found.groups()]
         for version in used

@@ -21,10 +21,12 @@ from skilldeck.serve.api import (
     approvals,
     chat,
     choices,
+    edits,
     evals,
     files,
     questions,
     releases,
+    replays,
     runs,
     sessions,
     sign_ins,
@@ -40,6 +42,7 @@ from skilldeck.serve.service import Service
 
 _GROUPS = (
     skills.route,
+    edits.route,
     releases.route,
     runs.route,
     approvals.route,
@@ -50,6 +53,7 @@ _GROUPS = (
     chat.route,
     evals.route,
     choices.route,
+    replays.route,
     access.route,
 )
 _DESCRIPTION = "A deck of skills as a service. Every route but /healthz needs a token, which says who is calling."

@@ -21,7 +21,15 @@ from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.registry import Registry
 from skilldeck.selection.index import Index
 
-__all__ = ["RULES", "Finding", "lint_registered", "lint_skills", "lint_sources", "lint_versions"]
+__all__ = [
+    "RULES",
+    "Finding",
+    "lint_among_neighbours",
+    "lint_registered",
+    "lint_skills",
+    "lint_sources",
+    "lint_versions",
+]
 
 _NEIGHBOURS = 20
 
@@ -68,11 +76,15 @@ def lint_registered(
             in_use = catalog.choose(SYSTEM_PROMPT_ID).skill  # perhaps from the settings, and not stored yet
             skills.append(registry.get(SYSTEM_PROMPT_ID, version) if version else in_use)
     else:
-        skills = [skill := registry.get(str(skill_id), version or None)]
-        near = index.search(f"{skill.id} {skill.description}", _NEIGHBOURS)
-        skills += [registry.get(each.skill) for each in near if each.skill != skill.id and catalog.enabled(each.skill)]
+        skills = _with_neighbours(catalogs, index, registry.get(str(skill_id), version or None))
     findings = _lint_in(project, skills, registry.file, lambda: registry, ignore)
     return [found for found in findings if skill_id in (None, found.skill)]
+
+
+def lint_among_neighbours(project: Project, catalogs: Catalogs, index: Index, skill: Skill) -> list[Finding]:
+    """A rewording of a stored version, which need not be stored itself."""
+    findings = lint_versions(project, catalogs.registry, _with_neighbours(catalogs, index, skill))
+    return [found for found in findings if found.skill == skill.id]
 
 
 def lint_sources(
@@ -91,6 +103,12 @@ def lint_sources(
 def lint_versions(project: Project, registry: Registry, skills: Iterable[Skill]) -> list[Finding]:
     """Stored versions, whether or not they are active."""
     return _lint_in(project, list(skills), registry.file, lambda: registry, ())
+
+
+def _with_neighbours(catalogs: Catalogs, index: Index, skill: Skill) -> list[Skill]:
+    catalog = catalogs.current()
+    near = (each.skill for each in index.search(f"{skill.id} {skill.description}", _NEIGHBOURS))
+    return [skill, *(catalogs.registry.get(other) for other in near if other != skill.id and catalog.enabled(other))]
 
 
 def _by_its_kind(skill: Skill, code: CodeAtHand) -> list[Finding]:

@@ -97,7 +97,7 @@ def list_skills(
 @route("POST", "/skills", "admin")
 def register_skills(service: TheService, token: Caller, body: Upload) -> list[Added]:
     """Register the skills in some files, all or nothing. This runs their code on the server."""
-    reading = _read_upload(body.files)
+    reading = read_upload(body.files)
     ports = service.ports
     added = add_skills(ports.catalogs, ports.index, reading.definitions, actor=token.user, replacing=True)
     for result in added[:1]:
@@ -170,7 +170,7 @@ def _summary(service: Service, skill: Skill) -> SkillSummary:
     return cast(SkillSummary, skill_summary(service.ports.catalogs.current(), skill))
 
 
-def _read_upload(files: dict[str, str]) -> Reading:
+def read_upload(files: dict[str, str]) -> Reading:
     """Read as `add` reads a folder. Every path that comes back is relative to the upload."""
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "skilldeck.toml").touch()  # so that no pack is looked for above it

@@ -13,14 +13,22 @@ from skilldeck.host.skill_views import skill_detail
 from skilldeck.quality.evals import accuracy_history
 from skilldeck.quality.lint import lint_registered
 from skilldeck.quality.stats import skill_stats
+from skilldeck.registry.choices import plan_choices
+from skilldeck.registry.edits import differing_fields, lost_fields, source_wording, wording_of
+from skilldeck.registry.registry import Version
 from skilldeck.serve.api import skills
 from skilldeck.serve.api.routing import Caller, TheService
+from skilldeck.serve.console import improving, releasing
 from skilldeck.serve.console.fields import fields_of
 from skilldeck.serve.console.flowchart import flowchart_of
 from skilldeck.serve.console.rendering import page
+from skilldeck.serve.service import Service
 from skilldeck.serve.visibility import VisibleSkills
+from skilldeck.store.tokens import Token
 
 router = APIRouter()
+router.include_router(improving.router)
+router.include_router(releasing.router)
 
 _PAGE = 60
 _TAGS = 16
@@ -56,11 +64,19 @@ def skill_page(
     visible.require(skill_id)
     versions = service.registry.history(skill_id)
     skill = service.deck.get(skill_id, version or (None if catalog.exists(skill_id) else versions[-1].version))
-    may_lint = token.is_admin and catalog.exists(skill_id)  # findings quote code, and name other skills
+    exists = catalog.exists(skill_id)
+    may_lint = token.is_admin and exists  # findings quote code, and name other skills
+    shown = visible.shown(skill_detail(catalog, skill))
     return page(
         request,
         "skill",
-        skill=visible.shown(skill_detail(catalog, skill)),
+        skill=shown,
+        is_current=not version or shown["active"],
+        by_model=_versions_by_model(service, token, skill_id) if exists else [],
+        plans=plan_choices(catalog, skills=[skill_id]) if may_lint else [],
+        edits=_waiting_edits(service, versions) if token.is_admin else set(),
+        edited_fields=differing_fields(source_wording(skill), wording_of(skill)) if may_lint else [],
+        replaced_edit=_replaced_edit(service, versions) if may_lint else "",
         inputs=fields_of(skill.input_schema),
         outputs=fields_of(skill.output_schema),
         lacking=[name for name in skill.permissions if name not in token.grants],
@@ -82,6 +98,33 @@ def workflows(request: Request, service: TheService, token: Caller, after: str =
     found = list(islice(every, _WORKFLOWS + 1))
     more = found[_WORKFLOWS - 1].id if len(found) > _WORKFLOWS else ""
     return page(request, "workflows", workflows=[(each, flowchart_of(each)) for each in found[:_WORKFLOWS]], more=more)
+
+
+def _versions_by_model(service: Service, token: Token, skill_id: str) -> list[tuple[str, str, str]]:
+    """Each model, the version that it is offered if any, and why that is not simply the active one."""
+    catalog = service.ports.catalogs.current()
+    measured = service.registry.tables.models_measured() if token.is_admin else []
+    rows = []
+    for model in dict.fromkeys((*service.models, *measured)):
+        skill, note = catalog.choose(skill_id, model)
+        is_offered = not KINDS[skill.kind].can_be_called or catalog.why_not_offered(skill) is None
+        rows.append((model, skill.version if is_offered else "", note))
+    return rows
+
+
+def _waiting_edits(service: Service, versions: list[Version]) -> set[str]:
+    waiting = (service.registry.get(entry.id, entry.version) for entry in versions if entry.state == "review")
+    return {skill.version for skill in waiting if skill.origin.edit}
+
+
+def _replaced_edit(service: Service, versions: list[Version]) -> str:
+    """The version just before the active one, if that had an edit which its source has overruled since."""
+    released = [entry for entry in versions if entry.state == "released"]
+    if len(released) < 2 or not released[-1].active:
+        return ""
+    before, active = (service.registry.get(entry.id, entry.version) for entry in released[-2:])
+    is_own_doing = source_wording(before) == source_wording(active)
+    return before.version if not is_own_doing and lost_fields(before, active) else ""
 
 
 def _has_flowchart(skill: Skill, visible: VisibleSkills) -> bool:
