@@ -65,6 +65,7 @@ def test_a_second_click_never_approves_the_refund_that_slid_under_the_pointer(vi
     x, y = middle_of(approve)
     page.mouse.click(x, y)
     expect(page.locator("article")).to_have_count(2)
+    assert page.locator("#toast").text_content() == "Approved: refund"
     for move_on in (lambda: None, page.reload):
         move_on()
         expect(approve).to_be_enabled()

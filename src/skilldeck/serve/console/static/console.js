@@ -40,8 +40,9 @@ async function callApi(button) {
   // A page that follows a run takes this over. Any other is drawn afresh.
   if (!button.dispatchEvent(new CustomEvent("answered", { detail: answer, bubbles: true, cancelable: true }))) return;
   if (!dataset.done || !document.querySelector("[data-refresh]")) return leave();
+  form?.toggleAttribute("data-decided", true); // here, so it is no surprise when it goes
   notify(dataset.done);
-  await refresh(true);
+  await refresh();
 }
 
 function reveal(form, secret) {

@@ -50,8 +50,7 @@ export function update(shown, fresh) {
 let asked = 0;
 let lastText = "";
 
-// `isOwnDoing` says that the viewer has just acted, so that what goes away is no surprise.
-export async function refresh(isOwnDoing = false) {
+export async function refresh() {
   const [turn, wholePage] = [++asked, isLive()];
   const addresses = wholePage ? [location.href] : counts().map((count) => count.dataset.count);
   const text = (await Promise.all(addresses.map(textAt))).join("");
@@ -69,7 +68,7 @@ export async function refresh(isOwnDoing = false) {
   if (focused.isConnected) return;
   // Never onto the next button, where one more Enter would press it.
   document.querySelector("main").focus({ preventScroll: true });
-  if (!isOwnDoing && focused.closest(".decision")) notify(document.body.dataset.settled);
+  if (focused.closest(".decision:not([data-decided])")) notify(document.body.dataset.settled);
 }
 
 let isCutOff = false;

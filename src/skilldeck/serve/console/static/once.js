@@ -69,6 +69,9 @@ addEventListener("pagehide", () => sessionStorage.setItem("aim", JSON.stringify(
 addEventListener("wheel", () => (aim = null), { passive: true });
 addEventListener("pointermove", takeAim, true);
 
+// Any decision counts as the same button, since Approve may also slide to where Deny was.
+const lookOf = (button) => (button.closest(".decision") ? "decision" : button.textContent);
+
 function requestOf(button) {
   const fixed = button.form && Element.prototype.getAttribute.call(button.form, "data-body");
   return [button.dataset.api, button.dataset.body, fixed].join(" ");
@@ -77,13 +80,13 @@ function requestOf(button) {
 function takeAim({ target, clientX: x, clientY: y }) {
   if (aim && x >= aim.box.left && x <= aim.box.right && y >= aim.box.top && y <= aim.box.bottom) return;
   const button = target.closest?.("button[data-api]");
-  aim = button ? { box: button.getBoundingClientRect().toJSON(), label: button.textContent, request: requestOf(button) } : null;
+  aim = button ? { box: button.getBoundingClientRect().toJSON(), look: lookOf(button), request: requestOf(button) } : null;
 }
 
 // It looks like the button that was aimed at, and would act on something else.
 function hasSlidIn(button) {
   if (!aim || !button.dataset.api || button.dataset.confirm) return false;
-  return aim.label === button.textContent && aim.request !== requestOf(button);
+  return aim.look === lookOf(button) && aim.request !== requestOf(button);
 }
 
 function swallow(event) {
