@@ -5,8 +5,10 @@ import json
 import sqlite3
 import threading
 import traceback
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import httpx2
@@ -82,9 +84,18 @@ def test_no_route_uses_postgresql_on_the_loop(link, serve, monkeypatch):
     api = [path for path, methods in root.get("/openapi.json").json()["paths"].items() if "get" in methods]
     pages = ["/skills", "/skills/refund", "/runs", "/runs/{run_id}", "/runs/{run_id}/frozen", "/approvals", "/insights"]
     for path in (*api, *pages, "/healthz", "/metrics"):
-        root.get(path.format(**names)).raise_for_status()
+        # A route that takes some other name is given one that it has to look for in vain.
+        with root.stream("GET", path.format_map(defaultdict(lambda: "unknown", names))) as answer:  # some never end
+            assert answer.is_success or (path in api and answer.status_code in (400, 404)), path
     assert root.get("/runs/none", headers={"Accept": "text/html"}).status_code == 404
     assert not on_a_loop, "\n".join(on_a_loop)
+
+
+def test_a_quiet_stream_of_updates_stays_open_on_postgresql(link, serve, monkeypatch):
+    monkeypatch.setattr("skilldeck.serve.api.questions.KEEP_ALIVE_SECONDS", 0.01)
+    with serve().client("ann").stream("GET", "/v1/updates") as stream:
+        comments = (line for line in stream.iter_lines() if line.startswith(":"))
+        assert len(list(islice(comments, 4))) == 4
 
 
 def test_requests_are_answered_while_another_holds_sqlites_write_lock(shop, tmp_path):

@@ -57,6 +57,7 @@ FILES = {
 @pytest.fixture
 def shop(serve, tmp_path):
     shop = serve()
+    shop.service.deck.remove("order_status")  # for one that hides a field
     shop.service.deck.add(write(tmp_path / "inner", FILES))
     return shop
 

@@ -94,10 +94,11 @@ async def _frames(service: Service, token: Token, listener: Updates, cursor: int
             while not stop.is_set() and not listening.done():
                 taking = asyncio.ensure_future(found.get())
                 await _first_of(taking, stop, KEEP_ALIVE_SECONDS)
+                # Read at once: after the next await, a `taking` that was cancelled is done too.
+                update = taking.result() if taking.done() else None
                 if not await service.store.run(partial(service.tokens.is_valid, token.id)):
                     return
-                if taking.done():
-                    update = taking.result()
+                if update is not None:
                     yield format_sse_event(event="update", id=str(update.cursor), data_str=to_json(update))
                 else:
                     yield KEEPALIVE_COMMENT
