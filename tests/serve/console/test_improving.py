@@ -33,7 +33,7 @@ def save(page):
     page.wait_for_url("**/edits/echo?version=*")
 
 
-def test_a_description_is_edited_evaluated_replayed_activated_and_patched(visit, shop, tmp_path):
+def test_a_description_is_edited_evaluated_replayed_activated_and_patched(either_database, visit, shop, tmp_path):
     deck = shop.service.deck
     write(shop.service.project.root, {"evals/cases.yaml": "cases: [{request: echo hello, calls: [{skill: echo}]}]"})
     for request in ("echo hello", "Where is A-17?"):
@@ -102,7 +102,7 @@ def test_releases_are_compared_and_rolled_back(visit, shop, tmp_path):
         code.write_text(code.read_text("utf-8").replace("UPS", carrier).replace("DHL", carrier), "utf-8")
         deck.sync(tmp_path / "shop", name=name)
     page = visit(viewport={"width": 375, "height": 700})
-    page.goto("/releases")
+    page.get_by_role("link", name="Releases").click()
     page.get_by_role("link", name="autumn").click()
     expect(page.locator("#changes del").first).to_contain_text("UPS")
     page.get_by_label("Compare with").select_option("spring")

@@ -7,7 +7,17 @@ from fastapi import FastAPI, Request, Response
 from starlette.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 
-from skilldeck.serve.console import catalogue, connecting, conversations, inbox, record, review, signing_in
+from skilldeck.serve.console import (
+    catalogue,
+    connecting,
+    conversations,
+    improving,
+    inbox,
+    record,
+    releasing,
+    review,
+    signing_in,
+)
 from skilldeck.serve.console.rendering import link, page, way_to_root
 from skilldeck.serve.gate import SIGN_IN
 from skilldeck.serve.refusals import Refusal
@@ -23,7 +33,7 @@ class _Assets(StaticFiles):
 
 
 def mount(app: FastAPI) -> None:
-    for module in (signing_in, connecting, inbox, catalogue, conversations, record, review):
+    for module in (signing_in, connecting, inbox, catalogue, improving, releasing, conversations, record, review):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", _Assets(directory=Path(__file__).parent / "static"))
 

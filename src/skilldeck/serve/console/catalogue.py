@@ -18,7 +18,6 @@ from skilldeck.registry.edits import differing_fields, lost_fields, source_wordi
 from skilldeck.registry.registry import Version
 from skilldeck.serve.api import skills
 from skilldeck.serve.api.routing import Caller, TheService
-from skilldeck.serve.console import improving, releasing
 from skilldeck.serve.console.fields import fields_of
 from skilldeck.serve.console.flowchart import flowchart_of
 from skilldeck.serve.console.rendering import page
@@ -27,8 +26,6 @@ from skilldeck.serve.visibility import VisibleSkills
 from skilldeck.store.tokens import Token
 
 router = APIRouter()
-router.include_router(improving.router)
-router.include_router(releasing.router)
 
 _PAGE = 60
 _TAGS = 16
