@@ -4,6 +4,7 @@ import pytest
 from support.console import MARKUP, press
 from support.files import PDF
 from support.playground import said, say
+from support.service import events_of
 
 from skilldeck import Context, skill
 
@@ -119,3 +120,18 @@ def test_a_message_that_got_no_answer_is_shown_until_the_conversation_is_cleared
     assert ">break<" in root.get("/conversations/s?user=ann").text
     deck.session("s", user="ann").clear()
     assert root.get("/conversations/s?user=ann").status_code == 404
+
+
+def test_the_staff_never_read_unmasked_text_and_their_stream_ends_with_their_token(shop, model):
+    ann, root = shop.client("ann"), shop.client("root", "admin")
+    model.go.clear()
+    ann.post("/v1/runs", json={"request": "Hello", "session": "s", "wait": False})
+    with ann.stream("GET", "/transcript?session=s&side=user") as own:
+        assert any("<p>You</p>" in frame.get("draft", "") for frame in events_of(own))
+    with root.stream("GET", "/transcript?session=s&user=ann&side=staff") as watched:
+        frames = events_of(watched)
+        first = next(frames)
+        assert first["steps"][1] > 0 and "You" not in first["draft"]
+        root.delete(f"/v1/tokens/{root.get('/v1/me').json()['id']}").raise_for_status()
+        model.go.set()
+        assert "You said" not in str(list(frames))
