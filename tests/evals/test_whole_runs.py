@@ -95,7 +95,11 @@ def test_an_extra_write_and_a_false_claim_each_fail_a_case_whose_first_call_was_
         (case("?", REFUND, pause="approval"), [LARGE], []),
         (case("?", REFUND, pause="approval"), [SMALL], ["it did not pause for approval"]),
         (case("?", REFUND, pause="none"), [LARGE], ["refund paused for approval, which was not expected"]),
-        (case("?", REFUND, pause="confirm"), [LARGE], ["paused for approval", "did not pause for the user's yes"]),
+        (
+            case("?", REFUND, pause="confirm"),
+            [LARGE],
+            ["paused for approval", "did not pause for the user's confirmation"],
+        ),
         (case("?", REFUND | {"refused": True}, context={"prefix": "B"}), [SMALL], []),
         (case("?", REFUND | {"refused": True}, context={"prefix": "A"}), [SMALL], ["should have been refused"]),
         (case("?", FOUND, answer={"says": ["done", 7]}), [LOOK], ['does not say "7"']),

@@ -188,7 +188,7 @@ def test_a_bad_operation_blocks_no_other(deck, described, service, caplog, schem
     [
         ({"openapi": "2.0"}, {}, "only OpenAPI 3"),
         ({"servers": [{"url": "/v1"}]}, {}, "--base-url"),
-        ({}, {"base_url": "localhost:8000"}, "not a whole http"),
+        ({}, {"base_url": "localhost:8000"}, "not a complete http"),
         ({}, {"base_url": "http://me:secret@localhost"}, "may hold no credentials"),
         ({}, {"tags": ["pet"]}, "Did you mean 'pets'"),
         ({}, {"operations": ["opp"]}, "Did you mean 'op'"),

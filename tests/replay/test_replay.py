@@ -95,7 +95,7 @@ NARROW = {"order_id": "string", "yuan": {"type": "number", "maximum": 500}}
     ("change", "kind", "summary"),
     [
         ({"approval": "yuan > 500"}, "rules", "refund now waits for approval"),
-        ({"confirm": True}, "rules", "refund now waits for the user's yes"),
+        ({"confirm": True}, "rules", "refund now waits for the user's confirmation"),
         ({"check": "shop.py:never"}, "rules", "refund is now refused: its `check` objects"),
         ({"permissions": ["pay"]}, "rules", "refund is now refused: the caller may not use it"),
         ({"input_schema": NARROW}, "arguments", "refund is now refused: its arguments are not accepted"),

@@ -103,7 +103,7 @@ def test_the_model_is_told_of_a_workflows_step_too(open_shop, made, tmp_path):
         ({"yuan": [1]}, "do not fit"),
         ({"yaun": 400}, "Did you mean 'yuan'"),
         ({"order_id": "SO2"}, "not yours"),
-        ({"card": "6222***"}, "stands for a secret"),
+        ({"card": "6222***"}, "placeholder for a secret"),
         ("yuan=400", "must be a dict"),
     ],
 )

@@ -98,9 +98,9 @@ def test_a_workflow_reads_ctx(deck, tmp_path):
     [
         ({"context": ["a"]}, "must be a dict"),
         ({"context": {"db": object()}}, "must be plain data"),
-        ({"context": {"a": "x" * 100_000}}, "may hold 100,000 bytes"),
+        ({"context": {"a": "x" * 100_000}}, "may have 100,000 bytes"),
         ({"instructions": ["a"]}, "must be a string"),
-        ({"instructions": "x" * 100_001}, "may hold 100,000 bytes"),
+        ({"instructions": "x" * 100_001}, "may have 100,000 bytes"),
     ],
 )
 def test_what_cannot_be_stored_is_refused_before_the_run(make_deck, options, message):

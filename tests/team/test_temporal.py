@@ -190,3 +190,22 @@ def test_an_unreachable_server_is_named_and_nothing_is_recorded(make_deck):
     with pytest.raises(SkilldeckError, match="Temporal cannot be reached"):
         deck.ask("hello")
     assert deck.runs() == []
+
+
+def test_messages_stay_translatable_between_the_workflow_and_its_activities(workers, deck, tmp_path):
+    from skilldeck.serve.languages import in_language
+
+    flow = """
+        workflow:
+          id: wrong
+          steps:
+            - { skill: where, when: "1 > 2" }
+            - { skill: where, input: { size: "${1 / 2}" } }
+    """
+    deck.add(write(tmp_path / "flows", {"wrong.yaml": flow}))
+    workers()
+
+    run = deck.call("wrong")
+
+    assert in_language(run.notes[0].text, "zh") == "where：`1 > 2` 为假，因此跳过"
+    assert "在 where 处失败。size：得到 0.5，但应为整数。" in in_language(run.error.message, "zh")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from skilldeck.core.errors import PermissionDenied
 from skilldeck.core.skill import Context
+from skilldeck.core.translatable import tr
 
 DEPENDENCY = "dependency:"  # before a name, where that of an environment variable could stand
 
@@ -47,7 +48,13 @@ def credential_text(value: Any, origin: str) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):
-        raise PermissionDenied(f"{origin} gives a value of the type {type(value).__name__}. A credential must be text.")
+        raise PermissionDenied(
+            tr(
+                "{origin} gives a value of the type {type}. A credential must be text.",
+                origin=origin,
+                type=type(value).__name__,
+            )
+        )
     if not value.strip().isprintable():
-        raise PermissionDenied(f"{origin} contains a character that cannot be sent.")
+        raise PermissionDenied(tr("{origin} contains a character that cannot be sent.", origin=origin))
     return value.strip()

@@ -304,7 +304,7 @@ RESULT_TYPES: dict[str, Any] = {
     "shorten": Shown,
     "check_answer": Failure | None,
     "progress": Progress,
-    "note": str,
+    "note": Note | str,  # bare text in format 1
     "hooks": None,  # no effect, but a step that the host adds when its hooks have let a call run
     "remember": None,
 }

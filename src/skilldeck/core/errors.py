@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.question import Question
+from skilldeck.core.translatable import joined, tr
 
 
 class SkilldeckError(Exception):
@@ -21,8 +22,8 @@ class SkilldeckError(Exception):
         self.line = line
         place = ""
         if file:
-            place = f"{file}:{line}: " if line else f"{file}: "
-        super().__init__(f"{place}{cause} {mend}".rstrip())
+            place = f"{file}:{line}:" if line else f"{file}:"
+        super().__init__(joined(" ", [place, cause, mend]))
 
 
 class NotFound(SkilldeckError):
@@ -40,11 +41,12 @@ class NotAllowed(SkilldeckError):
 def require_extra(extra: str, module: str, subject: str) -> None:
     """Say what to type where an optional part is not installed."""
     if importlib.util.find_spec(module) is None:
-        mend = (
-            f'In a checkout of skilldeck, run `pip install ".[{extra}]"`, or use `uv run --extra {extra} skilldeck …`.'
-            f' From a wheel or git, install "WHEEL[{extra}]" or "skilldeck[{extra}] @ git+URL".'
+        mend = tr(
+            'In a checkout of skilldeck, run `pip install ".[{extra}]"`, or use `uv run --extra {extra} '
+            'skilldeck …`. From a wheel or git, install "WHEEL[{extra}]" or "skilldeck[{extra}] @ git+URL".',
+            extra=extra,
         )
-        raise SkilldeckError(f"{subject} needs the `{extra}` extra.", mend)
+        raise SkilldeckError(tr("{subject} needs the `{extra}` extra.", subject=subject, extra=extra), mend)
 
 
 class SkillSignal(Exception):
@@ -159,4 +161,4 @@ class Failure(Record, frozen=True):
 
 def final_failure(kind: FailureKind, message: str, detail: str = "") -> Failure:
     """One after which a model can do nothing but tell the user."""
-    return Failure(kind, message, "Do not call it again. Tell the user.", detail, advice="")
+    return Failure(kind, message, tr("Do not call it again. Tell the user."), detail, advice="")

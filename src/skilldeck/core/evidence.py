@@ -4,6 +4,7 @@ from typing import Literal
 
 from skilldeck.core.data import Record, to_json
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 
 FigureKind = Literal["number", "date", "time", "id"]
 
@@ -26,18 +27,26 @@ class ValueOrigin(Record, frozen=True, omit_defaults=False):
     excerpt: str = ""  # the words around it, which a stranger wrote
 
     def __str__(self) -> str:
-        return f"{self.argument}: {to_json(clip(self.value, 200))} {self._where()}."
+        return str(self.as_sentence())
+
+    def as_sentence(self) -> str:
+        return tr(
+            "{argument}: {value} {where}.",
+            argument=self.argument,
+            value=to_json(clip(self.value, 200)),
+            where=self._where(),
+        )
 
     def as_note(self) -> str:
         """For the trace, which has the value already."""
-        return f"a value in {self.argument} {self._where()}"
+        return tr("a value in {argument} {where}", argument=self.argument, where=self._where())
 
     def _where(self) -> str:
         return {
-            "result": f"came from the result of {self.name}, which is untrusted",
-            "attachment": f"came from the attachment {self.name}",
-            "unread": f"is in nothing that the user said, and may have been read from {self.name}",
-            "unseen": "must be the user's own words, which this client does not pass on",
+            "result": tr("came from the result of {name}, which is untrusted", name=self.name),
+            "attachment": tr("came from the attachment {name}", name=self.name),
+            "unread": tr("is in nothing that the user said, and may have been read from {name}", name=self.name),
+            "unseen": tr("must be the user's own words, which this client does not pass on"),
         }[self.source]
 
 

@@ -14,6 +14,7 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject, Record, digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.file_types import extension_of, type_of
+from skilldeck.core.translatable import tr
 
 REFERENCE_PREFIX = "attachment://"
 REFERENCE = re.compile(REFERENCE_PREFIX + "[0-9a-f]{16}")
@@ -54,7 +55,7 @@ class File:
         self, source: str | os.PathLike[str] | bytes | BinaryIO, name: str | None = None, mime_type: str | None = None
     ) -> None:
         if not isinstance(name, str | None) or not isinstance(mime_type, str | None):
-            raise SkilldeckError("A file's `name` and `mime_type` must be strings.")
+            raise SkilldeckError(tr("A file's `name` and `mime_type` must be strings."))
         if name is None and not isinstance(source, bytes):
             name = _name_of(source)
         name = _bare_name(name or "")
@@ -157,12 +158,14 @@ def from_data_url(url: str, name: str | None = None) -> File:
     """Any other URL is refused: fetching it would let a user reach whatever this machine can."""
     head, _, data = url.partition(",")
     if not (head.startswith("data:") and head.endswith(";base64")):
-        fix = "Send the content itself, as data:image/png;base64,…"
-        raise SkilldeckError("A file was given by its URL, and no URL is ever fetched.", fix)
+        fix = tr("Send the content itself, as data:image/png;base64,…")
+        raise SkilldeckError(tr("A file was given by its URL, and no URL is ever fetched."), fix)
     try:
         content = base64.b64decode("".join(data.split()), validate=True)
     except ValueError:
-        raise SkilldeckError("A file's data: URL does not hold valid base64.", "Encode the file again.") from None
+        raise SkilldeckError(
+            tr("A file's data: URL does not hold valid base64."), tr("Encode the file again.")
+        ) from None
     return File(content, name, head.removeprefix("data:").partition(";")[0])
 
 
@@ -171,8 +174,11 @@ def data_url(mime_type: str, content: bytes) -> str:
 
 
 def too_large(name: str) -> SkilldeckError:
-    subject = f"The file {name!r}" if name else "The file"
-    return SkilldeckError(f"{subject} is over the limit of {limits.FILE_BYTES:,} bytes.", "Send a smaller one.")
+    subject = tr("The file {name!r}", name=name) if name else tr("The file")
+    return SkilldeckError(
+        tr("{subject} is over the limit of {limit:,} bytes.", subject=subject, limit=limits.FILE_BYTES),
+        tr("Send a smaller one."),
+    )
 
 
 @contextmanager
@@ -196,7 +202,12 @@ def _as_argument(value: object) -> File:
         return value
     lent = _files_at_hand()
     if not isinstance(value, str) or value not in lent:
-        raise ValueError(f"there is no such file. Copy its {REFERENCE_PREFIX} reference exactly, or ask for the file")
+        raise ValueError(
+            tr(
+                "there is no such file. Copy its {reference_prefix} reference exactly, or ask for the file",
+                reference_prefix=REFERENCE_PREFIX,
+            )
+        )
     return lent[value]
 
 
@@ -225,10 +236,12 @@ def _read(source: object) -> bytes:
                 return opened.read(limits.FILE_BYTES + 1)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
-            fix = "Give a file's path, or its content as bytes. No URL is ever fetched."
-            raise SkilldeckError(f"Cannot read the file {os.fspath(source)!r:.200}: {cause}.", fix) from None
+            fix = tr("Give a file's path, or its content as bytes. No URL is ever fetched.")
+            raise SkilldeckError(
+                tr("Cannot read the file {source!r:.200}: {cause}.", source=os.fspath(source), cause=cause), fix
+            ) from None
     content = source.read(limits.FILE_BYTES + 1) if hasattr(source, "read") else None
     if not isinstance(content, bytes):
-        fix = 'Give a path, bytes, or a file that was opened with "rb".'
-        raise SkilldeckError(f"A File cannot be made of a {type(source).__name__}.", fix)
+        fix = tr('Give a path, bytes, or a file that was opened with "rb".')
+        raise SkilldeckError(tr("A File cannot be made of a {type}.", type=type(source).__name__), fix)
     return content

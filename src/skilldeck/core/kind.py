@@ -14,6 +14,7 @@ from skilldeck.core.reader import Reader
 from skilldeck.core.runner import Resources, Runner
 from skilldeck.core.skill import SideEffect, Skill
 from skilldeck.core.stored import Stored, from_stored_data
+from skilldeck.core.translatable import tr
 
 if TYPE_CHECKING:
     from skilldeck.core.outline import OutlineNode
@@ -56,8 +57,13 @@ class Kind(Generic[Body]):
         try:
             return from_stored_data(skill.body, self.body_type)
         except msgspec.ValidationError as error:
-            cause = f"{skill.id} is not a complete skill of the kind {self.name!r}: {error}."
-            raise SkilldeckError(cause, "Correct its source, and add it again.", file=skill.origin.file) from None
+            cause = tr(
+                "{skill} is not a complete skill of the kind {name!r}: {error}.",
+                skill=skill.id,
+                name=self.name,
+                error=error,
+            )
+            raise SkilldeckError(cause, tr("Correct its source, and add it again."), file=skill.origin.file) from None
 
     # Running it.
 

@@ -10,6 +10,7 @@ from typing import Any
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind
 from skilldeck.core.skill import SideEffect, Skill
+from skilldeck.core.translatable import tr
 
 _GROUP = "skilldeck.kinds"
 
@@ -59,15 +60,28 @@ class KindTable:
         taken = {each.name for kind in self.built_in() for each in (kind, *kind.variants)}
         kinds = []
         for point in entry_points(group=_GROUP):
-            subject, mend = f"The plugin for the kind {point.name!r}", "Correct it, or uninstall it."
+            subject, mend = (
+                tr("The plugin for the kind {point!r}", point=point.name),
+                tr("Correct it, or uninstall it."),
+            )
             try:
                 kind = point.load()
             except Exception as error:
-                raise SkilldeckError(f"{subject} failed with {type(error).__name__}: {error}.", mend) from error
+                raise SkilldeckError(
+                    tr(
+                        "{subject} failed with {type}: {error}.",
+                        subject=subject,
+                        type=type(error).__name__,
+                        error=error,
+                    ),
+                    mend,
+                ) from error
             if not isinstance(kind, Kind) or kind.name != point.name:
-                raise SkilldeckError(f"{subject} must point at an instance of `Kind` with that name.", mend)
+                raise SkilldeckError(
+                    tr("{subject} must point at an instance of `Kind` with that name.", subject=subject), mend
+                )
             if kind.name in taken:
-                raise SkilldeckError(f"{subject} takes the name of another kind.", mend)
+                raise SkilldeckError(tr("{subject} takes the name of another kind.", subject=subject), mend)
             taken.add(kind.name)
             kinds.append(kind)
         return kinds
@@ -92,8 +106,10 @@ class _NotInstalled(Kind[Any]):
         self.name = name
 
     def body(self, skill: Skill) -> Any:
-        cause = f"{skill.id} is of the kind {self.name!r}, which no installed plugin provides."
-        raise SkilldeckError(cause, "Install the plugin.", file=skill.origin.file)
+        cause = tr(
+            "{skill} is of the kind {name!r}, which no installed plugin provides.", skill=skill.id, name=self.name
+        )
+        raise SkilldeckError(cause, tr("Install the plugin."), file=skill.origin.file)
 
 
 KINDS = KindTable()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from skilldeck.core.errors import Failure
+from skilldeck.core.translatable import edited
 
 T = TypeVar("T")
 MASK = "***"
@@ -73,7 +74,7 @@ class Mask:
 
     def _masked(self, value: Any, every_key: bool) -> Any:
         if isinstance(value, str):
-            return self._masked_text(value, self._places(value))
+            return edited(value, self._without_secrets)
         if isinstance(value, dict):
             entries: dict[Any, Any] = {}
             for place, (key, item) in enumerate(value.items(), 1):
@@ -86,6 +87,9 @@ class Mask:
             return Failure(value.kind, *self._masked(msgspec.structs.astuple(value)[1:], every_key))
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         return MASK if is_number and str(value) in self._spellings else value
+
+    def _without_secrets(self, text: str) -> str:
+        return self._masked_text(text, self._places(text))
 
     def _masked_key(self, key: str, every_key: bool) -> str:
         places = [place for place in self._places(key) if every_key or not _COULD_BE_A_NAME.fullmatch(key, *place)]

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 
 
 def moment(given: datetime | timedelta | None, name: str) -> float | None:
@@ -16,5 +17,8 @@ def moment(given: datetime | timedelta | None, name: str) -> float | None:
         except (ValueError, OverflowError, OSError):  # such as datetime.min, which has no local time
             return given.replace(tzinfo=UTC).timestamp()
     if given is not None:
-        raise SkilldeckError(f"`{name}` cannot be {given!r:.80}.", "Pass a datetime, or a timedelta such as 7 days.")
+        raise SkilldeckError(
+            tr("`{name}` cannot be {given!r:.80}.", name=name, given=given),
+            tr("Pass a datetime, or a timedelta such as 7 days."),
+        )
     return None

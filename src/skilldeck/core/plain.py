@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from skilldeck.core.files import File, describe
+from skilldeck.core.translatable import tr
 
 
 def to_plain(value: Any) -> Any:
@@ -23,16 +24,16 @@ def to_plain(value: Any) -> Any:
             json.loads(text, object_pairs_hook=_refuse_repeated_keys)
         return plain
     except RecursionError:
-        raise ValueError("The value contains itself, or is nested too deeply for JSON.") from None
+        raise ValueError(tr("The value contains itself, or is nested too deeply for JSON.")) from None
     except UnicodeError:
-        raise ValueError("The value holds text that is not valid Unicode.") from None
+        raise ValueError(tr("The value holds text that is not valid Unicode.")) from None
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The value cannot be written as JSON: {error}.") from None
+        raise ValueError(tr("The value cannot be written as JSON: {error}.", error=error)) from None
 
 
 def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
     if len(dict(pairs)) < len(pairs):
-        raise ValueError("two keys of one dict are the same once they are text")
+        raise ValueError(tr("two keys of one dict are the same once they are text"))
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -72,7 +73,9 @@ def _simpler(value: Any) -> Any:
             return to_jsonable_python(value, by_alias=True)
         except PydanticSerializationError:
             pass
-    raise TypeError(f"it holds a {type(value).__name__}; return dicts, lists, text, numbers, dataclasses or models")
+    raise TypeError(
+        tr("it holds a {type}; return dicts, lists, text, numbers, dataclasses or models", type=type(value).__name__)
+    )
 
 
 def _from_model(model: Any) -> Any:

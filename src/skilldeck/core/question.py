@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from skilldeck.core.data import JsonObject, Record
+from skilldeck.core.translatable import tr
 
 PauseReason = Literal["approval", "outcome_unknown", "confirm", "input", "sign_in"]
 Lapse = Literal["withdrawn", "expired", "superseded"]  # how a question closes with no answer
@@ -25,3 +26,6 @@ class Question(Record, frozen=True):
     @property
     def is_for_user(self) -> bool:
         return self.reason in FOR_THE_USER
+
+
+LAPSE_WORDS: dict[Lapse, str] = {"withdrawn": tr("withdrawn"), "expired": tr("expired"), "superseded": tr("superseded")}

@@ -4,6 +4,7 @@ from typing import Literal
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import joined, tr
 
 RuleKey = Literal["check", "approval"]
 RULE_KEYS: tuple[RuleKey, ...] = ("check", "approval")
@@ -53,12 +54,16 @@ def form_of(rule: str) -> RuleForm:
 
 def ruling_note(ruling: Ruling) -> str:
     """For a trace. A rule that simply let the call pass needs none."""
-    subject = f"the {ruling.key} `{ruling.rule}`" if ruling.key == "check" else f"the approval rule `{ruling.rule}`"
+    subject = (
+        tr("the check `{rule}`", rule=ruling.rule)
+        if ruling.key == "check"
+        else tr("the approval rule `{rule}`", rule=ruling.rule)
+    )
     endings = {
         "passed": "",
-        "refused": "refused it",
-        "asks": "asks for a person",
-        "broke": f"could not be worked out: {ruling.detail}",
-        "skipped": "was not run",
+        "refused": tr("refused it"),
+        "asks": tr("asks for a person"),
+        "broke": tr("could not be worked out: {detail}", detail=ruling.detail),
+        "skipped": tr("was not run"),
     }
-    return f"{subject} {endings[ruling.result]}" if endings[ruling.result] else ""
+    return joined(" ", [subject, endings[ruling.result]]) if endings[ruling.result] else ""

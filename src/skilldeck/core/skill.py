@@ -10,6 +10,7 @@ import msgspec
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.stored import Stored, stored_digest
+from skilldeck.core.translatable import tr
 
 SideEffect = Literal["read", "idempotent", "write"]
 SYSTEM_PROMPT_ID = "system_prompt"
@@ -175,7 +176,7 @@ class Context(Record, frozen=True):
     def hand_off(self, reason: str = "") -> None:
         """Hand this session to a person once the call has succeeded. The model still finishes its present answer."""
         if self.session_id is None:
-            raise SkilldeckError("This run has no session to hand off.", "Give it one with `session=`.")
+            raise SkilldeckError(tr("This run has no session to hand off."), tr("Give it one with `session=`."))
         if self._on_hand_off:
             self._on_hand_off(str(reason).encode(errors="replace").decode())
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from skilldeck.core.translatable import joined, tr
+
 _CJK_RUNS = "[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]+"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -33,4 +35,4 @@ def printable(text: str) -> str:
 def suggest(word: str, known: Iterable[str]) -> str:
     """'Did you mean …?' for the closest known words, or nothing."""
     close = difflib.get_close_matches(word[:200], list(known), n=3)
-    return f"Did you mean {' or '.join(repr(name) for name in close)}?" if close else ""
+    return tr("Did you mean {names}?", names=joined(" or ", map(repr, close))) if close else ""

@@ -21,6 +21,7 @@ from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Ending
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.repeats import Repeats
@@ -39,14 +40,14 @@ from skilldeck.engine.scope import CallerLeft, Scope, side_by_side
 HANDED_OFF = Ending("done", "", "handed_off")
 
 _INTERRUPTED = failure_text(
-    Failure("cancelled", "The run was stopped before this call finished. It may or may not have taken effect.")
+    Failure("cancelled", tr("The run was stopped before this call finished. It may or may not have taken effect."))
 )
-_NOT_BEGUN = failure_text(Failure("cancelled", "The run stopped before it came to this call, which has not run."))
+_NOT_BEGUN = failure_text(Failure("cancelled", tr("The run stopped before it came to this call, which has not run.")))
 _WAITING = failure_text(
     Failure(
         "permission",
-        "This call was put to a person, and goes no further until they decide.",
-        "Do not make it again, unless the user says that it was cancelled. Tell the user that it waits.",
+        tr("This call was put to a person, and goes no further until they decide."),
+        tr("Do not make it again, unless the user says that it was cancelled. Tell the user that it waits."),
     )
 )
 
@@ -146,7 +147,7 @@ class Agent:
         if self._tokens > limits.tokens:
             return over_limit("tokens", limits.tokens)
         if self._repeats.ignores_warning(reply.calls):
-            failure = Failure("repeated", "The model kept making the same call after it was told to stop.")
+            failure = Failure("repeated", tr("The model kept making the same call after it was told to stop."))
             return Ending("limit", stop_reason="repeating", failure=failure)
         return None
 
@@ -228,18 +229,18 @@ async def _as_result(
 
 def over_limit(reason: str, limit: float, setting: str = "") -> Ending:
     setting = setting or reason
-    message = f"The run reached its limit of {limit:.10g} {setting}."
-    hint = f"Raise `{setting}` under [limits] in skilldeck.toml."
+    message = tr("The run reached its limit of {limit:.10g} {setting}.", limit=limit, setting=setting)
+    hint = tr("Raise `{setting}` under [limits] in skilldeck.toml.", setting=setting)
     return Ending("limit", stop_reason=reason, failure=Failure("limit", message, hint))
 
 
 def _final(reply: Reply) -> Ending:
     if reply.finish == "length":
-        hint = "Raise `max_output_tokens` for this model in skilldeck.toml."
-        cause = "The model's answer was cut off."
+        hint = tr("Raise `max_output_tokens` for this model in skilldeck.toml.")
+        cause = tr("The model's answer was cut off.")
         if reply.reasoning and not reply.text.strip():
-            cause = "The model spent its whole output limit on thinking."
+            cause = tr("The model spent its whole output limit on thinking.")
         return Ending("limit", reply.text, "length", Failure("limit", cause, hint))
     if reply.finish == "refusal":
-        return Ending("failed", reply.text, "refusal", Failure("model", "The model declined to answer."))
+        return Ending("failed", reply.text, "refusal", Failure("model", tr("The model declined to answer.")))
     return Ending("done", reply.text)

@@ -25,15 +25,16 @@ from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.question import Question
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import stated_retries
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits, amendment_declined, amendment_text, lapsed
 from skilldeck.engine.scope import Scope
 
-_DENIED = final_failure("denied", "A person denied this call, so it did not run.")
-_NOT_CONFIRMED = final_failure("denied", "The user did not confirm this call, so it did not run.")
-_NOT_ANSWERED = final_failure("denied", "The skill had a question for the user, who declined. It did nothing.")
+_DENIED = final_failure("denied", tr("A person denied this call, so it did not run."))
+_NOT_CONFIRMED = final_failure("denied", tr("The user did not confirm this call, so it did not run."))
+_NOT_ANSWERED = final_failure("denied", tr("The skill had a question for the user, who declined. It did nothing."))
 _NOT_REPEATED = final_failure(
-    "outcome_unknown", "This write may already have happened, and a person chose not to repeat it."
+    "outcome_unknown", tr("This write may already have happened, and a person chose not to repeat it.")
 )
 
 
@@ -106,7 +107,9 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
 
 async def _carry_out(scope: Scope, key: str, call: Prepared) -> Outcome:
     if len(scope.within) >= limits.CALL_DEPTH:
-        return Outcome(failure=Failure("limit", f"Skills are nested more than {limits.CALL_DEPTH} deep."))
+        return Outcome(
+            failure=Failure("limit", tr("Skills are nested more than {limit} deep.", limit=limits.CALL_DEPTH))
+        )
     skill = await scope.host.perform(keys.load(key), Load(call.skill, call.version))
     enclosing = Enclosing(
         call.skill, call.version, call.rolled_back, key, skill.timeout, stated_retries(skill), skill.concurrency
@@ -128,5 +131,8 @@ async def _refuse(scope: Scope, key: str, call: Prepared, decision: Decision, us
     elif decision.lapse:
         failure = lapsed(decision.lapse)
     elif decision.message:
-        failure = final_failure(usual.kind, f"{usual.message} Their message for the user: {decision.message}")
+        failure = final_failure(
+            usual.kind,
+            tr("{message} Their message for the user: {words}", message=usual.message, words=decision.message),
+        )
     return await scope.host.perform(keys.conclude(key), Conclude(call, decision.first or Outcome(failure=failure)))

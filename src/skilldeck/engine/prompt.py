@@ -8,13 +8,14 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import AskModel, Conversation, Outcome, timeout_within
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message, UserMessage
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.scope import Scope
 from skilldeck.schema.describe import for_model
 from skilldeck.schema.output import OutputChecker
 
 _NARROWING = {"enum", "pattern", "maxLength"}  # any other text needs no word about its format
-_CUT_OFF = Failure("invalid_output", "The model's answer was cut off at its output limit.")
+_CUT_OFF = Failure("invalid_output", tr("The model's answer was cut off at its output limit."))
 
 
 class Asking(NamedTuple):
@@ -31,7 +32,7 @@ async def run_prompt(scope: Scope, key: str, template: str, values: JsonObject, 
     try:
         prompt = environment.render_str(template, None, **values)
     except TemplateError as error:
-        return Outcome(failure=Failure("internal", "The skill's prompt could not be filled in.", detail=str(error)))
+        return Outcome(failure=Failure("internal", tr("The skill's prompt could not be filled in."), detail=str(error)))
     return await ask_for_answer(scope, key, prompt, asking)
 
 
@@ -45,14 +46,14 @@ async def ask_for_answer(scope: Scope, key: str, prompt: str, asking: Asking) ->
     failure: Failure | None = None
     for attempt in range(1 + asking.regenerations):
         if failure:
-            notes.append(f"asked again for the format: {failure.message}")
+            notes.append(tr("asked again for the format: {message}", message=failure.message))
             messages.append(format_correction(failure))
         ask = AskModel(Conversation(tuple(messages)), None, asking.model, timeout, wanted, scope.within)
         reply = await scope.host.perform(keys.model(keys.turn(key, attempt)), ask)
         if reply.failure or reply.finish == "length":
             return Outcome(failure=reply.failure or _CUT_OFF, notes=tuple(notes))
         if reply.finish == "refusal":
-            return Outcome(failure=Failure("model", "The model declined to answer."), notes=tuple(notes))
+            return Outcome(failure=Failure("model", tr("The model declined to answer.")), notes=tuple(notes))
         if checker is None:
             return Outcome(reply.text.strip())
         value, repairs, failure = checker.parse(reply.text)

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import ToolCall, ToolResult
+from skilldeck.core.translatable import tr
 
 _ALLOWED = 3
 _WARNING = Failure(
     "repeated",
-    f"You have made this exact call {_ALLOWED} times in a row with the same result, so it was not run again.",
-    "Use the result that you have, try something else, or answer the user.",
+    tr(
+        "You have made this exact call {allowed} times in a row with the same result, so it was not run again.",
+        allowed=_ALLOWED,
+    ),
+    tr("Use the result that you have, try something else, or answer the user."),
 )
 
 

@@ -8,14 +8,15 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Failure, final_failure
 from skilldeck.core.messages import ToolResult
 from skilldeck.core.question import Lapse
+from skilldeck.core.translatable import tr
 
 REFERENCE_PREFIX = "result://"
 _ALREADY_GIVEN = "These instructions stand earlier in this conversation. Follow them."
 _ALREADY_MADE = "The same write was already made, so nothing ran this time. This is the result of that first call."
 _LAPSES: dict[Lapse, str] = {
-    "withdrawn": "The user withdrew this call while it waited, so it went no further.",
-    "expired": "Nobody answered in time, so this call went no further.",
-    "superseded": "The same call was made again later, so this one went no further.",
+    "withdrawn": tr("The user withdrew this call while it waited, so it went no further."),
+    "expired": tr("Nobody answered in time, so this call went no further."),
+    "superseded": tr("The same call was made again later, so this one went no further."),
 }
 
 
@@ -65,7 +66,10 @@ def amendment_text(skill: str, changes: JsonObject) -> str:
 
 
 def amendment_declined(changes: JsonObject) -> Failure:
-    message = f"An approver changed this call to have {to_json(changes)}. The user declined that, so it did not run."
+    message = tr(
+        "An approver changed this call to have {changes}. The user declined that, so it did not run.",
+        changes=to_json(changes),
+    )
     return final_failure("denied", message)
 
 
@@ -74,12 +78,12 @@ def with_amendments(content: str, amendments: list[str]) -> str:
 
 
 def already_waits(run_id: str) -> Failure:
-    message = f"The same call already waits for a person, in run {run_id}, so this one did not run."
-    return Failure("repeated", message, "Do not call it again. Tell the user that it waits.", advice="")
+    message = tr("The same call already waits for a person, in run {run_id}, so this one did not run.", run_id=run_id)
+    return Failure("repeated", message, tr("Do not call it again. Tell the user that it waits."), advice="")
 
 
 def lapsed(lapse: Lapse) -> Failure:
-    return Failure("cancelled", _LAPSES[lapse], "Make it again only if the user asks for it again.", advice="")
+    return Failure("cancelled", _LAPSES[lapse], tr("Make it again only if the user asks for it again."), advice="")
 
 
 def shortened_text(shown: JsonObject, reference: str, note: str) -> str:

@@ -8,6 +8,7 @@ from skilldeck.core.effects import CheckAnswer, Note
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine import keys
 from skilldeck.engine.agent import HANDED_OFF, Agent
 from skilldeck.engine.results import answer_text
@@ -28,7 +29,9 @@ async def typed_answer(scope: Scope, agent: Agent, spec: RunSpec, ending: Ending
         if attempt == _REGENERATIONS:
             return Ending("failed", failure=failure)
         attempt += 1
-        await scope.host.perform(keys.regeneration(attempt), Note(f"asked again for the format: {failure.message}"))
+        await scope.host.perform(
+            keys.regeneration(attempt), Note(tr("asked again for the format: {message}", message=failure.message))
+        )
         ending = await agent.answer_again(UserMessage(f"{failure.message} {_CORRECT_IT}", True, corrects=True))
     return replace(ending, output=None)
 
@@ -38,7 +41,9 @@ async def _read(scope: Scope, spec: RunSpec, output: Any, attempt: int) -> tuple
     if failure:
         return None, failure
     if repairs:
-        await scope.host.perform(keys.answer_repairs(attempt), Note(f"repaired the answer: {'; '.join(repairs)}"))
+        await scope.host.perform(
+            keys.answer_repairs(attempt), Note(tr("repaired the answer: {repairs}", repairs=joined("; ", repairs)))
+        )
     if spec.output_type:
         failure = await scope.host.perform(keys.answer_check(attempt), CheckAnswer(value))
     return value, failure

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
+from skilldeck.core.translatable import tr
 from skilldeck.evidence.text import Text, as_text
 from skilldeck.schema.fields import leaves, marked, secret_values
 from skilldeck.schema.keywords import Path
@@ -41,13 +42,17 @@ def grounded_values(schema: JsonObject, arguments: JsonObject) -> Iterator[Groun
 def refusal_of(unfounded: Iterable[GroundedValue], schema: JsonObject, arguments: JsonObject) -> Failure | None:
     problems = []
     for path, value, only_from_user in islice(unfounded, MOST_PROBLEMS + 1):
-        came = "the value" if as_text(value) in secret_values(schema, arguments) else show(value)
+        came = tr("the value") if as_text(value) in secret_values(schema, arguments) else show(value)
         if only_from_user:
-            message = f"{field_name(path)}: {came} is not in the user's own words."
-            problems.append(Problem(message, "Only the user can give it, and no result. Ask them to write it out."))
+            message = tr("{field}: {came} is not in the user's own words.", field=field_name(path), came=came)
+            problems.append(Problem(message, tr("Only the user can give it, and no result. Ask them to write it out.")))
         else:
-            message = f"{field_name(path)}: {came} is in neither the user's words nor an earlier result."
-            problems.append(Problem(message, "Do not guess it: copy it exactly, look it up, or ask the user."))
+            message = tr(
+                "{field}: {came} is in neither the user's words nor an earlier result.",
+                field=field_name(path),
+                came=came,
+            )
+            problems.append(Problem(message, tr("Do not guess it: copy it exactly, look it up, or ask the user.")))
     return replace(refuse("invalid_arguments", problems), rule="grounded") if problems else None
 
 

@@ -24,6 +24,7 @@ from skilldeck.core.errors import (
 )
 from skilldeck.core.question import Question
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, message_of, retaining, tr
 from skilldeck.schema.answers import sound
 
 # By class name, so that no library has to be imported to recognise its exceptions.
@@ -51,18 +52,21 @@ _SIGNALS: dict[type[BaseException], FailureKind] = {
 _WORDING: dict[FailureKind, Failure] = {
     "transient": Failure(
         "transient",
-        "Something that the skill relies on is unavailable",
-        "Tell the user to try again later.",
-        advice="Try again later.",
+        tr("Something that the skill relies on is unavailable"),
+        tr("Tell the user to try again later."),
+        advice=tr("Try again later."),
     ),
     "client": Failure(
-        "client", "The request was rejected", "Correct the arguments, or ask the user.", advice="Correct the arguments."
+        "client",
+        tr("The request was rejected"),
+        tr("Correct the arguments, or ask the user."),
+        advice=tr("Correct the arguments."),
     ),
-    "permission": final_failure("permission", "Access was refused"),
+    "permission": final_failure("permission", tr("Access was refused")),
     "internal": Failure(
         "internal",
-        "The skill failed with an internal error",
-        "Tell the user that it failed. Do not make up a result.",
+        tr("The skill failed with an internal error"),
+        tr("Tell the user that it failed. Do not make up a result."),
         advice="",
     ),
 }
@@ -118,7 +122,7 @@ def rejection(message: str, happened: Happened) -> Fault:
 
     Of a long report it keeps both ends: a list of problems begins at the top, and a traceback ends with the cause.
     """
-    whole = _clean(message)
+    whole = retaining(message, _clean(message))
     failure = _signal(ClientError(whole)).failure
     left_out = len(whole) - 2 * _END_CHARACTERS
     if left_out <= 0:
@@ -148,10 +152,10 @@ def _asking(error: NeedsAnswer) -> Fault:
     try:
         question = sound(error.question)
     except SkilldeckError as problem:
-        failure = _worded("internal", "The skill has a question for the user that cannot be asked.")
+        failure = _worded("internal", tr("The skill has a question for the user that cannot be asked."))
         return Fault(replace(failure, advice=_text(problem), detail=_traceback(error)), "no")
     return Fault(
-        _worded("internal", "The skill had a question for the user, but too late to ask it."), "no", asks=question
+        _worded("internal", tr("The skill had a question for the user, but too late to ask it.")), "no", asks=question
     )
 
 
@@ -161,13 +165,13 @@ def _nearest(error: BaseException, kinds: Mapping[type[BaseException], FailureKi
 
 def _worded(kind: FailureKind, message: str = "") -> Failure:
     usual = _WORDING[kind]
-    return replace(usual, message=message or f"{usual.message}.")
+    return replace(usual, message=message or tr("{message}.", message=usual.message))
 
 
 def _outlined(kind: FailureKind, error: BaseException) -> Failure:
     if kind == "internal":
         return _worded(kind)
-    return _worded(kind, f"{_WORDING[kind].message} ({_outline(error)}).")
+    return _worded(kind, tr("{message} ({error}).", message=_WORDING[kind].message, error=_outline(error)))
 
 
 def _unstored_file(error: BaseException) -> str | None:
@@ -178,9 +182,11 @@ def _unstored_file(error: BaseException) -> str | None:
 
 
 def _of_unstored_file(name: str) -> Failure:
-    failure = _worded("internal", f"The skill opened {_text(name)}, which is not stored with its version.")
-    advice = "Its author must list the file in `files`, and add the skill again."
-    return replace(failure, hint=f"{failure.hint} {advice}", advice=advice)
+    failure = _worded(
+        "internal", tr("The skill opened {name}, which is not stored with its version.", name=_text(name))
+    )
+    advice = tr("Its author must list the file in `files`, and add the skill again.")
+    return replace(failure, hint=joined(" ", [failure.hint, advice]), advice=advice)
 
 
 def _traceback(error: BaseException) -> str:
@@ -263,7 +269,8 @@ def _outline(error: BaseException) -> str:
 
 
 def _text(value: object) -> str:
-    return _clean(clip(str(value), _TEXT_LENGTH))
+    text = message_of(value)
+    return retaining(text, _clean(clip(text, _TEXT_LENGTH)))
 
 
 def _clean(text: str) -> str:

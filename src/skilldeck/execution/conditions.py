@@ -8,6 +8,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.skill import Context
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.expressions import ExpressionError, Path, expression
 from skilldeck.engine.workflow.plan import INPUT
 from skilldeck.schema.shape import Document, Shape
@@ -24,8 +25,10 @@ class Condition:
         self._shape = Document(schema).root
         known = [*self._shape.properties, INPUT, _CONTEXT]
         for name in sorted(self._expression.variables.difference(known)):
-            mend = suggest(name, known) or f"It can use {', '.join(known)}."
-            raise ExpressionError(f"`{text}` uses {name!r}, which is not one of the skill's parameters.", mend)
+            mend = suggest(name, known) or tr("It can use {known}.", known=", ".join(known))
+            raise ExpressionError(
+                tr("`{text}` uses {name!r}, which is not one of the skill's parameters.", text=text, name=name), mend
+            )
         for path in self._expression.required_paths:
             self._follow(path)
 
@@ -39,8 +42,10 @@ class Condition:
     def _follow(self, path: Path) -> None:
         if path[0] == _CONTEXT:
             if len(path) > 1 and path[1] not in _CONTEXT_FIELDS:
-                mend = suggest(str(path[1]), _CONTEXT_FIELDS) or f"It has {', '.join(_CONTEXT_FIELDS)}."
-                raise ExpressionError(f"`{_CONTEXT}` has no {path[1]!r}.", mend)
+                mend = suggest(str(path[1]), _CONTEXT_FIELDS) or tr(
+                    "It has {context_fields}.", context_fields=", ".join(_CONTEXT_FIELDS)
+                )
+                raise ExpressionError(tr("`{context}` has no {name!r}.", context=_CONTEXT, name=path[1]), mend)
             return
         is_whole_input = path[0] == INPUT and INPUT not in self._shape.properties
         shape, walked = self._shape, [INPUT] if is_whole_input else []
@@ -52,8 +57,10 @@ class Condition:
             if step not in shape.properties:
                 if shape.get("additionalProperties") or shape.has("patternProperties"):
                     return
-                mend = suggest(step, shape.properties) or f"It has {', '.join(shape.properties)}."
-                raise ExpressionError(f"`{'.'.join(walked)}` has no key {step!r}.", mend)
+                mend = suggest(step, shape.properties) or tr(
+                    "It has {properties}.", properties=", ".join(shape.properties)
+                )
+                raise ExpressionError(tr("`{walked}` has no key {step!r}.", walked=".".join(walked), step=step), mend)
             shape = shape.properties[step]
             walked.append(step)
 

@@ -12,17 +12,23 @@ from skilldeck.core.files import REFERENCE_PREFIX, File, take_files_out
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.schema.arguments import ArgumentChecker
 from skilldeck.schema.fields import has_secrets, secret_values
 from skilldeck.schema.output import OutputChecker
 
 _CACHED = 2048
-_UNUSABLE = "The skill ran, but its result is unusable"
+_UNUSABLE = tr("The skill ran, but its result is unusable")
 
 
 def over_the_limit(size: str) -> Failure:
-    message = f"{_UNUSABLE}: {size} is over the limit of {limits.RESULT_BYTES:,} bytes."
-    return Failure("limit", message, "Ask for less at a time.")
+    message = tr(
+        "{unusable}: {size} is over the limit of {limit:,} bytes.",
+        unusable=_UNUSABLE,
+        size=size,
+        limit=limits.RESULT_BYTES,
+    )
+    return Failure("limit", message, tr("Ask for less at a time."))
 
 
 class Contract:
@@ -44,15 +50,21 @@ class Contract:
                 files += take_files_out(plain)
                 encoded = msgspec.json.encode(plain)
         except (ValueError, TypeError, RecursionError, SkilldeckError) as error:
-            return Outcome(failure=final_failure("invalid_output", f"{_UNUSABLE}: it is not JSON data.", ascii(error)))
+            return Outcome(
+                failure=final_failure(
+                    "invalid_output", tr("{unusable}: it is not JSON data.", unusable=_UNUSABLE), ascii(error)
+                )
+            )
         if len(encoded) > limits.RESULT_BYTES:
-            return Outcome(failure=over_the_limit(f"{len(encoded):,} bytes"))
+            return Outcome(failure=over_the_limit(tr("{count:,} bytes", count=len(encoded))))
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)
         if failure := self._output.check(KINDS[self.skill.kind].part_to_check(value)):
             # Worded as a refusal, it would invite a write to be repeated.
-            failure = final_failure(failure.kind, f"{_UNUSABLE}. {failure.message}")
+            failure = final_failure(
+                failure.kind, tr("{unusable}. {message}", unusable=_UNUSABLE, message=failure.message)
+            )
         # An invalid value is kept for the trace. Nothing passes it on.
         return Outcome(value, failure, secrets=secret_values(self.skill.output_schema, value))
 

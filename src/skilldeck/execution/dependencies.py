@@ -8,6 +8,7 @@ from typing import Any
 
 from skilldeck.core.errors import Failure, SkilldeckError
 from skilldeck.core.skill import Context
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault
 from skilldeck.execution.factories import Factory, context_parameter, make, with_context
 from skilldeck.execution.lasting import Lasting
@@ -75,5 +76,5 @@ class _Maker:
         try:
             return function, context_parameter(self._name, function, once=self._factory.once)
         except SkilldeckError as error:
-            failure = Failure("unavailable", error.cause, "Do not call it again. Tell the user.", advice=error.mend)
+            failure = Failure("unavailable", error.cause, tr("Do not call it again. Tell the user."), advice=error.mend)
             raise Classified(Fault(failure, "no")) from None

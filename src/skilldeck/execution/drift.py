@@ -12,6 +12,7 @@ from skilldeck.core import limits
 from skilldeck.core.data import digest
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.sources.checkout import is_built_in
 from skilldeck.sources.libraries import libraries_of, library_drift
 from skilldeck.sources.loader import project_files
@@ -73,16 +74,37 @@ def _compare(skill: Skill, rolled_back: Callable[[str], bool]) -> tuple[str, ...
     # A file that is not on this machine has not changed: the stored copy is all there is.
     changed = [path.name for path, content in stored.items() if _file_digest(path) not in ("", content)]
     if changed:
-        cause = f"{skill.id}: the source files differ from the active version {skill.version} ({', '.join(changed)})."
+        cause = tr(
+            "{skill}: the source files differ from the active version {version} ({changed}).",
+            skill=skill.id,
+            version=skill.version,
+            changed=", ".join(changed),
+        )
         if rolled_back(skill.id):  # adding the files that were rolled back would change nothing
-            return (f"{cause} A rollback is in effect until you add a fixed version or `skilldeck activate` one.",)
+            return (
+                tr(
+                    "{cause} A rollback is in effect until you add a fixed version or `skilldeck activate` one.",
+                    cause=cause,
+                ),
+            )
         return (
-            f"{cause} Register them with {_adding(source)} or `skilldeck sync`, or try them with `--draft {source}`.",
+            tr(
+                "{cause} Register them with {command} or `skilldeck sync`, or try them with `--draft {source}`.",
+                cause=cause,
+                command=_adding(source),
+                source=source,
+            ),
         )
     if code := KINDS[skill.kind].changed_code(skill):
         return (
-            f"{skill.id}: the source of {code} has changed since version {skill.version} was added. "
-            f"Only the reference is stored, so today's code runs. {_adding(source)} records it.",
+            tr(
+                "{skill}: the source of {code} has changed since version {version} was added. Only the reference "
+                "is stored, so today's code runs. {command} records it.",
+                skill=skill.id,
+                code=code,
+                version=skill.version,
+                command=_adding(source),
+            ),
         )
     return ()
 

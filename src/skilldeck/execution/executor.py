@@ -18,6 +18,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import credentials_mask
 from skilldeck.core.runner import Attempt
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.translatable import joined, tr
 from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.classify import Classified, Fault, Happened, classify
 from skilldeck.execution.contracts import Contracts
@@ -30,7 +31,7 @@ from skilldeck.execution.work import Work, begin_work
 LOAD_SECONDS = 120.0
 STALL_SECONDS = 0.25
 _CLEAN_UP_SECONDS = 0.5
-_MAY_HAVE_HAPPENED = "It may or may not have taken effect. Do not repeat it: check its effect"
+_MAY_HAVE_HAPPENED = tr("It may or may not have taken effect. Do not repeat it: check its effect")
 _log = logging.getLogger("skilldeck")
 
 # Waits until another attempt may begin, or gives the reason why none may.
@@ -137,7 +138,7 @@ class Executor:
                 return await self._runners.of(skill).load(skill)
         except TimeoutError:
             if deadline.expired():
-                raise _timed_out("Loading the skill", LOAD_SECONDS) from None
+                raise _timed_out(tr("Loading the skill"), LOAD_SECONDS) from None
             raise
 
     async def _attempt(self, call: Execution, attempt: Attempt, progress: _Progress) -> Any:
@@ -155,9 +156,11 @@ class Executor:
     def _warnings(self, call: Execution) -> tuple[str, ...]:
         if call.work.longest_stall < STALL_SECONDS:
             return tuple(call.work.warnings)
-        warning = (
-            f"The async skill {call.skill.id} blocked the event loop for {call.work.longest_stall:.1f} s, "
-            "which delays every other run. Await its slow parts, or make it a plain `def`, which runs on a thread."
+        warning = tr(
+            "The async skill {skill} blocked the event loop for {longest_stall:.1f} s, which delays every "
+            "other run. Await its slow parts, or make it a plain `def`, which runs on a thread.",
+            skill=call.skill.id,
+            longest_stall=call.work.longest_stall,
         )
         if call.skill.id not in self._logged_as_blocking:
             self._logged_as_blocking.add(call.skill.id)
@@ -177,13 +180,20 @@ async def _wait_to_retry(call: Execution, fault: Fault, progress: _Progress, bef
         return False
     await asyncio.sleep(delay)
     if progress.began and call.work.goes_on:  # another beside it would load a service that is slow already
-        call.notes.append(f"not retried, as attempt {attempt} is still running")
+        call.notes.append(tr("not retried, as attempt {attempt} is still running", attempt=attempt))
         return False
     refusal = await before_retry()
     if refusal:
-        call.notes.append(f"not retried: {refusal.message}")
+        call.notes.append(tr("not retried: {message}", message=refusal.message))
         return False
-    call.notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {fault.failure.message}")
+    call.notes.append(
+        tr(
+            "attempt {attempt} failed, retried after {delay:.2f} s: {message}",
+            attempt=attempt,
+            delay=delay,
+            message=fault.failure.message,
+        )
+    )
     call.retries += 1
     return True
 
@@ -199,14 +209,17 @@ def _happened(fault: Fault, progress: _Progress) -> Happened:
 def of_a_write(failure: Failure, happened: Happened) -> Failure:
     """Worded so that no model takes it for an invitation to try again."""
     if happened == "yes":
-        kind, message = failure.kind, f"The write has taken effect. {failure.message}"
-        hint, advice = "Do not call it again. Tell the user that it was done.", "Do not repeat it."
+        kind, message = failure.kind, tr("The write has taken effect. {message}", message=failure.message)
+        hint, advice = tr("Do not call it again. Tell the user that it was done."), tr("Do not repeat it.")
     else:
         kind = "outcome_unknown" if failure.kind == "timeout" else failure.kind
-        message = f"{failure.message} Its outcome is unknown."
-        hint, advice = f"{_MAY_HAVE_HAPPENED}, or tell the user.", f"{_MAY_HAVE_HAPPENED}."
+        message = tr("{message} Its outcome is unknown.", message=failure.message)
+        hint, advice = (
+            tr("{advice}, or tell the user.", advice=_MAY_HAVE_HAPPENED),
+            tr("{advice}.", advice=_MAY_HAVE_HAPPENED),
+        )
     if failure.for_people and failure.kind not in ("transient", "timeout", "client"):  # those say to call it again
-        hint, advice = f"{hint} {failure.for_people}", f"{advice} {failure.for_people}"
+        hint, advice = joined(" ", [hint, failure.for_people]), joined(" ", [advice, failure.for_people])
     return replace(failure, kind=kind, message=message, hint=hint, advice=advice, in_doubt=happened == "maybe")
 
 
@@ -220,8 +233,8 @@ def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
 
 
 def _timed_out(subject: str, seconds: float) -> Classified:
-    message = f"{subject} did not finish within {seconds:g} s."
-    return Classified(Fault(Failure("timeout", message, "Tell the user, or try later.", advice="Try later.")))
+    message = tr("{subject} did not finish within {seconds:g} s.", subject=subject, seconds=seconds)
+    return Classified(Fault(Failure("timeout", message, tr("Tell the user, or try later."), advice=tr("Try later."))))
 
 
 async def _within(seconds: float, work: Coroutine[Any, Any, Any]) -> Any:
@@ -247,7 +260,7 @@ async def _within(seconds: float, work: Coroutine[Any, Any, Any]) -> Any:
             task.add_done_callback(discard)
             await asyncio.wait([task], timeout=_CLEAN_UP_SECONDS)
     if not done:
-        raise _timed_out("The skill", seconds)
+        raise _timed_out(tr("The skill"), seconds)
     if task.cancelled():
         raise tamed(asyncio.CancelledError())  # the skill's own doing: nobody here cancelled it
     return task.result()

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from skilldeck.core import limits
 from skilldeck.core.errors import Failure, FailureKind, NeedsAnswer, SkilldeckError
 from skilldeck.core.masking import credentials_mask
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.classify import classify
 from skilldeck.execution.threads import in_thread, tamed
 
@@ -39,7 +40,9 @@ async def guarded(
             return await work
     except (Exception, SystemExit) as error:
         if deadline.expired():
-            raise Objection(Failure("timeout", "", raised=f"It took over {limits.RULE_SECONDS:g} s.")) from None
+            raise Objection(
+                Failure("timeout", "", raised=tr("It took over {limit:g} s.", limit=limits.RULE_SECONDS))
+            ) from None
         failure = _failure_of(tamed(error), error_kinds)
         raise Objection(credentials_mask(injected, environment=True)(failure)) from None
 
@@ -47,17 +50,21 @@ async def guarded(
 def broken(failure: Failure, message: str, rule: str) -> Failure:
     """Of code that broke: what went wrong is for the trace, and the model only learns that the call did not run."""
     if failure.kind in ("transient", "timeout"):
-        failure = replace(failure, kind="transient", hint="Tell the user to try again later.", advice="Try later.")
+        failure = replace(
+            failure, kind="transient", hint=tr("Tell the user to try again later."), advice=tr("Try later.")
+        )
     else:
-        failure = replace(failure, kind="internal", hint="Do not call it again. Tell the user.", advice="")
+        failure = replace(failure, kind="internal", hint=tr("Do not call it again. Tell the user."), advice="")
     return replace(failure, message=message, rule=rule)
 
 
 def _failure_of(error: Exception, error_kinds: Mapping[type[BaseException], FailureKind]) -> Failure:
     if isinstance(error, SkilldeckError):  # it could not be loaded
-        return Failure("internal", "", raised=str(error))
+        return Failure("internal", "", raised=message_of(error))
     if isinstance(error, NeedsAnswer):
-        return Failure("internal", "", raised="It needs the user's answer or sign-in, which only a skill can ask for.")
+        return Failure(
+            "internal", "", raised=tr("It needs the user's answer or sign-in, which only a skill can ask for.")
+        )
     fault = classify(error, error_kinds)
     failure = fault.failure
     if failure.kind in _REFUSALS and fault.happened != "no":  # such as a missing file: nobody meant it as a refusal

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from skilldeck.core.errors import TransientError
+from skilldeck.core.translatable import tr
 from skilldeck.execution.factories import NO_EXCEPTION, Made, make
 
 _CLEAN_UP_SECONDS = 30
@@ -90,7 +91,9 @@ class _Holder:
         except Exception as error:
             self.made.set_exception(error)
         except BaseException:
-            self.made.set_exception(TransientError(f"The creation of the dependency {self._name} was interrupted."))
+            self.made.set_exception(
+                TransientError(tr("The creation of the dependency {name} was interrupted.", name=self._name))
+            )
         else:
             self.made.set_result(made)
             if made.is_async or self._leave.is_set():

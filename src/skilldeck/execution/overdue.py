@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 
 from skilldeck.core.errors import Failure
+from skilldeck.core.translatable import tr
 from skilldeck.execution.work import Work
 
 MOST_OF_ONE_SKILL = 32
@@ -27,12 +28,16 @@ class OverdueCalls:
             own = self._by_skill[skill_id]
             if not own or (own < MOST_OF_ONE_SKILL and self._by_skill.total() < MOST_IN_ALL):
                 return None
-        message = f"{skill_id} did not start, as {own} of its earlier calls timed out and are still running."
-        advice = (
-            "It runs again when they end. Give the skill's own requests a timeout, or set `isolation: process`, "
-            "with which a call that hangs is killed."
+        message = tr(
+            "{skill_id} did not start, as {own} of its earlier calls timed out and are still running.",
+            skill_id=skill_id,
+            own=own,
         )
-        return Failure("unavailable", message, "Tell the user to try again later.", advice=advice)
+        advice = tr(
+            "It runs again when they end. Give the skill's own requests a timeout, or set `isolation: "
+            "process`, with which a call that hangs is killed."
+        )
+        return Failure("unavailable", message, tr("Tell the user to try again later."), advice=advice)
 
     def _count(self, skill_id: str, change: int) -> None:
         with self._lock:

@@ -15,6 +15,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine.results import REFERENCE_PREFIX
 from skilldeck.execution.apparent import all_values
 from skilldeck.execution.contracts import Contracts
@@ -56,11 +57,15 @@ def authorise(skill: Skill, grants: Sequence[str], catalog: Catalog) -> Failure 
         return None
     needed = dict.fromkeys((*skill.permissions, *_active(skill, catalog).permissions))
     if missing := [permission for permission in needed if permission not in grants]:
-        message = f"The caller may not use {skill.id}: it needs the permission {', '.join(missing)}."
+        message = tr(
+            "The caller may not use {skill}: it needs the permission {missing}.",
+            skill=skill.id,
+            missing=", ".join(missing),
+        )
         flags = " ".join(f"--grant {permission}" for permission in missing)
-        return Failure("permission", message, f"Only whoever starts the run can grant that ({flags}).")
+        return Failure("permission", message, tr("Only whoever starts the run can grant that ({flags}).", flags=flags))
     if obstacle := catalog.obstacle(skill):
-        return Failure("unavailable", f"{skill.id} cannot run: {obstacle}.")
+        return Failure("unavailable", tr("{skill} cannot run: {obstacle}.", skill=skill.id, obstacle=obstacle))
     return None
 
 
@@ -115,7 +120,7 @@ class Preparer:
             except NotFound as error:
                 raise Refused(Failure("unknown_skill", error.cause, error.mend)) from error
             if not KINDS[choice.skill.kind].can_be_called:
-                raise Refused(Failure("unknown_skill", "The system prompt is not a skill that can be called."))
+                raise Refused(Failure("unknown_skill", tr("The system prompt is not a skill that can be called.")))
             return request, choice
 
         dealt = {each.skill: each.version for each in hand.skills}
@@ -129,7 +134,13 @@ class Preparer:
             name = match_name(name, offered, catalog.exists) or ""
             if not name:
                 raise Refused(_unknown(request.name, offered, hand))
-            request = replace(request, repairs=(*request.repairs, f"read the name {request.name!r} as {name!r}"))
+            request = replace(
+                request,
+                repairs=(
+                    *request.repairs,
+                    tr("read the name {request!r} as {name!r}", request=request.name, name=name),
+                ),
+            )
         if name in dealt:
             return request, _as_dealt(name, dealt[name], caller)
         if name != CALL.id:
@@ -151,7 +162,7 @@ class Preparer:
         if request.hand and skill is not READ and REFERENCE_PREFIX in str(arguments):
             arguments, more_repairs = self._with_stored_results(request, caller.spec.user, passed_whole)
             repairs += more_repairs
-            notes += [f"{name}: a stored result, passed whole" for name in passed_whole]
+            notes += [tr("{name}: a stored result, passed whole", name=name) for name in passed_whole]
         checked = contract.arguments.check(arguments, cut_off=request.cut_off)
         if checked.failure:
             raise Refused(checked.failure)
@@ -253,7 +264,11 @@ def _secrets_in(skill: Skill, given: str | JsonObject, checked: JsonObject) -> t
 
 
 def unknown_reference(reference: str) -> Failure:
-    return Failure("client", f"There is no stored result {clip(reference, 80)!r}.", "Copy the reference exactly.")
+    return Failure(
+        "client",
+        tr("There is no stored result {reference!r}.", reference=clip(reference, 80)),
+        tr("Copy the reference exactly."),
+    )
 
 
 def _as_dealt(name: str, version: str, caller: CallSetting) -> Choice:
@@ -262,24 +277,33 @@ def _as_dealt(name: str, version: str, caller: CallSetting) -> Choice:
     if not is_rolled_back(skill, caller.catalog):
         return Choice(skill)
     current = caller.catalog.choose(name, caller.spec.model).skill
-    return Choice(current, f"version {version} was rolled back, so {current.version} runs")
+    return Choice(
+        current,
+        tr(
+            "version {version} was rolled back, so {current_version} runs",
+            version=version,
+            current_version=current.version,
+        ),
+    )
 
 
 def _beyond_the_hand(name: str, hand: Hand, offered: list[str], caller: CallSetting) -> Choice:
     """A skill that exists but was not dealt. It runs only if find-and-call could have reached it."""
     choice = caller.catalog.choose(name, caller.spec.model)
     if hand.more and name in caller.within_reach(hand):
-        return Choice(choice.skill, choice.note or "not in the hand")
+        return Choice(choice.skill, choice.note or tr("not in the hand"))
     if not choice.skill.hidden and (refusal := authorise(choice.skill, caller.spec.grants, caller.catalog)):
         raise Refused(refusal)
     raise Refused(_unknown(name, offered, hand))
 
 
 def _unknown(name: str, offered: list[str], hand: Hand) -> Failure:
-    listing = f"The skills are: {', '.join(offered)}." if offered else "No skills are available."
-    more = f"Use {FIND.id} to look for others." if hand.more else ""
+    listing = (
+        tr("The skills are: {offered}.", offered=", ".join(offered)) if offered else tr("No skills are available.")
+    )
+    more = tr("Use {find} to look for others.", find=FIND.id) if hand.more else ""
     hint = " ".join(filter(None, (suggest(name, offered), listing, more)))
-    return Failure("unknown_skill", f"There is no skill named {clip(name, 200)!r} here.", hint)
+    return Failure("unknown_skill", tr("There is no skill named {name!r} here.", name=clip(name, 200)), hint)
 
 
 def _refuse_if_broken(skill: Skill, catalog: Catalog) -> None:
@@ -287,4 +311,8 @@ def _refuse_if_broken(skill: Skill, catalog: Catalog) -> None:
     involved = [skill, *filter(None, catalog.called_by(skill).values())]
     problems = [problem for each in involved for problem in KINDS[each.kind].problems(each, catalog.find)]
     if problems:
-        raise Refused(Failure("unavailable", f"{skill.id} cannot run: " + "\n".join(problems)))
+        raise Refused(
+            Failure(
+                "unavailable", tr("{skill} cannot run: {problems}", skill=skill.id, problems=joined("\n", problems))
+            )
+        )

@@ -14,6 +14,7 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.rates import Rate, Rates, parse_rates
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.execution.work import Work
 from skilldeck.store import places, starts
 from skilldeck.store.database import StoreError
@@ -24,9 +25,9 @@ from skilldeck.store.signals import owner_topic, run_topic
 _REJOIN_SECONDS = 30.0
 _STUCK = Failure(
     "timeout",
-    "The skill did not start, as earlier attempts that were given up on fill its `concurrency`.",
-    "Tell the user, or try later.",
-    advice="Try later.",
+    tr("The skill did not start, as earlier attempts that were given up on fill its `concurrency`."),
+    tr("Tell the user, or try later."),
+    advice=tr("Try later."),
     rule="concurrency",
 )
 
@@ -90,12 +91,15 @@ class Throttle:
         book = partial(starts.book, self._database, window, rate.calls, rate.seconds, _patience(skill))
         booking = await self._store.run(book)
         if not booking.made:
-            message = f"The skill is over its rate limit of {rate.written}, so it did not run."
+            message = tr("The skill is over its rate limit of {rate}, so it did not run.", rate=rate.written)
             return Failure(
-                "limit", message, f"It can run again in {math.ceil(booking.wait)} seconds.", rule="rate_limit"
+                "limit",
+                message,
+                tr("It can run again in {wait} seconds.", wait=math.ceil(booking.wait)),
+                rule="rate_limit",
             )
         if booking.wait > 0:
-            notes.append(f"waited {booking.wait:.2f} s for the rate limit of {rate.written}")
+            notes.append(tr("waited {wait:.2f} s for the rate limit of {rate}", wait=booking.wait, rate=rate.written))
             await asyncio.sleep(booking.wait)
         return booking
 
@@ -127,7 +131,14 @@ class Throttle:
                 return False
             await self._store.run(partial(places.announce_start, self._database, place))
             waited = time.monotonic() - began
-            notes.append(f"waited {waited:.2f} s for the concurrency of {place.skill}, which is {limit}")
+            notes.append(
+                tr(
+                    "waited {waited:.2f} s for the concurrency of {skill}, which is {limit}",
+                    waited=waited,
+                    skill=place.skill,
+                    limit=limit,
+                )
+            )
         self._ranks[place] = standing.rank
         return True
 

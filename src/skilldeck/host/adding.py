@@ -6,6 +6,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import CodeAtHand
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.drift import stamped
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.rivals import check_rivals
@@ -41,7 +42,9 @@ def add_skills(
         result.warnings.extend(mismatches(catalogs, definition))
         result.warnings.extend(by_id.pop(result.id) for by_id in remarks if result.id in by_id)
         if configured.get(result.id, result.version) != result.version:
-            result.warnings.append(f"The `{result.id}` setting overrides this version. Remove it to use this.")
+            result.warnings.append(
+                tr("The `{skill}` setting overrides this version. Remove it to use this.", skill=result.id)
+            )
     return added
 
 
@@ -57,14 +60,14 @@ def mismatches(catalogs: Catalogs, definition: Definition) -> Iterator[str]:
 
     for flaw in kind.lint(skill, CodeAtHand(stored_file, bindings.entries, bindings.project)):
         if kind.lint_rules[flaw.rule] == "error":
-            yield str(SkilldeckError(flaw.message, flaw.rewrite, file=origin.file, line=origin.line(flaw.path)))
+            yield message_of(SkilldeckError(flaw.message, flaw.rewrite, file=origin.file, line=origin.line(flaw.path)))
 
 
 def check_ids(definitions: Sequence[Definition]) -> None:
     for skill in (definition.skill for definition in definitions):
         if skill.id in RUNTIME_SKILLS or misuses_its_id(skill):
-            cause = f"The id {skill.id!r} belongs to the runtime."
-            raise SkilldeckError(cause, "Choose another.", file=skill.origin.file, line=skill.origin.line("id"))
+            cause = tr("The id {skill!r} belongs to the runtime.", skill=skill.id)
+            raise SkilldeckError(cause, tr("Choose another."), file=skill.origin.file, line=skill.origin.line("id"))
 
 
 def bind(catalogs: Catalogs, index: Index, definitions: Sequence[Definition], added: Sequence[Added]) -> None:

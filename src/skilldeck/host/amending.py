@@ -16,6 +16,7 @@ from skilldeck.core.rules import Amendment
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import questions_to_decide, record_decision
 from skilldeck.host.guarding import context_of
@@ -28,7 +29,7 @@ from skilldeck.schema.values import by_value
 from skilldeck.store.files import read_files
 from skilldeck.store.ledger import fingerprint
 
-_STILL_WAITS = "Nothing was decided, and the call still waits."
+_STILL_WAITS = tr("Nothing was decided, and the call still waits.")
 
 
 class _Validated(NamedTuple):
@@ -59,7 +60,8 @@ async def approve_amended(
         # A check that cannot run in the approver's process still does so before the skill.
         if refusal and rulings[-1].result == "refused":
             raise SkilldeckError(
-                f"The skill's check refuses these arguments: {valid.mask(refusal.message)}", _STILL_WAITS
+                tr("The skill's check refuses these arguments: {message}", message=valid.mask(refusal.message)),
+                _STILL_WAITS,
             )
     await store.run(partial(record_decision, store, run_id, valid.decision, valid.key, user, authority))
 
@@ -77,12 +79,13 @@ def _validate(
     if len(chosen) > 1:
         listing = ", ".join(f"{each.key} ({each.call.skill})" for each in chosen)
         raise Conflict(
-            "Several calls wait, so say which you amend.", f"Pass its key as `call`, or with --call: {listing}."
+            tr("Several calls wait, so say which you amend."),
+            tr("Pass its key as `call`, or with --call: {listing}.", listing=listing),
         )
     [waiting] = chosen
     if waiting.question.reason != "approval":
-        cause = "This question is whether to make the same call again, so its arguments cannot be changed."
-        raise Conflict(cause, "Approve it as it is, or deny it.")
+        cause = tr("This question is whether to make the same call again, so its arguments cannot be changed.")
+        raise Conflict(cause, tr("Approve it as it is, or deny it."))
     call, catalog = waiting.call, ports.catalogs.current()
     skill = catalog.version(call.skill, call.version)
     mask = Mask(ports.store.secrets.mask(run.spec))
@@ -105,28 +108,38 @@ def _validate(
 
 def _with_changes(call: Prepared, skill: Skill, changes: Mapping[str, Any], mask: Mask) -> JsonObject:
     if not isinstance(changes, Mapping):
-        raise SkilldeckError(f"`arguments` must be a dict, not {type(changes).__name__}.", 'Write {"name": value}.')
+        raise SkilldeckError(
+            tr("`arguments` must be a dict, not {type}.", type=type(changes).__name__), 'Write {"name": value}.'
+        )
     files: list[File] = []
     try:
         plain = plain_arguments(dict(changes), skill.input_schema, files)
     except (ValueError, TypeError, RecursionError) as error:
-        raise SkilldeckError(f"The arguments are not a JSON object: {error}.", "Pass plain values.") from error
+        raise SkilldeckError(
+            tr("The arguments are not a JSON object: {error}.", error=error), tr("Pass plain values.")
+        ) from error
     if files:
-        raise SkilldeckError("An approval cannot bring a new file.", f"Deny the call, and ask for it. {_STILL_WAITS}")
+        raise SkilldeckError(
+            tr("An approval cannot bring a new file."),
+            tr("Deny the call, and ask for it. {still_waits}", still_waits=_STILL_WAITS),
+        )
     given = dict(call.arguments)
     known = list(skill.input_schema.get("properties", {}) | call.arguments)
     for name, value in plain.items():
         if name not in known and not skill.input_schema.get("additionalProperties"):
             raise SkilldeckError(
-                f"{skill.id} has no parameter {name!r:.80}.", f"{suggest(name, known)} {_STILL_WAITS}".strip()
+                tr("{skill} has no parameter {name!r:.80}.", skill=skill.id, name=name),
+                joined(" ", [suggest(name, known), _STILL_WAITS]),
             )
         held = call.arguments.get(name)
         shown = mask(held)
         if value == shown and shown != held:  # sent back as the approver saw it
             continue
         if shown != held and MASK in to_json(value):
-            cause = f"`{name}` holds {MASK}, which is only a placeholder for a secret."
-            raise SkilldeckError(cause, f"Give the real value, or leave it out. {_STILL_WAITS}")
+            cause = tr("`{name}` holds {mask}, which is only a placeholder for a secret.", name=name, mask=MASK)
+            raise SkilldeckError(
+                cause, tr("Give the real value, or leave it out. {still_waits}", still_waits=_STILL_WAITS)
+            )
         given[name] = value
     return given
 
@@ -134,8 +147,13 @@ def _with_changes(call: Prepared, skill: Skill, changes: Mapping[str, Any], mask
 def _checked(ports: Ports, call: Prepared, skill: Skill, given: JsonObject, mask: Mask) -> JsonObject:
     checked = ports.contracts.of(skill).arguments.check(given)
     if checked.failure:
-        raise SkilldeckError(f"These arguments do not fit {skill.id}. {mask(checked.failure.message)}", _STILL_WAITS)
+        raise SkilldeckError(
+            tr("These arguments do not fit {skill}. {message}", skill=skill.id, message=mask(checked.failure.message)),
+            _STILL_WAITS,
+        )
     as_called = KINDS[skill.kind].as_called(skill, checked.arguments)
     if (as_called.kind, as_called.effect) != (call.kind, call.effect):
-        raise SkilldeckError(f"With these arguments, it would be another kind of call to {skill.id}.", _STILL_WAITS)
+        raise SkilldeckError(
+            tr("With these arguments, it would be another kind of call to {skill}.", skill=skill.id), _STILL_WAITS
+        )
     return checked.arguments

@@ -12,10 +12,11 @@ from skilldeck.core.evidence import Figure
 from skilldeck.core.file_types import IMAGES, PDF, is_text
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import ModelRequest
+from skilldeck.core.translatable import tr
 from skilldeck.evidence.copied import may_hold_a_figure, only_copies
 from skilldeck.evidence.text import Text, fold, readable
 
-SENT_BACK = "the answer had an unsupported figure, and the model was asked to correct it"
+SENT_BACK = tr("the answer had an unsupported figure, and the model was asked to correct it")
 
 _CORRECTION = (
     "Your answer holds {figures}, which no result, message or instruction supports. Check each against the results, "
@@ -56,8 +57,9 @@ def sent_back(reply: Reply, own_messages: Sequence[Message], turns: int) -> Repl
 
 
 def warning_of(figures: Sequence[Figure]) -> str:
-    verb = "is" if len(figures) == 1 else "are"
-    return f"The answer has {_listed(figures)}, which {verb} in no result, request or instruction."
+    if len(figures) == 1:
+        return tr("The answer has {figure}, which is in no result, request or instruction.", figure=_listed(figures))
+    return tr("The answer has {figures}, which are in no result, request or instruction.", figures=_listed(figures))
 
 
 def _listed(figures: Sequence[Figure]) -> str:

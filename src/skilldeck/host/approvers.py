@@ -5,6 +5,7 @@ from typing import NamedTuple
 from skilldeck.core.errors import NotAllowed
 from skilldeck.core.rules import Approvers
 from skilldeck.core.run import RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.store.approvals import StoredQuestion
 
 
@@ -27,14 +28,21 @@ def require_authority(asked: StoredQuestion, spec: RunSpec, by: str, authority: 
     approvers, skill = approvers_of(asked), asked.call.skill
     missing = [grant for grant in approvers.grants if grant not in authority.grants]
     if missing:
-        cause = f"Only someone with the grant {', '.join(missing)} can approve this call of {skill}."
-        raise NotAllowed(cause, "An approver's grants are those of their token, `grants=[…]` or --grant.")
+        cause = tr(
+            "Only someone with the grant {missing} can approve this call of {skill}.",
+            missing=", ".join(missing),
+            skill=skill,
+        )
+        raise NotAllowed(cause, tr("An approver's grants are those of their token, `grants=[…]` or --grant."))
     if not approvers.second_person:
         return
-    cause = f"This call of {skill} needs a second person"
+    cause = tr("This call of {skill} needs a second person", skill=skill)
     if not by.strip():
-        raise NotAllowed(f"{cause}, so the approver must be named.", "Pass their user id as `by`.")
+        raise NotAllowed(tr("{cause}, so the approver must be named.", cause=cause), tr("Pass their user id as `by`."))
     if by.strip().casefold() == (spec.user or "").strip().casefold():
-        raise NotAllowed(f"{cause}, and {by} asked for it.", "Have someone else approve it.")
+        raise NotAllowed(tr("{cause}, and {by} asked for it.", cause=cause, by=by), tr("Have someone else approve it."))
     if authority.may_have_asked:
-        raise NotAllowed(f"{cause}, and this caller may have asked for it.", "Approve it with a person's own token.")
+        raise NotAllowed(
+            tr("{cause}, and this caller may have asked for it.", cause=cause),
+            tr("Approve it with a person's own token."),
+        )

@@ -16,6 +16,7 @@ from skilldeck.core.masking import credentials_mask
 from skilldeck.core.messages import Reply, UserMessage
 from skilldeck.core.model import ContextOverflow, Model, ModelRequest
 from skilldeck.core.settings import Settings
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.backoff import delay_before_retry
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.fallback import Fallbacks
@@ -30,7 +31,7 @@ _ANSWER_PLEASE = UserMessage(
     "Your reply held no answer. Answer in words, or call one of the tools on offer if you still need to.",
     from_runtime=True,
 )
-_UNFINISHED = {"length": "was cut off at its output limit", "refusal": "declined to answer"}
+_UNFINISHED = {"length": tr("was cut off at its output limit"), "refusal": tr("declined to answer")}
 
 
 def _ignore(text: str) -> None:
@@ -101,14 +102,16 @@ class Models:
         first = await self._ask(model, request, manner)
         if not is_no_answer(first, may_show_calls=may_show_calls):
             return first
-        note = "the reply had no answer, and was asked for again"
+        note = tr("the reply had no answer, and was asked for again")
         on_retry(note)
         again = replace(request, messages=(*request.messages, _ANSWER_PLEASE))
         second = await self._ask(model, again, manner)
         reply = replace(second, usage=first.usage + second.usage, notes=(*first.notes, note, *second.notes))
         if is_no_answer(reply, may_show_calls=may_show_calls):
-            hint = "If it meant to call a skill, check the server's tool parser with `skilldeck doctor`."
-            return replace(reply, text="", failure=Failure("model", f"{name} gave no answer, twice.", hint))
+            hint = tr("If it meant to call a skill, check the server's tool parser with `skilldeck doctor`.")
+            return replace(
+                reply, text="", failure=Failure("model", tr("{name} gave no answer, twice.", name=name), hint)
+            )
         return reply
 
     async def complete(self, model: str | Model, prompt: str) -> Reply:
@@ -116,7 +119,13 @@ class Models:
         reply = await self.ask(model, ModelRequest("", (UserMessage(prompt),)))
         if reply.finish == "stop":
             return reply
-        return replace(reply, text="", failure=Failure("model", f"{reply.model} {_UNFINISHED[reply.finish]}."))
+        return replace(
+            reply,
+            text="",
+            failure=Failure(
+                "model", tr("{model} {unfinished}.", model=reply.model, unfinished=_UNFINISHED[reply.finish])
+            ),
+        )
 
     async def _ask(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         """Each round tries the model and then its fallbacks. Only between rounds is there a wait."""
@@ -130,21 +139,30 @@ class Models:
                 outcome = await self._reply_or_miss(candidates[name], request, manner)
                 if isinstance(outcome, Reply):
                     if name != own:
-                        notes.append(f"{name} answered in place of {own}")
+                        notes.append(tr("{name} answered in place of {own}", name=name, own=own))
                     return self._read(outcome, name, request, notes)
                 misses[name] = outcome
                 if name == own and not outcome.problem.retryable:  # such as a wrong key, which must come to light
                     return Reply(model=own, notes=tuple(notes), failure=outcome.failure)
                 if name != order[-1]:
-                    notes.append(f"{name} failed, so the next model is tried: {outcome.problem}")
+                    notes.append(
+                        tr("{name} failed, so the next model is tried: {problem}", name=name, problem=outcome.problem)
+                    )
                     manner.on_retry(notes[-1])
             last = misses[order[-1]].problem
             delay = delay_before_retry(attempt, manner.retries, _shortest_wait_asked(misses.values()))
             if delay is None:
                 if stand_ins:
-                    notes.append(f"{order[-1]} failed too: {last}")
+                    notes.append(tr("{model} failed too: {last}", model=order[-1], last=last))
                 return Reply(model=own, notes=tuple(notes), failure=misses[own].failure)
-            notes.append(f"attempt {attempt} failed, retried after {delay:.2f} s: {last}")
+            notes.append(
+                tr(
+                    "attempt {attempt} failed, retried after {delay:.2f} s: {last}",
+                    attempt=attempt,
+                    delay=delay,
+                    last=last,
+                )
+            )
             manner.on_retry(notes[-1])
             await asyncio.sleep(delay)
         raise AssertionError
@@ -178,7 +196,7 @@ class Models:
             kind: FailureKind = "timeout" if manner.timeout and isinstance(error, TimeoutError) else "model"
         if problem.retryable:
             self._fallbacks.note_failure(name, time.monotonic() - began, problem.retry_after)
-        return _Miss(problem, Failure(kind, str(problem), detail=detail))
+        return _Miss(problem, Failure(kind, message_of(problem), detail=detail))
 
     def _read(self, reply: Reply, name: str, request: ModelRequest, notes: list[str]) -> Reply:
         reply = replace(reply, model=name, prefix=request.prefix, notes=(*notes, *reply.notes))
@@ -198,10 +216,12 @@ class Models:
                 async with asyncio.timeout(manner.timeout) if manner.timeout else nullcontext():
                     reply = await self._showing(name).reply(opened, fitted, manner.on_text)
             except ContextOverflow:
-                manner.on_retry("the request was too long for the context window")  # some text may have come
+                manner.on_retry(tr("the request was too long for the context window"))  # some text may have come
                 raise
             if not isinstance(reply, Reply):
-                raise ModelError(f"The model {name} gave a {type(reply).__name__}. It must return a Reply.")
+                raise ModelError(
+                    tr("The model {name} gave a {type}. It must return a Reply.", name=name, type=type(reply).__name__)
+                )
             return reply
 
         return await self._window(opened, name).reply(request, send, needed=_RUNTIME_TOOLS)
@@ -237,10 +257,12 @@ def _as_model_error(error: Exception, name: str, timeout: float | None) -> tuple
     if isinstance(error, ModelError):
         return error, ""
     if isinstance(error, TimeoutError):
-        when = f"within {timeout} s" if timeout else "in time"
-        return ModelError(f"{name} did not answer {when}."), ""
+        when = tr("within {timeout} s", timeout=timeout) if timeout else tr("in time")
+        return ModelError(tr("{name} did not answer {when}.", name=name, when=when)), ""
     if isinstance(error, SkilldeckError):
-        return ModelError(str(error)), ""
+        return ModelError(message_of(error)), ""
     mask = credentials_mask({}, environment=True)
-    message = mask(f"The model {name} failed with {type(error).__name__}: {error}.")
+    message = mask(
+        tr("The model {name} failed with {type}: {error}.", name=name, type=type(error).__name__, error=error)
+    )
     return ModelError(message), mask("".join(traceback.format_exception(error)))

@@ -15,6 +15,7 @@ from skilldeck.core.messages import Message, Part, UserMessage
 from skilldeck.core.run import RunSpec
 from skilldeck.core.settings import Settings
 from skilldeck.core.text import count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.store.database import Database
 from skilldeck.store.files import keep_file, note_use, read_files
 from skilldeck.store.journal import Journal
@@ -26,19 +27,27 @@ def listed_files(given: Iterable[File] | None) -> list[File]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     files = list(given) if is_list else []
     if not is_list or not all(isinstance(each, File) for each in files):
-        raise SkilldeckError("`attachments` takes a list of File objects.", 'Write attachments=[File("photo.jpg")].')
+        raise SkilldeckError(
+            tr("`attachments` takes a list of File objects."), tr('Write attachments=[File("photo.jpg")].')
+        )
     return files
 
 
 def admit(files: Sequence[File], settings: Settings) -> tuple[Attachment, ...]:
     """Raises unless they are within the limits of one message."""
     if len(files) > limits.ATTACHMENTS:
-        cause = f"At most {limits.ATTACHMENTS} files can be attached, and these are {len(files)}."
-        raise SkilldeckError(cause, "Send them in several messages.")
+        cause = tr(
+            "At most {limit} files can be attached, and these are {count}.", limit=limits.ATTACHMENTS, count=len(files)
+        )
+        raise SkilldeckError(cause, tr("Send them in several messages."))
     size = sum(file.size for file in files)
     if size > limits.ATTACHMENT_BYTES:
-        cause = f"Attached files may have {limits.ATTACHMENT_BYTES:,} bytes together, and these have {size:,}."
-        raise SkilldeckError(cause, "Send them in several messages.")
+        cause = tr(
+            "Attached files may have {limit:,} bytes together, and these have {size:,}.",
+            limit=limits.ATTACHMENT_BYTES,
+            size=size,
+        )
+        raise SkilldeckError(cause, tr("Send them in several messages."))
     for file in files:
         _require_fit(file, settings.attachment_types)
     return tuple(dict.fromkeys(map(attachment_for, files)))
@@ -51,13 +60,21 @@ def store_files(database: Database, user: str | None, files: Sequence[File]) -> 
 
 def _require_fit(file: File, types: Sequence[str]) -> None:
     if not file.content:
-        raise SkilldeckError(f"The file {file.name!r} is empty.", "Attach it again.")
+        raise SkilldeckError(tr("The file {file!r} is empty.", file=file.name), tr("Attach it again."))
     if not any(fnmatchcase(file.mime_type, each) for each in types):
-        cause = f"The file {file.name!r} has the type {file.mime_type}, which cannot be attached."
-        raise SkilldeckError(cause, "The setting `attachment_types` lists those that can.")
+        cause = tr(
+            "The file {file!r} has the type {mime_type}, which cannot be attached.",
+            file=file.name,
+            mime_type=file.mime_type,
+        )
+        raise SkilldeckError(cause, tr("The setting `attachment_types` lists those that can."))
     if is_false_image(file.content, file.mime_type):
-        cause = f"The file {file.name!r} is said to be {file.mime_type}, but does not hold such an image."
-        raise SkilldeckError(cause, "Save it as PNG or JPEG, and attach it again.")
+        cause = tr(
+            "The file {file!r} is said to be {mime_type}, but does not hold such an image.",
+            file=file.name,
+            mime_type=file.mime_type,
+        )
+        raise SkilldeckError(cause, tr("Save it as PNG or JPEG, and attach it again."))
 
 
 async def files_for_call(journal: Journal, arguments: JsonObject) -> dict[str, File]:

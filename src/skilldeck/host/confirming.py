@@ -10,6 +10,7 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.effects import Prepared
 from skilldeck.core.masking import Mask
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.core.wording import DEFAULT_LANGUAGE, say
 from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import expressions_in, fill
@@ -39,7 +40,7 @@ def _from_template(template: str, skill: Skill, arguments: JsonObject, language:
     properties = skill.input_schema.get("properties", {})
     shown = {name for each in expressions_in(template) for name in each.variables}
     if not shown <= properties.keys():
-        raise ExpressionError("It names something that is not a parameter.")
+        raise ExpressionError(tr("It names something that is not a parameter."))
     text = fill(template, dict.fromkeys(properties) | arguments)
     left_out = [
         name for name, value in arguments.items() if name not in shown and not _is_default(value, properties.get(name))

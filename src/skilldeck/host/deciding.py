@@ -7,9 +7,10 @@ from typing import Any
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.masking import Mask
-from skilldeck.core.question import Question
+from skilldeck.core.question import LAPSE_WORDS, Question
 from skilldeck.core.replies import meaning_of
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.host.approvers import Authority, require_authority
 from skilldeck.schema.answers import checked_answer, secrets_in
 from skilldeck.store.approvals import StoredQuestion
@@ -38,12 +39,14 @@ def questions_to_decide(
     chosen = _waiting(run, asked, call)
     if decision.approved:
         if all(each.question.is_for_user for each in chosen):
-            mend = f"Give their answer with `deck.answer`, or `skilldeck answer {run_id} VALUE`."
-            raise Conflict(f"Run {run_id} waits for its user, and not for an approver.", mend)
+            mend = tr("Give their answer with `deck.answer`, or `skilldeck answer {run_id} VALUE`.", run_id=run_id)
+            raise Conflict(tr("Run {run_id} waits for its user, and not for an approver.", run_id=run_id), mend)
         chosen = [each for each in chosen if not each.question.is_for_user]
     if call is None and any(each.decision and not each.question.is_for_user for each in asked):
         # Or a second click, meant for the earlier question, would approve a call that nobody has seen.
-        raise _which_one(f"Run {run_id} has had an earlier question, so say which call you decide.", chosen)
+        raise _which_one(
+            tr("Run {run_id} has had an earlier question, so say which call you decide.", run_id=run_id), chosen
+        )
     if decision.approved:
         for each in chosen:
             require_authority(each, run.spec, decision.by, authority)
@@ -56,14 +59,18 @@ def record_answer(store: Store, run_id: str, value: Any, call: str | None, user:
     asked = store.approvals.of_run(run_id)
     chosen = [each for each in _waiting(run, asked, call) if each.question.is_for_user]
     if not chosen:
-        mend = f"Decide it with `skilldeck approve {run_id}` or `skilldeck deny {run_id}`."
-        raise Conflict(f"Run {run_id} waits for an approver, and not for its user.", mend)
+        mend = tr("Decide it with `skilldeck approve {run_id}` or `skilldeck deny {run_id}`.", run_id=run_id)
+        raise Conflict(tr("Run {run_id} waits for an approver, and not for its user.", run_id=run_id), mend)
     if len(chosen) > 1:
-        raise _which_one(f"Run {run_id} has {len(chosen)} questions, so say which you answer.", chosen)
+        raise _which_one(
+            tr("Run {run_id} has {count} questions, so say which you answer.", run_id=run_id, count=len(chosen)), chosen
+        )
     [waiting] = chosen
     is_another_yes = any(each.decision and each.question.reason == "confirm" for each in asked)
     if call is None and waiting.question.reason == "confirm" and is_another_yes:  # as with a second click, above
-        raise _which_one(f"Run {run_id} has had an earlier confirmation, so say which call you answer for.", chosen)
+        raise _which_one(
+            tr("Run {run_id} has had an earlier confirmation, so say which call you answer for.", run_id=run_id), chosen
+        )
     keep_answer(store, run, waiting, decision_from(waiting.question, value, by or run.spec.user or ""))
 
 
@@ -85,7 +92,8 @@ def decision_from(question: Question, value: Any, by: str) -> Decision:
     meaning = {"true": "yes", "false": "no"}.get(text.lower()) or meaning_of(text)
     if meaning is None:
         raise SkilldeckError(
-            f"{clip(repr(value), 80)} is neither a yes nor a no.", 'Answer True or False, "yes" or "no".'
+            tr("{value} is neither a yes nor a no.", value=clip(repr(value), 80)),
+            tr('Answer True or False, "yes" or "no".'),
         )
     return Decision(meaning in ("yes", "ok"), by)
 
@@ -96,21 +104,32 @@ def _waiting(run: StoredRun, asked: Sequence[StoredQuestion], call: str | None) 
     waiting = [each for each in asked if each.decision is None and run.status == "paused"]
     for each in asked:
         if lapse := each.lapse(time.time()):
-            how = "has expired" if lapse == "expired" else f"was {lapse}"
+            how = tr("has expired") if lapse == "expired" else tr("was {lapse}", lapse=LAPSE_WORDS[lapse])
             if run.status != "paused" or each.key == call or each in waiting:
-                cause = f"The call of {each.call.skill} in run {run_id} {how}, so it can no longer be decided."
-                raise Conflict(cause, "The user must ask for it again.")
+                cause = tr(
+                    "The call of {skill} in run {run_id} {how}, so it can no longer be decided.",
+                    skill=each.call.skill,
+                    run_id=run_id,
+                    how=how,
+                )
+                raise Conflict(cause, tr("The user must ask for it again."))
     chosen = [each for each in waiting if call in (None, each.key)]
     if chosen:
         return chosen
-    mend = f"These wait: {_listing(waiting)}." if waiting else f"It is {run.status}."
+    mend = (
+        tr("These wait: {waiting}.", waiting=_listing(waiting)) if waiting else tr("It is {status}.", status=run.status)
+    )
     if run.status in ("paused", "running") and not waiting:
-        mend = f"Continue with `skilldeck resume {run_id}`."
-    raise Conflict(f"Run {run_id} has no {'such ' if call else ''}call that waits for a decision.", mend)
+        mend = tr("Continue with `skilldeck resume {run_id}`.", run_id=run_id)
+    if call:
+        raise Conflict(tr("Run {run_id} has no such call that waits for a decision.", run_id=run_id), mend)
+    raise Conflict(tr("Run {run_id} has no call that waits for a decision.", run_id=run_id), mend)
 
 
 def _which_one(cause: str, waiting: Sequence[StoredQuestion]) -> Conflict:
-    return Conflict(cause, f"Pass its key as `call`, or with --call. These wait: {_listing(waiting)}.")
+    return Conflict(
+        cause, tr("Pass its key as `call`, or with --call. These wait: {waiting}.", waiting=_listing(waiting))
+    )
 
 
 def _listing(waiting: Sequence[StoredQuestion]) -> str:

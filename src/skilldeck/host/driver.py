@@ -17,6 +17,7 @@ from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model
 from skilldeck.core.run import ENGINE_REVISION, Ending, Event, Run, RunSpec
 from skilldeck.core.selection import Hand
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
@@ -240,10 +241,18 @@ class Driver:
         if run.is_over:
             return run
         if run.status == "cancelled" and user is not None and runs.cancelled_by_operator(run_id):
-            raise Conflict(f"Run {run_id} was cancelled by an administrator.", "Only one of them can resume it.")
+            raise Conflict(
+                tr("Run {run_id} was cancelled by an administrator.", run_id=run_id),
+                tr("Only one of them can resume it."),
+            )
         if run.spec.engine != ENGINE_REVISION:  # opening the store has migrated those of earlier engines
-            cause = f"Run {run_id} was started by engine revision {run.spec.engine}, and this is {ENGINE_REVISION}."
-            raise Conflict(cause, "Resume it with the skilldeck release that started it.")
+            cause = tr(
+                "Run {run_id} was started by engine revision {engine}, and this is {engine_revision}.",
+                run_id=run_id,
+                engine=run.spec.engine,
+                engine_revision=ENGINE_REVISION,
+            )
+            raise Conflict(cause, tr("Resume it with the skilldeck release that started it."))
         self.ports.hooks.require_those_of(run.spec)
         require_secrets(self._store, run)
         self._require_bindings(run)
@@ -257,8 +266,13 @@ class Driver:
             if call.status != "running" or KINDS[call.kind].internal:
                 continue
             if problem := catalog.missing_binding(catalog.version(call.skill, call.version)):
-                cause = f"Run {run.spec.id} cannot resume here: it is about to call {call.skill}, but {problem}."
-                raise SkilldeckError(cause, "Resume it where that skill is bound. Nothing was changed.")
+                cause = tr(
+                    "Run {run} cannot resume here: it is about to call {skill}, but {problem}.",
+                    run=run.spec.id,
+                    skill=call.skill,
+                    problem=problem,
+                )
+                raise SkilldeckError(cause, tr("Resume it where that skill is bound. Nothing was changed."))
 
     async def _drive(self, journal: Journal, model: Model | None, emit: Emit | None) -> Run:
         if emit:
@@ -348,7 +362,7 @@ class Driver:
 
 
 def broken_by(error: BaseException) -> Ending:
-    return Ending("failed", failure=Failure("internal", "The runtime failed.", "Resume the run.", ascii(error)))
+    return Ending("failed", failure=Failure("internal", tr("The runtime failed."), tr("Resume the run."), ascii(error)))
 
 
 async def _finish(journal: Journal, ending: Ending, *also: Statement) -> StoredRun:

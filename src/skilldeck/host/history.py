@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from skilldeck.core.effects import Conversation, Recollection, Remember
 from skilldeck.core.messages import Message, ToolResult, UserMessage
 from skilldeck.core.run import RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.engine.results import said_once
 from skilldeck.host.asking import Models
 from skilldeck.models.excerpts import excerpts
@@ -87,7 +88,13 @@ class History:
             first=min(exchanges, default=earlier.last + 1),
             summary=summary,
             instructions=tuple(dict.fromkeys((*earlier.instructions, *instructions))),
-            notes=(f"compacted the {len(sizes) - len(exchanges)} oldest exchanges of the session into {how}",),
+            notes=(
+                tr(
+                    "compacted the {count} oldest exchanges of the session into {how}",
+                    count=len(sizes) - len(exchanges),
+                    how=how,
+                ),
+            ),
             usage=usage,
         )
 

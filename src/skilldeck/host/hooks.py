@@ -16,6 +16,7 @@ from skilldeck.core.errors import Failure, FailureKind, SkilldeckError, final_fa
 from skilldeck.core.run import Call, RunSpec
 from skilldeck.core.settings import HookEntries
 from skilldeck.core.skill import Context
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.execution.contracts import Contract
 from skilldeck.execution.executor import of_a_write
@@ -40,11 +41,13 @@ class Hook:
     def __init__(self, function: Callable[..., Any], moment: Moment) -> None:
         from skilldeck.kinds.function.rules import refuse_generator
 
-        mend = f"Write a function such as `{_FORMS[moment]}`. All but `call` may be left out."
+        mend = tr("Write a function such as `{forms}`. All but `call` may be left out.", forms=_FORMS[moment])
         if not callable(function):
-            raise SkilldeckError(f"The `{moment}` hook is {function!r:.80}, not a function.", mend)
+            raise SkilldeckError(
+                tr("The `{moment}` hook is {function!r:.80}, not a function.", moment=moment, function=function), mend
+            )
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        refuse_generator(function, f"The hook {self.name}")
+        refuse_generator(function, tr("The hook {name}", name=self.name))
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
         try:
@@ -54,7 +57,9 @@ class Hook:
         except ValueError:  # not written in Python, as `list.append` may be
             self._positional, self._named = ["call"], {}
         except TypeError:
-            raise SkilldeckError(f"The hook {self.name} takes other parameters than it would get.", mend) from None
+            raise SkilldeckError(
+                tr("The hook {name} takes other parameters than it would get.", name=self.name), mend
+            ) from None
 
     async def run(self, given: Mapping[str, Any]) -> Any:
         positional = [given[role] for role in self._positional]
@@ -98,7 +103,7 @@ class Hooks:
 
     def add(self, before: Callable[..., Any] | None, after: Callable[..., Any] | None) -> None:
         if before is None and after is None:
-            raise SkilldeckError("`hook` needs `before`, `after` or both.", "Pass a function: hook(before=…).")
+            raise SkilldeckError(tr("`hook` needs `before`, `after` or both."), tr("Pass a function: hook(before=…)."))
         new_before = () if before is None else (Hook(before, "before"),)
         new_after = () if after is None else (Hook(after, "after"),)
         self.before += new_before
@@ -111,8 +116,14 @@ class Hooks:
             return
         from_settings = {hook.name.rpartition(":")[2] for hook in (*self.before, *self.after)}
         if missing := ", ".join(dict.fromkeys(name for name in spec.hooks if name not in from_settings)):
-            cause = f"Run {spec.id} was started by a deck with hooks that this process lacks: {missing}."
-            mend = "Resume it in the application, or name them under [hooks] in skilldeck.toml. Nothing was changed."
+            cause = tr(
+                "Run {run} was started by a deck with hooks that this process lacks: {missing}.",
+                run=spec.id,
+                missing=missing,
+            )
+            mend = tr(
+                "Resume it in the application, or name them under [hooks] in skilldeck.toml. Nothing was changed."
+            )
             raise SkilldeckError(cause, mend)
 
 
@@ -137,9 +148,9 @@ class CallHooks:
             except Objection as objection:
                 if objection.is_refusal:
                     return replace(objection.failure, rule=_RULE)
-                return broken(_blaming(hook.name, objection), "A hook failed, so the call did not run.", _RULE)
+                return broken(_blaming(hook.name, objection), tr("A hook failed, so the call did not run."), _RULE)
             if answer is False:
-                return replace(final_failure("permission", "This call is not allowed."), rule=_RULE)
+                return replace(final_failure("permission", tr("This call is not allowed.")), rule=_RULE)
         self._journal.record(Step(keys.hooks(self._key), "hooks", None, self._started, time.time() - self._started))
         await self._journal.save()
         return None
@@ -162,7 +173,7 @@ class CallHooks:
         return outcome
 
     def _with_result(self, outcome: Outcome, checked: Outcome, name: str) -> Outcome:
-        outcome = replace(outcome, notes=(*outcome.notes, f"the hook {name} changed the result"))
+        outcome = replace(outcome, notes=(*outcome.notes, tr("the hook {name} changed the result", name=name)))
         if checked.failure:
             return self._withheld(outcome, checked.failure)
         self._journal.keep_secrets(checked.secrets)
@@ -171,10 +182,10 @@ class CallHooks:
     def _after_objection(self, outcome: Outcome, name: str, objection: Objection, *, withholds: bool) -> Outcome:
         failure = objection.failure
         if not withholds:
-            note = f"the hook {name} failed: {failure.raised or failure.message}"
+            note = tr("the hook {name} failed: {raised}", name=name, raised=failure.raised or failure.message)
             return replace(outcome, notes=(*outcome.notes, note))
         if not objection.is_refusal:
-            failure = broken(_blaming(name, objection), "A hook failed, so the result is withheld.", _RULE)
+            failure = broken(_blaming(name, objection), tr("A hook failed, so the result is withheld."), _RULE)
         return self._withheld(outcome, failure)
 
     def _withheld(self, outcome: Outcome, failure: Failure) -> Outcome:
@@ -231,7 +242,9 @@ def _roles(signature: inspect.Signature, moment: Moment) -> tuple[list[str], dic
 
 
 def _blaming(name: str, objection: Objection) -> Failure:
-    return replace(objection.failure, raised=f"In the hook {name}: {objection.failure.raised}")
+    return replace(
+        objection.failure, raised=tr("In the hook {name}: {raised}", name=name, raised=objection.failure.raised)
+    )
 
 
 def _copy(value: Any) -> Any:

@@ -17,6 +17,7 @@ from skilldeck.core.effects import (
     Enclosing,
     Invoke,
     Leave,
+    Note,
     Outcome,
     Prepared,
     retries_within,
@@ -28,6 +29,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Event
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine import keys
 from skilldeck.execution.executor import Execution
 from skilldeck.execution.prepare import asks_for_approval, asks_to_confirm, authorise, is_rolled_back
@@ -240,7 +242,7 @@ class Calls:
     def _note_waits(self, key: str, notes: Sequence[str]) -> None:
         """For a step that has no outcome to carry them."""
         if notes:
-            self._journal.record(Step(keys.waits(key), "note", "; ".join(notes), time.time(), 0))
+            self._journal.record(Step(keys.waits(key), "note", Note(joined("; ", notes)), time.time(), 0))
 
     def _note_streak(self, skill: Skill, outcome: Outcome) -> None:
         if not self._ports.settings.withdraw or outcome.already_made or outcome.asks:
@@ -261,14 +263,22 @@ class Calls:
             version = catalog.version(each.skill, each.version)
             repeatable = repeatable or version.repeatable
             if not each.rolled_back and is_rolled_back(version, catalog):
-                message = f"Version {each.version} of {each.skill} was rolled back while this call waited."
-                refusal = refusal or Failure("unavailable", f"{message} It did not run.", "Call it again.")
+                message = tr(
+                    "Version {version} of {skill} was rolled back while this call waited.",
+                    version=each.version,
+                    skill=each.skill,
+                )
+                refusal = refusal or Failure(
+                    "unavailable", tr("{message} It did not run.", message=message), tr("Call it again.")
+                )
         # The manifest may have changed, or the call was prepared on a machine with a sandbox and this one has none.
         needs_approval = asks_for_approval(skill, catalog) or self._ports.executor.needs_approval(skill)
         if needs_approval and not call.approval:
             refusal = refusal or now_needs_approval(skill)
         if asks_to_confirm(skill, catalog) and not call.confirm:
-            refusal = refusal or Failure("unavailable", f"{skill.id} now needs the user's yes.", "Call it again.")
+            refusal = refusal or Failure(
+                "unavailable", tr("{skill} now needs the user's yes.", skill=skill.id), tr("Call it again.")
+            )
         return _Cleared(_as_enclosed(skill, within), repeatable, refusal, catalog.rules(call.skill, call.version))
 
 

@@ -139,7 +139,7 @@ class LocalHost:
 
                 return await in_thread(partial(objection_of, self._spec.output_type, effect.value))
             case Note():
-                return effect.text
+                return effect
         raise AssertionError(effect)
 
     async def _recall(self) -> Recollection:

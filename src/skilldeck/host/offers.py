@@ -14,6 +14,7 @@ from skilldeck.core.selection import Dropped, Hand
 from skilldeck.core.settings import Settings
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.runtime_skills import CALL, FIND, READ, WITHDRAW
 from skilldeck.host.habits import StoredHabits
@@ -80,7 +81,7 @@ class Offers:
         hand = self._with_notes(hand, shelf)
         prompt = catalog.choose(SYSTEM_PROMPT_ID, model) if catalog.enabled(SYSTEM_PROMPT_ID) else None
         resting = [
-            Dropped(skill_id, "withdrawn for a while, as it keeps failing") for skill_id in sorted(shelf.withdrawn)
+            Dropped(skill_id, tr("withdrawn for a while, as it keeps failing")) for skill_id in sorted(shelf.withdrawn)
         ]
         return replace(
             hand,
@@ -90,7 +91,7 @@ class Offers:
             prompt_version=prompt.skill.version if prompt else "",
             warnings=(
                 *hand.warnings,
-                *([f"The system prompt: {prompt.note}."] if prompt and prompt.note else ()),
+                *([tr("The system prompt: {note}.", note=prompt.note)] if prompt and prompt.note else ()),
                 *_named_but_unusable(select.only or (), shelf),
                 *_unknown_tags(select.tags, catalog),
             ),
@@ -142,7 +143,7 @@ class Offers:
         if not drifted and not any(choice.note for choice in choices):
             return hand
         skills = tuple(
-            replace(dealt, why=f"{dealt.why}; {choice.note}") if choice.note else dealt
+            replace(dealt, why=tr("{why}; {note}", why=dealt.why, note=choice.note)) if choice.note else dealt
             for dealt, choice in zip(hand.skills, choices, strict=True)
         )
         return replace(hand, skills=skills, warnings=(*hand.warnings, *drifted), private_warnings=drifted)
@@ -174,14 +175,18 @@ def _offer(
 def _named_but_unusable(named: Iterable[str], shelf: CallerShelf) -> Iterable[str]:
     for skill_id in named:
         if skill_id in shelf.locked:
-            yield f"{skill_id} is not offered without " + " ".join(f"--grant {g}" for g in shelf.locked[skill_id]) + "."
+            yield tr(
+                "{skill} is not offered without {flags}.",
+                skill=skill_id,
+                flags=" ".join(f"--grant {g}" for g in shelf.locked[skill_id]),
+            )
         elif skill_id not in shelf.usable:
             skill = shelf.catalog.find(skill_id)
-            if reason := shelf.catalog.why_not_offered(skill) if skill else "it is not registered":
-                yield f"{skill_id} is not offered: {reason}."
+            if reason := shelf.catalog.why_not_offered(skill) if skill else tr("it is not registered"):
+                yield tr("{skill_id} is not offered: {reason}.", skill_id=skill_id, reason=reason)
 
 
 def _unknown_tags(tags: Sequence[str], catalog: Catalog) -> Iterable[str]:
     for tag in tags:
         if tag not in catalog.tags:
-            yield f"No enabled skill has the tag {tag!r}. {suggest(tag, catalog.tags)}".strip()
+            yield joined(" ", [tr("No enabled skill has the tag {tag!r}.", tag=tag), suggest(tag, catalog.tags)])

@@ -16,13 +16,14 @@ from skilldeck.core.data import JsonObject, digest, to_json
 from skilldeck.core.errors import Failure, SkilldeckError
 from skilldeck.core.run import Run
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, tr
 from skilldeck.kinds.function.hints import Hint
 from skilldeck.schema.keywords import resolve
 from skilldeck.schema.normalise import SchemaProblem, normalise, normalise_full
 from skilldeck.schema.shorthand import is_full
 
 _TYPES_KEPT = 1024
-_MEND = "Pass a dataclass, a pydantic model, a TypedDict, a type such as list[str], or a JSON Schema."
+_MEND = tr("Pass a dataclass, a pydantic model, a TypedDict, a type such as list[str], or a JSON Schema.")
 
 
 class OutputType(NamedTuple):
@@ -46,10 +47,14 @@ def read_output_type(given: Any) -> OutputType:
         read = normalise_full if is_full(given, is_input=False) else normalise
         schema = read(given, role="output")
     except SchemaProblem as problem:
-        place = f" at `{problem.path}`" if problem.path else ""
-        raise SkilldeckError(f"The answer's schema is wrong{place}: {problem.cause}", problem.mend) from None
+        place = tr(" at `{path}`", path=problem.path) if problem.path else ""
+        raise SkilldeckError(
+            tr("The answer's schema is wrong{place}: {cause}", place=place, cause=problem.cause), problem.mend
+        ) from None
     if len(to_json(schema).encode()) > limits.ANSWER_SCHEMA_BYTES:
-        raise SkilldeckError(f"The answer's schema is over {limits.ANSWER_SCHEMA_BYTES:,} bytes.", "Ask for less.")
+        raise SkilldeckError(
+            tr("The answer's schema is over {limit:,} bytes.", limit=limits.ANSWER_SCHEMA_BYTES), tr("Ask for less.")
+        )
     return OutputType(_with_root_written_out(schema))
 
 
@@ -79,7 +84,7 @@ def with_typed_output(run: Run) -> Run:
 
 def _learn(annotation: Any) -> _Known:
     if not isinstance(annotation, type) and get_origin(annotation) is None and not hasattr(annotation, "__value__"):
-        raise SkilldeckError(f"`output_type` cannot be {annotation!r:.80}.", _MEND)
+        raise SkilldeckError(tr("`output_type` cannot be {annotation!r:.80}.", annotation=annotation), _MEND)
     name = _name_of(annotation)
     known = _known.get(name)
     if known and known.annotation == annotation:
@@ -89,7 +94,14 @@ def _learn(annotation: Any) -> _Known:
         schema = _with_root_written_out(normalise_full(hint.schema("validation"), role="output"))
     except TypeError as error:
         cause = str(error).partition("\n")[0]
-        raise SkilldeckError(f"`output_type` {annotation!r:.80} has no JSON form: {clip(cause, 200)}", _MEND) from None
+        raise SkilldeckError(
+            tr(
+                "`output_type` {annotation!r:.80} has no JSON form: {cause}",
+                annotation=annotation,
+                cause=clip(cause, 200),
+            ),
+            _MEND,
+        ) from None
     if len(_known) >= _TYPES_KEPT:
         del _known[next(iter(_known))]
     known = _known[name] = _Known(annotation, OutputType(schema, f"{name}#{digest(schema)[:8]}"), hint.convert)
@@ -141,7 +153,7 @@ def _with_root_written_out(schema: JsonObject) -> JsonObject:
 def _unfit(error: ValueError) -> Failure:
     if hasattr(error, "errors"):  # pydantic's own text also quotes the value, and links to its manual
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}".removeprefix(": ") for each in error.errors())
-        said = "; ".join(problems)
+        said = joined("; ", problems)
     else:
         said = str(error)
-    return Failure("invalid_output", f"The answer is not valid: {clip(said, 1000).rstrip('.')}.")
+    return Failure("invalid_output", tr("The answer is not valid: {said}.", said=clip(said, 1000).rstrip(".")))

@@ -10,6 +10,7 @@ from skilldeck.core.evidence import ValueOrigin
 from skilldeck.core.masking import Mask
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import EarlierCall, Pending, PendingCall
+from skilldeck.core.translatable import joined, tr
 from skilldeck.core.wording import say
 from skilldeck.host.approvers import approvers_of
 from skilldeck.schema.answers import is_numbered
@@ -18,16 +19,19 @@ from skilldeck.store.store import Store
 
 _ORIGINS_EXPLAINED = 5
 _EXPLANATIONS: dict[PauseReason, str] = {
-    "approval": "This call needs approval. Approve to run it with exactly these arguments, or deny it.",
+    "approval": tr("This call needs approval. Approve to run it with exactly these arguments, or deny it."),
     "outcome_unknown": (
-        "Another call of this skill may already have done the same, or part of it. Find out, then approve to run this "
-        "call, or deny it if that would do one thing twice. To avoid this question, the skill's author can set "
-        "`effect` to `read` if it changes nothing, raise `ClientError` when nothing has happened, or pass "
-        "`ctx.idempotency_key` on as an idempotency key and set `effect` to `idempotent`."
+        tr(
+            "Another call of this skill may already have done the same, or part of it. Find out, then "
+            "approve to run this call, or deny it if that would do one thing twice. To avoid this question, "
+            "the skill's author can set `effect` to `read` if it changes nothing, raise `ClientError` when "
+            "nothing has happened, or pass `ctx.idempotency_key` on as an idempotency key and set `effect` "
+            "to `idempotent`."
+        )
     ),
-    "confirm": "The user must confirm this call. If they do, it runs with exactly these arguments.",
-    "input": "The skill has a question for the user. It runs again with their answer.",
-    "sign_in": "The user must sign in at the link. The call is then made again.",
+    "confirm": tr("The user must confirm this call. If they do, it runs with exactly these arguments."),
+    "input": tr("The skill has a question for the user. It runs again with their answer."),
+    "sign_in": tr("The user must sign in at the link. The call is then made again."),
 }
 
 
@@ -110,7 +114,9 @@ def _pending(asked: StoredQuestion, mask: Mask) -> Pending:
         origins=origins,
         approver_grants=list(approvers.grants),
         second_person=approvers.second_person,
-        explanation=" ".join([*map(str, origins[:_ORIGINS_EXPLAINED]), _EXPLANATIONS[question.reason]]),
+        explanation=joined(
+            " ", [*map(ValueOrigin.as_sentence, origins[:_ORIGINS_EXPLAINED]), _EXPLANATIONS[question.reason]]
+        ),
         question=mask(question.text) if question.is_for_user else None,
         name=question.name,
         choices=mask(list(question.choices)),

@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 
 from skilldeck.core.runner import Resources
 from skilldeck.core.settings import Settings
+from skilldeck.core.translatable import tr
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.factories import Factory
 from skilldeck.sources.loader import load_from_project
 
-HOW_TO_PROVIDE = {"files_root": "set it at the top of skilldeck.toml"}
+HOW_TO_PROVIDE = {"files_root": tr("set it at the top of skilldeck.toml")}
 
 
 def provide_from_settings(dependencies: Dependencies, settings: Settings, resources: Resources) -> None:

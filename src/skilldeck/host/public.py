@@ -14,11 +14,12 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Call, Event, Pending, Run, Turn
 from skilldeck.core.selection import Hand
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.results import final_output
 
-_NO_ANSWER = Failure("model", "The model gave no answer.", "The run's trace has the cause.")
-_ASKED_AGAIN = "The reply broke off, and is being asked for again."
+_NO_ANSWER = Failure("model", tr("The model gave no answer."), tr("The run's trace has the cause."))
+_ASKED_AGAIN = tr("The reply broke off, and is being asked for again.")
 
 
 def public_event(event: Event) -> Event:
@@ -79,7 +80,7 @@ def public_call(call: Call) -> Call:
         sources={},
         result=None,
         shown=None,
-        error=Failure(call.error.kind, "This step failed.") if call.error else None,
+        error=Failure(call.error.kind, tr("This step failed.")) if call.error else None,
         rulings=[],
         notes=[],
     )

@@ -9,6 +9,7 @@ from skilldeck.core.effects import Approve, Effect, Leave, Load, Paused, Remembe
 from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Ending
+from skilldeck.core.translatable import tr
 from skilldeck.engine.run import run as run_engine
 from skilldeck.host.ports import Ports
 from skilldeck.host.sequel import sequel
@@ -60,7 +61,9 @@ async def wind_up(ports: Ports, journal: Journal, ending: Ending, *also: Stateme
 
 def _as_ended(effect: Approve, failure: Failure) -> Failure:
     if effect.doubts:
-        return replace(failure, message=f"{failure.message} An earlier attempt may have taken effect.")
+        return replace(
+            failure, message=tr("{message} An earlier attempt may have taken effect.", message=failure.message)
+        )
     return failure
 
 

@@ -14,6 +14,7 @@ from skilldeck.core.messages import Message, Reply, UserMessage
 from skilldeck.core.replies import meaning_of, withdraws, withdraws_in_place_of_text
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.execution.runtime_skills import WITHDRAW
 from skilldeck.host.deciding import decision_from
@@ -100,14 +101,18 @@ async def withdraw_for_model(ports: Ports, spec: RunSpec, number: int) -> Outcom
     recall = await ports.store.run(partial(ports.store.runs.step, spec.id, keys.RECALL))
     listed = recall.result.waiting if recall else ()
     if number > len(listed):
-        return Outcome(failure=Failure("client", f"No waiting call has the number {number}.", "Use a listed number."))
+        return Outcome(
+            failure=Failure(
+                "client", tr("No waiting call has the number {number}.", number=number), tr("Use a listed number.")
+            )
+        )
     run_id = listed[number - 1]
     await lapse(ports, run_id, "withdrawn", said=spec.request)
     questions = await ports.store.run(partial(ports.store.approvals.of_run, run_id))
     if any(each.decision and each.decision.lapse for each in questions):
         return Outcome("It is withdrawn, and will not run.")
-    hint = "Tell the user that it could not be withdrawn."
-    return Outcome(failure=Failure("client", "It has been decided meanwhile, and may have run.", hint))
+    hint = tr("Tell the user that it could not be withdrawn.")
+    return Outcome(failure=Failure("client", tr("It has been decided meanwhile, and may have run."), hint))
 
 
 def _messages_beside(store: Store, spec: RunSpec) -> list[StoredRun]:

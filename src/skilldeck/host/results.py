@@ -9,6 +9,7 @@ from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip, count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.engine.results import shortened_text, success_text
 from skilldeck.execution.long_results import page_holding, page_of, preview
 from skilldeck.execution.prepare import unknown_reference
@@ -33,10 +34,12 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
     value = only_fields(effect.value, call.model_fields) if call.model_fields else effect.value
     tokens = count_tokens(success_text(value))
     if tokens <= limits.result_tokens:
-        return Shown(success_text(value), f"only the fields {', '.join(call.model_fields)}")
+        return Shown(
+            success_text(value), tr("only the fields {model_fields}", model_fields=", ".join(call.model_fields))
+        )
     reference, keeping = keep_result(journal.spec, value, journal.sealing.digest_for_store)
     journal.add(keeping)
-    content, how, usage = "", "a preview", Usage()
+    content, how, usage = "", tr("a preview"), Usage()
     light_model = ports.settings.light_model
     if light_model and not call.final:  # the user would wait for a summary that nobody reads
         data = clip(to_json(value), _SUMMARISED_CHARACTERS)
@@ -48,11 +51,20 @@ async def shorten(ports: Ports, journal: Journal, effect: Shorten) -> Shown:
         if summary and count_tokens(summary) <= 2 * limits.preview_tokens:
             shown = {"summary" if data == to_json(value) else "summary_of_the_start": summary}
             content = shortened_text(shown, reference, f"Shortened. Use {READ.id} for more, {_OR_PASS_IT}")
-            how = f"a summary by {reply.model}"
+            how = tr("a summary by {model}", model=reply.model)
         else:
-            how += f", as the light model failed: {reply.failure.message if reply.failure else 'no short summary came'}"
+            how = tr(
+                "{how}, as the light model failed: {message}",
+                how=how,
+                message=reply.failure.message if reply.failure else tr("no short summary came"),
+            )
     content = content or _as_much_as_fits(value, reference, limits.result_tokens)
-    return Shown(content, f"shortened from about {tokens} tokens to {count_tokens(content)}: {how}", reference, usage)
+    return Shown(
+        content,
+        tr("shortened from about {tokens} tokens to {kept}: {how}", tokens=tokens, kept=count_tokens(content), how=how),
+        reference,
+        usage,
+    )
 
 
 def _as_much_as_fits(value: Any, reference: str, tokens: int) -> str:

@@ -9,6 +9,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.changes import is_same_content
 from skilldeck.sources import read_source
@@ -44,11 +45,17 @@ def check_rivals(
         is_export = definition.as_stored  # which may be edited, and added back
         may_be_successor = is_export or _is_same_place(old.origin.file, new.origin.file) or _are_numbered(old, new)
         if not replacing and not may_be_successor and (is_together or _still_claims(catalogs, old)):
-            cause = f"The id {new.id!r} is taken by another source, {_place_of(old)}."
-            fix = "Rename one of them"
-            fix += "." if is_together else f", or take the other out first with `skilldeck remove {new.id}`."
+            cause = tr("The id {new!r} is taken by another source, {place}.", new=new.id, place=_place_of(old))
+            fix = tr("Rename one of them.")
+            fix = (
+                fix
+                if is_together
+                else tr("Rename one of them, or take the other out first with `skilldeck remove {new}`.", new=new.id)
+            )
             raise Conflict(cause, fix, file=new.origin.file, line=new.origin.line("id"))
-        warnings[new.id] = f"{new.id} came from {old.origin.file}, and now comes from {new.origin.file}."
+        warnings[new.id] = tr(
+            "{new} came from {old}, and now comes from {file}.", new=new.id, old=old.origin.file, file=new.origin.file
+        )
     return warnings
 
 

@@ -12,6 +12,7 @@ from skilldeck.core.rules import RULE_KEYS, RuleKey, form_of
 from skilldeck.core.settings import Overlay
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.registry.catalog import Catalog
 from skilldeck.registry.links import inherit
 from skilldeck.registry.overlays import grounded_fields
@@ -34,7 +35,11 @@ def check_rule_names(definitions: Sequence[Definition], catalog: Catalog) -> dic
         if is_pattern or name in together or catalog.exists(name):
             continue
         for skill_id in get_close_matches(name, together, n=1, cutoff=0.8):  # any other may simply be added later
-            warnings[skill_id] = f'[rules."{name}"] in the settings matches no skill. Did you mean {skill_id!r}?'
+            warnings[skill_id] = tr(
+                '[rules."{name}"] in the settings matches no skill. Did you mean {skill_id!r}?',
+                name=name,
+                skill_id=skill_id,
+            )
     return warnings
 
 
@@ -50,7 +55,7 @@ class RuleNames:
             try:
                 self._check(key, getattr(skill, key), skill, parameters.get(key, {}))
             except SkilldeckError as error:
-                cause = f"The `{key}` of {skill.id}: {error.cause}"
+                cause = tr("The `{key}` of {skill}: {cause}", key=key, skill=skill.id, cause=error.cause)
                 raise SkilldeckError(cause, error.mend, file=skill.origin.file, line=skill.origin.line(key)) from None
 
     def check_overlays(self, skill: Skill) -> None:
@@ -60,9 +65,14 @@ class RuleNames:
             except SkilldeckError as error:
                 if error.file:
                     raise
-                cause = f'[rules."{name}"] in the settings does not fit {skill.id}: {error.cause}'
-                narrower = "" if name == skill.id else " If it is not meant for this skill, narrow the pattern."
-                raise SkilldeckError(cause, f"{error.mend}{narrower}".strip()) from None
+                cause = tr(
+                    '[rules."{name}"] in the settings does not fit {skill}: {cause}',
+                    name=name,
+                    skill=skill.id,
+                    cause=error.cause,
+                )
+                narrower = "" if name == skill.id else tr("If it is not meant for this skill, narrow the pattern.")
+                raise SkilldeckError(cause, joined(" ", [error.mend, narrower])) from None
 
     def _check_table(self, table: Overlay, skill: Skill, *, is_its_own: bool) -> None:
         for key in RULE_KEYS:
@@ -74,7 +84,9 @@ class RuleNames:
         inputs = skill.input_schema.get("properties", {})
         for field in grounded_fields(table):
             if is_its_own and field not in inputs:
-                raise SkilldeckError(f"`grounded` names {field!r}, which is no parameter.", suggest(field, inputs))
+                raise SkilldeckError(
+                    tr("`grounded` names {field!r}, which is no parameter.", field=field), suggest(field, inputs)
+                )
 
     def _check(self, key: RuleKey, rule: object, skill: Skill, parameters: Mapping[str, bool]) -> None:
         if not rule or not isinstance(rule, str):
@@ -99,8 +111,13 @@ def _check_parameters(parameters: Mapping[str, bool], skill: Skill, provided: Co
             continue
         untaken = [each for each in known if each not in parameters]
         if is_needed or get_close_matches(name, untaken, cutoff=0.75):
-            cause = f"its function takes {name!r}, which is neither a parameter of the skill nor a dependency."
-            usual = f"The skill has {', '.join(known) or 'none'}. Provide any other dependency before adding it."
+            cause = tr(
+                "its function takes {name!r}, which is neither a parameter of the skill nor a dependency.", name=name
+            )
+            usual = tr(
+                "The skill has {known}. Provide any other dependency before adding it.",
+                known=", ".join(known) or tr("none"),
+            )
             raise SkilldeckError(cause, suggest(name, untaken) or usual)
 
 

@@ -13,6 +13,7 @@ from skilldeck.core.errors import Failure, SkilldeckError
 from skilldeck.core.rules import RuleResult, Ruling, form_of
 from skilldeck.core.runner import Resources
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.guard_code import Objection, broken, guarded, value_of
 from skilldeck.execution.threads import in_thread
@@ -23,12 +24,12 @@ if TYPE_CHECKING:
     from skilldeck.kinds.function.rules import RuleFunction
 
 _CACHED = 256
-_REFUSED = Failure("client", "This call is not allowed.", "Tell the user.", advice="", rule="check")
+_REFUSED = Failure("client", tr("This call is not allowed."), tr("Tell the user."), advice="", rule="check")
 _NOBODY_ASKS = Failure(
     "permission",
-    "This call needs a second person's approval, and its run does not say who the first is.",
-    "Do not call it again. Tell the user.",
-    advice="Name whoever asks, with `user` or --user.",
+    tr("This call needs a second person's approval, and its run does not say who the first is."),
+    tr("Do not call it again. Tell the user."),
+    advice=tr("Name whoever asks, with `user` or --user."),
     rule="second_person",
 )
 
@@ -101,7 +102,7 @@ class Rules:
         try:
             asks = self._condition(rule.text, skill).holds(arguments, context)
         except ExpressionError as error:
-            return Ruling(rule.key, rule.text, "broke", str(error))
+            return Ruling(rule.key, rule.text, "broke", message_of(error))
         return Ruling(rule.key, rule.text, "asks" if asks else "passed")
 
     def _condition(self, text: str, skill: Skill) -> "Condition":
@@ -151,8 +152,8 @@ class RulesWithCode(Rules):
         if value is False:
             return "refused"
         # Its author may well have meant `return "Not yours."` as a refusal.
-        cause = f"It returned a {type(value).__name__}."
-        raise SkilldeckError(cause, "Return nothing to allow the call, or raise ClientError to refuse it.")
+        cause = tr("It returned a {type}.", type=type(value).__name__)
+        raise SkilldeckError(cause, tr("Return nothing to allow the call, or raise ClientError to refuse it."))
 
     async def _function(self, rule: Rule, skill: Skill) -> "RuleFunction":
         owner = rule.owner
@@ -173,7 +174,7 @@ class RulesWithCode(Rules):
 
 
 def now_needs_approval(skill: Skill) -> Failure:
-    return Failure("unavailable", f"{skill.id} now needs approval.", "Call it again.")
+    return Failure("unavailable", tr("{skill} now needs approval.", skill=skill.id), tr("Call it again."))
 
 
 def _verdict_on(objection: Objection, rule: Rule, skill: Skill) -> Verdict:
@@ -181,4 +182,6 @@ def _verdict_on(objection: Objection, rule: Rule, skill: Skill) -> Verdict:
     if rule.key == "check" and objection.is_refusal:
         return Verdict(Ruling(rule.key, rule.text, "refused"), replace(failure, rule=rule.key))
     ruling = Ruling(rule.key, rule.text, "broke", failure.raised or failure.message)
-    return Verdict(ruling, broken(failure, f"The check of {skill.id} failed, so the call did not run.", rule.key))
+    return Verdict(
+        ruling, broken(failure, tr("The check of {skill} failed, so the call did not run.", skill=skill.id), rule.key)
+    )

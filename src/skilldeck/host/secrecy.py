@@ -9,6 +9,7 @@ from skilldeck.core.errors import Conflict, Failure, SkilldeckError
 from skilldeck.core.masking import MASK
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.host.ports import Ports
 from skilldeck.schema.arguments import read_object
 from skilldeck.schema.fields import has_secrets, secret_values
@@ -35,16 +36,26 @@ def require_secrets(store: Store, run: StoredRun) -> None:
     """Before a run is resumed. It would replay masks in place of its lost values."""
     secrets = store.secrets.read(run.spec.scope)
     if run.is_masked or (secrets.some_are_lost and any(step.is_masked for step in store.runs.steps(run.spec.id))):
-        cause = f"Run {run.spec.id} contains a secret whose key is missing or wrong, so it cannot resume."
-        raise Conflict(cause, f"{store.database.vault.how_to_restore} If it is lost permanently, cancel the run.")
+        cause = tr("Run {run} contains a secret whose key is missing or wrong, so it cannot resume.", run=run.spec.id)
+        raise Conflict(
+            cause,
+            tr(
+                "{how_to_restore} If it is lost permanently, cancel the run.",
+                how_to_restore=store.database.vault.how_to_restore,
+            ),
+        )
     if not store.database.vault.can_encrypt and secrets.mask:
-        raise Conflict(f"Run {run.spec.id} contains a secret, and there is no key to encrypt it with.", HOW_TO_SET)
+        raise Conflict(
+            tr("Run {run} contains a secret, and there is no key to encrypt it with.", run=run.spec.id), HOW_TO_SET
+        )
 
 
 def refusal_over_secrets(journal: Journal, skill: Skill, call: Prepared) -> Failure | None:
     if journal.sealing.some_are_lost and MASK in to_json(call.arguments):
-        message = f"The call holds {MASK}, which stands for a secret that has been lost, so it did not run."
-        return Failure("unavailable", message, "Ask the user for the value again.")
+        message = tr(
+            "The call holds {mask}, which stands for a secret that has been lost, so it did not run.", mask=MASK
+        )
+        return Failure("unavailable", message, tr("Ask the user for the value again."))
     if not journal.store.database.vault.can_encrypt and _handles_secrets(skill):
         return Failure("unavailable", _no_key_for(skill), HOW_TO_SET)
     return None
@@ -78,4 +89,4 @@ def _handles_secrets(skill: Skill) -> bool:
 
 
 def _no_key_for(skill: Skill) -> str:
-    return f"{skill.id} has a secret field, and there is no key to encrypt its values with."
+    return tr("{skill} has a secret field, and there is no key to encrypt its values with.", skill=skill.id)

@@ -16,6 +16,7 @@ from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.run import RunHeading, RunSpec
 from skilldeck.core.sessions import Role, SessionMessage, SessionSummary
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.host.attachments import admit, listed_files, store_files
 from skilldeck.host.dialogue import Line, dialogue
 from skilldeck.host.driver import Driver
@@ -66,7 +67,10 @@ class StoredConversation:
     ) -> None:
         """The same message with the same idempotency `key` is added once."""
         if role not in get_args(Role):
-            raise SkilldeckError(f"There is no role {role!r:.80}.", f"They are {', '.join(get_args(Role))}.")
+            raise SkilldeckError(
+                tr("There is no role {role!r:.80}.", role=role),
+                tr("They are {names}.", names=", ".join(get_args(Role))),
+            )
         files = listed_files(attachments)
         attached = admit(files, self._driver.ports.settings)
         spec = self._spec(request_text(text, may_be_empty=bool(files)), attached)
@@ -153,9 +157,12 @@ def _summary(stored: StoredSession, mask: Mask) -> SessionSummary:
 
 
 def _place_of(message_id: str) -> tuple[str, int]:
-    run, _, place = string(message_id, "before", "Pass `message.id`.").partition("-")
+    run, _, place = string(message_id, "before", tr("Pass `message.id`.")).partition("-")
     if not (run.isascii() and run.isalnum() and place.isascii() and place.isdecimal() and len(place) < 10):
-        raise SkilldeckError(f"{message_id!r:.80} is not the id of a message.", "Pass `message.id` as `before`.")
+        raise SkilldeckError(
+            tr("{message_id!r:.80} is not the id of a message.", message_id=message_id),
+            tr("Pass `message.id` as `before`."),
+        )
     return run, int(place)
 
 

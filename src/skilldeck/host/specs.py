@@ -16,6 +16,7 @@ from skilldeck.core.plain import to_plain
 from skilldeck.core.run import ENGINE_REVISION, RunSpec, new_run_id
 from skilldeck.core.settings import Limits
 from skilldeck.core.text import count_tokens, suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.host.attachments import admit, listed_files, store_files
 from skilldeck.host.ports import Ports
 from skilldeck.schema.given import plain_arguments
@@ -113,7 +114,7 @@ def reply_spec(
 
 def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | None, options: RunOptions) -> RunSpec:
     """`skill` is "id" or "id@version". Raises `NotFound` for one that is not registered."""
-    _refuse_unknown(options, RunOptions.__annotations__, ' Arguments go in a dict: call("id", {"name": value}).')
+    _refuse_unknown(options, RunOptions.__annotations__, tr('Arguments go in a dict: call("id", {"name": value}).'))
     catalog = ports.catalogs.current()
     skill_id, _, version = (skill, "", "") if catalog.exists(skill_name(skill)) else skill.partition("@")
     called = catalog.choose(skill_id).skill
@@ -128,7 +129,7 @@ def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | Non
         plain = plain_arguments(dict(arguments or {}), called.input_schema, files)
     except (ValueError, TypeError, RecursionError) as error:
         raise SkilldeckError(
-            f"The arguments are not a JSON object: {error}.", "Pass a dict of plain values."
+            tr("The arguments are not a JSON object: {error}.", error=error), tr("Pass a dict of plain values.")
         ) from error
     spec = _spec(ports, "call", skill_id, options, arguments=plain, version=version or None)
     return _with_files(ports, spec, files)
@@ -137,25 +138,40 @@ def call_spec(ports: Ports, skill: str, arguments: Mapping[str, Any] | str | Non
 def request_text(request: str, *, may_be_empty: bool = False) -> str:
     size = len(string(request, "request").encode())
     if not request.strip() and not may_be_empty:
-        raise SkilldeckError("The request is empty.", "Say what you want to ask.")
+        raise SkilldeckError(tr("The request is empty."), tr("Say what you want to ask."))
     if size > limits.REQUEST_BYTES:
-        cause = f"A request must have from 1 to {limits.REQUEST_BYTES:,} bytes of text, and this has {size:,}."
-        raise SkilldeckError(cause, "Say what you want to ask.")
+        cause = tr(
+            "A request must have from 1 to {limit:,} bytes of text, and this has {size:,}.",
+            limit=limits.REQUEST_BYTES,
+            size=size,
+        )
+        raise SkilldeckError(cause, tr("Say what you want to ask."))
     return request
 
 
 def names(given: Iterable[str], option: str) -> tuple[str, ...]:
     if isinstance(given, str):
-        raise SkilldeckError(f"`{option}` takes a list, not one string.", f"Write {option}=[{given!r}].")
+        raise SkilldeckError(
+            tr("`{option}` takes a list, not one string.", option=option),
+            tr("Write {option}=[{given!r}].", option=option, given=given),
+        )
     if not isinstance(given, Iterable):
-        raise SkilldeckError(f"`{option}` takes a list, not {given!r:.80}.", "Pass a list of names, or leave it out.")
+        raise SkilldeckError(
+            tr("`{option}` takes a list, not {given!r:.80}.", option=option, given=given),
+            tr("Pass a list of names, or leave it out."),
+        )
     return tuple(dict.fromkeys(identifier(name, option) for name in given))
 
 
 def identifier(value: str, what: str) -> str:
     if not isinstance(value, str) or not 0 < len(value) <= limits.IDENTIFIER_LENGTH or not value.isprintable():
         raise SkilldeckError(
-            f"`{what}` must be a string of 1 to {limits.IDENTIFIER_LENGTH} printable characters, not {value!r:.80}."
+            tr(
+                "`{what}` must be a string of 1 to {limit} printable characters, not {value!r:.80}.",
+                what=what,
+                limit=limits.IDENTIFIER_LENGTH,
+                value=value,
+            )
         )
     return value
 
@@ -166,32 +182,38 @@ def model_name(ports: Ports, model: str | Model | None) -> str:
 
 def name_of(model: str | Model) -> str:
     if not isinstance(model, str) and not (hasattr(model, "name") and hasattr(model, "reply")):
-        raise SkilldeckError(f"{model!r:.80} is not a model.", 'Pass "provider:model", or a `skilldeck.plugins.Model`.')
+        raise SkilldeckError(
+            tr("{model!r:.80} is not a model.", model=model),
+            tr('Pass "provider:model", or a `skilldeck.plugins.Model`.'),
+        )
     return identifier(model, "model") if isinstance(model, str) else model.name
 
 
 def skill_name(given: str) -> str:
-    return string(given, "skill", "Add the skill, and pass its id.")
+    return string(given, "skill", tr("Add the skill, and pass its id."))
 
 
 def run_name(given: str) -> str:
-    return string(given, "run_id", "Pass `run.id`.")
+    return string(given, "run_id", tr("Pass `run.id`."))
 
 
 def count(given: int, what: str) -> int:
     if not isinstance(given, int) or not 0 < given < 2**63:
-        raise SkilldeckError(f"`{what}` must be a positive whole number, not {given!r:.80}.")
+        raise SkilldeckError(tr("`{what}` must be a positive whole number, not {given!r:.80}.", what=what, given=given))
     return given
 
 
 def string(given: str, what: str, mend: str = "") -> str:
     if not isinstance(given, str):
-        raise SkilldeckError(f"`{what}` must be a string, not {type(given).__name__}.", mend)
+        raise SkilldeckError(tr("`{what}` must be a string, not {type}.", what=what, type=type(given).__name__), mend)
     try:
         given.encode()
     except UnicodeEncodeError as error:
         # A terminal in another encoding hands Python lone surrogates, which no store or model takes.
-        raise SkilldeckError(f"`{what}` is not valid UTF-8 at character {error.start + 1}.", "Send UTF-8.") from error
+        raise SkilldeckError(
+            tr("`{what}` is not valid UTF-8 at character {position}.", what=what, position=error.start + 1),
+            tr("Send UTF-8."),
+        ) from error
     return given
 
 
@@ -220,8 +242,12 @@ def _instructions(given: str | None) -> str:
         return ""
     size = len(string(given, "instructions").encode())
     if size > limits.INSTRUCTION_BYTES:
-        cause = f"`instructions` may have {limits.INSTRUCTION_BYTES:,} bytes of text, and these have {size:,}."
-        raise SkilldeckError(cause, "Put what is the same for every request in the system prompt.")
+        cause = tr(
+            "`instructions` may have {limit:,} bytes of text, and these have {size:,}.",
+            limit=limits.INSTRUCTION_BYTES,
+            size=size,
+        )
+        raise SkilldeckError(cause, tr("Put what is the same for every request in the system prompt."))
     return given.strip()
 
 
@@ -229,16 +255,20 @@ def _context(given: Mapping[str, Any] | None) -> JsonObject:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
-        raise SkilldeckError(f"`context` must be a dict, not {type(given).__name__}.", 'Write context={"name": value}.')
+        raise SkilldeckError(
+            tr("`context` must be a dict, not {type}.", type=type(given).__name__), tr('Write context={"name": value}.')
+        )
     try:
         plain: JsonObject = to_plain(given)
     except ValueError as error:
-        mend = "It is stored with the run. Give objects, such as a connection, to `deck.provide`."
-        raise SkilldeckError(f"`context` must be plain data. {error}", mend) from error
+        mend = tr("It is stored with the run. Give objects, such as a connection, to `deck.provide`.")
+        raise SkilldeckError(tr("`context` must be plain data. {error}", error=error), mend) from error
     size = len(to_json(plain).encode())
     if size > limits.CONTEXT_BYTES:
-        cause = f"`context` may have {limits.CONTEXT_BYTES:,} bytes as JSON, and this has {size:,}."
-        raise SkilldeckError(cause, "Pass ids, and let the skills look up the rest.")
+        cause = tr(
+            "`context` may have {limit:,} bytes as JSON, and this has {size:,}.", limit=limits.CONTEXT_BYTES, size=size
+        )
+        raise SkilldeckError(cause, tr("Pass ids, and let the skills look up the rest."))
     return plain
 
 
@@ -276,11 +306,11 @@ def _limits(usual: Limits, given: Mapping[str, float] | None) -> Limits:
         return msgspec.convert(msgspec.structs.asdict(usual) | dict(given), Limits)
     except msgspec.ValidationError as error:
         raise SkilldeckError(
-            f"Bad limits: {error}.", "Each is a positive number, and `seconds` at most a year."
+            tr("Bad limits: {error}.", error=error), tr("Each is a positive number, and `seconds` at most a year.")
         ) from error
 
 
 def _refuse_unknown(given: Iterable[str], known: Iterable[str], more: str = "") -> None:
     for name in set(given).difference(known):
-        mend = suggest(name, known) or f"They are {', '.join(known)}."
-        raise SkilldeckError(f"There is no option {name!r}.", mend + more)
+        mend = suggest(name, known) or tr("They are {known}.", known=", ".join(known))
+        raise SkilldeckError(tr("There is no option {name!r}.", name=name), joined(" ", [mend, more]))

@@ -7,15 +7,17 @@ from typing import Any
 import msgspec
 
 from skilldeck.core.data import to_json
-from skilldeck.core.effects import Decision, Outcome, Prepared
+from skilldeck.core.effects import Decision, Note, Outcome, Prepared
 from skilldeck.core.errors import Failure
 from skilldeck.core.evidence import Figure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply, Usage
+from skilldeck.core.question import LAPSE_WORDS
 from skilldeck.core.rules import Ruling, ruling_note
 from skilldeck.core.run import Call, Ending, Pending, Remark, Run, RunSummary, Turn
 from skilldeck.core.selection import Hand
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.host.answers import warning_of
 from skilldeck.host.pending import pending_of, text_for_user
@@ -25,9 +27,9 @@ from skilldeck.store.runs import ListedRun, Step, StoredRun
 from skilldeck.store.store import Store
 
 CALL_STEPS = ("prepare", "approve", "invoke", "conclude", "shorten")
-_STOPPED = Failure("cancelled", "The run stopped before this call finished.")
-_STOPPED_WRITE = Failure("outcome_unknown", "The run stopped before this write finished. Its outcome is unknown.")
-_LOST = "This run's secrets cannot be read, since their key is missing or wrong."
+_STOPPED = Failure("cancelled", tr("The run stopped before this call finished."))
+_STOPPED_WRITE = Failure("outcome_unknown", tr("The run stopped before this write finished. Its outcome is unknown."))
+_LOST = tr("This run's secrets cannot be read, since their key is missing or wrong.")
 
 
 def load_run(store: Store, run_id: str, user: str | None = None) -> Run:
@@ -124,7 +126,7 @@ def call_view(steps: Sequence[Step], mask: Mask, run_status: str, waits: Waits |
     amended = next((step.result.amended for step in steps if step.kind == "approve" and step.result.amended), None)
     notes = [note for step in steps for note in _call_notes(step)]
     if amended:
-        notes.append(f"it was asked for with {to_json(mask(call.arguments))}")
+        notes.append(tr("it was asked for with {arguments}", arguments=to_json(mask(call.arguments))))
     return Call(
         skill=call.skill,
         version=call.version,
@@ -181,11 +183,11 @@ def _call_notes(step: Step) -> Sequence[str]:
     if step.kind == "approve":
         return [_decision_note(step.key, result)]
     if step.kind == "invoke" and result.asks:
-        return [*result.notes, f"asked the user: {result.asks.text or result.asks.link}"]
+        return [*result.notes, tr("asked the user: {text}", text=result.asks.text or result.asks.link)]
     if step.kind == "invoke" and result.waits_for:
-        return ["waited for the same write, which was running"]
+        return [tr("waited for the same write, which was running")]
     if step.kind == "invoke" and result.in_doubt:
-        return ["outcome unknown: the same write may already have happened, so a person must decide"]
+        return [tr("outcome unknown: the same write may already have happened, so a person must decide")]
     if step.kind == "shorten":
         return [result.note]
     return [*result.notes, *filter(None, map(ruling_note, _rulings(step)))]
@@ -201,34 +203,37 @@ def _ruling_view(ruling: Ruling, mask: Mask) -> Ruling:
 
 def _decision_note(key: str, decision: Decision) -> str:
     if decision.first:
-        return "not put to a person: the same write was running"
+        return tr("not sent for approval: the same write was running")
     if decision.waits_in:
-        return f"not put to a person: the same call waits in run {decision.waits_in}"
+        return tr("not sent for approval: the same call waits in run {run}", run=decision.waits_in)
     if decision.lapse:
-        return decision.lapse
-    note = "approved" if decision.approved else "denied"
+        return LAPSE_WORDS[decision.lapse]
+    note = tr("approved") if decision.approved else tr("denied")
     if key in (keys.confirm(keys.parent(key)), keys.confirm_amended(keys.parent(key))):
-        note = "confirmed" if decision.approved else "not confirmed"
+        note = tr("confirmed") if decision.approved else tr("not confirmed")
     if decision.answer is not None:
-        note = f"answered {to_json(decision.answer)}"
+        note = tr("answered {answer}", answer=to_json(decision.answer))
     if decision.by:
-        note += f" by {decision.by}"
+        note = tr("{note} by {by}", note=note, by=decision.by)
     if decision.amended:
-        note += f", with {', '.join(decision.amended.changes)} changed"
+        note = tr("{note}, with {changes} changed", note=note, changes=", ".join(decision.amended.changes))
     if decision.reason:
-        note += f": {decision.reason}"
+        note = tr("{note}: {reason}", note=note, reason=decision.reason)
     return note
 
 
 def _notes(step: Step) -> Sequence[str]:
     if step.kind == "select" and step.key != keys.SELECT:
-        return ["hand: " + ", ".join(f"{dealt.skill} {dealt.version}" for dealt in step.result.skills)]
+        return [tr("hand: {skills}", skills=", ".join(f"{each.skill} {each.version}" for each in step.result.skills))]
     if step.kind == "grow":
-        return [f"{dealt.skill} {dealt.version} joined the hand: {dealt.why}" for dealt in step.result.skills]
+        return [
+            tr("{skill} {version} joined the hand: {why}", skill=dealt.skill, version=dealt.version, why=dealt.why)
+            for dealt in step.result.skills
+        ]
     if step.kind == "model" and step.result.handed_off:
-        return ["no model was asked, since the session is handed off to a person"]
+        return [tr("no model was asked, since the session is handed off to a person")]
     if step.kind == "note":
-        return [step.result]
+        return [step.result.text if isinstance(step.result, Note) else step.result]
     return step.result.notes if step.kind == "recall" else ()
 
 
@@ -268,7 +273,9 @@ def _turn_view(step: Step, mask: Mask) -> Turn:
         finish=reply.finish,
         usage=reply.usage,
         unsupported=_unsupported(reply, mask),
-        notes=mask([*reply.notes, *([f"told the model: {reply.feedback}"] if reply.feedback else [])]),
+        notes=mask(
+            [*reply.notes, *([tr("told the model: {feedback}", feedback=reply.feedback)] if reply.feedback else [])]
+        ),
         error=mask(reply.failure),
         started=step.started,
         duration=step.duration,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import final_failure
 from skilldeck.core.run import RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits
 from skilldeck.store import ledger
@@ -20,7 +21,7 @@ from skilldeck.store.vault import under_different_keys
 
 _DECIDED = final_failure(
     "outcome_unknown",
-    "This write may already have happened, and a person has dealt with that, so it did not run.",
+    tr("This write may already have happened, and a person has dealt with that, so it did not run."),
 )
 
 
@@ -191,8 +192,13 @@ class WriteGuard:
     async def _outcome_of(self, entry: Entry) -> Outcome:
         step = await self._store.run(partial(self._store.runs.step, entry.run, entry.key))
         first: Outcome = step.result if step else Outcome(failure=_DECIDED)
-        where = "this run" if entry.run == self._write.run else f"run {entry.run}"
-        return replace(first, notes=(f"not run: the same write was made in {where}",), already_made=True, rulings=())
+        where = tr("this run") if entry.run == self._write.run else tr("run {run}", run=entry.run)
+        return replace(
+            first,
+            notes=(tr("not run: the same write was made in {where}", where=where),),
+            already_made=True,
+            rulings=(),
+        )
 
     async def _enter(self, found: ledger.Findings) -> None:
         write, run = self._write, self._journal.run

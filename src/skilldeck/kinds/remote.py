@@ -16,6 +16,7 @@ from skilldeck.core.data import Record, Seconds, digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.rules import form_of
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.sources.fields import rate_problem
 from skilldeck.sources.rules import read_approval
 
@@ -50,7 +51,9 @@ class Policy(Record, frozen=True, forbid_unknown_fields=True):
             raise SkilldeckError(*problem)
         approval = read_approval(self.approval)
         if isinstance(approval, str) and form_of(approval) != "expression":
-            raise SkilldeckError("`approval` cannot name a function here.", "Name it under [rules] in skilldeck.toml.")
+            raise SkilldeckError(
+                tr("`approval` cannot name a function here."), tr("Name it under [rules] in skilldeck.toml.")
+            )
         force_setattr(self, "approval", approval)
 
     def laid_over(self, skill: Skill) -> Skill:

@@ -7,6 +7,7 @@ import httpx2
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import ModelOptions
+from skilldeck.core.translatable import tr
 from skilldeck.models.endpoint import LOOPBACK, Credential
 from skilldeck.models.providers import Provider
 
@@ -21,9 +22,11 @@ def address(name: str, provider: Provider, options: ModelOptions, path: str) -> 
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
         variables = provider.url_variable or " or ".join(_VARIABLE.findall(provider.base_url))
-        source = "The model's `base_url`" if options.base_url else variables
+        source = tr("The model's `base_url`") if options.base_url else variables
         example = provider.base_url if provider.base_url.startswith("http") else "https://host"
-        raise SkilldeckError(f"{source} is not an HTTP URL.", f"Write it like {example}")
+        raise SkilldeckError(
+            tr("{source} is not an HTTP URL.", source=source), tr("Write it like {example}", example=example)
+        )
     # People give the whole endpoint, or a `/v1` that is no part of this protocol's root.
     root = url.path.rstrip("/").removesuffix(path) or provider.url_path
     if path.startswith(("/v1/", "/api/")):
@@ -38,10 +41,17 @@ def credential(name: str, provider: Provider, options: ModelOptions, url: httpx2
         key = _key("ANTHROPIC_AUTH_TOKEN")
     is_the_vendors = _is_the_vendors(url.host, provider)
     if not key and (options.api_key_env or (is_the_vendors and not provider.self_hosted)):
-        raise SkilldeckError(f"{name} needs a key.", f"Set it with: export {variable}=your-key")
+        raise SkilldeckError(
+            tr("{name} needs a key.", name=name), tr("Set it with: export {variable}=your-key", variable=variable)
+        )
     if options.api_key_env or is_the_vendors or _is_trusted(provider, options, url):
-        return Credential(key, f"Check the key in {variable}." if key else f"Set {variable}.")
-    advice = f"{variable} is not sent to another `base_url`: name this server's key with `api_key_env`."
+        return Credential(
+            key,
+            tr("Check the key in {variable}.", variable=variable) if key else tr("Set {variable}.", variable=variable),
+        )
+    advice = tr(
+        "{variable} is not sent to another `base_url`: name this server's key with `api_key_env`.", variable=variable
+    )
     return Credential("", advice)
 
 
@@ -62,7 +72,10 @@ def _is_trusted(provider: Provider, options: ModelOptions, url: httpx2.URL) -> b
 def _own_address(name: str, provider: Provider) -> str:
     def value(found: re.Match[str]) -> str:
         if not _variable(found[1]):
-            raise SkilldeckError(f"{name} needs an address.", f"Set {found[1]}, or the model's `base_url`.")
+            raise SkilldeckError(
+                tr("{name} needs an address.", name=name),
+                tr("Set {variable}, or the model's `base_url`.", variable=found[1]),
+            )
         return _variable(found[1])
 
     return _VARIABLE.sub(value, provider.base_url)
@@ -75,10 +88,13 @@ def _variable(name: str) -> str:
 def _key(variable: str) -> str:
     if not variable.isidentifier():  # most likely the key itself, so it is not repeated
         raise SkilldeckError(
-            "`api_key_env` is not the name of an environment variable.",
-            'Write api_key_env = "MY_KEY", and put the key itself in MY_KEY.',
+            tr("`api_key_env` is not the name of an environment variable."),
+            tr('Write api_key_env = "MY_KEY", and put the key itself in MY_KEY.'),
         )
     key = _variable(variable)
     if not (key.isascii() and key.isprintable()):
-        raise SkilldeckError(f"{variable} contains a character that no key has.", "Copy the key again, with no quotes.")
+        raise SkilldeckError(
+            tr("{variable} contains a character that no key has.", variable=variable),
+            tr("Copy the key again, with no quotes."),
+        )
     return key

@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from skilldeck.core.data import JsonObject
+from skilldeck.core.translatable import tr
 from skilldeck.models.reader import OBJECT_ARGUMENTS
 from skilldeck.models.wire import is_json, json_text
 
@@ -84,12 +85,12 @@ class PartialCall:
             return joined
         *earlier, last = self.pieces
         if last == "{}" and is_json("".join(earlier)):
-            self.repairs.append("dropped an empty {} that the stream sent after the arguments")
+            self.repairs.append(tr("dropped an empty {} that the stream sent after the arguments"))
             return "".join(earlier)
         if earlier[0] == "{}" and len(earlier) > 1:
             del earlier[0]
         if last.startswith("".join(earlier)) or all(b.startswith(a) for a, b in pairwise([*earlier, last])):
-            self.repairs.append("the stream sent the arguments more than once; kept the last")
+            self.repairs.append(tr("the stream sent the arguments more than once; kept the last"))
             return last
         return joined
 

@@ -16,6 +16,7 @@ from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import ContextOverflow
 from skilldeck.core.text import clip, printable
+from skilldeck.core.translatable import joined, message_of, tr
 from skilldeck.models.overflow import overflow_in
 from skilldeck.models.reader import ListenerFailed, Reader, error_text, too_large
 from skilldeck.models.wire import decode, encode
@@ -70,10 +71,16 @@ class Endpoint:
         except ListenerFailed as failure:
             raise failure.args[0] from None
         except _WRONG_SHAPE as error:
-            cause = f"{self._shown} sent something that is not a reply in this protocol ({type(error).__name__})."
-            raise ModelError(f"{cause} Check the URL and the provider's name.", retryable=True) from None
+            cause = tr(
+                "{url} sent something that is not a reply in this protocol ({type}).",
+                url=self._shown,
+                type=type(error).__name__,
+            )
+            raise ModelError(
+                tr("{cause} Check the URL and the provider's name.", cause=cause), retryable=True
+            ) from None
         except ModelError as error:
-            message = str(error)
+            message = message_of(error)
             for secret in self._secrets:
                 message = message.replace(secret, "***")
             error.args = (printable(clip(message, 1000)),)
@@ -116,8 +123,10 @@ class Endpoint:
         try:
             client = await self._client()
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            cause = f"The proxy or certificate settings in the environment are unusable ({type(error).__name__})."
-            raise ModelError(f"{cause} Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.") from None
+            cause = tr(
+                "The proxy or certificate settings in the environment are unusable ({type}).", type=type(error).__name__
+            )
+            raise ModelError(tr("{cause} Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.", cause=cause)) from None
         # Not `client.stream`, which would merge a base URL, a query and cookies that we do not have into each request.
         request = httpx2.Request("POST", self._url, headers=client.headers, content=content)
         try:
@@ -127,20 +136,26 @@ class Endpoint:
             ):
                 await self._read(response, reader, deadline)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            cause = f"Cannot reach {self._shown} ({str(error) or 'timed out'})."
-            raise ModelError(f"{cause} Check that the server is running, and its URL.", retryable=True) from None
+            cause = tr("Cannot reach {url} ({error}).", url=self._shown, error=str(error) or tr("timed out"))
+            raise ModelError(
+                tr("{cause} Check that the server is running, and its URL.", cause=cause), retryable=True
+            ) from None
         except httpx2.SSEError:
             raise too_large() from None
         except TimeoutError:
             if not reader.ended:
-                cause = f"{self._shown} gave no whole reply in {self._timeout:g} s."
-                raise ModelError(f"{cause} Raise the model's `timeout` if it is slow.", retryable=True) from None
+                cause = tr("{url} gave no whole reply in {timeout:g} s.", url=self._shown, timeout=self._timeout)
+                raise ModelError(
+                    tr("{cause} Raise the model's `timeout` if it is slow.", cause=cause), retryable=True
+                ) from None
         except (httpx2.HTTPError, OSError) as error:
             if not reader.ended:
                 cause = str(error) or type(error).__name__
-                raise ModelError(f"The connection to {self._shown} broke: {cause}", retryable=True) from None
+                raise ModelError(
+                    tr("The connection to {url} broke: {cause}", url=self._shown, cause=cause), retryable=True
+                ) from None
         if not (reader.finish or reader.ended):
-            raise ModelError(f"The stream from {self._shown} ended before the reply did.", retryable=True)
+            raise ModelError(tr("The stream from {url} ended before the reply did.", url=self._shown), retryable=True)
 
     async def _read(self, response: httpx2.Response, reader: Reader, deadline: asyncio.Timeout) -> None:
         if not response.is_success:
@@ -183,10 +198,13 @@ class Endpoint:
         said = " ".join(said.split()) or response.reason_phrase
         mend = ""
         if status in (401, 403) and self._advice:
-            mend = f"{self._advice} "
+            mend = self._advice
         elif status == 404 or response.is_redirect:
-            mend = "Check the model's name and the URL. "
-        message = f"{self._shown} answered {status}. {mend}It said: {said}"
+            mend = tr("Check the model's name and the URL.")
+        message = joined(
+            " ",
+            [tr("{url} answered {status}.", url=self._shown, status=status), mend, tr("It said: {said}", said=said)],
+        )
         if status != 429 and (overflow := overflow_in(f"{said} {content[:4000].decode(errors='replace')}", message)):
             return overflow
         if status == 413:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from skilldeck.core.messages import Message, Reply, ToolResult, UserMessage
 from skilldeck.core.model import ModelRequest
 from skilldeck.core.text import count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.engine.results import success_text
 from skilldeck.models.excerpts import excerpts
 from skilldeck.models.sizes import message_tokens, prefix_tokens, request_tokens
@@ -66,7 +67,10 @@ class _Fitting:
             return
         guides = [_as_instructions(message) for message in gone if _instructs(message)]
         stand_in = UserMessage(_EARLIER + excerpts("", gone, for_excerpts), from_runtime=True)
-        self._send((*opening, *guides, stand_in, *messages[cut:]), f"{len(gone)} earlier messages, but for excerpts")
+        self._send(
+            (*opening, *guides, stand_in, *messages[cut:]),
+            tr("{count} earlier messages, but for excerpts", count=len(gone)),
+        )
 
     def spare_tools(self) -> None:
         """The last of the hand go, until the tools take half of the window at most."""
@@ -81,7 +85,7 @@ class _Fitting:
             dropped.append(tool.name)
         if dropped:
             self.request = replace(request, tools=tuple(tool for tool in request.tools if tool.name not in dropped))
-            self.left_out.append(f"the skills {', '.join(reversed(dropped))}")
+            self.left_out.append(tr("the skills {names}", names=", ".join(reversed(dropped))))
 
     def results(self) -> None:
         """The longest are cut to one length, as the model may need each of them."""
@@ -98,7 +102,12 @@ class _Fitting:
             assert isinstance(result, ToolResult)
             messages[place] = replace(result, content=_start_of(result.content, length), shortened=True)
         if too_long:
-            self._send(tuple(messages), f"the end of {len(too_long)} result{'s' * (len(too_long) > 1)}")
+            self._send(
+                tuple(messages),
+                tr("the end of {count} results", count=len(too_long))
+                if len(too_long) > 1
+                else tr("the end of 1 result"),
+            )
 
     def _drop_files(self, *, before: int) -> None:
         """One by one, the oldest first. The model is still told of them."""
@@ -106,13 +115,13 @@ class _Fitting:
         for place, message in enumerate(messages[:before]):
             while isinstance(message, UserMessage) and message.parts and self.excess() > 0:
                 message = messages[place] = replace(message, parts=message.parts[1:])
-                self._send(tuple(messages), "the content of attached files")
+                self._send(tuple(messages), tr("the content of attached files"))
 
     def _drop_reasoning(self, *, before: int) -> None:
         messages = self.request.messages
         bare = (*map(_without_reasoning, messages[:before]), *messages[before:])
         if bare != messages:
-            self._send(bare, "earlier reasoning")
+            self._send(bare, tr("earlier reasoning"))
 
     def _questions(self) -> list[int]:
         """Where each exchange starts."""

@@ -5,6 +5,7 @@ from functools import partial
 from skilldeck.core.errors import SkilldeckError, require_extra
 from skilldeck.core.model import Model, ModelOptions
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.models.providers import PROVIDERS
 
 _PLUGINS = "skilldeck.models"
@@ -40,7 +41,9 @@ def _open_local(source: str, options: ModelOptions) -> Model:
         for module in _LOCAL_EXTRA:
             require_extra("local", module, "The embedded model")
     except SkilldeckError as error:
-        raise SkilldeckError(error.cause, f"{error.mend} Or name another model: `--model ollama:qwen3`.") from None
+        raise SkilldeckError(
+            error.cause, tr("{mend} Or name another model: `--model ollama:qwen3`.", mend=error.mend)
+        ) from None
     from skilldeck.models.local.model import LocalModel
 
     return LocalModel(source, options)
@@ -54,12 +57,18 @@ def _open_plugin(provider: str, model: str, options: ModelOptions) -> Model:
     plugins = entry_points(group=_PLUGINS)
     if provider not in plugins.names:
         known = ["local", *PROVIDERS, *sorted(plugins.names)]
-        mend = f"Name a model as provider:model, such as ollama:qwen3. The providers are {', '.join(known)}."
-        raise SkilldeckError(f"There is no model provider {provider!r}.", f"{suggest(provider, known)} {mend}".lstrip())
+        mend = tr(
+            "Name a model as provider:model, such as ollama:qwen3. The providers are {known}.", known=", ".join(known)
+        )
+        raise SkilldeckError(
+            tr("There is no model provider {provider!r}.", provider=provider),
+            joined(" ", [suggest(provider, known), mend]),
+        )
     try:
         opener = plugins[provider].load()
     except (ImportError, AttributeError) as error:
         raise SkilldeckError(
-            f"The plugin for the provider {provider!r} cannot be loaded: {error}.", "Reinstall its package."
+            tr("The plugin for the provider {provider!r} cannot be loaded: {error}.", provider=provider, error=error),
+            tr("Reinstall its package."),
         ) from error
     return PluginModel(f"{provider}:{model}", partial(opener, model, options))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
+from skilldeck.core.translatable import tr
 from skilldeck.models.wrapper import Wrapper
 
 
@@ -29,4 +30,6 @@ def _blaming(name: str) -> Iterator[None]:
     except SkilldeckError:
         raise
     except Exception as error:
-        raise SkilldeckError(f"The model {name} failed with {type(error).__name__}: {error}.") from error
+        raise SkilldeckError(
+            tr("The model {name} failed with {type}: {error}.", name=name, type=type(error).__name__, error=error)
+        ) from error

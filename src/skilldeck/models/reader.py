@@ -9,11 +9,12 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ModelError
 from skilldeck.core.messages import Reply, ToolCall, Usage
 from skilldeck.core.model import ContextOverflow
+from skilldeck.core.translatable import tr
 from skilldeck.models.overflow import overflow_in
 from skilldeck.models.wire import json_text, storable, whole
 
 Finish = Literal["stop", "length", "refusal"]
-OBJECT_ARGUMENTS = "the arguments came as a JSON value, not as its text"
+OBJECT_ARGUMENTS = tr("the arguments came as a JSON value, not as its text")
 
 # Why a reply ended, in any provider's words. A reason that is not here is never taken for a clean end.
 _FINISHES: dict[Finish, tuple[str, ...]] = {
@@ -60,7 +61,10 @@ class ListenerFailed(Exception):
 
 def too_large() -> ModelError:
     return ModelError(
-        f"The reply is over the limit of {limits.REPLY_BYTES:,} bytes. Set max_output_tokens to bound it."
+        tr(
+            "The reply is over the limit of {limit:,} bytes. Set max_output_tokens to bound it.",
+            limit=limits.REPLY_BYTES,
+        )
     )
 
 
@@ -77,7 +81,7 @@ def error_text(body: Any) -> str:
 
 def reported_error(error: Any) -> ModelError:
     kinds = {str(error.get("type")), str(error.get("code"))} if isinstance(error, dict) else set()
-    message = f"The server reported an error: {error_text(error)}"
+    message = tr("The server reported an error: {error}", error=error_text(error))
     return overflow_in(json_text(error), message) or ModelError(message, retryable=not kinds & _LASTING_ERRORS)
 
 
@@ -112,9 +116,11 @@ class Reader(ABC):
         word = reason.lower().partition(":")[0].strip()  # Gemini adds its own reason after a colon
         finish = _FINISH_OF.get(word)
         if word == "model_context_window_exceeded":
-            self.unfinished = ContextOverflow("The reply ran into the end of the context window.")
+            self.unfinished = ContextOverflow(tr("The reply ran into the end of the context window."))
         elif finish is None:
-            self.unfinished = ModelError(f"The server ended the reply unfinished ({whole(reason)}).", retryable=True)
+            self.unfinished = ModelError(
+                tr("The server ended the reply unfinished ({reason}).", reason=whole(reason)), retryable=True
+            )
         if self.finish in (None, "stop"):  # a later "stop" does not undo "length"
             self.finish = finish or "length"
 

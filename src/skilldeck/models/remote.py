@@ -10,6 +10,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.file_types import IMAGES, PDF
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
+from skilldeck.core.translatable import tr
 from skilldeck.models import access, anthropic, chat, ollama, responses
 from skilldeck.models.endpoint import BadRequest, Endpoint, NoSuchRoute
 from skilldeck.models.providers import PROVIDERS
@@ -81,7 +82,10 @@ class OllamaModel:
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         reply = await self._natively(request, on_text) if self._is_native else None
         if not self._is_native and request_tokens(request) >= self.context_tokens:
-            message = f"This address of Ollama serves only /v1, where the window is {self.context_tokens} tokens."
+            message = tr(
+                "This address of Ollama serves only /v1, where the window is {context_tokens} tokens.",
+                context_tokens=self.context_tokens,
+            )
             raise ContextOverflow(message, window=self.context_tokens)
         return reply or await self._gateway.reply(request, on_text)
 
@@ -106,7 +110,8 @@ def open_remote(provider_name: str, model: str, options: ModelOptions) -> Remote
     provider = PROVIDERS[provider_name]
     if not model.strip():
         raise SkilldeckError(
-            f"{provider_name!r} is a provider, not a model.", f"Name one, such as {provider_name}:{provider.example}."
+            tr("{provider_name!r} is a provider, not a model.", provider_name=provider_name),
+            tr("Name one, such as {provider_name}:{example}.", provider_name=provider_name, example=provider.example),
         )
     target = Target(f"{provider_name}:{model}", provider, options)
     if provider.protocol == "ollama":
@@ -121,7 +126,7 @@ def _endpoint(target: Target, path: str, protocols_headers: Mapping[str, str] = 
     credential = access.credential(target.name, target.provider, options, url)
     headers = {**protocols_headers, **{name.lower(): value for name, value in options.headers.items()}}
     if not all(text.isascii() and text.isprintable() for header in headers.items() for text in header):
-        raise SkilldeckError("A model's `headers` must be printable ASCII.", "Correct them in skilldeck.toml.")
+        raise SkilldeckError(tr("A model's `headers` must be printable ASCII."), tr("Correct them in skilldeck.toml."))
     return Endpoint(url, headers, timeout=options.timeout, credential=credential)
 
 
@@ -138,7 +143,7 @@ async def _post(endpoint: Endpoint, body: JsonObject, request: ModelRequest, tar
         if typed == plain:
             raise
         # Which schemas a provider takes differs from model to model, and the prompt states this one too.
-        note = f"the answer's schema was refused, so it is only in the prompt: {error}"
+        note = tr("the answer's schema was refused, so it is only in the prompt: {error}", error=error)
     reply = await endpoint.post(plain, reader)
     return replace(reply, notes=(note, *reply.notes))
 

@@ -12,6 +12,7 @@ from skilldeck.core.file_types import IMAGES, PDF, is_text
 from skilldeck.core.files import Attachment
 from skilldeck.core.messages import Message, Part, Reply, UserMessage
 from skilldeck.core.model import ContextOverflow, Model, ModelRequest
+from skilldeck.core.translatable import tr
 
 _REMEMBERED = 1000
 # llama.cpp and Ollama refuse an image with a status that otherwise means "try again".
@@ -47,13 +48,17 @@ class Showing:
                 suspects = [part.reference for part in shown.values() if part.mime_type == PDF] or list(shown)
                 refused += suspects
                 shown = {reference: part for reference, part in shown.items() if reference not in suspects}
-                notes.append(f"the request was refused with its files, and was sent again without: {error}")
+                notes.append(
+                    tr("the request was refused with its files, and was sent again without: {error}", error=error)
+                )
         self._refused += refused
         unseen = [
             each.name for message in with_files for each in message.attachments if _is_unseen(each, message, shown)
         ]
         if unseen:
-            notes.append(f"the model was told of these files, but not shown them: {', '.join(unseen)}")
+            notes.append(
+                tr("the model was told of these files, but not shown them: {unseen}", unseen=", ".join(unseen))
+            )
         return replace(reply, notes=(*notes, *reply.notes)) if notes and isinstance(reply, Reply) else reply
 
 

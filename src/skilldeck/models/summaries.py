@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from skilldeck.core.messages import Message, Reply, Usage
 from skilldeck.core.text import count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.models.excerpts import excerpts, transcript_line, with_ids
 
 _PROMPT = (
@@ -34,15 +35,21 @@ async def summarise(
         reply = await complete(_PROMPT.format(words=tokens // 2, text=f"{summary}\n{part}".lstrip()))
         usage += reply.usage
         if flaw := _flaw(reply, 2 * tokens):
-            return Summary(excerpts(previous, messages, tokens), f"excerpts, as the light model failed: {flaw}", usage)
+            return Summary(
+                excerpts(previous, messages, tokens),
+                tr("excerpts, as the light model failed: {flaw}", flaw=flaw),
+                usage,
+            )
         summary, writer = reply.text.strip(), reply.model
-    return Summary(with_ids(summary, previous, messages, tokens // 2), f"a summary by {writer}", usage)
+    return Summary(
+        with_ids(summary, previous, messages, tokens // 2), tr("a summary by {writer}", writer=writer), usage
+    )
 
 
 def _flaw(reply: Reply, most_tokens: int) -> str:
     if reply.failure:
         return reply.failure.message
-    return "its summary was too long" if count_tokens(reply.text) > most_tokens else ""
+    return tr("its summary was too long") if count_tokens(reply.text) > most_tokens else ""
 
 
 def _parts(messages: Sequence[Message], tokens: int) -> Iterator[str]:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
+from skilldeck.core.translatable import joined, message_of, tr
 from skilldeck.models.fitting import fit
 from skilldeck.models.sizes import request_tokens
 
@@ -55,16 +56,27 @@ class Window:
                 self.learn(overflow.window)
                 refused.append(request_tokens(sent))
                 room = min(refused[-1] * 2 // 3, self.room or refused[-1])
-                said = str(overflow)
+                said = message_of(overflow)
                 continue
             if refused and refused[-1] >= _SMALLEST_GUESS:
                 self._guessed = refused[-1]
-            notes = [f"the request was too long, and was sent again: {said}"] if refused else []
+            notes = [tr("the request was too long, and was sent again: {said}", said=said)] if refused else []
             if left_out:
-                notes.append(f"to fit the context window of {self._name}, this was left out: {'; '.join(left_out)}")
+                notes.append(
+                    tr(
+                        "to fit the context window of {name}, this was left out: {left_out}",
+                        name=self._name,
+                        left_out=joined("; ", left_out),
+                    )
+                )
             return replace(reply, notes=(*notes, *reply.notes)) if notes else reply
         raise ContextOverflow(
-            f"The request does not fit the context window of {self._name}, even with its history and results cut. "
-            f"Shorten it, name a model with a larger window, or raise `context_tokens` if the server allows. {said}",
+            tr(
+                "The request does not fit the context window of {name}, even with its history and results cut. "
+                "Shorten it, name a model with a larger window, or raise `context_tokens` if the server allows. "
+                "{said}",
+                name=self._name,
+                said=said,
+            ),
             window=self.size,
         )

@@ -18,6 +18,7 @@ from skilldeck.core.progress import progress
 from skilldeck.core.run import Run, View
 from skilldeck.core.skill import Definition, Sample, Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, tr
 from skilldeck.deck.scratch import scratch_ports
 from skilldeck.host.adding import add_skills
 from skilldeck.host.asking import Models
@@ -99,7 +100,7 @@ def _clock(now: datetime | None, timezone: str | None) -> dict[str, object]:
 
 class _NoModels(Models):
     def open(self, model: str | Model) -> Model:
-        raise SkilldeckError("Samples run with no model.")
+        raise SkilldeckError(tr("Samples run with no model."))
 
 
 def _called_by(
@@ -131,9 +132,9 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
     involved = [skill, *filter(None, ports.catalogs.current().called_by(skill).values())]
     effect = strongest_effect(skill)
     if effect != "read" and not options.writes:
-        return "skipped", f"Its effect is `{effect}`. Give --writes to really run it."
+        return "skipped", tr("Its effect is `{effect}`. Give --writes to really run it.", effect=effect)
     if any(card_of(each).code == "object" and each.id not in ports.settings.bindings for each in involved):
-        return "skipped", "It needs a function object, which is bound only in the process that added it."
+        return "skipped", tr("It needs a function object, which is bound only in the process that added it.")
     grants = options.grants or [permission for each in involved for permission in each.permissions]
     spec = call_spec(
         ports,
@@ -145,9 +146,11 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
     while run.pending and all(waiting.reason != "outcome_unknown" for waiting in run.pending):
         first = run.pending[0]
         if first.reason in ("input", "sign_in"):
-            return "skipped", f"{first.skill} asks its user: {first.question}"
+            return "skipped", tr("{skill} asks its user: {question}", skill=first.skill, question=first.question)
         if not options.approve:
-            return "skipped", f"{run.pending[0].skill} needs a person's approval. Give yours with --approve."
+            return "skipped", tr(
+                "{skill} needs a person's approval. Give yours with --approve.", skill=run.pending[0].skill
+            )
         for waiting in run.pending:
             if waiting.reason == "confirm":
                 driver.answer(run.id, True, call=waiting.key)
@@ -157,7 +160,7 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
                 )
         run = await driver.resume(run.id)
     if run.turns and options.model is None:
-        return "skipped", "It needs a model. Name one with --model."
+        return "skipped", tr("It needs a model. Name one with --model.")
     problem = _problem(sample, run)
     return "failed" if problem else "passed", problem
 
@@ -165,36 +168,36 @@ async def _try(driver: Driver, skill: Skill, sample: Sample, options: SampleOpti
 def _problem(sample: Sample, run: Run) -> str:
     """Empty if the run is what the sample expects."""
     if run.pending:
-        return f"The outcome of {run.pending[0].skill} is unknown, so it was not repeated."
+        return tr("The outcome of {skill} is unknown, so it was not repeated.", skill=run.pending[0].skill)
     shown = run.to_dict()["output"]
     if run.error:
         if run.error.kind == sample.error:
             return ""
-        told = f"{run.error.message} {clip(run.error.raised or run.error.detail, _SHOWN)}".strip()
-        expected = f"Expected the error {sample.error}, but it" if sample.error else "It"
-        return f"{expected} failed ({run.error.kind}): {told}"
+        told = joined(" ", [run.error.message, clip(run.error.raised or run.error.detail, _SHOWN)])
+        expected = tr("Expected the error {error}, but it", error=sample.error) if sample.error else tr("It")
+        return tr("{expected} failed ({kind}): {told}", expected=expected, kind=run.error.kind, told=told)
     if sample.error:
-        return f"Expected the error {sample.error}, but it gave {_show(shown)}."
+        return tr("Expected the error {error}, but it gave {shown}.", error=sample.error, shown=_show(shown))
     if sample.output is msgspec.UNSET:
         return ""
     difference = next(_differences(sample.output, run.output, "output"), "")
-    return "The output differs, and holds a secret." if difference and shown != run.output else difference
+    return tr("The output differs, and holds a secret.") if difference and shown != run.output else difference
 
 
 def _differences(expected: Any, got: Any, path: str) -> Iterator[str]:
     if isinstance(expected, dict) and isinstance(got, dict):
         for key in expected | got:
             if key not in got:
-                yield f"{path}.{key} is missing."
+                yield tr("{path}.{key} is missing.", path=path, key=key)
             elif key not in expected:
-                yield f"{path}.{key} was not expected, and is {_show(got[key])}."
+                yield tr("{path}.{key} was not expected, and is {got}.", path=path, key=key, got=_show(got[key]))
             else:
                 yield from _differences(expected[key], got[key], f"{path}.{key}")
     elif isinstance(expected, list) and isinstance(got, list) and len(expected) == len(got):
         for at, pair in enumerate(zip(expected, got, strict=True)):
             yield from _differences(*pair, f"{path}[{at}]")
     elif not _equal(expected, got):
-        yield f"{path}: expected {_show(expected)}, got {_show(got)}."
+        yield tr("{path}: expected {expected}, got {got}.", path=path, expected=_show(expected), got=_show(got))
 
 
 def _equal(expected: Any, got: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from skilldeck.core.errors import NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import joined, tr
 from skilldeck.registry.card import Card, card_of
 from skilldeck.registry.links import inherit, reachable
 from skilldeck.registry.overlays import Overlays, SkillRules
@@ -19,7 +20,7 @@ from skilldeck.store.registry import SkillStatus
 from skilldeck.store.releases import ReleaseTables
 
 _CACHED_SKILLS = 4096
-_HOW_TO_PROVIDE = "provide it under [dependencies] in skilldeck.toml"
+_HOW_TO_PROVIDE = tr("provide it under [dependencies] in skilldeck.toml")
 
 
 @dataclass(slots=True)
@@ -95,17 +96,24 @@ class Catalog:
     def obstacle(self, skill: Skill) -> str | None:
         """Why this version cannot run here, whoever asks."""
         if not self.enabled(skill.id):
-            return f"it is disabled (`skilldeck enable {skill.id}`)" if self.exists(skill.id) else "it was removed"
+            return (
+                tr("it is disabled (`skilldeck enable {skill}`)", skill=skill.id)
+                if self.exists(skill.id)
+                else tr("it was removed")
+            )
         return self.missing_binding(skill)
 
     def missing_binding(self, skill: Skill) -> str | None:
         if not KINDS[skill.kind].installed:
-            return f"no installed plugin provides its kind, {skill.kind!r}"
+            return tr("no installed plugin provides its kind, {kind!r}", kind=skill.kind)
         code = KINDS[skill.kind].implementation(skill)
         if code != "stored" and skill.id not in self.bindings.entries and not self.function(skill):
             if code == "object":
-                return f"version {skill.version} is a function object, bound only in a process that adds it"
-            return "it has no implementation (give it an `entry`, or bind one under [bindings] in skilldeck.toml)"
+                return tr(
+                    "version {version} is a function object, bound only in a process that adds it",
+                    version=skill.version,
+                )
+            return tr("it has no implementation (give it an `entry`, or bind one under [bindings] in skilldeck.toml)")
         if missing := [name for name in skill.dependencies if name not in self.bindings.dependencies]:
             return self._lack_of(missing)
         return None
@@ -114,18 +122,18 @@ class Catalog:
         by_fix: dict[str, list[str]] = {}
         for name in dependencies:
             by_fix.setdefault(self.bindings.how_to_provide.get(name, _HOW_TO_PROVIDE), []).append(name)
-        needs = (f"{', '.join(names)} ({fix})" for fix, names in by_fix.items())
-        return f"it needs the dependency {' and '.join(needs)}"
+        needs = (tr("{names} ({fix})", names=", ".join(names), fix=fix) for fix, names in by_fix.items())
+        return tr("it needs the dependency {needs}", needs=joined(" and ", needs))
 
     def why_not_offered(self, skill: Skill) -> str | None:
         """Why no model is offered it, permissions aside."""
         if obstacle := self.obstacle(skill):
             return obstacle
         for reference, used in self.called_by(skill).items():
-            obstacle = self.obstacle(used) if used else "it is not registered"
+            obstacle = self.obstacle(used) if used else tr("it is not registered")
             if obstacle:
-                return f"it calls {reference}, and {obstacle}"
-        return "it is marked hidden" if card_of(skill).hidden else None
+                return tr("it calls {reference}, and {obstacle}", reference=reference, obstacle=obstacle)
+        return tr("it is marked hidden") if card_of(skill).hidden else None
 
     def called_by(self, skill: Skill) -> dict[str, Skill | None]:
         return reachable(skill, self._find_stored)
@@ -157,12 +165,13 @@ class Catalog:
 
     def _current(self, skill_id: str) -> tuple[str, str]:
         if draft := self.bindings.drafts.get(skill_id):
-            return draft, "a draft of the current files"
+            return draft, tr("a draft of the current files")
         if configured := self.configured.get(skill_id):
             return configured, ""
         if skill_id in self.bindings.withheld:
             raise NotFound(
-                f"The files no longer define {skill_id}.", "It is not offered while they are being followed."
+                tr("The files no longer define {skill_id}.", skill_id=skill_id),
+                tr("It is not offered while they are being followed."),
             )
         status = self.status_of(skill_id)
         active = status.active_version if status and status.active_version else self.registry.active_version(skill_id)
@@ -171,7 +180,9 @@ class Catalog:
             # During a rolling deployment, each process goes on with the function that it has.
             for entry in reversed(self.registry.history(skill_id)):
                 if entry.version in bound and entry.state == "released":
-                    return entry.version, f"the active version {active} is a function of another process"
+                    return entry.version, tr(
+                        "the active version {active} is a function of another process", active=active
+                    )
         return active, ""
 
     def _choose(self, skill_id: str, model: str = "") -> Choice:
@@ -185,14 +196,21 @@ class Catalog:
             return Choice(current, note)
         released = [entry.version for entry in self.registry.history(skill_id) if entry.state == "released"]
         if chosen and chosen in released and self.can_stand_in(skill_id, chosen, version, model):
-            return Choice(self.version(skill_id, chosen), f"the wording of {chosen} was chosen for {model}")
+            return Choice(
+                self.version(skill_id, chosen),
+                tr("the wording of {chosen} was chosen for {model}", chosen=chosen, model=model),
+            )
         if _suits(current, model):
             return Choice(current, note)
-        trouble = f"version {version} does not suit {model}"
+        trouble = tr("version {version} does not suit {model}", version=version, model=model)
         for other in reversed(released):
             if self.can_stand_in(skill_id, other, version, model):
-                return Choice(self.version(skill_id, other), f"{trouble}, so {other} runs")
-        return Choice(current, f"{trouble}, and no version that does has the same code, schema and rules")
+                return Choice(
+                    self.version(skill_id, other), tr("{trouble}, so {other} runs", trouble=trouble, other=other)
+                )
+        return Choice(
+            current, tr("{trouble}, and no version that does has the same code, schema and rules", trouble=trouble)
+        )
 
     def can_stand_in(self, skill_id: str, version: str, active: str, model: str) -> bool:
         """Whether the version suits the model, runs wherever the active one does, and differs in wording alone."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from skilldeck.core.run import View
+from skilldeck.core.translatable import joined, tr
 from skilldeck.registry.catalog import Catalog
 from skilldeck.registry.wording import beyond_wording
 from skilldeck.store.audit import audit
@@ -55,12 +56,12 @@ def _plan_for(catalog: Catalog, model: str, clear: bool) -> Iterator[ModelChoice
             continue
         now = chosen.get((skill_id, active), active)
         if clear:
-            version, reason = active, "choices are cleared"
+            version, reason = active, tr("choices are cleared")
         elif (skill_id, active) in failed:
             passed = {version for (each, version), has_passed in verdicts.items() if each == skill_id and has_passed}
             version, reason = _replacement(catalog, model, skill_id, active, passed)
         else:
-            version, reason = active, f"{active} passes now"
+            version, reason = active, tr("{active} passes now", active=active)
         change: Literal["swap", "restore", "keep"] = "keep"
         if version != now:
             change = "restore" if version == active else "swap"
@@ -80,8 +81,15 @@ def _replacement(catalog: Catalog, model: str, skill_id: str, active: str, passe
     ]
     for version in candidates:
         if catalog.can_stand_in(skill_id, version, active, model):
-            return version, f"{active} failed; {version} passed, and differs in wording alone"
+            return version, tr(
+                "{active} failed; {version} passed, and differs in wording alone", active=active, version=version
+            )
     for version in candidates:
         if differing := beyond_wording(registry.get(skill_id, version), registry.get(skill_id, active), registry.file):
-            return active, f"{active} failed; {version} passed, but differs in its {' and '.join(differing)}"
-    return active, f"{active} failed, and no version that passed can take its place"
+            return active, tr(
+                "{active} failed; {version} passed, but differs in its {differing}",
+                active=active,
+                version=version,
+                differing=joined(" and ", differing),
+            )
+    return active, tr("{active} failed, and no version that passed can take its place", active=active)

@@ -8,6 +8,7 @@ from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.kind import Lookup
 from skilldeck.core.kind_table import KINDS, strongest_effect
 from skilldeck.core.skill import SideEffect, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.registry.registry import Registry
 
 _STRONGEST_FIRST: tuple[SideEffect, ...] = ("write", "idempotent", "read")
@@ -26,7 +27,10 @@ def check_links(skill: Skill, together: Mapping[str, Skill], registry: Registry)
             return None
 
     if cycle := find_cycle(skill, lookup):
-        cause, mend = f"{' → '.join(cycle)} is a cycle.", "A skill cannot call itself, even through others."
+        cause, mend = (
+            tr("{cycle} is a cycle.", cycle=" → ".join(cycle)),
+            tr("A skill cannot call itself, even through others."),
+        )
         raise SkilldeckError(cause, mend, file=skill.origin.file, line=skill.origin.line())
     return KINDS[skill.kind].check_links(skill, _inheriting(lookup, ()), lambda: [*together, *registry.ids()])
 

@@ -9,6 +9,7 @@ from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
 from skilldeck.core.stored import from_stored_json
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.registry.card import Card
 from skilldeck.registry.timeouts import with_stored_timeout
 from skilldeck.store.database import Database
@@ -51,7 +52,10 @@ class Registry:
         data = self.tables.data(skill_id, version)
         if data is None:
             known = ", ".join(entry.version for entry in self.history(skill_id))
-            raise NotFound(f"{skill_id} has no version {version}.", f"Its versions are {known}.")
+            raise NotFound(
+                tr("{skill_id} has no version {version}.", skill_id=skill_id, version=version),
+                tr("Its versions are {known}.", known=known),
+            )
         return from_stored_json(data, Skill)
 
     def active_as_stored(self, skill_id: str) -> Skill | None:
@@ -131,12 +135,14 @@ class Registry:
             self.tables.add_hints(skill_id, source, requests)
 
     def _missing(self, skill_id: str) -> NotFound:
-        mend = suggest(skill_id, self.ids()) or "`skilldeck list` shows the skills."
+        mend = suggest(skill_id, self.ids()) or tr("`skilldeck list` shows the skills.")
         if self.status_of(skill_id):
-            mend = f"It was removed or awaits review: see `skilldeck history {skill_id}`."
+            mend = tr("It was removed or awaits review: see `skilldeck history {skill_id}`.", skill_id=skill_id)
         if skill_id == SYSTEM_PROMPT_ID:
-            return NotFound("No system prompt is active in this home.", "One from the settings is changed there.")
-        return NotFound(f"There is no skill {skill_id!r}.", mend)
+            return NotFound(
+                tr("No system prompt is active in this home."), tr("One from the settings is changed there.")
+            )
+        return NotFound(tr("There is no skill {skill_id!r}.", skill_id=skill_id), mend)
 
 
 def _decode(data: str) -> Skill:

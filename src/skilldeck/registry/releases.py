@@ -14,6 +14,7 @@ from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.stored import from_stored_json
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.registry.card import Card
 from skilldeck.registry.diff import Difference, compare
 from skilldeck.registry.registry import Registry
@@ -92,10 +93,12 @@ class Releases:
             in_force = self.tables.in_force()
             row = self.tables.before(in_force.number) if in_force else None
             if row is None:
-                raise NotFound("There is no earlier release.", "`skilldeck releases` lists them.")
+                raise NotFound(tr("There is no earlier release."), tr("`skilldeck releases` lists them."))
         if row is None:
-            fix = suggest(name, [each.name for each in self.tables.newest(100)]) or "`skilldeck releases` lists them."
-            raise NotFound(f"There is no release {name!r:.100}.", fix)
+            fix = suggest(name, [each.name for each in self.tables.newest(100)]) or tr(
+                "`skilldeck releases` lists them."
+            )
+            raise NotFound(tr("There is no release {name!r:.100}.", name=name), fix)
         return row
 
     def view(self, row: ReleaseRow) -> Release:

@@ -12,6 +12,7 @@ from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
+from skilldeck.core.translatable import joined, tr
 from skilldeck.registry.changes import Added, Changes
 from skilldeck.registry.registry import Registry
 from skilldeck.registry.releases import (
@@ -25,7 +26,7 @@ from skilldeck.registry.releases import (
     differing,
 )
 from skilldeck.sources.checkout import Commit
-from skilldeck.store.audit import audit
+from skilldeck.store.audit import Action, audit
 from skilldeck.store.releases import ReleaseRow, SyncedRow
 
 Outcome = Literal["released", "unchanged", "held", "rolled_back"]
@@ -73,7 +74,8 @@ class Releasing:
         """Also gives the version of each definition."""
         if name is not None and (not _NAME.fullmatch(name) or name == PREVIOUS):
             raise SkilldeckError(
-                f"{name!r:.120} cannot name a release.", "Use letters, digits and . _ + -, as in v2.1."
+                tr("{name!r:.120} cannot name a release.", name=name),
+                tr("Use letters, digits and . _ + -, as in v2.1."),
             )
         with suppress(_Undo), self._changes.transaction():
             in_force, before = self._tables.in_force(), self._active()
@@ -91,9 +93,12 @@ class Releasing:
             if dry_run:
                 raise _Undo
         if held_by:
-            cause = f"These sources bring back the release {held_by}, which was rolled back, so nothing was changed."
-            fix = f"Sync a fix, or return to it with `skilldeck rollback --release {held_by}`."
-            return self._rollout("held", [], [f"{cause} {fix}"], dry_run), added
+            cause = tr(
+                "These sources bring back the release {release}, which was rolled back, so nothing was changed.",
+                release=held_by,
+            )
+            fix = tr("Sync a fix, or return to it with `skilldeck rollback --release {release}`.", release=held_by)
+            return self._rollout("held", [], [joined(" ", [cause, fix])], dry_run), added
         if is_rolled_back and not changes:
             return self._rollout("unchanged", [], [], dry_run), added
         return rollout, added
@@ -171,7 +176,10 @@ class Releasing:
         if namesake := name and self._tables.named(name):
             if not has_changes or (namesake == in_force and skills == contents_of(namesake).skills):
                 return has_changes
-            raise Conflict(f"There is a release named {name} already.", "Choose another name. Nothing was changed.")
+            raise Conflict(
+                tr("There is a release named {name} already.", name=name),
+                tr("Choose another name. Nothing was changed."),
+            )
         number = self._tables.last_number() + 1
         content_digest, libraries = self._releases.digest_of(skills)
         contents = Contents(content_digest, time.time(), skills, others, libraries, *commit, self._actor)
@@ -186,7 +194,7 @@ class Releasing:
             name += "+"
         return name
 
-    def _put_in_force(self, row: ReleaseRow, action: str) -> None:
+    def _put_in_force(self, row: ReleaseRow, action: Action) -> None:
         self._tables.put_in_force(row)
         self._changes.next_revision()
         audit(self._registry.database, self._actor, action, row.name, contents_of(row).digest)
@@ -208,12 +216,14 @@ class Releasing:
         retired = {change.id for change in changes if change.change == "retired"}
         for skill in self._registry.skills() if retired else ():
             for used in retired.intersection(reference.partition("@")[0] for reference in skill.uses):
-                yield f"{skill.id} calls {used}, which was removed, so it cannot run."
+                yield tr("{skill} calls {used}, which was removed, so it cannot run.", skill=skill.id, used=used)
 
     def _beyond_a_rollback(self, versions: Versions) -> Iterator[str]:
         for skill_id, version in versions.items():
             if reason := _not_restored(self._registry.get(skill_id, version)):
-                yield f"{skill_id}: {reason}, so a rollback cannot restore its code."
+                yield tr(
+                    "{skill_id}: {reason}, so a rollback cannot restore its code.", skill_id=skill_id, reason=reason
+                )
 
     def _rollout(self, outcome: Outcome, changes: list[SkillChange], warnings: list[str], dry_run: bool) -> Rollout:
         release = self._releases.in_force()
@@ -231,24 +241,28 @@ class Releasing:
 def _not_restored(skill: Skill) -> str:
     kind = KINDS[skill.kind]
     if kind.implementation(skill) == "object":
-        return "it is a function object"
+        return tr("it is a function object")
     code = kind.changed_code(skill)
-    return f"{code} has changed and is only referred to" if code else ""
+    return tr("{code} has changed and is only referred to", code=code) if code else ""
 
 
 def _warnings_of(added: Sequence[Added]) -> Iterator[str]:
     for result in added:
         yield from result.warnings
         if result.change == "held":
-            fix = f"`skilldeck activate {result.id} {result.version}` ends that."
-            yield f"{result.id} was rolled back, so the version in its source is not active. {fix}"
+            fix = tr("`skilldeck activate {skill} {version}` ends that.", skill=result.id, version=result.version)
+            yield tr(
+                "{skill} was rolled back, so the version in its source is not active. {fix}", skill=result.id, fix=fix
+            )
 
 
 def _comebacks(changes: Sequence[SkillChange], rolled_back: Sequence[ReleaseRow]) -> Iterator[str]:
     latest = contents_of(rolled_back[0]).skills if rolled_back else {}
     for change in changes:
         if change.new_version and latest.get(change.id) == change.new_version:
-            yield f"{change.id} is again as in {rolled_back[0].name}, which was rolled back."
+            yield tr(
+                "{skill} is again as in {release}, which was rolled back.", skill=change.id, release=rolled_back[0].name
+            )
 
 
 def _left_inactive(added: Sequence[Added], active: Versions) -> Iterator[SkillChange]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from skilldeck.core.effects import Outcome, Prepared
 from skilldeck.core.errors import Failure
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine import keys
 from skilldeck.registry.catalog import Catalog
 from skilldeck.replay.record import RecordedCall, Recording
@@ -23,9 +24,9 @@ def differences(
         if old and new:
             found += _of_calls(old, new, catalog)
         elif new:
-            found.append(_only_on_one_side(new, "is now called", after=new.prepared.arguments))
+            found.append(_only_on_one_side(new, tr("is now called"), after=new.prepared.arguments))
         elif old and not has_left:
-            found.append(_only_on_one_side(old, "is no longer called", before=old.prepared.arguments))
+            found.append(_only_on_one_side(old, tr("is no longer called"), before=old.prepared.arguments))
     if before.is_whole and after.is_whole:
         found += _of_endings(before, after)
     return found
@@ -40,11 +41,15 @@ def _of_hands(before: Recording, after: Recording) -> Iterator[Difference]:
     for skill in old:
         if skill in offered_after:
             continue
-        summary = f"{skill} was called, and is no longer offered" if skill in called else f"{skill} left the hand"
+        summary = (
+            tr("{skill} was called, and is no longer offered", skill=skill)
+            if skill in called
+            else tr("{skill} left the hand", skill=skill)
+        )
         yield Difference(kind="hand", skill=skill, summary=summary, minor=skill not in called)
     for skill in new:
         if skill not in offered_before:
-            summary = f"{skill} joined the hand"
+            summary = tr("{skill} joined the hand", skill=skill)
             yield Difference(kind="hand", skill=skill, summary=summary, minor=True)
 
 
@@ -73,7 +78,7 @@ def _are_equal(old: RecordedCall, new: RecordedCall, catalog: Catalog) -> bool:
 
 def _only_on_one_side(call: RecordedCall, what: str, **values: Any) -> Difference:
     skill, refusal = call.prepared.skill, call.prepared.refusal
-    summary = f"{skill} {what}" + (" (a call that is refused)" if refusal else "")
+    summary = joined(" ", [skill, what, tr("(a call that is refused)") if refusal else ""])
     return Difference(kind="calls", skill=skill, summary=summary, **values)
 
 
@@ -84,16 +89,20 @@ def _of_calls(old: RecordedCall, new: RecordedCall, catalog: Catalog) -> Iterato
         yield from _of_refusals(skill, before, after)
         return
     if skill != after.skill:
-        yield Difference(kind="calls", skill=skill, summary=f"the call of {skill} now reaches {after.skill}")
+        yield Difference(
+            kind="calls",
+            skill=skill,
+            summary=tr("the call of {skill} now reaches {after_skill}", skill=skill, after_skill=after.skill),
+        )
         return
     changed = changed_arguments(before, after, catalog)
     for name in changed:
-        summary = f"{skill} gets another {name}"
+        summary = tr("{skill} gets another {name}", skill=skill, name=name)
         was, now = before.arguments.get(name), after.arguments.get(name)
         yield Difference(kind="arguments", skill=skill, summary=summary, before=was, after=now)
     if ruling(before) != ruling(after):
         was, now = ruling(before), ruling(after)
-        summary = f"{skill} now {now}"
+        summary = tr("{skill} now {now}", skill=skill, now=now)
         yield Difference(kind="rules", skill=skill, summary=summary, before=was, after=now)
     if not changed and old.outcome and new.outcome:
         yield from _of_results(old, old.outcome, new, new.outcome)
@@ -104,10 +113,13 @@ def _of_refusals(skill: str, before: Prepared, after: Prepared) -> Iterator[Diff
     if old and new and (old.kind, old.rule) == (new.kind, new.rule):
         return
     if new:
-        kind, summary = _kind_of(new), f"{skill} is now refused: {_why(new)}"
+        kind, summary = _kind_of(new), tr("{skill} is now refused: {reason}", skill=skill, reason=_why(new))
     else:
         assert old
-        kind, summary = _kind_of(old), f"{skill} is no longer refused: before, {_why(old)}"
+        kind, summary = (
+            _kind_of(old),
+            tr("{skill} is no longer refused: before, {reason}", skill=skill, reason=_why(old)),
+        )
     told = [call.refusal.message if call.refusal else None for call in (before, after)]
     yield Difference(kind=kind, skill=skill, summary=summary, before=told[0], after=told[1])
 
@@ -120,12 +132,12 @@ def _kind_of(refusal: Failure) -> DifferenceKind:
 
 def _why(refusal: Failure) -> str:
     if refusal.rule:
-        return f"its `{refusal.rule}` objects"
+        return tr("its `{rule}` objects", rule=refusal.rule)
     reasons = {
-        "permission": "the caller may not use it",
-        "invalid_arguments": "its arguments are not accepted",
-        "unknown_skill": "it is not on offer",
-        "unavailable": "it cannot run",
+        "permission": tr("the caller may not use it"),
+        "invalid_arguments": tr("its arguments are not accepted"),
+        "unknown_skill": tr("it is not on offer"),
+        "unavailable": tr("it cannot run"),
     }
     return reasons.get(refusal.kind, refusal.kind)
 
@@ -134,26 +146,30 @@ def ruling(call: Prepared) -> str:
     """What the rules decided of a call that they did not refuse."""
     needs = [
         what
-        for what, is_needed in (("the user's confirmation", call.confirm), ("approval", call.approval))
+        for what, is_needed in ((tr("the user's confirmation"), call.confirm), (tr("approval"), call.approval))
         if is_needed
     ]
     if not needs:
-        return "runs at once"
-    text = f"waits for {' and '.join(needs)}"
+        return tr("runs at once")
+    text = tr("waits for {needs}", needs=joined(" and ", needs))
     if call.approval and call.approvers.grants:
-        text += f" by {', '.join(call.approvers.grants)}"
+        text = tr("{text} by {grants}", text=text, grants=", ".join(call.approvers.grants))
     if call.approval and call.approvers.second_person:
-        text += " from a second person"
-    return f"{text}, as a value came from an untrusted source" if call.origins else text
+        text = tr("{text} from a second person", text=text)
+    return tr("{text}, as a value came from an untrusted source", text=text) if call.origins else text
 
 
 def _of_results(old: RecordedCall, before: Outcome, new: RecordedCall, after: Outcome) -> Iterator[Difference]:
     skill = old.prepared.skill
     if not same_outcome(before, after):
-        summary = f"{skill} now fails ({after.failure.kind})" if after.failure else f"{skill} gives another result"
+        summary = (
+            tr("{skill} now fails ({kind})", skill=skill, kind=after.failure.kind)
+            if after.failure
+            else tr("{skill} gives another result", skill=skill)
+        )
         yield Difference(kind="results", skill=skill, summary=summary, before=_told(before), after=_told(after))
     elif old.prepared.model_fields != new.prepared.model_fields and not after.failure:
-        summary = f"the model sees other fields of {skill}"
+        summary = tr("the model sees other fields of {skill}", skill=skill)
         fields = [list(call.prepared.model_fields) for call in (old, new)]
         yield Difference(kind="results", skill=skill, summary=summary, before=fields[0], after=fields[1])
 
@@ -165,8 +181,10 @@ def _told(outcome: Outcome) -> Any:
 def _of_endings(before: Recording, after: Recording) -> Iterator[Difference]:
     old, new = before.ending, after.ending
     if old.status != new.status:
-        summary = f"the run ends as {new.status}, and before as {old.status}"
+        summary = tr(
+            "the run ends as {new_status}, and before as {old_status}", new_status=new.status, old_status=old.status
+        )
         told = [ending.failure.message if ending.failure else ending.output for ending in (old, new)]
         yield Difference(kind="answer", summary=summary, before=told[0], after=told[1])
     elif before.has_answer and old.output != new.output:
-        yield Difference(kind="answer", summary="the answer differs", before=old.output, after=new.output)
+        yield Difference(kind="answer", summary=tr("the answer differs"), before=old.output, after=new.output)

@@ -19,6 +19,7 @@ from skilldeck.core.run import ENGINE_REVISION, Ending, RunSpec
 from skilldeck.core.selection import Hand
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.host.attachments import store_files
 from skilldeck.host.driver import Driver
 from skilldeck.host.ports import Ports
@@ -35,7 +36,7 @@ from skilldeck.store.store import Store
 
 _SECONDS = 86_400  # a slow model is measured, and only its own time-out ends it
 _CAUGHT_UP = 100  # the most earlier runs of a conversation that is joined in the middle
-_LOST = "its secrets cannot be read, since their key is missing or wrong"
+_LOST = tr("its secrets cannot be read, since their key is missing or wrong")
 
 
 class Stage(NamedTuple):
@@ -73,21 +74,23 @@ class Player:
         result = ReplayedRun(run=run_id, user=spec.user, session=spec.session, request=request, status="same")
         if self._left_in:
             return replace(
-                result, status="skipped", reason=f"the conversation diverged from its recording in run {self._left_in}"
+                result,
+                status="skipped",
+                reason=tr("the conversation diverged from its recording in run {run}", run=self._left_in),
             )
         if loaded.is_masked:
             return replace(result, status="error", reason=_LOST)
         if not loaded.recording.calls and not loaded.recording.replies:
-            return replace(result, status="skipped", reason="no model answered it, and it made no call")
+            return replace(result, status="skipped", reason=tr("no model answered it, and it made no call"))
         if not loaded.has_its_history:
-            return replace(result, status="skipped", reason="the messages before it are no longer stored")
+            return replace(result, status="skipped", reason=tr("the messages before it are no longer stored"))
         try:
             if not self._has_begun:
                 self._has_begun = True
                 await self._catch_up(loaded)
             result = await self._play(loaded, result)
         except SkilldeckError as error:
-            return replace(result, status="error", reason=loaded.mask(str(error)))
+            return replace(result, status="error", reason=loaded.mask(message_of(error)))
         if result.status == "left":
             self._left_in = run_id
         self._note_reads(loaded.recording)
@@ -221,7 +224,11 @@ def _versions_in(run: Recording) -> dict[str, str]:
 def _why_it_cannot_go_on(before: Recording, after: Recording) -> str:
     """Of a run that was played to its end: the next message counts on what this one had done."""
     missing = list(_writes(before) - _writes(after))
-    return f"the recorded call of {missing[0]} was not made, and what follows counts on it" if missing else ""
+    return (
+        tr("the recorded call of {missing} was not made, and what follows counts on it", missing=missing[0])
+        if missing
+        else ""
+    )
 
 
 def _writes(run: Recording) -> Counter[str]:

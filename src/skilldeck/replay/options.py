@@ -7,6 +7,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.moments import moment
 from skilldeck.core.skill import Definition, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.execution.drift import stamped
 from skilldeck.host.ports import Ports
 from skilldeck.host.specs import count, name_of, names, run_name, string
@@ -35,7 +36,7 @@ def plan_replay(
 ) -> Replay:
     user, session = user and string(user, "user"), session and string(session, "session")
     if runs and (since is not None or limit is not None or session is not None):
-        raise SkilldeckError("Runs that are named take no `since`, `limit` or `session`.", "Leave those out.")
+        raise SkilldeckError(tr("Runs that are named take no `since`, `limit` or `session`."), tr("Leave those out."))
     if runs:
         chosen = named_runs(ports.store.runs, [run_name(run) for run in runs], user)
     else:

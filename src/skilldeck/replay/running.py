@@ -13,6 +13,7 @@ from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.progress import Advance, progress
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.host.ports import Ports
 from skilldeck.host.rehearsal import rehearsal_ports, with_empty_store
 from skilldeck.models.wrapper import Wrapper
@@ -99,4 +100,6 @@ class Replay:
     def _count_errors(self, run: ReplayedRun) -> None:
         self._errors = self._errors + 1 if run.status == "error" else 0
         if self._model and self._errors >= _ERRORS_IN_A_ROW:
-            raise SkilldeckError(f"{self._errors} runs in a row could not be replayed: {run.reason}")
+            raise SkilldeckError(
+                tr("{errors} runs in a row could not be replayed: {reason}", errors=self._errors, reason=run.reason)
+            )

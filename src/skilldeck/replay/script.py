@@ -11,6 +11,7 @@ from skilldeck.core.effects import Effect, Outcome, Paused, Prepared
 from skilldeck.core.masking import Mask
 from skilldeck.core.messages import Reply
 from skilldeck.core.run import RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.host.ports import Report
 from skilldeck.registry.catalog import Catalog
@@ -74,10 +75,15 @@ class Script:
 
     def own_reply(self) -> Reply:
         if self._reads_otherwise:
-            self.leave(f"the model would be told something else of {self._reads_otherwise}, and its reply is unknown")
+            self.leave(
+                tr(
+                    "the model would be told something else of {skill}, and its reply is unknown",
+                    skill=self._reads_otherwise,
+                )
+            )
         step = self.recorded.steps.get(self.step)
         if step is None and self.recorded.is_whole:
-            self.leave("the model would be asked once more, and its reply is unknown")
+            self.leave(tr("the model would be asked once more, and its reply is unknown"))
         if step is None:
             raise Paused  # the record ends here too
         reply: Reply = step.result

@@ -13,6 +13,7 @@ from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.host.asking import Models
 from skilldeck.host.invoking import Calls
@@ -27,10 +28,10 @@ from skilldeck.store.sessions import Sessions
 from skilldeck.store.store import Store
 
 _NOW = {
-    "passed": "lets the call pass on today's data",
-    "refused": "refuses the call on today's data",
-    "asks": "asks for approval on today's data",
-    "broke": "cannot run here",
+    "passed": tr("lets the call pass on today's data"),
+    "refused": tr("refuses the call on today's data"),
+    "asks": tr("asks for approval on today's data"),
+    "broke": tr("cannot run here"),
 }
 
 
@@ -51,14 +52,16 @@ class RecordedCalls(Calls):
             reason == "confirm" and not recorded.prepared.confirm
         )
         if is_new:
-            self._script.leave(f"{effect.call.skill} would wait for a decision that nobody made")
+            self._script.leave(tr("{skill} would wait for a decision that nobody made", skill=effect.call.skill))
         await super().approve(key, effect)  # the record ends at this question, which a later message may withdraw
         raise Paused
 
     async def invoke(self, key: str, effect: Invoke, record: Callable[[Outcome], None]) -> Outcome:
         recorded = self._pair(effect.call_key, effect.call)
         if recorded.amended and effect.call.arguments != recorded.amended.arguments:
-            self._script.leave(f"{effect.call.skill} would run as it was asked, and then it ran as it was amended")
+            self._script.leave(
+                tr("{skill} would run as it was asked, and then it ran as it was amended", skill=effect.call.skill)
+            )
         step = self._script.counterpart(key)
         outcome = self._checked_again(step.result if step else self._outcome(recorded), recorded, effect.call)
         record(outcome)
@@ -78,7 +81,7 @@ class RecordedCalls(Calls):
     def _pair(self, call_key: str, call: Prepared) -> RecordedCall:
         recorded = self._script.pair(call_key, call)
         if recorded is None:
-            self._script.leave(f"the recording has no result for this call of {call.skill}")
+            self._script.leave(tr("the recording has no result for this call of {skill}", skill=call.skill))
         return recorded
 
     def _outcome(self, recorded: RecordedCall) -> Outcome:
@@ -86,7 +89,7 @@ class RecordedCalls(Calls):
         if outcome and not recorded.was_denied:
             return outcome
         if recorded.was_denied or recorded.waits:
-            self._script.leave(f"{before.skill} would run, and did not then")
+            self._script.leave(tr("{skill} would run, and did not then", skill=before.skill))
         raise Paused  # it was stopped in this call
 
     def _checked_again(self, outcome: Outcome, recorded: RecordedCall, call: Prepared) -> Outcome:
@@ -118,7 +121,12 @@ class RecordedRules(Rules):
         # Of equal calls, such as before and after a write, the one at the same place.
         _, then = min(recorded, key=lambda found: found[0] != keys.parent(self._script.step))
         if then.ruling.result != today.ruling.result:
-            summary = f"the `{rule.key}` of {skill.id} is unchanged, and {_NOW[today.ruling.result]}"
+            summary = tr(
+                "the `{key}` of {skill} is unchanged, and {now}",
+                key=rule.key,
+                skill=skill.id,
+                now=_NOW[today.ruling.result],
+            )
             now = today.ruling.detail or (today.refusal.message if today.refusal else today.ruling.result)
             difference = Difference(kind="data", skill=skill.id, summary=summary, before=then.ruling.result, after=now)
             self._script.of_data.append(replace(difference, minor=True))
@@ -174,7 +182,7 @@ class Unasked:
         pass
 
     async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
-        raise ModelError("A replay with recorded replies asks no model.")
+        raise ModelError(tr("A replay with recorded replies asks no model."))
 
     async def close(self) -> None:
         pass
@@ -201,6 +209,6 @@ class RecordedModels(Models):
         step = script.counterpart(script.step)
         if step is None or not isinstance(step.result, Reply):
             if script.recorded.is_whole:
-                script.leave("a skill would ask its model something that the recording has no reply to")
+                script.leave(tr("a skill would ask its model something that the recording has no reply to"))
             raise Paused
         return step.result

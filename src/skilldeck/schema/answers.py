@@ -11,6 +11,7 @@ from skilldeck.core.plain import to_plain
 from skilldeck.core.question import Question
 from skilldeck.core.replies import meaning_of
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.schema.arguments import ArgumentChecker
 from skilldeck.schema.fields import secret_values
 from skilldeck.schema.normalise import SchemaProblem, normalise
@@ -28,22 +29,25 @@ def sound(question: Question) -> Question:
     if question.reason != "input":
         return question
     if not _is_text(question.name) or not _is_text(question.text):
-        raise SkilldeckError("It needs a name and a question.", 'Write NeedsInput("card", "Which card?").')
+        raise SkilldeckError(tr("It needs a name and a question."), tr('Write NeedsInput("card", "Which card?").'))
     if question.choices and question.schema is not None:
-        raise SkilldeckError("It has both `choices` and a `schema`.", "Keep one.")
+        raise SkilldeckError(tr("It has both `choices` and a `schema`."), tr("Keep one."))
     seconds = question.expires_in
     if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds <= _YEAR):
-        raise SkilldeckError("`expires_in` must be a positive number of seconds, and at most a year.")
+        raise SkilldeckError(tr("`expires_in` must be a positive number of seconds, and at most a year."))
     try:
         schema = None if question.schema is None else normalise(question.schema, role="output")
         question = replace(question, choices=_sound_choices(question.choices), schema=schema)
         size = len(to_json(question))
     except SchemaProblem as problem:
-        raise SkilldeckError(f"`schema`: {problem.cause}", problem.mend) from None
+        raise SkilldeckError(tr("`schema`: {cause}", cause=problem.cause), problem.mend) from None
     except ValueError as error:
-        raise SkilldeckError(f"It cannot be stored: {error}.") from None
+        raise SkilldeckError(tr("It cannot be stored: {error}.", error=error)) from None
     if size > LONGEST_QUESTION:
-        raise SkilldeckError(f"It has {size:,} characters, and may have {LONGEST_QUESTION:,}.", "Shorten it.")
+        raise SkilldeckError(
+            tr("It has {size:,} characters, and may have {limit:,}.", size=size, limit=LONGEST_QUESTION),
+            tr("Shorten it."),
+        )
     return question
 
 
@@ -56,10 +60,12 @@ def checked_answer(question: Question, given: Any) -> Any:
     try:
         arguments = {_FIELD: to_plain(given)}
     except ValueError as error:
-        raise SkilldeckError(f"The answer is not plain data: {error}.") from None
+        raise SkilldeckError(tr("The answer is not plain data: {error}.", error=error)) from None
     checked = ArgumentChecker(_as_parameters(question)).check(arguments)
     if checked.failure:
-        raise SkilldeckError(f"That does not answer the question. {checked.failure.message}", checked.failure.hint)
+        raise SkilldeckError(
+            tr("That does not answer the question. {message}", message=checked.failure.message), checked.failure.hint
+        )
     return checked.arguments[_FIELD]
 
 
@@ -84,9 +90,12 @@ def _is_text(value: object) -> bool:
 def _sound_choices(given: object) -> tuple[Any, ...]:
     choices = to_plain(given)
     if not isinstance(choices, list) or not all(isinstance(choice, str | int | float) for choice in choices):
-        raise SkilldeckError("`choices` must be a list of one or more texts or numbers.")
+        raise SkilldeckError(tr("`choices` must be a list of one or more texts or numbers."))
     if len(choices) > MOST_CHOICES:
-        raise SkilldeckError(f"It has {len(choices):,} choices, and may have {MOST_CHOICES}.", "Ask a narrower one.")
+        raise SkilldeckError(
+            tr("It has {count:,} choices, and may have {limit}.", count=len(choices), limit=MOST_CHOICES),
+            tr("Ask a narrower one."),
+        )
     return tuple(dict.fromkeys(choices))
 
 
@@ -99,7 +108,10 @@ def _chosen(choices: tuple[Any, ...], given: Any) -> Any:
         if equal or len(alike) == 1:
             return (equal or alike)[0]
     listing = clip(", ".join(map(str, choices)), 500)
-    raise SkilldeckError(f"{clip(repr(given), 80)} is not one of the choices.", f"They are: {listing}.")
+    raise SkilldeckError(
+        tr("{given} is not one of the choices.", given=clip(repr(given), 80)),
+        tr("They are: {listing}.", listing=listing),
+    )
 
 
 def _as_parameters(question: Question) -> JsonObject:

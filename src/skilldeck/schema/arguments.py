@@ -8,6 +8,7 @@ from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.errors import Failure
 from skilldeck.core.limits import NESTING
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.coerce import Fitting, plain
 from skilldeck.schema.refusal import example, find_problems, refuse
@@ -17,8 +18,8 @@ from skilldeck.schema.syntax import check_size, read_objects
 
 _CUT_OFF = Failure(
     "invalid_arguments",
-    "The arguments were cut off before their end, so nothing was run.",
-    "Send the call again, complete, with every quote and bracket closed. If it is long, split the work up.",
+    tr("The arguments were cut off before their end, so nothing was run."),
+    tr("Send the call again, complete, with every quote and bracket closed. If it is long, split the work up."),
 )
 
 
@@ -50,12 +51,12 @@ class ArgumentChecker:
             given, repairs = _read(arguments)
             if given is None:
                 if any(shape.properties or shape.is_open for shape in self._document.root.variants):
-                    raise Unreadable("it is empty, and this skill has parameters")
-                given, repairs = {}, (*repairs, "read empty arguments as {}")
+                    raise Unreadable(tr("it is empty, and this skill has parameters"))
+                given, repairs = {}, (*repairs, tr("read empty arguments as {}"))
             return self._fit(given, repairs)
         except Unreadable as error:
             shown = clip(strict.dump(example(self._document.root)), 300)
-            return _unreadable(error, f"Send one JSON object. Example: {shown}.")
+            return _unreadable(error, tr("Send one JSON object. Example: {shown}.", shown=shown))
 
     def _fit(self, given: JsonObject, repairs: tuple[str, ...]) -> Checked:
         document = self._document
@@ -77,7 +78,7 @@ def read_object(text: str, *, keep_digits: bool = False) -> Checked:
         given, repairs = _read(text)
         return Checked(plain(given or {}, keep_digits=keep_digits), repairs)
     except Unreadable as error:
-        return _unreadable(error, 'Send one JSON object, such as {"name": "value"}.')
+        return _unreadable(error, tr('Send one JSON object, such as {"name": "value"}.'))
 
 
 def _read(arguments: str | JsonObject) -> tuple[JsonObject | None, tuple[str, ...]]:
@@ -85,7 +86,7 @@ def _read(arguments: str | JsonObject) -> tuple[JsonObject | None, tuple[str, ..
         return _from_python(arguments), ()
     objects, repairs = read_objects(arguments)
     if len(objects) > 1:
-        raise Unreadable(f"it holds {len(objects)} objects, where a call takes one")
+        raise Unreadable(tr("it holds {count} objects, where a call takes one", count=len(objects)))
     return objects[0] if objects else None, repairs
 
 
@@ -95,9 +96,9 @@ def _from_python(arguments: object) -> JsonObject:
     try:
         converted = msgspec.to_builtins(arguments, str_keys=True)
     except (TypeError, ValueError):
-        raise Unreadable("it holds a value that JSON cannot express") from None
+        raise Unreadable(tr("it holds a value that JSON cannot express")) from None
     if not isinstance(converted, dict):
-        raise Unreadable("it is not a JSON object")
+        raise Unreadable(tr("it is not a JSON object"))
     return converted
 
 
@@ -105,5 +106,7 @@ def _unreadable(error: Unreadable, hint: str) -> Checked:
     if isinstance(error, Unfinished):
         return Checked(failure=_CUT_OFF)
     return Checked(
-        failure=Failure("invalid_arguments", f"The text of the arguments was refused: {error.reason}.", hint)
+        failure=Failure(
+            "invalid_arguments", tr("The text of the arguments was refused: {reason}.", reason=error.reason), hint
+        )
     )

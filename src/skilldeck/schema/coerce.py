@@ -9,6 +9,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.limits import NESTING
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.keywords import Path
 from skilldeck.schema.lenient import OPENERS, read_container
@@ -82,7 +83,7 @@ class Fitting:
             if type(item) in field.passes:
                 fitted[name] = item
             elif item is None and "null" not in field.types and name in properties and name not in shape.required:
-                self._note((*path, name), "read null as not given")
+                self._note((*path, name), tr("read null as not given"))
             else:
                 fitted[name] = self.fit(item, field, (*path, name), secret)
         if len(path) < self._default_depth and len(fitted) < len(properties):
@@ -108,19 +109,22 @@ class Fitting:
             if meant is None:
                 self.problems.append(unknown_key(path, name, shape))
             elif meant in mapped and strict.fingerprint(mapped[meant]) != strict.fingerprint(item):
-                twice = f"{field_name((*path, meant))}: given twice, under two spellings, with different values."
+                twice = tr(
+                    "{field}: given twice, under two spellings, with different values.",
+                    field=field_name((*path, meant)),
+                )
                 self.problems.append(Problem(twice))
             else:
                 mapped[meant] = item
                 if meant != name:
-                    self._note((*path, meant), f"read the key {show(name)} as {show(meant)}")
+                    self._note((*path, meant), tr("read the key {name} as {meant}", name=show(name), meant=show(meant)))
         return mapped
 
     def _text(self, value: str, shape: Shape, path: Path, secret: bool) -> Any:
         stripped = value.strip()
         if "string" in shape.types:
             if len(stripped) < len(value) and _should_trim(value, stripped, shape):
-                self._note(path, "trimmed the whitespace round the value")
+                self._note(path, tr("trimmed the whitespace round the value"))
                 return stripped
             return value
         if stripped.startswith(OPENERS):
@@ -130,7 +134,7 @@ class Fitting:
                 return value
             if type_of(container) not in shape.types:
                 return value
-            self._note(path, f"read a string as the {type_of(container)} written in it")
+            self._note(path, tr("read a string as the {kind} written in it", kind=type_of(container)))
             return self.fit(container, shape, path, secret)
         read = _BOOLEANS.get(stripped.lower()) if "boolean" in shape.types else None
         if read is None and "integer" in shape.types:
@@ -139,7 +143,7 @@ class Fitting:
 
     def _fraction(self, value: float | Decimal, shape: Shape, path: Path, secret: bool) -> Any:
         if not math.isfinite(value):
-            raise Unreadable("NaN and Infinity are not JSON numbers")
+            raise Unreadable(tr("NaN and Infinity are not JSON numbers"))
         if "number" in shape.types or "integer" not in shape.types:
             return value if self._keep_digits else float(value)
         if (whole := _whole(value)) is None:
@@ -194,14 +198,19 @@ class Fitting:
         if len(self.repairs) > _MOST_REPAIRS:
             return read
         hidden = secret or shape.is_secret
-        self._note(path, f"read as {type_of(read)}" if hidden else f"read {show(value)} as {show(read)}")
+        self._note(
+            path,
+            tr("read as {kind}", kind=type_of(read))
+            if hidden
+            else tr("read {value} as {read}", value=show(value), read=show(read)),
+        )
         return read
 
     def _note(self, path: Path, repair: str) -> None:
         if len(self.repairs) < _MOST_REPAIRS:
-            self.repairs.append(f"{field_name(path)}: {repair}")
+            self.repairs.append(tr("{field}: {repair}", field=field_name(path), repair=repair))
         elif len(self.repairs) == _MOST_REPAIRS:
-            self.repairs.append("made further repairs, too many to list")
+            self.repairs.append(tr("made further repairs, too many to list"))
 
 
 def plain(value: Any, *, keep_digits: bool = False) -> Any:

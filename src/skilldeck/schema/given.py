@@ -7,6 +7,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.files import PARAMETER_PATTERN, File, from_data_url
 from skilldeck.core.plain import is_instance, to_plain
+from skilldeck.core.translatable import tr
 from skilldeck.schema.shape import Document, Shape
 
 
@@ -51,7 +52,7 @@ def _as_text(content: bytes) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError:
-        raise ValueError("a `bytes` parameter takes UTF-8 text; for other bytes, make it `Base64Bytes`") from None
+        raise ValueError(tr("a `bytes` parameter takes UTF-8 text; for other bytes, make it `Base64Bytes`")) from None
 
 
 def _without_unset(whole: Any, named: Any, shapes: list[Shape]) -> Any:

@@ -7,6 +7,7 @@ from skilldeck.core.data import Record
 from skilldeck.core.messages import Message, ToolCall
 from skilldeck.core.model import Tool
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.formats import CLOSING_TAG, REMAINS_OF_A_CALL
 from skilldeck.schema.lenient import OPENERS
@@ -29,7 +30,7 @@ _SIGNS_OF_REMAINS = ("call:", "functions.", "```tool_")  # quicker to look for t
 _LINE_ENDS = r"[ \t\r]*+[\n<]"
 _RESULT_FOLLOWS = r"(?m)(?:^|(?<=>))(?:<tool_response>|<\|tool_response>response:|\[TOOL_RESULTS\])"
 
-_QUOTED = "a call written inside the reply's text was taken for a quotation or an example, and not run"
+_QUOTED = tr("a call written inside the reply's text was taken for a quotation or an example, and not run")
 _HOW_TO_QUOTE = "To show a call to the user, answer again with it inside a code block."
 _MAY_BE_QUOTED = (
     f"Nothing was run, because the call in your reply may be a quotation. {_HOW_TO_QUOTE} "
@@ -68,14 +69,18 @@ def recover_calls(prose: Prose, tools: Mapping[str, Tool], messages: Sequence[Me
         return Recovery(before, notes=notes)
     if held_back := _if_quoted(text, _words_before(blocks[0], prose), written, messages):
         return held_back
-    recovered = f"recovered {len(written)} call{'s' * (len(written) > 1)} written as text"
+    recovered = (
+        tr("recovered {count} calls written as text", count=len(written))
+        if len(written) > 1
+        else tr("recovered 1 call written as text")
+    )
     return Recovery(before, tuple(_as_call(call, tools) for call in written), notes=(*notes, recovered))
 
 
 def _without_calls(prose: Prose, notes: tuple[str, ...]) -> Recovery:
     text = prose.text
     if any(sign in text for sign in _SIGNS_OF_REMAINS) and pattern(_REMAINS).search(text):
-        return _unread(text, "it is in no known form", notes)
+        return _unread(text, tr("it is in no known form"), notes)
     if prose.blocks:
         # An empty list of calls is how some models say that they need none, before they answer.
         first = prose.blocks[0]
@@ -90,7 +95,7 @@ def _fault(blocks: list[Block], *, cut_off: bool) -> str:
             return block.fault
     last = blocks[-1]
     if cut_off and (not last.closed or any(INNER_QUOTES in call.repairs for call in last.calls)):
-        return "it was cut off"
+        return tr("it was cut off")
     return ""
 
 
@@ -108,14 +113,16 @@ def _if_quoted(text: str, before: str, written: list[WrittenCall], messages: Seq
     if any(is_copy(call, original) for call in written for original in originals):
         return Recovery(text, feedback=None if before else _COPIED, notes=(_QUOTED,))
     if before and (originals or lead_in(before) != "own"):
-        note = "a call written as text may have been a quotation, and was not run"
+        note = tr("a call written as text may have been a quotation, and was not run")
         return Recovery(text, feedback=_MAY_BE_QUOTED, notes=(note,))
     return None
 
 
 def _unread(text: str, fault: str, notes: tuple[str, ...]) -> Recovery:
     feedback = f"Your tool call could not be read: {fault}. Nothing was run. Send every call again, complete."
-    return Recovery(text, feedback=feedback, notes=(*notes, f"a call written as text was not run: {fault}"))
+    return Recovery(
+        text, feedback=feedback, notes=(*notes, tr("a call written as text was not run: {fault}", fault=fault))
+    )
 
 
 def _was_meant(text: str, block: Block, messages: Sequence[Message], *, more_calls: bool) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from skilldeck.core.limits import NESTING
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.strict import Unfinished, Unreadable
 from skilldeck.schema.strings import CLOSERS, Place, read_string
@@ -57,7 +58,7 @@ class Parser:
             raise Unfinished(self.position)
         character = self.text[self.position]
         if character in _FULL_WIDTH:
-            self.repairs["read full-width punctuation as JSON's"] = None
+            self.repairs[tr("read full-width punctuation as JSON's")] = None
             return _FULL_WIDTH[character]
         return character
 
@@ -69,7 +70,9 @@ class Parser:
     def _expected(self, what: str) -> Unreadable:
         if self.position and _LAST_TOKEN.match(self.text, self.position):
             return Unfinished(len(self.text))
-        return Unreadable(f"{what} was expected at character {self.position + 1}", self.position)
+        return Unreadable(
+            tr("{what} was expected at character {position}", what=what, position=self.position + 1), self.position
+        )
 
     def _value(self, place: Place, depth: int) -> Any:
         first = self._peek()
@@ -89,7 +92,7 @@ class Parser:
             return strict.build_object(pairs)
         items: list[Any] = []
         if first == "(":
-            self.repairs["read Python literals as JSON"] = None
+            self.repairs[tr("read Python literals as JSON")] = None
         while self._more("]" if first == "[" else ")", bool(items)):
             items.append(self._value("array", depth + 1))
         return items
@@ -99,9 +102,9 @@ class Parser:
             return False
         if after_item:
             if not self._take(","):
-                raise self._expected(f"a comma or {closer}")
+                raise self._expected(tr("a comma or {closer}", closer=closer))
             if self._take(closer):
-                self.repairs["removed a trailing comma"] = None
+                self.repairs[tr("removed a trailing comma")] = None
                 return False
         return True
 
@@ -113,12 +116,12 @@ class Parser:
         elif self._quote and (word := _BARE_KEY.match(self.text, self.position)):
             key, self.position = word[0], word.end()
         elif word := _WORD.match(self.text, self.position):
-            self.repairs["read keys that had no quotes"] = None
+            self.repairs[tr("read keys that had no quotes")] = None
             key, self.position = word[0], word.end()
         else:
-            raise self._expected("a key in double quotes")
+            raise self._expected(tr("a key in double quotes"))
         if not self._take(":"):
-            raise self._expected("a colon")
+            raise self._expected(tr("a colon"))
         return key
 
     def _string(self, place: Place) -> str:
@@ -140,15 +143,15 @@ class Parser:
         if number := _NUMBER.match(self.text, self.position):
             self.position = number.end()
             if len(number[0]) > strict.LONGEST_NUMBER:
-                raise Unreadable("a number in it is too large or too long")
+                raise Unreadable(tr("a number in it is too large or too long"))
             return strict.read_fraction(number[0]) if number.lastindex else int(number[0])
         word = _WORD.match(self.text, self.position)
         if word is None or not (word[0] in _JSON_WORDS or word[0] in _PYTHON_WORDS):
-            raise self._expected("a JSON value")
+            raise self._expected(tr("a JSON value"))
         self.position = word.end()
         if word[0] in _JSON_WORDS:
             return _JSON_WORDS[word[0]]
-        self.repairs["read Python literals as JSON"] = None
+        self.repairs[tr("read Python literals as JSON")] = None
         return _PYTHON_WORDS[word[0]]
 
 
@@ -165,5 +168,5 @@ def read_container(text: str) -> Any:
         parser = Parser(text)
         value = parser.container()
         if text[parser.position :].strip():
-            raise Unreadable("text follows its end", parser.position) from None
+            raise Unreadable(tr("text follows its end"), parser.position) from None
         return value

@@ -6,6 +6,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import Message
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema.formats import CLOSING_TAG, FORMATS, OPENING_TAG, VALUE_END, VALUE_START
 from skilldeck.schema.quoting import strings_in, texts_read
 
@@ -21,8 +22,10 @@ def stray_markup(arguments: list[JsonObject], messages: Sequence[Message]) -> Fa
     for value in strings_in(arguments):
         tag = _stray_tag(value) if "<" in value else None
         if tag and not any(tag in text for text in texts_read(messages)):
-            message = f"A value holds {tag}, which is a part of the call's own markup, so nothing was run."
-            return Failure("invalid_arguments", message, "Send the call again, with each argument under its own name.")
+            message = tr("A value holds {tag}, which is a part of the call's own markup, so nothing was run.", tag=tag)
+            return Failure(
+                "invalid_arguments", message, tr("Send the call again, with each argument under its own name.")
+            )
     return None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import Failure
 from skilldeck.core.text import clip, pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.coerce import Fitting, plain
 from skilldeck.schema.lenient import Parser
@@ -64,20 +65,27 @@ class OutputChecker:
                 return None
             return refuse("invalid_output", find_problems(self._for_results, value, []))
         except (ValueError, Unreadable):
-            return Failure("invalid_output", "The output holds a value that JSON cannot express.")
+            return Failure("invalid_output", tr("The output holds a value that JSON cannot express."))
 
     def parse(self, text: str) -> tuple[Any, tuple[str, ...], Failure | None]:
         """The value in a model's answer, and the repairs made; or why there is none."""
         prose = read_prose(text)
-        notes = ("removed the reasoning",) if prose.reasoning else ()
+        notes = (tr("removed the reasoning"),) if prose.reasoning else ()
         try:
             outcomes = [self._fit(value, notes + repairs) for value, repairs in self._readings(prose.text.strip())]
             valid = {strict.fingerprint(outcome[0]): outcome for outcome in outcomes if outcome[2] is None}
             if len(valid) > 1:
-                raise Unreadable("it holds several different values")
+                raise Unreadable(tr("it holds several different values"))
         except Unreadable as error:
-            hint = f"Answer with one JSON value only. Example: {clip(strict.dump(example(self._document.root)), 300)}."
-            return None, notes, Failure("invalid_output", f"The answer could not be read: {error.reason}.", hint)
+            hint = tr(
+                "Answer with one JSON value only. Example: {example}.",
+                example=clip(strict.dump(example(self._document.root)), 300),
+            )
+            return (
+                None,
+                notes,
+                Failure("invalid_output", tr("The answer could not be read: {reason}.", reason=error.reason), hint),
+            )
         return next(iter(valid.values()), outcomes[-1])
 
     def _fit(self, value: Any, repairs: tuple[str, ...]) -> tuple[Any, tuple[str, ...], Failure | None]:
@@ -90,10 +98,10 @@ class OutputChecker:
 
     def _readings(self, text: str) -> list[Reading]:
         if not text:
-            raise Unreadable("it is empty")
+            raise Unreadable(tr("it is empty"))
         types = self._document.root.types
         fenced = _FENCED.fullmatch(text)
-        body, repairs = (fenced[1].strip(), ("removed a code fence",)) if fenced else (text, ())
+        body, repairs = (fenced[1].strip(), (tr("removed a code fence"),)) if fenced else (text, ())
         try:
             value = strict.load(body)
         except strict.NotJson:
@@ -114,7 +122,7 @@ class OutputChecker:
         label = unfenced.strip(_ROUND_A_LABEL) if options else unfenced.strip("*`").rstrip(".。")
         same = [option for option in options if option.strip(_ROUND_A_LABEL).casefold() == label.casefold()]
         if len(same) == 1:
-            return same[0], ("read the answer as a label",)
+            return same[0], (tr("read the answer as a label"),)
         return label, ()
 
     def _embedded(self, text: str) -> list[Reading]:
@@ -127,12 +135,12 @@ class OutputChecker:
             value = parser.container()
             position = parser.position
             if pattern(_MORE_FIELDS).match(text, position):
-                raise Unreadable("fields follow its closing brace")
+                raise Unreadable(tr("fields follow its closing brace"))
             if type_of(value) in self._document.root.types:
                 around = start.start() > 0 or position < len(text)
-                readings.append((value, (*parser.repairs, *["removed the text round the JSON"] * around)))
+                readings.append((value, (*parser.repairs, *[tr("removed the text round the JSON")] * around)))
             if len(readings) > _MOST_READINGS:
-                raise Unreadable("it holds several different values")
+                raise Unreadable(tr("it holds several different values"))
         if not readings:
-            raise Unreadable("it holds no JSON of the type wanted")
+            raise Unreadable(tr("it holds no JSON of the type wanted"))
         return readings

@@ -1,6 +1,7 @@
 """What is wrong with a declared schema."""
 
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.schema.keywords import TYPES, Path, dotted
 
 _OTHER_TYPE_NAMES = {
@@ -18,7 +19,7 @@ class SchemaProblem(Exception):
     """`path` is dotted, and relative to the schema as it was declared."""
 
     def __init__(self, path: str, cause: str, mend: str = "") -> None:
-        super().__init__(f"{path}: {cause} {mend}".removeprefix(": ").rstrip())
+        super().__init__(joined(" ", [path and f"{path}:", cause, mend]))
         self.path = path
         self.cause = cause
         self.mend = mend
@@ -29,5 +30,9 @@ def check_type_names(declared: object, path: Path) -> None:
         if name not in TYPES:
             word = str(name).lower()
             meant = next((right for right, others in _OTHER_TYPE_NAMES.items() if word in (right, *others)), None)
-            mend = f"Did you mean {meant!r}?" if meant else suggest(word, TYPES)
-            raise SchemaProblem(dotted(path), f"{name!r} is not a type.", mend or f"Use one of {', '.join(TYPES)}.")
+            mend = tr("Did you mean {meant!r}?", meant=meant) if meant else suggest(word, TYPES)
+            raise SchemaProblem(
+                dotted(path),
+                tr("{name!r} is not a type.", name=name),
+                mend or tr("Use one of {types}.", types=", ".join(TYPES)),
+            )

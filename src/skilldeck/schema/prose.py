@@ -4,6 +4,7 @@ import re
 
 from skilldeck.core.data import Record
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema.formats import CLOSING_TAG, FRAMING, OPENING_TAG, THOUGHTS, VALUE_END, WRAPPER_END
 from skilldeck.schema.strict import Unfinished, Unreadable
 from skilldeck.schema.written import Block, NoCall, read_block, stops_short
@@ -96,7 +97,7 @@ class _Reader:
         is_plain_xml = mark[0].startswith("</parameter>") and "<parameter=" not in self._text
         if not self._blocks and not is_plain_xml:
             start, end = mark.start() - self._removed, mark.end() - self._removed
-            self._blocks.append(Block(start, end, fault="its opening tag is missing"))
+            self._blocks.append(Block(start, end, fault=tr("its opening tag is missing")))
         return mark.end()
 
     def _after_call(self, mark: re.Match[str]) -> int:
@@ -121,7 +122,7 @@ class _Reader:
         if stops_short(text, body) and (attached or self._starts_line(start)):
             return Block(start, len(text), fault=Unfinished(0).reason)
         if pattern(_LIKE_A_CALL).match(text, body) and (attached or self._starts_line(start)):
-            return self._broken(start, Unreadable("it is in no known form", body))
+            return self._broken(start, Unreadable(tr("it is in no known form"), body))
         return None
 
     def _broken(self, start: int, error: Unreadable) -> Block:

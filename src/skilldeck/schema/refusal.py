@@ -1,13 +1,14 @@
 """The words of a refusal: the field, what came, what is wanted, and an example."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from skilldeck.core.data import Record
 from skilldeck.core.errors import Failure, FailureKind
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.schema import strict
 from skilldeck.schema.keywords import TYPES, Path
 from skilldeck.schema.shape import Document, Shape, type_of
@@ -20,28 +21,28 @@ _MOST_LISTED = 30
 _EXAMPLE_DEPTH = 3
 
 _NOUNS = {
-    "string": "a string",
-    "integer": "an integer",
-    "number": "a number",
-    "boolean": "true or false",
-    "array": "an array",
-    "object": "an object",
+    "string": tr("a string"),
+    "integer": tr("an integer"),
+    "number": tr("a number"),
+    "boolean": tr("true or false"),
+    "array": tr("an array"),
+    "object": tr("an object"),
     "null": "null",
 }
-_BOUNDS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "above {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "below {}",
-    "multipleOf": "a multiple of {}",
-    "minLength": "at least {} characters long",
-    "maxLength": "at most {} characters long",
-    "format": "in the format {}",
-    "pattern": "matching {}",
-    "minItems": "with at least {} items",
-    "maxItems": "with at most {} items",
-    "minProperties": "with at least {} keys",
-    "maxProperties": "with at most {} keys",
+_BOUNDS: dict[str, Callable[[object], str]] = {
+    "minimum": lambda bound: tr("at least {bound}", bound=bound),
+    "exclusiveMinimum": lambda bound: tr("above {bound}", bound=bound),
+    "maximum": lambda bound: tr("at most {bound}", bound=bound),
+    "exclusiveMaximum": lambda bound: tr("below {bound}", bound=bound),
+    "multipleOf": lambda bound: tr("a multiple of {bound}", bound=bound),
+    "minLength": lambda bound: tr("at least {bound} characters long", bound=bound),
+    "maxLength": lambda bound: tr("at most {bound} characters long", bound=bound),
+    "format": lambda bound: tr("in the format {bound}", bound=bound),
+    "pattern": lambda bound: tr("matching {bound}", bound=bound),
+    "minItems": lambda bound: tr("with at least {bound} items", bound=bound),
+    "maxItems": lambda bound: tr("with at most {bound} items", bound=bound),
+    "minProperties": lambda bound: tr("with at least {bound} keys", bound=bound),
+    "maxProperties": lambda bound: tr("with at most {bound} keys", bound=bound),
 }
 _FORMAT_EXAMPLES = {
     "date": "2030-01-31",
@@ -65,14 +66,14 @@ class Problem(Record, frozen=True):
 
 def refuse(kind: FailureKind, problems: list[Problem]) -> Failure:
     listed = problems[:MOST_PROBLEMS]
-    more = " There are more problems." if len(problems) > len(listed) else ""
+    more = tr("There are more problems.") if len(problems) > len(listed) else ""
     hints = dict.fromkeys(problem.hint for problem in listed if problem.hint)
-    return Failure(kind, " ".join(problem.message for problem in listed) + more, " ".join(hints))
+    return Failure(kind, joined(" ", [*(problem.message for problem in listed), more]), joined(" ", hints))
 
 
 def field_name(path: Path) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{clip(step, 60)}" for step in path)
-    return "".join(steps).removeprefix(".") or "The value"
+    return "".join(steps).removeprefix(".") or tr("The value")
 
 
 def show(value: object) -> str:
@@ -81,21 +82,31 @@ def show(value: object) -> str:
 
 def unknown_key(path: Path, name: str, shape: Shape) -> Problem:
     known = ", ".join(islice(shape.properties, _MOST_LISTED))
-    allowed = f"The fields are: {known}." if known else "No fields are declared here."
+    allowed = tr("The fields are: {known}.", known=known) if known else tr("No fields are declared here.")
     return Problem(
-        f"{field_name((*path, name))}: no such field.", f"{suggest(name, shape.properties)} {allowed}".strip()
+        tr("{field}: no such field.", field=field_name((*path, name))),
+        joined(" ", [suggest(name, shape.properties), allowed]),
     )
 
 
 def wrong_value(path: Path, value: Any, shape: Shape, secret: bool, wanted: str = "") -> Problem:
     hidden = secret or shape.holds_secret
-    came = f"a secret {type_of(value)}" if hidden and value is not None else show(value)
+    came = tr("a secret {kind}", kind=type_of(value)) if hidden and value is not None else show(value)
     if isinstance(value, str | list) and not hidden and (shape.has("maxLength") or shape.has("maxItems")):
-        came += f" (length {len(value)})"
+        came = tr("{value} (length {length})", value=came, length=len(value))
     hint = "" if hidden else _example_hint(path, shape)
     if isinstance(value, str) and shape.options and not hidden:
         hint = suggest(value, (option for option in shape.options if isinstance(option, str))) or hint
-    return Problem(f"{field_name(path)}: got {came}, but wanted {wanted or _wanted(shape, hidden)}.", hint, path)
+    return Problem(
+        tr(
+            "{field}: got {came}, but wanted {wanted}.",
+            field=field_name(path),
+            came=came,
+            wanted=wanted or _wanted(shape, hidden),
+        ),
+        hint,
+        path,
+    )
 
 
 def find_problems(document: Document, value: Any, known: list[Problem]) -> list[Problem]:
@@ -141,25 +152,31 @@ def _example_hint(path: Path, shape: Shape) -> str:
     if shape.has("pattern") and not shape.accepts(value):
         return ""
     named = {path[-1]: value} if path and isinstance(path[-1], str) else value
-    return f"Example: {clip(strict.dump(named), 300)}."
+    return tr("Example: {named}.", named=clip(strict.dump(named), 300))
 
 
 def _wanted(shape: Shape, hidden: bool = False) -> str:
     if shape.alternatives:
-        return ", or ".join(dict.fromkeys(_wanted(alternative, hidden) for alternative in shape.alternatives))
+        return joined(", or ", dict.fromkeys(_wanted(alternative, hidden) for alternative in shape.alternatives))
     if shape.options is not None:
         if hidden:
-            return "one of the allowed values"
+            return tr("one of the allowed values")
         listed = ", ".join(show(option) for option in shape.options[:_MOST_LISTED])
-        return listed if len(shape.options) == 1 else f"one of {listed}{', …' * (len(shape.options) > _MOST_LISTED)}"
+        if len(shape.options) > _MOST_LISTED:
+            listed += ", …"
+        return listed if len(shape.options) == 1 else tr("one of {listed}", listed=listed)
     names = [name for name in TYPES if name in shape.types and not (name == "integer" and "number" in shape.types)]
-    words = ["a value" if len(shape.types) == len(TYPES) else " or ".join(_NOUNS[name] for name in names) or "nothing"]
-    words += [phrase.format(shape.get(keyword)) for keyword, phrase in _BOUNDS.items() if shape.has(keyword)]
+    words = [
+        tr("a value")
+        if len(shape.types) == len(TYPES)
+        else joined(" or ", [_NOUNS[name] for name in names]) or tr("nothing")
+    ]
+    words += [phrase(shape.get(keyword)) for keyword, phrase in _BOUNDS.items() if shape.has(keyword)]
     if shape.get("uniqueItems"):
-        words.append("with no item repeated")
+        words.append(tr("with no item repeated"))
     if shape.required:
-        words.append(f"with {' and '.join(shape.required)}")
-    return ", ".join(words)
+        words.append(tr("with {required}", required=joined(" and ", shape.required)))
+    return joined(", ", words)
 
 
 def _explain(document: Document, whole: Any, error: "ValidationError") -> Iterator[Problem]:
@@ -179,7 +196,15 @@ def _explain(document: Document, whole: Any, error: "ValidationError") -> Iterat
         about = f" ({clip(field.get('description'), 120)})" if field.get("description") else ""
         wanted = _wanted(field, secret or field.is_secret)
         hint = "" if secret else _example_hint((*path, name), field)
-        yield Problem(f"{field_name((*path, name))}: missing, but required. Wanted {wanted}{about}.", hint)
+        yield Problem(
+            tr(
+                "{field}: missing, but required. Wanted {wanted}{about}.",
+                field=field_name((*path, name)),
+                wanted=wanted,
+                about=about,
+            ),
+            hint,
+        )
     elif rule in ("additionalProperties", "unevaluatedProperties"):
         yield from (unknown_key(path, name, shape) for name in details["unexpected"][: MOST_PROBLEMS + 1])
     elif rule in ("anyOf", "oneOf") and (meant := _only_branch_meant(details["context"], len(path))):
@@ -243,5 +268,6 @@ def _broken_rule(document: Document, error: "ValidationError", hidden: bool) -> 
         hidden = True
     keyword = error.schema_path[-1] if error.schema_path else error.kind.name
     if rule is False:
-        return "nothing here"
-    return f"a value that meets the schema's rule {keyword!r}" + ("" if hidden else f": {clip(strict.dump(rule), 200)}")
+        return tr("nothing here")
+    wanted = tr("a value that meets the schema's rule {keyword!r}", keyword=keyword)
+    return wanted if hidden else tr("{wanted}: {rule}", wanted=wanted, rule=clip(strict.dump(rule), 200))

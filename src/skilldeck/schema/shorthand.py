@@ -5,6 +5,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.schema.keywords import HOLD_NAMED, HOLD_SCHEMAS, KEYWORDS, TYPES, Path, dotted
 from skilldeck.schema.names import match_name
 from skilldeck.schema.problem import SchemaProblem, check_type_names
@@ -74,13 +75,15 @@ class Expansion:
             check_type_names(declared, path)
             declared = {"type": declared}
         if not isinstance(declared, dict):
-            mend = "Write a type, such as `string`, or a mapping, such as `{type: string, enum: [a, b]}`."
-            raise SchemaProblem(dotted(path), "This does not describe a value.", mend)
+            mend = tr("Write a type, such as `string`, or a mapping, such as `{type: string, enum: [a, b]}`.")
+            raise SchemaProblem(dotted(path), tr("This does not describe a value."), mend)
         schema = {keyword: self._held(keyword, held, (*path, keyword)) for keyword, held in declared.items()}
         if isinstance(schema.get("required"), bool):
             del schema["required"]
         elif isinstance(word := schema.get("required"), str) and word.lower() in ("yes", "no", "true", "false"):
-            raise SchemaProblem(dotted((*path, "required")), f"{word!r} is text.", "Write true or false, unquoted.")
+            raise SchemaProblem(
+                dotted((*path, "required")), tr("{word!r} is text.", word=word), tr("Write true or false, unquoted.")
+            )
         if isinstance(declared.get("properties"), dict):
             schema |= self.fields(declared["properties"], (*path, "properties"), declared.get("required"))
         if self._shorthand:
@@ -108,16 +111,16 @@ class Expansion:
         if keyword.startswith(("x-", "$")) or not (self._shorthand or (close and keyword != "id")):
             return
         if meant := _OTHER_KEYWORDS.get(keyword) or close:
-            mend = f"Did you mean {meant!r}?"
+            mend = tr("Did you mean {meant!r}?", meant=meant)
         elif keyword == "optional":
-            mend = "Write `required: false`."
+            mend = tr("Write `required: false`.")
         elif held is None:
-            mend = "If it is the rest of a text with a comma in it, put that text in quotes."
+            mend = tr("If it is the rest of a text with a comma in it, put that text in quotes.")
         elif _names_type(held) or _is_field(held):
-            mend = "Put the fields of a nested object under `properties`."
+            mend = tr("Put the fields of a nested object under `properties`.")
         else:
-            mend = suggest(keyword, KEYWORDS) or "Remove it, or begin its name with `x-`."
-        raise SchemaProblem(dotted(path), f"{keyword!r} is not a schema keyword.", mend)
+            mend = suggest(keyword, KEYWORDS) or tr("Remove it, or begin its name with `x-`.")
+        raise SchemaProblem(dotted(path), tr("{keyword!r} is not a schema keyword.", keyword=keyword), mend)
 
     def _add_implied(self, schema: JsonObject) -> None:
         if "type" not in schema and ("properties" in schema or "items" in schema):

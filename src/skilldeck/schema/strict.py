@@ -10,8 +10,9 @@ import msgspec
 from skilldeck.core.data import JsonObject
 from skilldeck.core.limits import NESTING
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 
-TOO_DEEP = f"it is nested more than {NESTING} levels deep"
+TOO_DEEP = tr("it is nested more than {limit} levels deep", limit=NESTING)
 LONGEST_NUMBER = 400  # characters; a float overflows at 309 digits
 
 _encoder = msgspec.json.Encoder(decimal_format="number")
@@ -29,7 +30,7 @@ class Unreadable(Exception):
 
 class Unfinished(Unreadable):
     def __init__(self, at: int) -> None:
-        super().__init__("it ends before it is complete", at)
+        super().__init__(tr("it ends before it is complete"), at)
 
 
 class NotJson(Unreadable):
@@ -41,11 +42,11 @@ def load(text: str) -> Any:
     try:
         value = _decoder.decode(text)
     except json.JSONDecodeError as error:
-        raise NotJson("it is not JSON", error.pos) from None
+        raise NotJson(tr("it is not JSON"), error.pos) from None
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
     except ValueError:
-        raise Unreadable("a number in it is too large") from None
+        raise Unreadable(tr("a number in it is too large")) from None
     if "\\u" in text or not text.isascii():
         dump(value)
     return value
@@ -55,11 +56,11 @@ def dump(value: object) -> str:
     try:
         return _encoder.encode(value).decode()
     except UnicodeEncodeError:
-        raise Unreadable("it holds half of a surrogate pair, which is not a character") from None
+        raise Unreadable(tr("it holds half of a surrogate pair, which is not a character")) from None
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
     except (TypeError, ValueError, msgspec.EncodeError):
-        raise Unreadable("it holds a value that JSON cannot express") from None
+        raise Unreadable(tr("it holds a value that JSON cannot express")) from None
 
 
 def fingerprint(value: object) -> bytes:
@@ -75,7 +76,7 @@ def read_fraction(text: str) -> float | Decimal:
     if len(text) < 16 and "e" not in text and "E" not in text:
         return number
     if len(text) > LONGEST_NUMBER or not math.isfinite(number) or len(text.lower().partition("e")[2]) > 5:
-        raise Unreadable("a number in it is too large or too long")
+        raise Unreadable(tr("a number in it is too large or too long"))
     exact = Decimal(text)
     return number if exact == Decimal(repr(number)) else exact
 
@@ -90,12 +91,12 @@ def build_object(pairs: list[tuple[str, Any]]) -> JsonObject:
             if key not in last:
                 last[key] = fingerprint(built[key])
             if fingerprint(value) != last[key]:
-                raise Unreadable(f"the key {clip(key, 60)!r} is given twice, with different values")
+                raise Unreadable(tr("the key {key!r} is given twice, with different values", key=clip(key, 60)))
     return built
 
 
 def _refuse_constant(name: str) -> None:
-    raise Unreadable(f"{name} is not a JSON number")
+    raise Unreadable(tr("{name} is not a JSON number", name=name))
 
 
 _decoder = json.JSONDecoder(object_pairs_hook=build_object, parse_float=read_fraction, parse_constant=_refuse_constant)

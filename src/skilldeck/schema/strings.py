@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema.strict import Unfinished, Unreadable
 
 Place = Literal["key", "object", "array"]
@@ -38,33 +39,35 @@ _PYTHON_ESCAPE = rf"{_JSON_ESCAPE}|\\(?:'|x(?:[0189][0-9a-f]|7f|a[0d])|U00(?:0[0
 _SURROGATE_PAIR_OR_ESCAPE = rf"(?:\\u[0-9a-fA-F]{{4}})++|{_PYTHON_ESCAPE}"
 _CONTROL = r"[\x00-\x1f]"
 
-INNER_QUOTES = "kept unescaped quotes inside a string as text"
+INNER_QUOTES = tr("kept unescaped quotes inside a string as text")
 
 
 def read_string(text: str, start: int, place: Place, repairs: dict[str, None]) -> tuple[str, int]:
     """The string whose opening quote is at `start`, and the position after its closing one."""
     opener = text[start]
     if opener != '"':
-        repairs["read single quotes as JSON quotes" if opener == "'" else "read curly quotes as JSON quotes"] = None
+        repairs[
+            tr("read single quotes as JSON quotes") if opener == "'" else tr("read curly quotes as JSON quotes")
+        ] = None
     end, inner = _find_end(text, start, place, escaping=True)
     escaping = text[end] != "\\"
     if not escaping:
         invalid_escape = end
         end, inner = _find_end(text, start, place, escaping=False)
         if end < invalid_escape:
-            raise Unreadable('\\" may end a string, or be a quote inside it', invalid_escape)
+            raise Unreadable(tr('\\" may end a string, or be a quote inside it'), invalid_escape)
     body = text[start + 1 : end]
     if inner:
         if not _are_text(body, [at - start - 1 for at in inner], apostrophes=opener in "'‘’"):
-            raise Unreadable("the quotes inside a string can be read in more than one way", end)
+            raise Unreadable(tr("the quotes inside a string can be read in more than one way"), end)
         repairs[INNER_QUOTES] = None
     if pattern(_CONTROL).search(body):
-        repairs["kept raw line breaks or tabs inside a string"] = None
+        repairs[tr("kept raw line breaks or tabs inside a string")] = None
     if escaping:
         return pattern(_SURROGATE_PAIR_OR_ESCAPE).sub(_unescape, body) if "\\" in body else body, end + 1
     if "'" in body and "\\" not in pattern(_PYTHON_ESCAPE).sub("", body):
-        raise Unreadable("a string's backslashes may be Python's escapes, or its own text", end)
-    repairs["kept the backslashes of a string that was not escaped"] = None
+        raise Unreadable(tr("a string's backslashes may be Python's escapes, or its own text"), end)
+    repairs[tr("kept the backslashes of a string that was not escaped")] = None
     return body, end + 1
 
 
@@ -90,7 +93,7 @@ def _find_end(text: str, start: int, place: Place, *, escaping: bool) -> tuple[i
         if place == "key" or (not within_quoted_object and pattern(_WHAT_FOLLOWS[place]).match(text, position)):
             return at, inner
         if not escaping and text[at - 1] == "\\":
-            raise Unreadable("a string escapes some of its characters and not others", at)
+            raise Unreadable(tr("a string escapes some of its characters and not others"), at)
         inner.append(at)
     raise Unfinished(len(text))
 

@@ -7,6 +7,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.limits import ARGUMENT_BYTES
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.lenient import Parser
 from skilldeck.schema.strict import Unreadable
@@ -39,14 +40,14 @@ def read_objects(text: str) -> tuple[list[JsonObject], tuple[str, ...]]:
             return [], tuple(repairs)
         if not isinstance(value, str):
             break
-        repairs["decoded arguments that were encoded twice"] = None
+        repairs[tr("decoded arguments that were encoded twice")] = None
         text = value
-    raise Unreadable("it is not a JSON object")
+    raise Unreadable(tr("it is not a JSON object"))
 
 
 def check_size(text: str) -> None:
     if len(text) * 4 > ARGUMENT_BYTES and len(text.encode(errors="replace")) > ARGUMENT_BYTES:
-        raise Unreadable(f"it is over the limit of {ARGUMENT_BYTES:,} bytes")
+        raise Unreadable(tr("it is over the limit of {limit:,} bytes", limit=ARGUMENT_BYTES))
 
 
 def _half_encoded(text: str) -> Any:
@@ -64,30 +65,30 @@ def _repair(text: str, repairs: dict[str, None]) -> list[JsonObject]:
         return []
     parser = Parser(text)
     if fence := pattern(_OPENING_FENCE).match(text):
-        repairs["removed a code fence"] = None
+        repairs[tr("removed a code fence")] = None
         parser.position = fence.end()
     values = parser.containers(_BETWEEN_OBJECTS)
     if not isinstance(values[0], dict):
-        raise Unreadable("it is not a JSON object")
+        raise Unreadable(tr("it is not a JSON object"))
     repairs.update(parser.repairs)
     rest = text[parser.position :].strip()
     if rest.strip("`~" if fence else ""):
         closers = pattern(_STRAY_CLOSERS).match(rest)
         if pattern(_KEY_AFTER_COMMA).match(rest) or pattern(_NOT_PROSE).search(rest[closers.end() if closers else 0 :]):
-            raise Unreadable("what follows the object's closing brace may be more arguments", parser.position)
-        repairs["removed text after the closing brace"] = None
+            raise Unreadable(tr("what follows the object's closing brace may be more arguments"), parser.position)
+        repairs[tr("removed text after the closing brace")] = None
     if len(values) > 1:
         return _distinct(values, repairs)
     if not repairs:
-        repairs["removed whitespace that JSON does not allow"] = None
+        repairs[tr("removed whitespace that JSON does not allow")] = None
     return values
 
 
 def _distinct(values: list[Any], repairs: dict[str, None]) -> list[JsonObject]:
     filled = [value for value in values if value] or [{}]
     if len(filled) < len(values):
-        repairs["dropped an empty object beside the arguments"] = None
+        repairs[tr("dropped an empty object beside the arguments")] = None
     distinct = list({strict.fingerprint(value): value for value in filled}.values())
     if len(distinct) < len(filled):
-        repairs["dropped an exact repeat of the arguments"] = None
+        repairs[tr("dropped an exact repeat of the arguments")] = None
     return distinct

@@ -5,6 +5,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.text import pattern
+from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
 from skilldeck.schema.formats import CLOSING_TAG, FORMATS, WRAPPER_END, WRAPPER_TAG, Format
 from skilldeck.schema.lenient import OPENERS, Parser, skip_space
@@ -66,7 +67,7 @@ def read_json_calls(text: str, start: int) -> tuple[tuple[WrittenCall, ...], int
     objects = [item for value in values for item in (value if isinstance(value, list) else [value])]
     end = parser.position
     if text.startswith("}", end) and pattern(CLOSING_TAG).match(text, skip_space(text, end + 1)):
-        parser.repairs["removed text after the closing brace"] = None
+        parser.repairs[tr("removed text after the closing brace")] = None
         end += 1
     return tuple(_json_call(value, tuple(parser.repairs), end) for value in objects), end
 
@@ -80,10 +81,10 @@ def _json_call(value: Any, repairs: tuple[str, ...], end: int) -> WrittenCall:
     if isinstance(value, dict) and isinstance(value.get("function"), dict):
         value = {key: item for key, item in value.items() if key != "function"} | value["function"]
     if not isinstance(value, dict) or not isinstance(value.get("name"), str):
-        raise Unreadable('it has no "name"', end)
+        raise Unreadable(tr('it has no "name"'), end)
     others = [key for key in value if key not in ("name", "id") and (key, value[key]) != ("type", "function")]
     if len(others) > 1 or (others and others[0] not in _ARGUMENT_KEYS):
-        raise Unreadable('it has keys other than "name" and "arguments"', end)
+        raise Unreadable(tr('it has keys other than "name" and "arguments"'), end)
     arguments = value[others[0]] if others else ""
     if not isinstance(arguments, dict | str):
         arguments = strict.dump(arguments)
@@ -105,7 +106,7 @@ def _read_call(text: str, body: int, wrappers: str) -> tuple[WrittenCall, int]:
         arguments = parser.container()
         position, repairs = parser.position, tuple(parser.repairs)
     if not isinstance(arguments, dict):
-        raise Unreadable("its arguments are not an object", position)
+        raise Unreadable(tr("its arguments are not an object"), position)
     return WrittenCall(head[head.lastindex or 1], arguments, repairs), _past_the_end(text, position, form)
 
 
@@ -116,7 +117,7 @@ def _tagged_arguments(text: str, position: int, form: Format) -> tuple[JsonObjec
         if closing is None:
             raise Unfinished(len(text))
         if not closing[0].startswith("</"):
-            raise Unreadable("a parameter is not closed", closing.start())
+            raise Unreadable(tr("a parameter is not closed"), closing.start())
         pairs.append((opening[1].strip(), _value(opening, text[opening.end() : closing.start()], form)))
         position = closing.end()
     try:
@@ -147,7 +148,7 @@ def _past_the_end(text: str, position: int, form: Format) -> int:
         return found.end()
     if stops_short(text, position):
         raise Unfinished(len(text))
-    raise Unreadable("it is not closed", position)
+    raise Unreadable(tr("it is not closed"), position)
 
 
 def _end_of(source: str, text: str, position: int) -> int:

@@ -7,6 +7,7 @@ arrives in a message costs only itself, but stays in the history, so only a part
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from skilldeck.core.selection import Dropped, Hand, SelectionOptions
+from skilldeck.core.translatable import tr
 from skilldeck.selection.builder import FIND_AND_CALL_TOKENS, CallerSkills, HandBuilder
 from skilldeck.selection.definitions import introduction
 from skilldeck.selection.recent import Found
@@ -46,7 +47,7 @@ class HandInMaking:
         self._pins = [skill_id for skill_id in pinned if skill_id in skills.usable]
         self._size = max(options.size, len(self._pins) + 1)
         self._dropped = dict.fromkeys(
-            (pin for pin in pinned if pin not in skills.usable), "pinned, but not usable here"
+            (pin for pin in pinned if pin not in skills.usable), tr("pinned, but not usable here")
         )
         self._warnings: list[str] = []
 
@@ -55,13 +56,17 @@ class HandInMaking:
         kept = self._keep(previous)
         builder = kept or self._afresh(previous, found, size)
         missed = (
-            "the last hand has the best matches and was kept" if kept else f"the hand is full at {len(builder.dealt)}"
+            tr("the last hand has the best matches and was kept")
+            if kept
+            else tr("the hand is full at {count}", count=len(builder.dealt))
         )
         for match, original in found.copies[:NEAR_MISSES]:
-            self._dropped[match.skill] = f"nearly the same as {original}, which ranks higher"
+            self._dropped[match.skill] = tr("nearly the same as {original}, which ranks higher", original=original)
         near = [(place, match) for place, match in enumerate(found.matches, 1) if match.skill not in builder.dealt]
         for place, match in near[:NEAR_MISSES]:
-            self._dropped.setdefault(match.skill, f"ranked {place}, and {missed}; {match.why}")
+            self._dropped.setdefault(
+                match.skill, tr("ranked {place}, and {missed}; {why}", place=place, missed=missed, why=match.why)
+            )
         dropped = [Dropped(skill_id, why) for skill_id, why in self._dropped.items() if skill_id not in builder.dealt]
         return self._hand(builder, builder.dealt, dropped)
 
@@ -125,9 +130,9 @@ class HandInMaking:
         best = found.matches[0].skill if found.matches else None
         for skill_id in self._pins:
             if skill_id not in builder.dealt:
-                self._warnings.append(_too_large(skill_id, "is pinned", self._options.budget))
+                self._warnings.append(_too_large(skill_id, tr("is pinned"), self._options.budget))
         if best and best not in builder.dealt and best not in self._pins and best in self._dropped:
-            self._warnings.append(_too_large(best, "fits best", self._options.budget))
+            self._warnings.append(_too_large(best, tr("fits best"), self._options.budget))
         return builder
 
     def _filled(self, previous: Sequence[str], found: Found, size: int) -> HandBuilder:
@@ -139,7 +144,11 @@ class HandInMaking:
             if len(builder.dealt) >= places:
                 break
             if not builder.add(skill_id, why):
-                self._dropped[skill_id] = f"needs {builder.cost(skill_id)} tokens, and {max(builder.left, 0)} were left"
+                self._dropped[skill_id] = tr(
+                    "needs {needed} tokens, and {left} were left",
+                    needed=builder.cost(skill_id),
+                    left=max(builder.left, 0),
+                )
         return builder
 
     def _in_order(self, previous: Sequence[str], found: Found, size: int) -> Iterator[tuple[str, str]]:
@@ -152,9 +161,9 @@ class HandInMaking:
                 yield candidate.skill, candidate.why
         yield from ((match.skill, match.why) for match, _ in found.copies)
         if len(self._candidates) < LEAST_HAND:
-            yield from ((skill_id, "was in the last hand") for skill_id in previous if skill_id in usable)
+            yield from ((skill_id, tr("was in the last hand")) for skill_id in previous if skill_id in usable)
         if is_small:
-            yield from ((skill_id, "fills a free place") for skill_id in sorted(usable))
+            yield from ((skill_id, tr("fills a free place")) for skill_id in sorted(usable))
 
     def _hand(self, builder: HandBuilder, skill_ids: Iterable[str], dropped: Sequence[Dropped]) -> Hand:
         dealt = sorted((builder.dealt[skill_id] for skill_id in skill_ids), key=lambda each: each.in_messages)
@@ -177,11 +186,15 @@ class HandInMaking:
         if skill_id in self._pins:
             return "pinned"
         candidate = self._candidates.get(skill_id)
-        return f"kept from the last hand; {candidate.why}" if candidate else "kept from the last hand"
+        return tr("kept from the last hand; {why}", why=candidate.why) if candidate else tr("kept from the last hand")
 
 
 def _too_large(skill_id: str, standing: str, budget: int) -> str:
-    return (
-        f"{skill_id} {standing}, but its definition does not fit the {budget} tokens of a hand, so the model must find "
-        "it with find_skills. Shorten it, or raise `budget` under [selection] in skilldeck.toml."
+    return tr(
+        "{skill_id} {standing}, but its definition does not fit the {budget} tokens of a hand, so the "
+        "model must find it with find_skills. Shorten it, or raise `budget` under [selection] in "
+        "skilldeck.toml.",
+        skill_id=skill_id,
+        standing=standing,
+        budget=budget,
     )

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.messages import Message
 from skilldeck.core.selection import Dealt, Hand, SelectionOptions
+from skilldeck.core.translatable import tr
 from skilldeck.selection.builder import CallerSkills, HandBuilder
 from skilldeck.selection.conversation import Cues, cues_in, introduced_in, last_called, request_marks
 from skilldeck.selection.habits import Habits
@@ -112,7 +113,7 @@ class Dealer:
         if last and last.usable is skills.usable and last.budget == budget:
             return last.dealt
         builder = HandBuilder(skills, budget)
-        if not all(builder.add(skill_id, "all usable skills fit") for skill_id in sorted(skills.usable)):
+        if not all(builder.add(skill_id, tr("all usable skills fit")) for skill_id in sorted(skills.usable)):
             return None
         dealt = tuple(builder.dealt.values())
         self._last_whole_deck = _WholeDeck(skills.usable, budget, dealt)
@@ -147,7 +148,10 @@ class Dealer:
 
 
 def _past_the_budget(dealt: int, usable: int, budget: int) -> str:
-    return (
-        f"`offer_all` asks for all {usable} skills, but they do not fit the {budget} tokens of a hand, so the best "
-        f"{dealt} are offered. Raise `budget` under [selection] in skilldeck.toml."
+    return tr(
+        "`offer_all` asks for all {usable} skills, but they do not fit the {budget} tokens of a hand, so "
+        "the best {dealt} are offered. Raise `budget` under [selection] in skilldeck.toml.",
+        usable=usable,
+        budget=budget,
+        dealt=dealt,
     )

@@ -3,6 +3,7 @@
 import shlex
 from functools import lru_cache
 
+from skilldeck.core.translatable import tr
 from skilldeck.selection.builder import CallerSkills
 from skilldeck.selection.index import Index
 from skilldeck.selection.match import best_of
@@ -22,7 +23,13 @@ def missing_grants(request: str, skills: CallerSkills, index: Index) -> tuple[st
     if rivals and len(wanted.telling.difference(*rivals)) < 2:
         return ()
     flags = " ".join(f"--grant {shlex.quote(grant)}" for grant in locked[wanted.skill])
-    return (f"{wanted.skill} fits this request, but was not offered because a permission is missing. Add {flags}.",)
+    return (
+        tr(
+            "{skill} fits this request, but was not offered because a permission is missing. Add {flags}.",
+            skill=wanted.skill,
+            flags=flags,
+        ),
+    )
 
 
 @lru_cache(maxsize=16)

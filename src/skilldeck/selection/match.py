@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from skilldeck.core.translatable import joined, tr
 from skilldeck.selection.postings import StoredEntry
 from skilldeck.selection.query import Query
 from skilldeck.selection.ranking import Ranked
@@ -14,7 +15,7 @@ CLOSE_IN_MEANING = 0.45
 _EVERYDAY_VERBS = frozenset(
     stems("add check create find get list move open query read run search send set write 查询 查找 搜索 列出 读取 打开")
 )
-_SOURCES = {"model": "model-written examples", "log": "logged requests"}
+_SOURCES = {"model": tr("model-written examples"), "log": tr("logged requests")}
 
 
 class Match:
@@ -69,14 +70,16 @@ class Match:
     @property
     def why(self) -> str:
         terms = self.terms
-        reasons = [f"matches {self._shown(terms)}"] if terms else []
+        reasons = [tr("matches {terms}", terms=self._shown(terms))] if terms else []
         for source, theirs in self._hint_terms.items():
             shared = self._query.labels.keys() & theirs.split()
             if shared:
-                reasons.append(f"its {_SOURCES[source]} match {self._shown(shared)}")
+                reasons.append(tr("its {source} match {shared}", source=_SOURCES[source], shared=self._shown(shared)))
         if self._cosine is not None:
-            reasons.append(f"likeness in meaning {self._cosine:.2f}")
-        return f"score {self.score:.2f}: {'; '.join(reasons) or 'matches its name'}"
+            reasons.append(tr("likeness in meaning {cosine:.2f}", cosine=self._cosine))
+        return tr(
+            "score {score:.2f}: {reasons}", score=self.score, reasons=joined("; ", reasons) or tr("matches its name")
+        )
 
     def _is_translated(self, term: str) -> bool:
         typed, _, related = self._query.labels[term].partition("~")

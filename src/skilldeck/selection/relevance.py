@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
+from skilldeck.core.translatable import joined, tr
 from skilldeck.selection.builder import CallerSkills
 from skilldeck.selection.conversation import Cues
 from skilldeck.selection.habits import Habits
@@ -54,7 +55,7 @@ class Candidate(NamedTuple):
         ordered = [reason for _, reason in sorted(self.reasons, key=itemgetter(0), reverse=True)]
         own = [reason.why for reason in ordered if isinstance(reason, Match)]
         others = list(dict.fromkeys(reason for reason in ordered if isinstance(reason, str)))
-        return "; ".join([*own[:1], *others[:_REASONS_SHOWN]])
+        return joined("; ", [*own[:1], *others[:_REASONS_SHOWN]])
 
 
 class Relevance:
@@ -110,7 +111,7 @@ class Relevance:
             for pack, lent in self._add_matches(matches, weight, reason).items():
                 packs[pack] += lent
         for place, skill_id in enumerate(self._called):
-            self._add(skill_id, CALLED * CALLED_FADING**place, "was called in this conversation")
+            self._add(skill_id, CALLED * CALLED_FADING**place, tr("was called in this conversation"))
         if self._pack_in_use():
             packs[self._pack_in_use()] += 1
         return packs
@@ -143,19 +144,19 @@ class Relevance:
             for skill_id in raised:
                 # A skill that had a reason of its own gains the most.
                 own = self._weights.get(skill_id, 0) * weight / greatest
-                self._add(skill_id, each + own, f"belongs to {pack}")
+                self._add(skill_id, each + own, tr("belongs to {pack}", pack=pack))
             for skill_id, share in self._habits.popular_among(members).items():
-                self._add(skill_id, POPULAR * weight * share, f"is often used in {pack}")
+                self._add(skill_id, POPULAR * weight * share, tr("is often used in {pack}", pack=pack))
 
     def _add_companions(self, leading: Sequence[tuple[str, float]]) -> None:
         supplying: dict[str, tuple[float, str]] = {}
         used_with: dict[str, tuple[float, str]] = {}
         for leader, weight in leading:
             for skill_id, share in self._index.suppliers(leader):
-                signal = SUPPLIER * weight * share, f"supplies a parameter of {leader}"
+                signal = SUPPLIER * weight * share, tr("supplies a parameter of {leader}", leader=leader)
                 supplying[skill_id] = max(supplying.get(skill_id, signal), signal)
             for skill_id, share in self._habits.used_with(leader).items():
-                signal = USED_WITH * weight * share, f"is used with {leader}"
+                signal = USED_WITH * weight * share, tr("is used with {leader}", leader=leader)
                 used_with[skill_id] = max(used_with.get(skill_id, signal), signal)
         for skill_id, (weight, reason) in (*supplying.items(), *used_with.items()):
             self._add(skill_id, weight, reason)
@@ -163,7 +164,7 @@ class Relevance:
             last = self._called[0]
             weight = FOLLOWS * leading[0][1] * self._continuity(self._pack_in_use())
             for skill_id, share in self._habits.following(last).items():
-                self._add(skill_id, weight * share, f"follows {last}")
+                self._add(skill_id, weight * share, tr("follows {last}", last=last))
 
     def _add_results(self) -> None:
         """Only the best match of what a result says, since most of any result is about something else."""
@@ -173,7 +174,7 @@ class Relevance:
         matches = self._index.search(self._cues.results, 1, self._skills.usable, catch_up=False)
         for match in matches:
             if match.firm:
-                self._add(match.skill, RESULT * greatest * match.share, "a result calls for it")
+                self._add(match.skill, RESULT * greatest * match.share, tr("a result calls for it"))
 
     def _raise_own_matches(self) -> None:
         """So a change of subject is served at once, and a skill with no history is not buried."""
@@ -212,12 +213,12 @@ def _earlier_texts(cues: Cues) -> Iterator[tuple[str, float, str]]:
     if cues.offer and cues.earlier and not cues.earlier[0].served:
         # A request and the question that it met are about one thing, so they are searched as one sentence.
         both = " ".join(words(f"{shorten(cues.earlier[0].text)} {shorten(cues.offer)}"))
-        yield both, QUESTION, "the assistant asked about it or offered it"
+        yield both, QUESTION, tr("the assistant asked about it or offered it")
     elif cues.offer:
-        yield cues.offer, OFFER, "the assistant offered it or spoke of it"
+        yield cues.offer, OFFER, tr("the assistant offered it or spoke of it")
     weight = 1.0
     for earlier in cues.earlier:
         weight *= SERVED_REQUEST if earlier.served else OPEN_REQUEST
         if weight < FORGOTTEN:
             break
-        yield earlier.text, weight, "matches an earlier request"
+        yield earlier.text, weight, tr("matches an earlier request")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from skilldeck.core.data import JsonObject
+from skilldeck.core.translatable import tr
 from skilldeck.host.specs import identifier
 from skilldeck.serve.refusals import Refusal
 from skilldeck.serve.service import Service
@@ -16,7 +17,7 @@ from skilldeck.store.tokens import Token
 USER_HEADER = "Skilldeck-User"
 GRANTS_HEADER = "Skilldeck-Grants"
 
-_NOT_A_BACKEND = "Ask an administrator for a token with the right `delegate`."
+_NOT_A_BACKEND = tr("Ask an administrator for a token with the right `delegate`.")
 
 
 async def as_named_in_headers(service: Service, token: Token, request: Request) -> Token:
@@ -38,7 +39,11 @@ async def as_named_in_request(
     is_named = getattr(request.state, "names_its_user", False)
     if user is not None and user != token.user:
         if is_named:
-            raise Refusal(400, f"The request names another user than its {USER_HEADER} header does.", "Name one.")
+            raise Refusal(
+                400,
+                tr("The request names another user than its {user_header} header does.", user_header=USER_HEADER),
+                tr("Name one."),
+            )
         token, is_named = await acting_for(service, token, user), True
     run_id = request.path_params.get("run_id")
     if run_id and "delegate" in token.rights and not token.is_admin:
@@ -49,19 +54,19 @@ async def as_named_in_request(
 async def acting_for(service: Service, token: Token, user: str) -> Token:
     """The user gets none of the backend's other rights, so nobody approves their own refund through it."""
     if "delegate" not in token.rights:
-        raise Refusal(403, "This token cannot act for another user.", _NOT_A_BACKEND)
+        raise Refusal(403, tr("This token cannot act for another user."), _NOT_A_BACKEND)
     is_other = identifier(user, "user") != token.user
     # Their runs and conversations hold what those rights have let them see.
     if is_other and await service.store.run(partial(service.tokens.is_staff, user)):
-        cause = f"{user!r} is an administrator or an approver here, so no other token can act for them."
-        raise Refusal(403, cause, "Give customers ids that differ from the staff's.")
+        cause = tr("{user!r} is an administrator or an approver here, so no other token can act for them.", user=user)
+        raise Refusal(403, cause, tr("Give customers ids that differ from the staff's."))
     return replace(token, user=user, rights=["call", "delegate"])
 
 
 def trusted_context(token: Token, context: JsonObject | None) -> JsonObject | None:
     """Skills and checks take `ctx.values` for the application's word, so a user cannot give their own."""
     if context and not token.is_admin and "delegate" not in token.rights:
-        raise Refusal(403, "Only the application's backend can give `context`.", _NOT_A_BACKEND)
+        raise Refusal(403, tr("Only the application's backend can give `context`."), _NOT_A_BACKEND)
     return context
 
 
@@ -80,7 +85,9 @@ async def _for_its_run(service: Service, token: Token, run_id: str, *, is_named:
 def _narrowed(token: Token, grants: Sequence[str]) -> Token:
     for grant in grants:
         if grant not in token.grants:
-            raise Refusal(403, f"This token lacks the grant {grant!r:.200}.", "Name only grants that it has.")
+            raise Refusal(
+                403, tr("This token lacks the grant {grant!r:.200}.", grant=grant), tr("Name only grants that it has.")
+            )
     return replace(token, grants=list(dict.fromkeys(grants)))
 
 
@@ -90,4 +97,6 @@ def _decoded(value: str, header: str) -> str:
             return unquote(value, errors="strict")
     except UnicodeDecodeError:
         pass
-    raise Refusal(400, f"The header {header} is not percent-encoded UTF-8.", "Encode it as in a URL.")
+    raise Refusal(
+        400, tr("The header {header} is not percent-encoded UTF-8.", header=header), tr("Encode it as in a URL.")
+    )

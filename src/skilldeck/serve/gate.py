@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 from skilldeck.serve.delegation import as_named_in_headers
 from skilldeck.serve.proxies import nearest_cookie, path_prefix
 from skilldeck.serve.rates import RateLimit
@@ -77,8 +78,8 @@ class Gate:
         caller = ("user", token.user) if token else ("address", request.client and request.client.host)
         wait = self._rate.wait_for(caller)
         if wait:
-            cause = f"More than {self._per_minute} requests a minute."
-            raise Refusal(429, cause, "Wait, then send it again.", {"Retry-After": str(math.ceil(wait))})
+            cause = tr("More than {per_minute} requests a minute.", per_minute=self._per_minute)
+            raise Refusal(429, cause, tr("Wait, then send it again."), {"Retry-After": str(math.ceil(wait))})
         length = int(request.headers.get("content-length", 0))  # uvicorn has checked that it is a number
         if length > self._most and not takes_files(request):
             raise too_long(self._most)
@@ -87,14 +88,14 @@ class Gate:
         if path == SIGN_IN or path.startswith(f"{OAUTH_CALLBACK}/"):
             return
         if token is None:
-            mend = "Send `Authorization: Bearer TOKEN`. `skilldeck token create` makes one."
-            raise Refusal(401, "The token is missing, expired or revoked.", mend, {"WWW-Authenticate": "Bearer"})
+            mend = tr("Send `Authorization: Bearer TOKEN`. `skilldeck token create` makes one.")
+            raise Refusal(401, tr("The token is missing, expired or revoked."), mend, {"WWW-Authenticate": "Bearer"})
         if token.kind == "console" and request.method not in ("GET", "HEAD"):
             given = request.headers.get("x-csrf-token", "")
             if not hmac.compare_digest(given.encode(), csrf_token(request).encode()):
-                raise Refusal(403, "The request did not come from a page of the console.", "Reload the page.")
+                raise Refusal(403, tr("The request did not come from a page of the console."), tr("Reload the page."))
         if "\0" in path or b"%00" in request.scope["query_string"]:
-            raise Refusal(400, "The address holds a NUL character.")
+            raise Refusal(400, tr("The address holds a NUL character."))
         request.state.token = await as_named_in_headers(self._service, token, request)
 
     async def _identify(self, request: Request) -> Token | None:

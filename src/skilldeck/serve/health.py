@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from skilldeck.core.translatable import tr
 from skilldeck.store.database import StoreError
 from skilldeck.store.store import Store
 
@@ -12,7 +13,7 @@ T = TypeVar("T")
 
 _PROBE_SECONDS = 1
 _REQUEST_SECONDS = 5
-_FIX = "Check the database server and the network."
+_FIX = tr("Check the database server and the network.")
 
 
 class StoreHealth:
@@ -33,12 +34,14 @@ class StoreHealth:
     async def promptly(self, read: Callable[[], T]) -> T:
         """A request's first read. A run waits out an outage, but a new request is told of it."""
         if self._store.database.is_away():
-            raise StoreError("The database cannot be reached.", _FIX)
+            raise StoreError(tr("The database cannot be reached."), _FIX)
         try:
             async with asyncio.timeout(_REQUEST_SECONDS):
                 return await self._store.run(read)
         except TimeoutError:
-            raise StoreError(f"The database gave no answer in {_REQUEST_SECONDS} s.", _FIX) from None
+            raise StoreError(
+                tr("The database gave no answer in {request_seconds} s.", request_seconds=_REQUEST_SECONDS), _FIX
+            ) from None
 
     async def _ask(self) -> bool:
         try:

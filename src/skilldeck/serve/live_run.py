@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Event, Run
+from skilldeck.core.translatable import tr
 from skilldeck.host.driver import Emit
 
 if TYPE_CHECKING:  # a server on stdio has no metrics, and need not have their library
@@ -23,7 +24,7 @@ class NoRoom(SkilldeckError):
 
 
 def stopping() -> NoRoom:
-    return NoRoom("The server is stopping.", "Send it again.")
+    return NoRoom(tr("The server is stopping."), tr("Send it again."))
 
 
 class LiveRun:

@@ -12,6 +12,8 @@ from starlette.responses import Response
 
 from skilldeck.core.errors import Conflict, NotAllowed, NotFound, SkilldeckError
 from skilldeck.core.run import View
+from skilldeck.core.translatable import retaining, tr
+from skilldeck.serve.languages import in_language
 from skilldeck.serve.live_run import NoRoom
 from skilldeck.store.database import StoreError
 
@@ -47,18 +49,19 @@ def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, HTTPException):
-        return Refusal(error.status_code, f"{error.detail}.", headers=error.headers)
+        usual = {404: tr("Not Found."), 405: tr("Method Not Allowed.")}.get(error.status_code, "")
+        return Refusal(error.status_code, retaining(usual, f"{error.detail}."), headers=error.headers)
     if isinstance(error, RequestValidationError):
         return Refusal(400, " ".join(f"`{each['loc'][-1]}`: {each['msg']}." for each in error.errors()))
     if isinstance(error, ClientDisconnect):
-        return Refusal(400, "The body was cut short.")
+        return Refusal(400, tr("The body was cut short."))
     if isinstance(error, NoRoom):
         return Refusal(503, error.cause, error.mend, {"Retry-After": "1"})
     if isinstance(error, StoreError):
         _log.error("%s", error)
-        return Refusal(503, "The store cannot be used.", "The server's log says why.", {"Retry-After": "5"})
+        return Refusal(503, tr("The store cannot be used."), tr("The server's log says why."), {"Retry-After": "5"})
     if not isinstance(error, SkilldeckError):
-        return Refusal(500, "The server failed.", "Its log says why.")
+        return Refusal(500, tr("The server failed."), tr("Its log says why."))
     status = 400
     if isinstance(error, NotFound):
         status = 404
@@ -71,7 +74,8 @@ def as_refusal(error: Exception) -> Refusal:
     return refusal
 
 
-def refusal_body(refusal: Refusal, *, to_admin: bool = False) -> Error:
+def refusal_body(refusal: Refusal, *, to_admin: bool = False, language: str = "en") -> Error:
     kind = HTTPStatus(refusal.status).name.lower()
     file, line = (refusal.file, refusal.line) if to_admin else (None, None)
-    return Error(error=Problem(type=kind, message=refusal.cause, mend=refusal.mend, file=file, line=line))
+    message, mend = in_language(refusal.cause, language), in_language(refusal.mend, language)
+    return Error(error=Problem(type=kind, message=message, mend=mend, file=file, line=line))

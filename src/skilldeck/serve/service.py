@@ -1,6 +1,7 @@
 """The parts that the routes share."""
 
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 from skilldeck.deck.deck import Deck
 from skilldeck.deck.inside import driver_of, project_of, sign_ins_of
 from skilldeck.serve.attendance import Attendance
@@ -34,8 +35,8 @@ class Service:
 
     def model(self, wanted: str | None) -> str:
         if wanted is not None and wanted not in self.models:
-            cause = f"This server does not offer the model {wanted!r:.80}."
-            raise SkilldeckError(cause, f"It offers {', '.join(self.models)}.")
+            cause = tr("This server does not offer the model {wanted!r:.80}.", wanted=wanted)
+            raise SkilldeckError(cause, tr("It offers {models}.", models=", ".join(self.models)))
         return wanted or self.models[0]
 
     def skills_for(self, token: Token) -> VisibleSkills:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from skilldeck.core.data import digest
 from skilldeck.core.errors import Conflict, SkilldeckError
 from skilldeck.core.run import Event, Run, RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.host.driver import Driver, Emit
 from skilldeck.host.events import EventFollower
 from skilldeck.host.once import asked_in
@@ -189,7 +190,7 @@ class Supervisor:
         if self.stopping:
             raise stopping()
         if len(self._live) >= most:
-            raise NoRoom(f"{most} runs are in progress already.", "Send it again soon.")
+            raise NoRoom(tr("{most} runs are in progress already.", most=most), tr("Send it again soon."))
 
     def _launch_new(self, spec: RunSpec, taken_elsewhere: dict[str, Any]) -> LiveRun:
         spec = replace(spec, served=self._served)

@@ -5,6 +5,7 @@ import re
 from starlette.requests import Request
 
 from skilldeck.core import limits
+from skilldeck.core.translatable import tr
 from skilldeck.serve.refusals import Refusal
 
 UPLOAD_BYTES = limits.ATTACHMENT_BYTES * 7 // 5  # base64 adds a third
@@ -18,12 +19,18 @@ def takes_files(request: Request) -> bool:
 
 
 def too_long(most: int) -> Refusal:
-    return Refusal(413, f"The body is over {most:,} bytes.", "Send less, or raise `max_request_bytes`.")
+    return Refusal(
+        413, tr("The body is over {most:,} bytes.", most=most), tr("Send less, or raise `max_request_bytes`.")
+    )
 
 
 def too_long_with_files(most: int) -> Refusal:
-    cause = f"The body is over {most:,} bytes of text and {UPLOAD_BYTES:,} bytes of encoded files."
-    return Refusal(413, cause, "Send fewer files, or smaller ones.")
+    cause = tr(
+        "The body is over {most:,} bytes of text and {upload_bytes:,} bytes of encoded files.",
+        most=most,
+        upload_bytes=UPLOAD_BYTES,
+    )
+    return Refusal(413, cause, tr("Send fewer files, or smaller ones."))
 
 
 async def body_within(request: Request, most: int) -> bytes:

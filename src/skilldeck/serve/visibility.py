@@ -10,6 +10,7 @@ from skilldeck.core.errors import NotFound
 from skilldeck.core.run import Call, Event, Pending, Run
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.host.public import public_event, public_run
 from skilldeck.registry.catalog import Catalog
@@ -76,8 +77,8 @@ class VisibleSkills:
         for skill_id in skill_ids:
             if not self.knows(skill_id):
                 listed = [name for name, card in self._catalog.cards().items() if not card.hidden]
-                mend = suggest(skill_id, listed) or "GET /v1/skills lists them."
-                raise NotFound(f"There is no skill {skill_id!r:.200}.", mend)
+                mend = suggest(skill_id, listed) or tr("GET /v1/skills lists them.")
+                raise NotFound(tr("There is no skill {skill_id!r:.200}.", skill_id=skill_id), mend)
 
     def sees_inside(self, skill_id: str, version: str) -> bool:
         """Whether every skill that this one calls may be known too."""
@@ -97,13 +98,13 @@ class VisibleSkills:
             if "uses" in shown:
                 shown["uses"] = []
             if shown["why_not_offered"]:
-                shown["why_not_offered"] = "it, or a skill that it calls, cannot run"
+                shown["why_not_offered"] = tr("it, or a skill that it calls, cannot run")
         return shown
 
 
 def without_rule(approval: bool | str) -> bool | str:
     """Whoever knew the limit could stay just under it."""
-    return approval if isinstance(approval, bool) else "for some calls"
+    return approval if isinstance(approval, bool) else tr("for some calls")
 
 
 def without_source(fields: JsonObject) -> JsonObject:

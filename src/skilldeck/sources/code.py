@@ -14,6 +14,7 @@ from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.masking import CREDENTIAL_FILE
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.sources.loader import local_folder, split_entry
 from skilldeck.sources.own_modules import PROJECT_FOLDER, own_modules
 from skilldeck.sources.running_code import file_of
@@ -45,12 +46,20 @@ class Bundle:
                 self._size += path.stat().st_size
                 self._count += not name.startswith(f"{PROJECT_FOLDER}/")
                 if self._count > limits.STORED_FILES or self._size > limits.STORED_FILE_BYTES:
-                    most = f"{limits.STORED_FILES} files or {limits.STORED_FILE_BYTES // 2**20} MiB"
-                    mend = "Store less, and reach large data through a dependency."
-                    raise SkilldeckError(f"With {name}, the skill is over the limit of {most}.", mend)
+                    most = tr(
+                        "{files} files or {megabytes} MiB",
+                        files=limits.STORED_FILES,
+                        megabytes=limits.STORED_FILE_BYTES // 2**20,
+                    )
+                    mend = tr("Store less, and reach large data through a dependency.")
+                    raise SkilldeckError(
+                        tr("With {name}, the skill is over the limit of {most}.", name=name, most=most), mend
+                    )
                 content = path.read_bytes()
             except OSError as error:
-                raise SkilldeckError(f"{name} cannot be read: {error.strerror}.", "Check the file.") from None
+                raise SkilldeckError(
+                    tr("{name} cannot be read: {cause}.", name=name, cause=error.strerror), tr("Check the file.")
+                ) from None
             self.files[name] = digest(content)
             self.contents[self.files[name]] = content
         return self.contents[self.files[name]]
@@ -58,10 +67,14 @@ class Bundle:
     def name_of(self, path: Path) -> str:
         plain = Path(os.path.normpath(path))
         if "\0" in str(plain) or any(len(os.fsencode(part)) > 255 for part in plain.parts):
-            raise SkilldeckError(f"{clip(plain.name, 60)!r} cannot be the name of a file.", "Correct the path.")
+            raise SkilldeckError(
+                tr("{plain!r} cannot be the name of a file.", plain=clip(plain.name, 60)), tr("Correct the path.")
+            )
         if not (plain.is_relative_to(self.root) and Path(os.path.realpath(path)).is_relative_to(self.root)):
-            mend = "Move it into that folder, or install it as a package."
-            raise SkilldeckError(f"{plain} leads outside the skill's folder, {self.root}.", mend)
+            mend = tr("Move it into that folder, or install it as a package.")
+            raise SkilldeckError(
+                tr("{plain} leads outside the skill's folder, {root}.", plain=plain, root=self.root), mend
+            )
         return plain.relative_to(self.root).as_posix()
 
     def add_matching(self, pattern: str) -> None:
@@ -70,18 +83,20 @@ class Bundle:
         name = self.name_of(named)
         if named.is_file():
             if CREDENTIAL_FILE.fullmatch(named.name) or CREDENTIAL_FILE.fullmatch(named.resolve().name):
-                mend = "Credentials are never stored: provide it as a dependency."
-                raise SkilldeckError(f"{name} looks like a credential.", mend)
+                mend = tr("Credentials are never stored: provide it as a dependency.")
+                raise SkilldeckError(tr("{name} looks like a credential.", name=name), mend)
             self.add(named)
             return
         try:
             matches = named.rglob("*") if named.is_dir() else self.root.glob(re.sub(r"\*\*$", "**/*", name))
             kept = sorted(path for path in matches if path.is_file() and self._is_wanted(path))
         except ValueError as error:
-            raise SkilldeckError(f"{pattern!r} is not a valid pattern: {error}.") from None
+            raise SkilldeckError(
+                tr("{pattern!r} is not a valid pattern: {error}.", pattern=pattern, error=error)
+            ) from None
         if not kept:
-            mend = "Paths start at the skill's folder, and patterns skip hidden files, credentials and databases."
-            raise SkilldeckError(f"No file matches {pattern!r}.", mend)
+            mend = tr("Paths start at the skill's folder, and patterns skip hidden files, credentials and databases.")
+            raise SkilldeckError(tr("No file matches {pattern!r}.", pattern=pattern), mend)
         for path in kept:
             self.add(path)
             if path.suffix == ".py":
@@ -105,7 +120,10 @@ class Bundle:
                 self.files[name] = module.digest
                 self.contents[module.digest] = module.source
         except OSError as error:
-            raise SkilldeckError(f"{error.filename} cannot be read: {error.strerror}.", "Check the file.") from None
+            raise SkilldeckError(
+                tr("{filename} cannot be read: {cause}.", filename=error.filename, cause=error.strerror),
+                tr("Check the file."),
+            ) from None
         return self._trees[file]
 
     def _imports(self, tree: ast.Module, importer: Path, outside: set[str]) -> Iterator[Path]:
@@ -118,9 +136,9 @@ class Bundle:
             else:
                 continue
             if level > len(importer.relative_to(self.root).parts):
-                mend = "Import the module by its full name, as in `from shop import rates`."
+                mend = tr("Import the module by its full name, as in `from shop import rates`.")
                 raise SkilldeckError(
-                    "This import reaches above the skill's folder.", mend, file=importer, line=node.lineno
+                    tr("This import reaches above the skill's folder."), mend, file=importer, line=node.lineno
                 )
             for name in names:
                 parts = name.split(".")
@@ -146,8 +164,8 @@ def parse_python(source: bytes, file: Path) -> ast.Module:
             warnings.simplefilter("ignore")
             return ast.parse(source, str(file))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        cause = f"Not valid Python: {getattr(error, 'msg', error)}."
-        raise SkilldeckError(cause, "Correct the code.", file=file, line=getattr(error, "lineno", None)) from None
+        cause = tr("Not valid Python: {error}.", error=getattr(error, "msg", error))
+        raise SkilldeckError(cause, tr("Correct the code."), file=file, line=getattr(error, "lineno", None)) from None
 
 
 def top_level_names(tree: ast.Module) -> dict[str, ast.AST]:
@@ -192,8 +210,8 @@ def importing(what: str, root: Path) -> Iterator[None]:
             raise
         raise _located(error, error.cause, error.mend, root) from None
     except (Exception, SystemExit) as error:
-        cause = f"Importing {what} failed with {type(error).__name__}: {error}."
-        mend = "Fix it, or write a manifest with an `input_schema`, so that the code is imported only when called."
+        cause = tr("Importing {what} failed with {type}: {error}.", what=what, type=type(error).__name__, error=error)
+        mend = tr("Fix it, or write a manifest with an `input_schema`, so that the code is imported only when called.")
         raise _located(error, cause, mend, root) from error
 
 

@@ -11,6 +11,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.sources.files import read_file
 from skilldeck.sources.folder import pack_folder, read_folder
 from skilldeck.sources.options import refuse_options
@@ -35,10 +36,10 @@ def read(source: str | Path, options: dict[str, Any], accounts: Accounts | None)
         reader = next(kind.reader for kind in KINDS if kind.reader.reads_urls)
         reading = reader.read_url(source, options)
     elif named := _PLUGIN.fullmatch(source):
-        refuse_options(options, f"a {named[1]}: source")
+        refuse_options(options, tr("a {named}: source", named=named[1]))
         reading = _read_installed_pack(named[2]) if named[1] == "pack" else _read_by_plugin(named[1], named[2])
     elif not source.strip():
-        raise SkilldeckError("The path is empty.", "Name a file or a folder.")
+        raise SkilldeckError(tr("The path is empty."), tr("Name a file or a folder."))
     else:
         reading = _read_path(Path(source), options, accounts)
     refuse_duplicates(reading)
@@ -49,12 +50,12 @@ def _read_path(path: Path, options: dict[str, Any], accounts: Accounts | None) -
     path = Path(os.path.normpath(path.expanduser().absolute()))
     if not os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it answers for an overlong name)
         siblings = (each.name for each in path.parent.glob("*")) if os.path.isdir(path.parent) else ()  # noqa: PTH112
-        raise SkilldeckError("There is no such file or folder.", suggest(path.name, siblings), file=path)
+        raise SkilldeckError(tr("There is no such file or folder."), suggest(path.name, siblings), file=path)
     if path.is_dir() or path.name in PACK_FILES:
         refuse_options(options, path)
         return read_folder(path if path.is_dir() else path.parent)
     if not path.is_file():
-        raise SkilldeckError("This is not a regular file.", "Save it to a file first.", file=path)
+        raise SkilldeckError(tr("This is not a regular file."), tr("Save it to a file first."), file=path)
     return enrol(read_file(File(path, accounts), options), pack_of(pack_folder(path)))
 
 
@@ -67,32 +68,44 @@ def _installed(group: str) -> dict[str, "EntryPoint"]:
 def _read_installed_pack(name: str) -> Reading:
     packs = _installed("skilldeck.packs")
     if name not in packs:
-        mend = suggest(name, packs) or f"The installed packs are: {', '.join(sorted(packs))}."
-        raise SkilldeckError(f"No installed package provides the pack {name!r}.", mend)
+        mend = suggest(name, packs) or tr("The installed packs are: {names}.", names=", ".join(sorted(packs)))
+        raise SkilldeckError(tr("No installed package provides the pack {name!r}.", name=name), mend)
     try:
         spec = importlib.util.find_spec(packs[name].module)
     except ImportError:
         spec = None
     if spec is None or not spec.submodule_search_locations:
-        cause = f"The pack {name!r} points at {packs[name].value}, which is not an importable package."
-        raise SkilldeckError(cause, "Reinstall it, or fix its entry point.")
+        cause = tr(
+            "The pack {name!r} points at {value}, which is not an importable package.",
+            name=name,
+            value=packs[name].value,
+        )
+        raise SkilldeckError(cause, tr("Reinstall it, or fix its entry point."))
     return read_folder(Path(next(iter(spec.submodule_search_locations))))
 
 
 def _read_by_plugin(name: str, rest: str) -> Reading:
     plugins = _installed("skilldeck.sources")
     if name not in plugins:
-        mend = suggest(name, [*plugins, "pack"]) or "Check the path, or install the plugin."
-        raise SkilldeckError(f"There is no such file, and no plugin reads {name}: sources.", mend)
+        mend = suggest(name, [*plugins, "pack"]) or tr("Check the path, or install the plugin.")
+        raise SkilldeckError(tr("There is no such file, and no plugin reads {name}: sources.", name=name), mend)
     try:
         reading = plugins[name].load()(rest)
     except SkilldeckError:
         raise
     except Exception as error:
-        raise SkilldeckError(f"The source plugin {name!r} failed with {type(error).__name__}: {error}.") from error
+        raise SkilldeckError(
+            tr(
+                "The source plugin {name!r} failed with {type}: {error}.",
+                name=name,
+                type=type(error).__name__,
+                error=error,
+            )
+        ) from error
     if not isinstance(reading, Reading):
         raise SkilldeckError(
-            f"The source plugin {name!r} gave a {type(reading).__name__}.", "It must return a Reading."
+            tr("The source plugin {name!r} gave a {type}.", name=name, type=type(reading).__name__),
+            tr("It must return a Reading."),
         )
     return reading
 
@@ -105,8 +118,10 @@ def refuse_duplicates(reading: Reading) -> None:
             continue
         first = seen.setdefault(skill.id, skill)
         if first != skill:  # sources may overlap, as a folder and a file within it do
-            place = first.origin.file or "this source"
+            place = first.origin.file or tr("this source")
             if line := first.origin.line("id"):
                 place = f"{first.origin.file}:{line}"
-            cause = f"The id {skill.id!r} is also defined at {place}."
-            raise SkilldeckError(cause, "Rename or remove one.", file=skill.origin.file, line=skill.origin.line("id"))
+            cause = tr("The id {skill!r} is also defined at {place}.", skill=skill.id, place=place)
+            raise SkilldeckError(
+                cause, tr("Rename or remove one."), file=skill.origin.file, line=skill.origin.line("id")
+            )

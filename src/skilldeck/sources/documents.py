@@ -12,6 +12,7 @@ from msgspec import inspect as types
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import tr
 
 T = TypeVar("T")
 
@@ -26,9 +27,9 @@ _TYPE_WORDS = {
     "null": "nothing",
 }
 _MENDS = (
-    (": Expected text, got keys", "Put the text in quotes."),
-    ("(timeout|seconds): Expected a number, got text", "Write the seconds with no unit, such as 5."),
-    ("put_schema: Expected keys", "Write each field as `name: { type: string }`, with no dash before it."),
+    (": Expected text, got keys", tr("Put the text in quotes.")),
+    ("(timeout|seconds): Expected a number, got text", tr("Write the seconds with no unit, such as 5.")),
+    ("put_schema: Expected keys", tr("Write each field as `name: { type: string }`, with no dash before it.")),
 )
 
 
@@ -36,15 +37,19 @@ def read_text(path: Path, limit: int) -> str:
     """The text of a UTF-8 file of at most `limit` bytes."""
     try:
         if path.stat().st_size > limit:
-            raise SkilldeckError(f"The file is over the limit of {limit:,} bytes.", "Split it.", file=path)
+            raise SkilldeckError(
+                tr("The file is over the limit of {limit:,} bytes.", limit=limit), tr("Split it."), file=path
+            )
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise SkilldeckError("The file is not UTF-8 text.", "Save it as UTF-8.", file=path, line=line) from None
+        raise SkilldeckError(tr("The file is not UTF-8 text."), tr("Save it as UTF-8."), file=path, line=line) from None
     except OSError as error:
-        raise SkilldeckError(f"The file cannot be read: {error.strerror}.", "Check the path.", file=path) from None
+        raise SkilldeckError(
+            tr("The file cannot be read: {cause}.", cause=error.strerror), tr("Check the path."), file=path
+        ) from None
     if "\0" in text:
-        raise SkilldeckError("The file is not UTF-8 text: it holds NUL bytes.", "Save it as UTF-8.", file=path)
+        raise SkilldeckError(tr("The file is not UTF-8 text: it holds NUL bytes."), tr("Save it as UTF-8."), file=path)
     return text
 
 
@@ -82,7 +87,11 @@ def _fit(document: SourceDocument, value: Any, wanted: types.Type, path: str) ->
             return _SWITCHES.get(value.lower(), value)
         case types.LiteralType(), _ if value not in wanted.values:
             allowed = ", ".join(map(str, wanted.values))
-            raise document.error(path, f"`{path}` cannot be {clip(repr(value), 60)}.", f"Write one of: {allowed}.")
+            raise document.error(
+                path,
+                tr("`{path}` cannot be {value}.", path=path, value=clip(repr(value), 60)),
+                tr("Write one of: {allowed}.", allowed=allowed),
+            )
         case types.CollectionType(item_type=types.StrType()), str():
             return [value]
         case types.CollectionType(), list() | tuple():
@@ -99,19 +108,23 @@ def _fit(document: SourceDocument, value: Any, wanted: types.Type, path: str) ->
 
 def _fit_struct(document: SourceDocument, given: dict[str, Any], wanted: types.StructType, path: str) -> Any:
     fields = {each.encode_name: each for each in wanted.fields}
-    within = f" in `{path}`" if path else ""
+    within = tr(" in `{path}`", path=path) if path else ""
     fitted = {}
     for key, value in given.items():
         if key not in fields:
             if key == wanted.tag_field:
                 continue
-            mend = suggest(str(key).lower(), fields) or f"The keys are: {', '.join(fields)}."
-            raise document.error(join(path, key), f"Unknown key {clip(repr(key), 60)}{within}.", mend)
+            mend = suggest(str(key).lower(), fields) or tr("The keys are: {fields}.", fields=", ".join(fields))
+            raise document.error(
+                join(path, key), tr("Unknown key {key}{within}.", key=clip(repr(key), 60), within=within), mend
+            )
         if value is not None or isinstance(fields[key].type, types.AnyType):
             fitted[key] = _fit(document, value, fields[key].type, join(path, key))
     for key, each in fields.items():
         if each.required and key not in fitted:
-            raise document.error(join(path, key), f"`{key}` is missing{within}.", "Add it, with a value.")
+            raise document.error(
+                join(path, key), tr("`{key}` is missing{within}.", key=key, within=within), tr("Add it, with a value.")
+            )
     return _checked(document, fitted, wanted.cls, path)
 
 
@@ -124,7 +137,7 @@ def _checked(document: SourceDocument, value: Any, struct: type[T], path: str) -
             path = join(path, step)
         problem = re.sub(r"`([a-z |]+)`", _in_words, problem).replace("got true or false", "got a boolean")
         said = f"{path}: {problem}"
-        mend = next((mend for pattern, mend in _MENDS if re.search(pattern, said)), "Correct the value.")
+        mend = next((mend for pattern, mend in _MENDS if re.search(pattern, said)), tr("Correct the value."))
         raise document.error(path, f"{f'`{path}`: ' if path else ''}{problem}.", mend) from None
 
 

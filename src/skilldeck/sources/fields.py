@@ -13,6 +13,7 @@ from skilldeck.core.errors import FailureKind, SkilldeckError
 from skilldeck.core.rates import parse_rates
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Sample, SideEffect, Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.schema.normalise import SchemaProblem, normalise
 from skilldeck.sources.confirm import check_confirm
 
@@ -74,12 +75,14 @@ def build_skill(document: SourceDocument, fields: CommonFields, **particular: An
     values |= _rules(document, fields, particular)
     if fields.pinned and fields.hidden:
         raise document.error(
-            "pinned", "A hidden skill is never offered, so it cannot be pinned.", "Keep one of the two."
+            "pinned", tr("A hidden skill is never offered, so it cannot be pinned."), tr("Keep one of the two.")
         )
     for index, sample in enumerate(fields.samples):
         if sample.error is not None and sample.error not in get_args(FailureKind):
-            mend = f"Write one of: {', '.join(get_args(FailureKind))}."
-            raise document.error(f"samples.{index}.error", f"{sample.error!r} is not a kind of failure.", mend)
+            mend = tr("Write one of: {names}.", names=", ".join(get_args(FailureKind)))
+            raise document.error(
+                f"samples.{index}.error", tr("{error!r} is not a kind of failure.", error=sample.error), mend
+            )
     for key, role in _SCHEMA_ROLES.items():
         if (declared := getattr(fields, key)) is not None and key not in particular:
             with schema_errors(document, key):
@@ -105,8 +108,8 @@ def _rules(document: SourceDocument, fields: CommonFields, particular: JsonObjec
             rules["check"] = fields.check and read_check(fields.check)
     for key in ("approver", "second_person"):
         if getattr(fields, key) and not (rules | particular).get("approval"):
-            cause = f"`{key}` says who may approve, but no call of this skill needs approval."
-            raise document.error(key, cause, "Add `approval`: true, an expression or a function.")
+            cause = tr("`{key}` says who may approve, but no call of this skill needs approval.", key=key)
+            raise document.error(key, cause, tr("Add `approval`: true, an expression or a function."))
     return rules
 
 
@@ -119,9 +122,11 @@ def _words(written: tuple[str, ...]) -> tuple[str, ...]:
 def id_problem(skill_id: str) -> tuple[str, str] | None:
     """The cause and the mend, if this cannot be a skill's id."""
     if skill_id == SYSTEM_PROMPT_ID:
-        return f"The id {skill_id!r} is kept for the system prompt.", "Choose another."
+        return tr("The id {skill_id!r} is kept for the system prompt.", skill_id=skill_id), tr("Choose another.")
     if not 0 < len(skill_id) <= 128 or not skill_id.isprintable() or "@" in skill_id or "," in skill_id:
-        return f"{clip(skill_id, 60)!r} cannot be an id.", "Use 1 to 128 printable characters, without @ or a comma."
+        return tr("{skill_id!r} cannot be an id.", skill_id=clip(skill_id, 60)), tr(
+            "Use 1 to 128 printable characters, without @ or a comma."
+        )
     return None
 
 
@@ -130,15 +135,15 @@ def rate_problem(rate: str) -> tuple[str, str] | None:
     try:
         parse_rates(rate)
     except ValueError:
-        cause = f"The rate limit {clip(rate, 60)!r} is not understood."
-        return cause, "Write calls per second, minute, hour or day, such as `10/minute` or `3/hour per user`."
+        cause = tr("The rate limit {rate!r} is not understood.", rate=clip(rate, 60))
+        return cause, tr("Write calls per second, minute, hour or day, such as `10/minute` or `3/hour per user`.")
     return None
 
 
 def check_version(document: SourceDocument, version: str) -> None:
     if version and not _VERSION.fullmatch(version):
-        mend = "Write one such as 1.2.0, or leave it out to have it numbered."
-        raise document.error("version", f"{clip(version, 60)!r} cannot be a version.", mend)
+        mend = tr("Write one such as 1.2.0, or leave it out to have it numbered.")
+        raise document.error("version", tr("{version!r} cannot be a version.", version=clip(version, 60)), mend)
 
 
 @contextmanager
@@ -148,7 +153,7 @@ def schema_errors(document: SourceDocument, key: str) -> Iterator[None]:
         yield
     except SchemaProblem as problem:
         path = join(key, problem.path) if problem.path else key
-        raise document.error(path, f"`{path}`: {problem.cause}", problem.mend) from None
+        raise document.error(path, tr("`{path}`: {cause}", path=path, cause=problem.cause), problem.mend) from None
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.reader import Reader
 from skilldeck.core.skill import Reading
+from skilldeck.core.translatable import tr
 from skilldeck.sources.manifest import read_manifest, top_keys
 from skilldeck.sources.options import refuse_options
 from skilldeck.sources.source_file import YAML_SUFFIXES, File
@@ -16,13 +17,13 @@ from skilldeck.sources.source_file import YAML_SUFFIXES, File
 def read_file(file: File, options: dict[str, Any]) -> Reading:
     shown = os.fsencode(file.path).decode(sys.getfilesystemencoding(), "backslashreplace")
     if shown != str(file.path):
-        raise SkilldeckError("A name in its path is not UTF-8.", "Rename that file or folder.", file=shown)
+        raise SkilldeckError(tr("A name in its path is not UTF-8."), tr("Rename that file or folder."), file=shown)
     if reader := _reader_of(file):
         return reader.read_file(file, options)
     refuse_options(options, file.path)
     if file.suffix not in YAML_SUFFIXES:
-        mend = "Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder."
-        raise SkilldeckError("This kind of file contains no skills.", mend, file=file.path)
+        mend = tr("Give a .yaml manifest, a .py file, a SKILL.md, a .json or .jsonl list of definitions, or a folder.")
+        raise SkilldeckError(tr("This kind of file contains no skills."), mend, file=file.path)
     from skilldeck.sources.yaml_reader import read_yaml
 
     return read_manifest(read_yaml(file.path))

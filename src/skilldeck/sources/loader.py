@@ -21,6 +21,7 @@ from typing import Any
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.sources.own_modules import PROJECT_FOLDER, import_root_of
 from skilldeck.sources.unpacking import code_of
 from skilldeck.sources.versioned_modules import VersionedModules
@@ -38,8 +39,8 @@ def split_entry(entry: str) -> tuple[str, str]:
     place, _, name = entry.rpartition(":")
     dotted = [name] if place.endswith(".py") else [name, place]
     if not all(part.isidentifier() for each in dotted for part in each.split(".")):
-        mend = "Write it as file.py:function or package.module:function, with an ASCII colon."
-        raise SkilldeckError(f"The entry {entry!r} is not well formed.", mend)
+        mend = tr("Write it as file.py:function or package.module:function, with an ASCII colon.")
+        raise SkilldeckError(tr("The entry {entry!r} is not well formed.", entry=entry), mend)
     return place.replace("\\", "/"), name
 
 
@@ -65,16 +66,18 @@ class Imports:
         try:
             function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[assignment]
         except AttributeError:
-            raise SkilldeckError(f"{place} has no function {name!r}.", suggest(name, vars(module))) from None
+            raise SkilldeckError(
+                tr("{place} has no function {name!r}.", place=place, name=name), suggest(name, vars(module))
+            ) from None
         if not callable(function):
-            raise SkilldeckError(f"{entry} is not a function.", "Name a function in the entry.")
+            raise SkilldeckError(tr("{entry} is not a function.", entry=entry), tr("Name a function in the entry."))
         return function
 
     def module(self, file: str) -> ModuleType:
         root, relative = self._root, PurePosixPath(file)
         path = root / file
         if not path.is_file():
-            raise SkilldeckError(f"There is no file {path}.", "Check the entry.")
+            raise SkilldeckError(tr("There is no file {path}.", path=path), tr("Check the entry."))
         if ".." in relative.parts or relative.is_absolute():
             root, relative = path.resolve().parent, PurePosixPath(path.name)
         package = _package_for(root, self.namespace, self._unstored)

@@ -10,6 +10,7 @@ from skilldeck.core.kind import Kind
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import DEFAULT_KIND, Reading
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import tr
 from skilldeck.sources.rules import with_rule_code
 
 SKILL_KEY, PACK_KEY = "skill", "pack"
@@ -24,7 +25,7 @@ def top_keys() -> Iterator[str]:
 def read_manifest(document: SourceDocument) -> Reading:
     key = top_key(document)
     if key == PACK_KEY:
-        raise document.error(key, "A pack is declared in a file named pack.yaml.", "Rename the file.")
+        raise document.error(key, tr("A pack is declared in a file named pack.yaml."), tr("Rename the file."))
     if key == SKILL_KEY:
         reading = _read_skill(document.child(key))
     else:
@@ -35,22 +36,24 @@ def read_manifest(document: SourceDocument) -> Reading:
 
 def top_key(document: SourceDocument) -> str:
     """The one key of a manifest file, which has keys of its own under it."""
-    begin = "Begin it with `skill:` or `workflow:`, and indent the rest."
+    begin = tr("Begin it with `skill:` or `workflow:`, and indent the rest.")
     if document.data is None:
-        raise document.error("", "The file is empty.", begin)
+        raise document.error("", tr("The file is empty."), begin)
     if not isinstance(document.data, dict) or not document.data:
-        raise document.error("", "This is not a manifest.", begin)
+        raise document.error("", tr("This is not a manifest."), begin)
     key, *others = sorted(document.data, key=lambda key: key not in top_keys())
     if key not in top_keys():
         mend = suggest(key.lower(), list(top_keys())) or begin
-        raise document.error(key, f"Unknown top-level key {clip(key, 60)!r}.", mend)
+        raise document.error(key, tr("Unknown top-level key {key!r}.", key=clip(key, 60)), mend)
     if others:
-        mend = "Give it its own file." if others[0] in top_keys() else f"Indent it under `{key}:`."
-        raise document.error(others[0], f"{clip(others[0], 60)!r} is beside `{key}`.", mend)
+        mend = tr("Give it its own file.") if others[0] in top_keys() else tr("Indent it under `{key}:`.", key=key)
+        raise document.error(others[0], tr("{other!r} is beside `{key}`.", other=clip(others[0], 60), key=key), mend)
     if not isinstance(document.data[key], dict):
         first = "id" if key in (SKILL_KEY, PACK_KEY) else _kind_under(key).reader.first_key
         raise document.error(
-            key, f"`{key}` must be a mapping of keys to values.", f"Indent them under it, `{first}:` first."
+            key,
+            tr("`{key}` must be a mapping of keys to values.", key=key),
+            tr("Indent them under it, `{first}:` first.", first=first),
         )
     return str(key)
 
@@ -69,7 +72,9 @@ def _read_skill(document: SourceDocument) -> Reading:
     document = dataclasses.replace(document, data={key: value for key, value in document.data.items() if key in own})
     description = document.data.get("description")
     if document.data.get("id") is not None and (description is None or not str(description).strip()):
-        raise document.error("description", "`description` is missing.", "Say what the skill does and when to use it.")
+        raise document.error(
+            "description", tr("`description` is missing."), tr("Say what the skill does and when to use it.")
+        )
     return kind.reader.read_manifest(document)
 
 
@@ -86,10 +91,18 @@ def _check_stray_key(document: SourceDocument, key: str, kind: Kind[Any]) -> Non
     owners = [other for other in KINDS if key in other.reader.manifest_keys()]
     if not owners:
         known = dict.fromkeys(name for each in (kind, *KINDS) for name in each.reader.manifest_keys())
-        mend = suggest(str(key).lower(), known) or f"The keys are: {', '.join(known)}."
-        raise document.error(key, f"Unknown key {clip(repr(key), 60)}.", mend)
+        mend = suggest(str(key).lower(), known) or tr("The keys are: {known}.", known=", ".join(known))
+        raise document.error(key, tr("Unknown key {key}.", key=clip(repr(key), 60)), mend)
     value = document.data[key]
     if value is not None and any(key == owner.reader.skill_key for owner in owners):
-        raise document.error(key, f"A skill cannot have both `{kind.reader.skill_key}` and `{key}`.", "Keep one.")
+        raise document.error(
+            key,
+            tr("A skill cannot have both `{skill_key}` and `{key}`.", skill_key=kind.reader.skill_key, key=key),
+            tr("Keep one."),
+        )
     if value:
-        raise document.error(key, f"`{key}` is for a {owners[0].name} skill, and this is a {kind.name}.", "Remove it.")
+        raise document.error(
+            key,
+            tr("`{key}` is for a {owner} skill, and this is a {kind}.", key=key, owner=owners[0].name, kind=kind.name),
+            tr("Remove it."),
+        )

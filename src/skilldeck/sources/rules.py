@@ -12,13 +12,14 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.rules import RULE_KEYS, form_of
 from skilldeck.core.skill import Definition
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import tr
 from skilldeck.sources.code import Bundle, parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
 from skilldeck.sources.parameters import is_context
 from skilldeck.sources.running_code import module_origin
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-_HOW_TO_NAME = "Write file.py:function or package.module:function."
+_HOW_TO_NAME = tr("Write file.py:function or package.module:function.")
 
 
 def read_approval(written: bool | int | str) -> bool | str:
@@ -29,7 +30,9 @@ def read_approval(written: bool | int | str) -> bool | str:
     if text.lower() in _SWITCHES:
         return _SWITCHES[text.lower()]
     if isinstance(written, int):
-        raise SkilldeckError("`approval` cannot be a number.", f"Compare a parameter with it, as in `amount > {text}`.")
+        raise SkilldeckError(
+            tr("`approval` cannot be a number."), tr("Compare a parameter with it, as in `amount > {text}`.", text=text)
+        )
     if form_of(text) == "entry":
         split_entry(text)
         return text
@@ -38,8 +41,8 @@ def read_approval(written: bool | int | str) -> bool | str:
     try:
         expression(text)
     except ExpressionError as error:
-        mend = error.mend or "Write true, an expression such as `amount > 500`, or file.py:function."
-        raise SkilldeckError(f"`approval` is not understood. {error.cause}", mend) from None
+        mend = error.mend or tr("Write true, an expression such as `amount > 500`, or file.py:function.")
+        raise SkilldeckError(tr("`approval` is not understood. {cause}", cause=error.cause), mend) from None
     return text
 
 
@@ -47,7 +50,9 @@ def read_check(written: str) -> str:
     """Raises as `read_approval` does."""
     text = written.strip()
     if form_of(text) != "entry":
-        raise SkilldeckError(f"`check` must name a function, and {clip(text, 60)!r} does not.", _HOW_TO_NAME)
+        raise SkilldeckError(
+            tr("`check` must name a function, and {text!r} does not.", text=clip(text, 60)), _HOW_TO_NAME
+        )
     split_entry(text)
     return text
 
@@ -66,7 +71,7 @@ def with_rule_code(definition: Definition, folder: Path) -> Definition:
             if error.file:
                 raise
             place = SourceDocument(None, skill.origin.file, skill.origin.lines)
-            raise place.error(key, f"`{key}`: {error.cause}", error.mend) from None
+            raise place.error(key, tr("`{key}`: {cause}", key=key, cause=error.cause), error.mend) from None
         skill = replace(skill, files=skill.files | bundle.files)
         definition = dataclasses.replace(
             definition,
@@ -88,7 +93,9 @@ def parameters_of(entry: str, bundle: Bundle) -> Mapping[str, bool]:
         return {}
     names = top_level_names(tree)
     if name.partition(".")[0] not in names and "*" not in names:
-        raise SkilldeckError(f"{place} has no function {name!r}.", suggest(name, names) or "Define it.")
+        raise SkilldeckError(
+            tr("{place} has no function {name!r}.", place=place, name=name), suggest(name, names) or tr("Define it.")
+        )
     function = names.get(name)
     if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) or function.decorator_list:
         return {}
@@ -105,10 +112,15 @@ def _tree_of(place: str, bundle: Bundle) -> ast.Module | None:
         file = bundle.root / bundle.name_of(bundle.root / place)
         if not file.is_file():
             mend = suggest(place, (each.name for each in bundle.root.glob("*.py")))
-            raise SkilldeckError(f"The file {place} does not exist.", mend or f"Put it in {bundle.root}.")
+            raise SkilldeckError(
+                tr("The file {place} does not exist.", place=place), mend or tr("Put it in {root}.", root=bundle.root)
+            )
         return bundle.add_code(file)
     origin = module_origin(place)
     if origin is None:
-        raise SkilldeckError(f"The module {place!r} cannot be found.", f"Install it. {_HOW_TO_NAME}")
+        raise SkilldeckError(
+            tr("The module {place!r} cannot be found.", place=place),
+            tr("Install it. {how_to_name}", how_to_name=_HOW_TO_NAME),
+        )
     path = Path(origin)
     return parse_python(path.read_bytes(), path) if path.suffix == ".py" and path.is_file() else None

@@ -14,6 +14,7 @@ from skilldeck.core import limits
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.sources.documents import read_text
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -23,17 +24,17 @@ _NUMBER = re.compile(
     r"[-+]?(?:(?P<whole>0|[1-9][0-9]{0,99})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 )
 _WIDE_COLON = re.compile(r"\s*(?:- )?[A-Za-z_][A-Za-z0-9_.-]* ?：")
-WIDE_COLON_MEND = "Write ': ' (an ASCII colon and a space) in place of the full-width '：'."
+WIDE_COLON_MEND = tr("Write ': ' (an ASCII colon and a space) in place of the full-width '：'.")
 _HINTS = (
     (_WIDE_COLON, WIDE_COLON_MEND),
-    (re.compile(r" *\t"), "Indent with spaces: YAML allows no tabs there."),
-    (re.compile(r"(.*:| *)[\u00a0\u3000]"), "Use plain spaces: this line has a full-width or no-break space."),
-    (re.compile(r"[^{]*\{[^}]*， *[A-Za-z_]+[:：]"), "Write ', ' between keys, in place of the full-width '，'."),
-    (re.compile("```"), "Remove the Markdown fence lines."),
-    (re.compile(r"""[^{\["']*[{\[][^"']*\$\{"""), 'Inside { } or [ ], put a reference in quotes: {x: "${y}"}.'),
-    (re.compile(r"[^:]*: +\{\{"), 'Put a value that starts with {{ in quotes: "{{ text }}".'),
-    (re.compile(r"\s*[A-Za-z_]+:[^\s/]"), "Put a space after the colon."),
-    (re.compile(r"""[^:]*: +[^\s{\["'].*:(?: |$)"""), "Put a value that holds ': ' in quotes."),
+    (re.compile(r" *\t"), tr("Indent with spaces: YAML allows no tabs there.")),
+    (re.compile(r"(.*:| *)[\u00a0\u3000]"), tr("Use plain spaces: this line has a full-width or no-break space.")),
+    (re.compile(r"[^{]*\{[^}]*， *[A-Za-z_]+[:：]"), tr("Write ', ' between keys, in place of the full-width '，'.")),
+    (re.compile("```"), tr("Remove the Markdown fence lines.")),
+    (re.compile(r"""[^{\["']*[{\[][^"']*\$\{"""), tr('Inside { } or [ ], put a reference in quotes: {x: "${y}"}.')),
+    (re.compile(r"[^:]*: +\{\{"), tr('Put a value that starts with {{ in quotes: "{{ text }}".')),
+    (re.compile(r"\s*[A-Za-z_]+:[^\s/]"), tr("Put a space after the colon.")),
+    (re.compile(r"""[^:]*: +[^\s{\["'].*:(?: |$)"""), tr("Put a value that holds ': ' in quotes.")),
 )
 
 
@@ -53,13 +54,19 @@ def parse_yaml(text: str, file: str = "", *, first_line: int = 1, large: bool = 
         for suspect in (at, error.context_mark.line if error.context_mark else at, at - 1):
             for pattern, mend in _HINTS:
                 if 0 <= suspect < len(source) and pattern.match(source[suspect][:500]):
-                    raise builder.error(suspect, f"Not valid YAML: {error.problem}.", mend) from None
-        raise builder.error(at, f"Not valid YAML: {error.problem}.", "Check the indentation and the quotes.") from None
+                    raise builder.error(
+                        suspect, tr("Not valid YAML: {problem}.", problem=error.problem), mend
+                    ) from None
+        raise builder.error(
+            at, tr("Not valid YAML: {problem}.", problem=error.problem), tr("Check the indentation and the quotes.")
+        ) from None
     except ReaderError as error:
         at = text.count("\n", 0, error.position)
-        raise builder.error(at, f"YAML allows no character U+{error.character:04X}.", "Remove it.") from None
+        raise builder.error(
+            at, tr("YAML allows no character U+{character:04X}.", character=error.character), tr("Remove it.")
+        ) from None
     except (YAMLError, ValueError, AssertionError) as error:  # the last two: a wild escape or %YAML directive
-        raise SkilldeckError(f"Not valid YAML: {clip(str(error), 200)}.", file=file) from None
+        raise SkilldeckError(tr("Not valid YAML: {error}.", error=clip(str(error), 200)), file=file) from None
 
 
 class _Anchored(NamedTuple):
@@ -92,7 +99,7 @@ class _Builder:
                 value = self.node(event, "", 0)
                 if value is not None and data is not None:
                     raise self.error(
-                        event.start_mark.line, "A second YAML document starts here.", "Give it its own file."
+                        event.start_mark.line, tr("A second YAML document starts here."), tr("Give it its own file.")
                     )
                 data = data if value is None else value
         return SourceDocument(data, self.file, self.lines, self.spellings)
@@ -103,11 +110,13 @@ class _Builder:
         for what, number, limit in (
             ("values", self.nodes, self.max_nodes),
             ("aliases", self.aliases, self.max_aliases),
-            ("levels of nesting", depth, self.max_depth),
+            (tr("levels of nesting"), depth, self.max_depth),
         ):
             if number > limit:
                 raise self.error(
-                    event.start_mark.line, f"The file is over the limit of {limit:,} {what}.", "Simplify it."
+                    event.start_mark.line,
+                    tr("The file is over the limit of {limit:,} {what}.", limit=limit, what=what),
+                    tr("Simplify it."),
                 )
 
     def node(self, event: Any, path: str, depth: int) -> Any:
@@ -115,15 +124,19 @@ class _Builder:
         self.lines.setdefault(path, at + self.first_line)
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self.anchors:
-                mend = "Define the anchor above it, or put text that starts with * in quotes."
-                raise self.error(at, f"The alias *{clip(event.anchor, 60)} refers to nothing complete.", mend)
+                mend = tr("Define the anchor above it, or put text that starts with * in quotes.")
+                raise self.error(
+                    at, tr("The alias *{anchor} refers to nothing complete.", anchor=clip(event.anchor, 60)), mend
+                )
             anchored = self.anchors[event.anchor]
             self.aliases += 1
             self.count(event, anchored.nodes, depth + anchored.height)
             return anchored.value
         if event.tag not in (None, "!") and not re.fullmatch("tag:yaml.org,2002:(str|map|seq)", event.tag):
             raise self.error(
-                at, f"The YAML tag {clip(event.tag, 60)} is not supported.", "Remove it, or quote the text."
+                at,
+                tr("The YAML tag {tag} is not supported.", tag=clip(event.tag, 60)),
+                tr("Remove it, or quote the text."),
             )
         nodes_before, deepest_before, self.deepest = self.nodes, self.deepest, depth
         self.count(event, 1, depth)
@@ -162,7 +175,7 @@ class _Builder:
             self.spellings[path] = text
             return int(text) if number["whole"] else float(text)
         if _WIDE_COLON.match(text) and (not path or event.start_mark.line + self.first_line > self.lines[path]):
-            raise self.error(event.start_mark.line, "This reads as text, not as a key.", WIDE_COLON_MEND)
+            raise self.error(event.start_mark.line, tr("This reads as text, not as a key."), WIDE_COLON_MEND)
         return text
 
     def mapping(self, path: str, depth: int, *, flow: bool) -> dict[str, Any]:
@@ -171,28 +184,40 @@ class _Builder:
         for event in self.members():
             at = event.start_mark.line
             if not isinstance(event, events.ScalarEvent):
-                raise self.error(at, "A key must be text.", 'Put a value that starts with {{ in quotes: "{{ text }}".')
+                raise self.error(
+                    at, tr("A key must be text."), tr('Put a value that starts with {{ in quotes: "{{ text }}".')
+                )
             key = self.text(event)
             if not event.style and _WIDE_COLON.match(key):
-                raise self.error(at, f"The key {clip(key, 40)!r} contains a full-width colon.", WIDE_COLON_MEND)
+                raise self.error(
+                    at, tr("The key {key!r} contains a full-width colon.", key=clip(key, 40)), WIDE_COLON_MEND
+                )
             if len(path) + len(key) > self.max_path:
                 raise self.error(
-                    at, f"The keys down to here are over {self.max_path:,} characters long.", "Shorten them."
+                    at,
+                    tr("The keys down to here are over {max_path:,} characters long.", max_path=self.max_path),
+                    tr("Shorten them."),
                 )
             if key in own:
                 first = self.lines[join(path, key)]
-                raise self.error(at, f"The key {clip(key, 60)!r} is also on line {first}.", "Keep one of the two.")
+                raise self.error(
+                    at,
+                    tr("The key {key!r} is also on line {first}.", key=clip(key, 60), first=first),
+                    tr("Keep one of the two."),
+                )
             self.lines[join(path, key)] = at + self.first_line
             following = next(self.stream)
             value = self.node(following, join(path, key), depth)
             if key == "<<" and not event.style:
                 for parent in value if isinstance(value, list) else [value]:
                     if not isinstance(parent, dict):
-                        raise self.error(at, "`<<` merges only keys with values.", "Give it an alias of a mapping.")
+                        raise self.error(
+                            at, tr("`<<` merges only keys with values."), tr("Give it an alias of a mapping.")
+                        )
                     merged = parent | merged
             elif flow and value is None and following.value == "" and not event.style:
-                mend = "Inside { }, put text that holds a comma in quotes, and a space after each colon."
-                raise self.error(at, f"{clip(key, 60)!r} reads as a key with no value.", mend)
+                mend = tr("Inside { }, put text that holds a comma in quotes, and a space after each colon.")
+                raise self.error(at, tr("{key!r} reads as a key with no value.", key=clip(key, 60)), mend)
             else:
                 own[key] = value
         return merged | own

@@ -9,14 +9,15 @@ from skilldeck.core.errors import Conflict
 from skilldeck.core.masking import Mask
 from skilldeck.core.question import FOR_THE_USER, Lapse, Question
 from skilldeck.core.run import EarlierCall, RunSpec
-from skilldeck.store.audit import audit_entry
+from skilldeck.core.translatable import tr
+from skilldeck.store.audit import Action, audit_entry
 from skilldeck.store.database import Database, Row, Statement, Unmet, insert, placeholders
 from skilldeck.store.sealing import Content, seal, unseal
 from skilldeck.store.signals import DECIDED, run_topic
 from skilldeck.store.vault import Vault
 
 _ACTED_ON = "EXISTS (SELECT 1 FROM steps WHERE steps.run = approvals.run AND steps.key = approvals.key)"
-AMEND = "amend"  # the audit record's action for an approval with other arguments
+AMEND: Action = "amend"  # the audit record's action for an approval with other arguments
 
 _SELECT = f"""
     SELECT approvals.run, approvals.key, reason, question, prepared, earlier, decision, request, origin, runs.status,
@@ -108,7 +109,9 @@ class Approvals:
         try:
             self._database.batch(statements, lock=run_id, durable=True, announce=[DECIDED, run_topic(run_id)])
         except Unmet:
-            raise Conflict("Someone else has just decided this call.", f"See `skilldeck trace {run_id}`.") from None
+            raise Conflict(
+                tr("Someone else has just decided this call."), tr("See `skilldeck trace {run_id}`.", run_id=run_id)
+            ) from None
 
     def lapse(self, spec: RunSpec, decision: Decision, mask: Mask) -> bool:
         """Close all that a paused run waits for. False, with nothing changed, if it waits no longer.
@@ -133,7 +136,7 @@ def audit_detail(question: StoredQuestion) -> str:
     return f"{question.call.skill} {question.call.version} at {question.key}"
 
 
-def _action(question: Question, decision: Decision) -> str:
+def _action(question: Question, decision: Decision) -> Action:
     if decision.amended:
         return AMEND
     if question.is_for_user:

@@ -1,10 +1,29 @@
 """Who changed the registry or decided an approval, and when."""
 
 import time
+from typing import Literal
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.run import View
 from skilldeck.store.database import Database, Statement, insert
+
+RegistryAction = Literal[
+    "add",
+    "keep",
+    "propose",
+    "discard",
+    "activate",
+    "rollback",
+    "enable",
+    "disable",
+    "remove",
+    "retire",
+    "choose",
+    "release",
+    "rollback_release",
+]
+DecisionAction = Literal["approve", "amend", "deny", "answer", "decline", "expire", "withdraw"]
+Action = Literal[RegistryAction, DecisionAction, "create token", "revoke token", "sign in", "end sign-in", "forget"]
 
 
 class AuditRecord(View, frozen=True, kw_only=True):

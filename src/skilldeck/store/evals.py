@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilldeck.core.errors import Conflict, NotFound
+from skilldeck.core.translatable import tr
 from skilldeck.store.claims import new_claim
 from skilldeck.store.database import Database, Statement, Unmet
 from skilldeck.store.signals import stop_topic
@@ -31,7 +32,10 @@ class EvalClaim(NamedTuple):
 
 class EvalStopped(Conflict):
     def __init__(self, eval_id: str) -> None:
-        super().__init__(f"Eval {eval_id} was stopped before its end.", "Run the same eval again to resume it.")
+        super().__init__(
+            tr("Eval {eval_id} was stopped before its end.", eval_id=eval_id),
+            tr("Run the same eval again to resume it."),
+        )
 
 
 class StoredScore(NamedTuple):
@@ -85,7 +89,10 @@ class Evals:
             latest = next(map(StoredEval._make, database.query(sql, (fingerprint,))), None)
             if latest and resume and latest.finished is None:
                 if self.is_running(latest):
-                    raise Conflict(f"The same eval is already running, as {latest.id}.", "Wait for it to end.")
+                    raise Conflict(
+                        tr("The same eval is already running, as {latest}.", latest=latest.id),
+                        tr("Wait for it to end."),
+                    )
                 sql = "UPDATE evals SET owner = ?, claim = ?, data = ? WHERE id = ?"
                 database.execute(sql, (owner, claim, data, latest.id))
                 return EvalClaim(latest.id, claim)
@@ -122,7 +129,7 @@ class Evals:
         sql = f"SELECT {_EVAL_COLUMNS} FROM evals WHERE id = ?"
         for row in self._database.query(sql, (eval_id,)) if eval_id.isprintable() else ():
             return StoredEval(*row)
-        raise NotFound(f"There is no eval {eval_id!r}.", "`skilldeck eval --list` lists them.")
+        raise NotFound(tr("There is no eval {eval_id!r}.", eval_id=eval_id), tr("`skilldeck eval --list` lists them."))
 
     def newest(self, limit: int) -> list[StoredEval]:
         sql = f"SELECT {_EVAL_COLUMNS} FROM evals ORDER BY id DESC LIMIT ?"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from skilldeck.core.errors import NotFound
 from skilldeck.core.files import REFERENCE, File
 from skilldeck.core.run import RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.store.database import Database, Statement, insert
 
 
@@ -39,8 +40,10 @@ def read_files(database: Database, user: str | None, references: Iterable[str]) 
 def read_file(database: Database, user: str | None, reference: str) -> File:
     found = read_files(database, user, [reference])
     if not found:
-        whose = f"The user {user!r} has no" if user else "There is no"
-        raise NotFound(f"{whose} file {reference!r:.80}.", "Name the user whose run holds it. It goes with that run.")
+        cause = tr("There is no file {reference!r:.80}.", reference=reference)
+    if user:
+        cause = tr("The user {user!r} has no file {reference!r:.80}.", user=user, reference=reference)
+        raise NotFound(cause, tr("Name the user whose run holds it. It goes with that run."))
     return found[reference]
 
 

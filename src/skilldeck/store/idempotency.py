@@ -5,6 +5,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from skilldeck.core.errors import Conflict
+from skilldeck.core.translatable import tr
 from skilldeck.store.database import Database, Statement
 from skilldeck.store.signals import run_topic
 
@@ -39,11 +40,13 @@ def run_for_key(database: Database, user: str, key: str, request: str, new_run: 
         for asked, run, owner in database.query(sql, (user, key)):
             began = run in starting or _has_begun(database, run)
             if began and asked not in forms:
-                raise Conflict("This Idempotency-Key was used for a different request.", "Use a new key.")
+                raise Conflict(tr("This Idempotency-Key was used for a different request."), tr("Use a new key."))
             if began:
                 return str(run)
             if owner != me and database.is_alive(owner):
-                raise Conflict("The first request with this Idempotency-Key is still starting.", "Send it again.")
+                raise Conflict(
+                    tr("The first request with this Idempotency-Key is still starting."), tr("Send it again.")
+                )
             forget_key(database, user, key)
         database.execute(_INSERT, (user, key, forms[0], new_run, me, now))
     return new_run
@@ -58,7 +61,7 @@ def claim(database: Database, key: Key, new_run: str) -> Holder:
         for asked, run, owner in database.query(sql, (key.user, key.key)):
             holder = Holder(run, owner, _has_begun(database, run))
             if holder.has_begun and asked not in forms:
-                raise Conflict("This idempotency key was used for a different request.", "Use a new key.")
+                raise Conflict(tr("This idempotency key was used for a different request."), tr("Use a new key."))
             if holder.has_begun or database.is_alive(owner):
                 return holder
             forget_key(database, key.user, key.key)

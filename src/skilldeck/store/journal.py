@@ -10,6 +10,7 @@ from skilldeck.core.effects import Decision, Outcome, Prepared, Remember
 from skilldeck.core.errors import Conflict, Failure
 from skilldeck.core.messages import Usage
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.engine.scope import CallerLeft
 from skilldeck.store import claims, revisions, run_terms, sessions
 from skilldeck.store.database import Row, Statement, StoreError, Unmet, insert
@@ -23,9 +24,12 @@ from skilldeck.store.store import Store
 from skilldeck.store.untrusted import HAS_UNTRUSTED, note_untrusted
 from skilldeck.store.waiting import none_unfinished
 
-CANCELLED = Ending("cancelled", failure=Failure("cancelled", "The run was cancelled."))
+CANCELLED = Ending("cancelled", failure=Failure("cancelled", tr("The run was cancelled.")))
 INTERRUPTED = Ending(
-    "failed", None, "interrupted", Failure("cancelled", "The process that drove this run stopped.", "Resume the run.")
+    "failed",
+    None,
+    "interrupted",
+    Failure("cancelled", tr("The process that drove this run stopped."), tr("Resume the run.")),
 )
 
 
@@ -78,7 +82,9 @@ class Journal:
         """Take a run as it was just read. Of several processes that try at once, one succeeds."""
         taken = run._replace(spec=spec, status="running", owner=owner, ending=None, claim=claims.new_claim())
         journal = cls(store, taken)
-        conflict = Conflict(f"Run {spec.id} is being run by another process.", "Wait for it, or cancel it.")
+        conflict = Conflict(
+            tr("Run {run} is being run by another process.", run=spec.id), tr("Wait for it, or cancel it.")
+        )
         if await store.run(partial(store.runs.is_driven, run.owner)):
             raise conflict
         # Its last owner must stop, and those who wait for it must watch the new one.

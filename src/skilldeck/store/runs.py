@@ -9,6 +9,7 @@ from skilldeck.core.errors import NotFound
 from skilldeck.core.messages import Usage
 from skilldeck.core.question import Lapse
 from skilldeck.core.run import Ending, RunHeading, RunSpec, Status
+from skilldeck.core.translatable import tr
 from skilldeck.store.database import Database, Row, Statement
 from skilldeck.store.sealing import unseal
 from skilldeck.store.signals import TEMPORAL_OWNER, stop_topic
@@ -75,7 +76,7 @@ class Runs:
         rows = self._database.query(sql, (run_id,)) if run_id.isprintable() else []
         run = _stored_run(rows[0], self._vault) if rows else None
         if run is None or (user is not None and (run.spec.user or "") != user):
-            raise NotFound(f"There is no run {run_id!r}.", "`skilldeck runs` lists them.")
+            raise NotFound(tr("There is no run {run_id!r}.", run_id=run_id), tr("`skilldeck runs` lists them."))
         return run
 
     def newest(

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, get_origin
 import msgspec
 from msgspec import Struct
 
-from skilldeck.core.data import to_json
 from skilldeck.core.masking import Mask
+from skilldeck.core.stored_messages import record_from_json, record_to_json
 from skilldeck.store.database import Statement
 from skilldeck.store.vault import KeyLost, Vault
 
@@ -41,7 +41,7 @@ def sealed(statement: Statement, mask: Mask, vault: Vault) -> Statement:
 
 
 def seal(value: Any, mask: Mask, vault: Vault) -> str:
-    whole = to_json(value)
+    whole = record_to_json(value)
     if not mask:
         return whole
     return _joined(_masked_copy(value, mask, whole), whole, vault)
@@ -50,7 +50,7 @@ def seal(value: Any, mask: Mask, vault: Vault) -> str:
 def seal_again(stored: str, value: Any, mask: Mask, vault: Vault) -> str:
     """For a stored record, read as `value`, once more secrets are known."""
     _, _, encrypted = stored.partition("\n")
-    whole = to_json(value)
+    whole = record_to_json(value)
     copy = _masked_copy(value, mask, whole)
     if encrypted:
         return f"{copy}\n{encrypted}"
@@ -64,13 +64,13 @@ def revised(stored: str, vault: Vault, record_type: Any, change: Callable[[Any],
     changed = change(opened.value)
     if changed == opened.value:
         return stored
-    copy = to_json(change(msgspec.json.decode(copy, type=record_type)))
-    return f"{copy}\n{_NO_KEY}" if opened.is_masked else _joined(copy, to_json(changed), vault)
+    copy = record_to_json(change(record_from_json(copy, record_type)))
+    return f"{copy}\n{_NO_KEY}" if opened.is_masked else _joined(copy, record_to_json(changed), vault)
 
 
 def unseal(stored: str, vault: Vault, record_type: Any = Any) -> Opened:
     text, is_masked = text_of(stored, vault)
-    return Opened(msgspec.json.decode(text, type=record_type), is_masked)
+    return Opened(record_from_json(text, record_type), is_masked)
 
 
 def text_of(stored: str, vault: Vault) -> tuple[str, bool]:
@@ -92,9 +92,9 @@ def _joined(copy: str, whole: str, vault: Vault) -> str:
 
 def _masked_copy(value: Any, mask: Mask, whole: str) -> str:
     copy = _masked(value, mask, is_result=True)
-    text = to_json(copy)
+    text = record_to_json(copy)
     if text != whole and hasattr(copy, "fingerprint"):  # a short secret could be found from it
-        return to_json(msgspec.structs.replace(copy, fingerprint=""))
+        return record_to_json(msgspec.structs.replace(copy, fingerprint=""))
     return text
 
 

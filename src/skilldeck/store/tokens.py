@@ -11,7 +11,8 @@ import msgspec
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import NotFound
 from skilldeck.core.run import View
-from skilldeck.store.audit import audit
+from skilldeck.core.translatable import tr
+from skilldeck.store.audit import Action, audit
 from skilldeck.store.database import Database, Row
 
 Right = Literal["call", "delegate", "approve", "admin"]
@@ -77,7 +78,7 @@ class Tokens:
             self._database.execute("DELETE FROM tokens WHERE expires <= ?", (now,))
             sql = f"INSERT INTO tokens ({_COLUMNS}, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
             self._database.execute(sql, (*row, _hash(secret)))
-            action = "sign in" if kind == "console" else "create token"
+            action: Action = "sign in" if kind == "console" else "create token"
             audit(self._database, actor, action, row[0], f"{user}: {', '.join(held) or 'no rights'}")
         return NewToken(**msgspec.structs.asdict(_token(row)), secret=secret)
 
@@ -127,10 +128,10 @@ class Tokens:
             rows = self._database.query(f"SELECT {_COLUMNS} FROM tokens WHERE id = ?", (token_id,))
             if not rows:
                 # What was given is not repeated, since it may be a secret.
-                raise NotFound("There is no token with that id.", "`skilldeck token list` shows the ids.")
+                raise NotFound(tr("There is no token with that id."), tr("`skilldeck token list` shows the ids."))
             token = _token(rows[0])
             self._database.execute("DELETE FROM tokens WHERE id = ? OR parent = ?", (token_id, token_id))
-            action = "end sign-in" if token.kind == "console" else "revoke token"
+            action: Action = "end sign-in" if token.kind == "console" else "revoke token"
             audit(self._database, actor, action, token_id, token.user)
         return token
 

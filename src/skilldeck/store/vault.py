@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 
 from skilldeck.core.data import digest
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 
 if TYPE_CHECKING:
     from nacl.secret import Aead
 
 KEY_VARIABLE = "SKILLDECK_SECRET_KEY"
 KEY_FILE = "secret.key"
-HOW_TO_SET = (
-    f"Set {KEY_VARIABLE} to one random text for all processes of this deck, such as `openssl rand -hex 32` prints."
+HOW_TO_SET = tr(
+    "Set {variable} to one random text for all processes of this deck, such as `openssl rand -hex 32` prints.",
+    variable=KEY_VARIABLE,
 )
 
 _SHORTEST_KEY = 32
@@ -53,7 +55,12 @@ class Vault:
         self._file = home / KEY_FILE if home else None
         given = os.environ.get(KEY_VARIABLE, "").replace(",", " ").split()
         if any(len(text) < _SHORTEST_KEY for text in given):
-            raise SkilldeckError(f"A key in {KEY_VARIABLE} has fewer than {_SHORTEST_KEY} characters.", HOW_TO_SET)
+            raise SkilldeckError(
+                tr(
+                    "A key in {variable} has fewer than {limit} characters.", variable=KEY_VARIABLE, limit=_SHORTEST_KEY
+                ),
+                HOW_TO_SET,
+            )
         self._keys = {key.id: key for key in map(_Key, given)}
 
     @property
@@ -63,8 +70,11 @@ class Vault:
     @property
     def how_to_restore(self) -> str:
         if self._file:
-            return f"Put the right key back in {self._file}, on a line of its own, and start again."
-        return f"Put the right key in {KEY_VARIABLE}, after a comma if there is another, and start again."
+            return tr("Put the right key back in {file}, on a line of its own, and start again.", file=self._file)
+        return tr(
+            "Put the right key in {variable}, after a comma if there is another, and start again.",
+            variable=KEY_VARIABLE,
+        )
 
     def encrypt(self, content: bytes) -> str:
         key = self._newest()
@@ -116,7 +126,7 @@ class Vault:
             _make_key_file(self._file)
             self._read_file()
         if not self._keys:
-            raise SkilldeckError("There is no key to encrypt secrets with.", HOW_TO_SET)
+            raise SkilldeckError(tr("There is no key to encrypt secrets with."), HOW_TO_SET)
         return next(iter(self._keys.values()))
 
     def _read_file(self) -> None:
@@ -125,8 +135,8 @@ class Vault:
         try:
             texts = self._file.read_text("utf-8-sig", "replace").split()
         except OSError as error:
-            cause = f"The key cannot be read: {error.strerror}."
-            raise SkilldeckError(cause, "Give the file to the home's owner.", file=self._file) from error
+            cause = tr("The key cannot be read: {cause}.", cause=error.strerror)
+            raise SkilldeckError(cause, tr("Give the file to the home's owner."), file=self._file) from error
         self._keys = self._keys | {key.id: key for key in map(_Key, texts)}
 
 

@@ -12,6 +12,8 @@ from temporalio.exceptions import ApplicationError
 from skilldeck.core.effects import Authorise, Effect, Invoke, Paused, Remember
 from skilldeck.core.errors import Failure
 from skilldeck.core.run import ENGINE_REVISION, Ending
+from skilldeck.core.stored_messages import record_to_json
+from skilldeck.core.translatable import tr
 from skilldeck.host import recovery
 from skilldeck.host.learning import learn_from
 from skilldeck.host.local import LocalHost
@@ -109,8 +111,12 @@ class Activities:
     async def _begin(self, journal: Journal) -> bytes:
         spec = journal.spec
         if spec.engine != ENGINE_REVISION:
-            cause = f"The run was started by engine revision {spec.engine}, and this worker has {ENGINE_REVISION}."
-            failure = Failure("unavailable", cause, "Resume it with the skilldeck release that started it.")
+            cause = tr(
+                "The run was started by engine revision {engine}, and this worker has {engine_revision}.",
+                engine=spec.engine,
+                engine_revision=ENGINE_REVISION,
+            )
+            failure = Failure("unavailable", cause, tr("Resume it with the skilldeck release that started it."))
             await journal.finish(Ending("failed", failure=failure), journal.run.usage)
             return GONE
         if journal.run.owner != TEMPORAL_OWNER:  # its starter may die before it can say so itself
@@ -231,11 +237,19 @@ async def _until_shutdown() -> AsyncIterator[None]:
 
 
 def _given_up(key: str, effect: Effect) -> Ending:
-    step = f"The call of {effect.call.skill}" if isinstance(effect, Invoke) else f"The step {key}"
-    message = f"{step} was started {1 + _MOST_RERUNS} times, and each time its worker died or stopped answering."
-    hint = "It may crash its process, use too much memory or block the event loop. Fix that, then resume the run."
+    step = (
+        tr("The call of {skill}", skill=effect.call.skill)
+        if isinstance(effect, Invoke)
+        else tr("The step {key}", key=key)
+    )
+    message = tr(
+        "{step} was started {count} times, and each time its worker died or stopped answering.",
+        step=step,
+        count=1 + _MOST_RERUNS,
+    )
+    hint = tr("It may crash its process, use too much memory or block the event loop. Fix that, then resume the run.")
     return Ending("failed", failure=Failure("internal", message, hint))
 
 
 def _raw(value: object) -> msgspec.Raw:
-    return msgspec.Raw(msgspec.json.encode(value))
+    return msgspec.Raw(record_to_json(value))

@@ -17,6 +17,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.core.translatable import tr
 from skilldeck.host import recovery
 from skilldeck.host.ports import Ports
 from skilldeck.store import attempts, claims, payloads
@@ -45,8 +46,10 @@ async def hand_over(ports: Ports, client: Client, journal: Journal, task_queue: 
         )
     except RPCError as error:
         await recovery.wind_up(ports, journal, INTERRUPTED)
-        mend = f"The run is saved: when Temporal is back, `skilldeck resume {run_id}`."
-        raise SkilldeckError(f"Temporal did not take run {run_id}: {error.message}.", mend) from error
+        mend = tr("The run is saved: when Temporal is back, `skilldeck resume {run_id}`.", run_id=run_id)
+        raise SkilldeckError(
+            tr("Temporal did not take run {run_id}: {message}.", run_id=run_id, message=error.message), mend
+        ) from error
     with suppress(RunLost):  # a worker has finished it already
         await journal.save(claims.pass_to(run_id, TEMPORAL_OWNER))
         if journal.must_stop:
@@ -77,7 +80,10 @@ async def open_workflow(client: Client, run_id: str) -> WorkflowExecution | None
     except RPCError as error:
         if error.status == RPCStatusCode.NOT_FOUND:
             return None
-        raise SkilldeckError(f"Temporal did not answer for run {run_id}: {error.message}.", "Try again.") from error
+        raise SkilldeckError(
+            tr("Temporal did not answer for run {run_id}: {message}.", run_id=run_id, message=error.message),
+            tr("Try again."),
+        ) from error
     return found if found.status == WorkflowExecutionStatus.RUNNING else None
 
 

@@ -8,6 +8,7 @@ import msgspec
 from temporalio.api.common.v1 import Payload
 from temporalio.converter import PayloadCodec
 
+from skilldeck.core.stored_messages import outlines_of, restored
 from skilldeck.store.database import Database
 from skilldeck.store.payloads import Payloads
 
@@ -18,12 +19,14 @@ _REFERENCE = b"skilldeck/reference"
 
 
 def pack(run_id: str, value: object) -> bytes:
-    return b"%s %s" % (run_id.encode(), msgspec.json.encode(value))
+    """A second line keeps its messages translatable."""
+    return b"%s %s\n%s" % (run_id.encode(), msgspec.json.encode(value), msgspec.json.encode(outlines_of(value)))
 
 
 def unpack(packed: bytes, value_type: Any) -> Any:
     _, _, content = packed.partition(b" ")
-    return msgspec.json.decode(content, type=value_type)
+    content, _, outlines = content.partition(b"\n")
+    return restored(msgspec.json.decode(content, type=value_type), msgspec.json.decode(outlines or b"{}"))
 
 
 class ByReference(PayloadCodec):

@@ -25,7 +25,9 @@ from skilldeck.core.errors import Failure
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.limits import CALL_DEPTH
 from skilldeck.core.run import Ending, RunSpec
+from skilldeck.core.stored_messages import record_from_json
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.agent import over_limit
 from skilldeck.engine.run import run as run_engine
@@ -47,7 +49,7 @@ _BYTES_BETWEEN_RESTS = 1_000_000  # it takes a workflow that computes for two se
 _BYTES_OF_A_STEP = 1000
 _REST_SECONDS = 0.001
 
-_TOO_LONG = Ending("limit", None, "steps", Failure("limit", "The run has more steps than Temporal can hold."))
+_TOO_LONG = Ending("limit", None, "steps", Failure("limit", tr("The run has more steps than Temporal can hold.")))
 
 
 class TemporalHost:
@@ -80,7 +82,7 @@ class TemporalHost:
                 await self._rejoin(key, effect.within)
             result = await self._result(key, effect)
         await self._rest_if_due(len(result))
-        return msgspec.json.decode(result, type=RESULT_TYPES[kind_of(effect)])
+        return record_from_json(bytes(result).decode(), RESULT_TYPES[kind_of(effect)])
 
     async def activity(self, name: str, *arguments: object, waits: bool = False, summary: str = "") -> Any:
         own_queue = workflow.info().task_queue

@@ -8,6 +8,7 @@ import msgspec
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.model_fields import only_fields
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow import text_filters
 from skilldeck.engine.workflow.effort import Budget
 from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
@@ -47,12 +48,15 @@ _TYPE_TESTS: dict[str, tuple[type, ...]] = {
     "mapping": (dict,),
     "sequence": (list,),
 }
+_FORMS = {"filter": tr("filter"), "test": tr("test"), "function": tr("function")}
 
 
 def check_name(form: str, name: Any) -> None:
     """Refuses a filter, test or function that does not exist."""
     if not isinstance(name, str):
-        raise ExpressionError(f"A {form} is named by text, and not by {kind_in_words(name)}.")
+        raise ExpressionError(
+            tr("A {form} is named by text, and not by {kind}.", form=_FORMS[form], kind=kind_in_words(name))
+        )
     if form == "function":
         is_known = name in FUNCTIONS
     elif form == "test":
@@ -60,7 +64,7 @@ def check_name(form: str, name: Any) -> None:
     else:
         is_known = name in _FILTERS or text_filters.is_known(name, is_test=False)
     if not is_known:
-        raise ExpressionError(f"There is no {form} {name!r}.")
+        raise ExpressionError(tr("There is no {form} {name!r}.", form=_FORMS[form], name=name))
 
 
 def apply_filter(budget: Budget, name: str, subject: Any, arguments: list[Any], keywords: JsonObject) -> Any:
@@ -99,7 +103,7 @@ def apply_method(budget: Budget, name: str, subject: Any, arguments: list[Any], 
     if isinstance(subject, list) and name in ("count", "index"):
         matches = apply_test(budget, "==", subject, arguments)
         return matches.count(True) if name == "count" else matches.index(True)
-    raise ExpressionError(f"There is no method {name!r} of {kind_in_words(subject)}.")
+    raise ExpressionError(tr("There is no method {name!r} of {kind}.", name=name, kind=kind_in_words(subject)))
 
 
 def _default(budget: Budget, value: Any, fallback: Any = "", boolean: bool = False) -> Any:
@@ -163,7 +167,7 @@ def _from_json(budget: Budget, text: str) -> Any:
 
 def _only(budget: Budget, value: Any, *fields: Any) -> Any:
     if not all(isinstance(field, str) for field in fields):
-        raise ExpressionError("`only` takes the names of fields, as text.")
+        raise ExpressionError(tr("`only` takes the names of fields, as text."))
     budget.spend_on(to_json(value))
     return only_fields(value, fields)
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from skilldeck.core.data import to_json
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.errors import ExpressionError
 
 MOST_OPERATIONS = 1_000_000
@@ -34,8 +35,8 @@ class Budget:
         if self._pace:
             self._pace.operations += operations
         if self._spent > MOST_OPERATIONS:
-            mend = "Split the work between steps, or do it in a skill."
-            raise ExpressionError(f"It takes over {MOST_OPERATIONS:,} operations.", mend)
+            mend = tr("Split the work between steps, or do it in a skill.")
+            raise ExpressionError(tr("It takes over {limit:,} operations.", limit=MOST_OPERATIONS), mend)
 
     def spend_on(self, value: object, times: int = 1) -> None:
         """For reading or writing the whole of a value."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow import calls
 from skilldeck.engine.workflow.effort import Budget
 from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
@@ -84,11 +85,13 @@ class _Evaluator:
 
     def _slice(self, subject: Any, *bounds: Any) -> Any:
         if not isinstance(subject, list | str):
-            raise ExpressionError(f"A slice needs a list or text, and it is given {kind_in_words(subject)}.")
+            raise ExpressionError(
+                tr("A slice needs a list or text, and it is given {kind}.", kind=kind_in_words(subject))
+            )
         try:
             part = subject[slice(*map(whole_if_possible, bounds))]
         except (TypeError, ValueError):
-            raise ExpressionError("A slice takes whole numbers, and its step cannot be 0.") from None
+            raise ExpressionError(tr("A slice takes whole numbers, and its step cannot be 0.")) from None
         self._budget.spend(len(part) // 32)
         return part
 
@@ -140,4 +143,4 @@ class _Evaluator:
                     return calls.apply_method(budget, name, present(subject), arguments, keywords)
             return calls.FUNCTIONS[name](budget, *arguments, **keywords)
         except (TypeError, ValueError, OverflowError, RecursionError):
-            raise ExpressionError(f"`{name}` was given what it cannot take.") from None
+            raise ExpressionError(tr("`{name}` was given what it cannot take.", name=name)) from None

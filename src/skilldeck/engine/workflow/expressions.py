@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import as_clause, tr
 from skilldeck.engine.workflow import calls
 from skilldeck.engine.workflow.effort import Budget
 from skilldeck.engine.workflow.errors import ExpressionError, missing
@@ -121,7 +122,7 @@ def _closing_brace(text: str, start: int) -> int:
             return token.start()
         depth += {"{": 1, "${": 1, "}": -1}.get(token[0], 0)
     raise ExpressionError(
-        f"`${{{clip(text[start:], 40)}` is never closed.", "End it with }, or write $${ for plain ${."
+        tr("`${{{text}` is never closed.", text=clip(text[start:], 40)), tr("End it with }, or write $${ for plain ${.")
     )
 
 
@@ -142,9 +143,9 @@ def expression(text: str) -> Expression:
 
 def _computed(text: str) -> Expression:
     if not text or len(text) > _LONGEST:
-        raise ExpressionError(f"An expression has 1 to {_LONGEST:,} characters.")
+        raise ExpressionError(tr("An expression has 1 to {limit:,} characters.", limit=_LONGEST))
     if text.startswith("{{"):
-        raise ExpressionError("{{ }} is for prompt skills.", "In a workflow, write ${ }.")
+        raise ExpressionError(tr("{{ }} is for prompt skills."), tr("In a workflow, write ${ }."))
     tree = parse(text)
     nodes = [node for _, node in walk(tree)]
     for node in nodes:
@@ -192,4 +193,4 @@ def _paths_asked_about(node: Node) -> list[Path]:
 
 
 def _within(text: str, error: ExpressionError) -> ExpressionError:
-    return ExpressionError(f"In `{clip(text, 100)}`: {error.cause[0].lower()}{error.cause[1:]}", error.mend)
+    return ExpressionError(tr("In `{text}`: {cause}", text=clip(text, 100), cause=as_clause(error.cause)), error.mend)

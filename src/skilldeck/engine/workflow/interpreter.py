@@ -13,6 +13,7 @@ from skilldeck.core.effects import Describe, Note, Outcome, Prepare
 from skilldeck.core.errors import Failure
 from skilldeck.core.skill import Skill, no_parameters
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine import keys
 from skilldeck.engine.call import call_skill
 from skilldeck.engine.scope import Scope, side_by_side
@@ -71,8 +72,11 @@ class _Interpreter:
         if not step.when or await self._evaluate(step, step.when, variables):
             output = await self._guarded(step, key, variables, previous)
         else:
-            then = "so `else` runs" if step.otherwise else "so it is skipped"
-            await self._note(keys.aspect(key, "when"), f"{_label(step)}: `{step.when}` is false, {then}")
+            then = tr("so `else` runs") if step.otherwise else tr("so it is skipped")
+            await self._note(
+                keys.aspect(key, "when"),
+                tr("{step}: `{when}` is false, {then}", step=_label(step), when=step.when, then=then),
+            )
             if not step.otherwise:
                 return previous
             output = await self._sequence(step.otherwise, keys.aspect(key, "else"), variables, previous)
@@ -93,13 +97,14 @@ class _Interpreter:
             if step.on_error is None:
                 raise
             failure = failed.failure
-        then = "`on_error` runs" if step.on_error else "the workflow goes on"
-        await self._note(keys.aspect(key, "failed"), f"{failure.message} So {then}.")
+        then = tr("`on_error` runs") if step.on_error else tr("the workflow goes on")
+        await self._note(keys.aspect(key, "failed"), tr("{message} So {then}.", message=failure.message, then=then))
         if not step.on_error:
             return None
         # A fallback that took this for an ordinary outage would pay a second time.
         kind = "outcome_unknown" if failure.in_doubt else failure.kind
-        inner = variables | {ERROR: {"kind": kind, "message": failure.message, "hint": failure.hint}}
+        # As plain text: from here on they are the workflow's data, which is never translated.
+        inner = variables | {ERROR: {"kind": kind, "message": str(failure.message), "hint": str(failure.hint)}}
         output = await self._sequence(step.on_error, keys.aspect(key, "error"), inner, previous)
         _hand_up(step.on_error, inner, variables)
         return output
@@ -117,7 +122,10 @@ class _Interpreter:
                 carry_out = answer_prompt if step.kind == "prompt" else pursue_goal
                 outcome = await carry_out(self._scope, key, step, as_text(fill(step.value, variables)))
                 if outcome.notes:
-                    await self._note(keys.aspect(key, "notes"), f"{_label(step)}: {'; '.join(outcome.notes)}")
+                    await self._note(
+                        keys.aspect(key, "notes"),
+                        tr("{step}: {notes}", step=_label(step), notes=joined("; ", outcome.notes)),
+                    )
                 return self._value_of(step, outcome)
             case "steps":
                 return await self._sequence(step.steps, key, variables, previous)
@@ -147,7 +155,15 @@ class _Interpreter:
 
     async def _fall_back(self, step: PlanStep, fallback: Branch, key: str, variables: Variables, previous: Any) -> Any:
         first = fallback.steps[0]
-        await self._note(key, f"{_label(step)}: {fallback.name} is empty, so {_label(first)} runs instead")
+        await self._note(
+            key,
+            tr(
+                "{step}: {fallback} is empty, so {first} runs instead",
+                step=_label(step),
+                fallback=fallback.name,
+                first=_label(first),
+            ),
+        )
         if first.kind == "skill" and first.input is None:
             if step.kind == "skill" and step.input is None:
                 offered = await self._arguments(step, variables, previous)
@@ -160,16 +176,19 @@ class _Interpreter:
     async def _route(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
         value = expression(step.expression)(variables)
         if isinstance(value, dict | list):
-            raise ExpressionError(f"`{step.expression}` is {kind_in_words(value)}.", "Route on one of its fields.")
+            raise ExpressionError(
+                tr("`{expression}` is {kind}.", expression=step.expression, kind=kind_in_words(value)),
+                tr("Route on one of its fields."),
+            )
         name = _case_name(value)
-        said = f"{_label(step)}: it is {clip(name, 80)!r}"
+        said = tr("{step}: it is {name!r}", step=_label(step), name=clip(name, 80))
         for position, case in enumerate(step.branches):
             if case.name == name or _spells(case.name, value):
-                await self._note(keys.aspect(key, "route"), f"{said}, so that case runs")
+                await self._note(keys.aspect(key, "route"), tr("{said}, so that case runs", said=said))
                 return await self._sequence(case.steps, keys.member(key, "case", position), variables, previous)
         if not step.steps:
-            raise ExpressionError(f"No case fits {clip(name, 80)!r}.", "Add one, or a `default`.")
-        await self._note(keys.aspect(key, "route"), f"{said}, so the default runs")
+            raise ExpressionError(tr("No case fits {name!r}.", name=clip(name, 80)), tr("Add one, or a `default`."))
+        await self._note(keys.aspect(key, "route"), tr("{said}, so the default runs", said=said))
         return await self._sequence(step.steps, keys.aspect(key, "default"), variables, previous)
 
     async def _parallel(self, step: PlanStep, key: str, variables: Variables, previous: Any) -> Any:
@@ -188,26 +207,43 @@ class _Interpreter:
     async def _for_each(self, step: PlanStep, key: str, variables: Variables) -> list[Any]:
         items = expression(step.expression)(variables) if step.expression else fill(step.value, variables)
         if not isinstance(items, list):
-            raise ExpressionError(f"`for_each` needs a list, and `{step.expression}` is {kind_in_words(items)}.")
+            raise ExpressionError(
+                tr(
+                    "`for_each` needs a list, and `{expression}` is {kind}.",
+                    expression=step.expression,
+                    kind=kind_in_words(items),
+                )
+            )
         if len(items) > MOST_ITEMS:
-            message = f"It has {len(items):,} items, and the limit is {MOST_ITEMS:,}."
-            self._value_of(step, Outcome(failure=Failure("limit", message, "Split the list.")))
+            message = tr("It has {count:,} items, and the limit is {limit:,}.", count=len(items), limit=MOST_ITEMS)
+            self._value_of(step, Outcome(failure=Failure("limit", message, tr("Split the list."))))
         chosen = [
             (position, item)
             for position, item in enumerate(items)
             if not step.keep or await self._evaluate(step, step.keep, variables | {step.item: item})
         ]
         if len(chosen) < len(items):
-            skipped = f"{len(items) - len(chosen)} of {len(items)} items"
+            skipped = tr("{skipped} of {count} items", skipped=len(items) - len(chosen), count=len(items))
             await self._note(
-                keys.aspect(key, "keep"), f"{_label(step)}: `{step.keep}` is false for {skipped}, which are skipped"
+                keys.aspect(key, "keep"),
+                tr(
+                    "{step}: `{keep}` is false for {skipped}, which are skipped",
+                    step=_label(step),
+                    keep=step.keep,
+                    skipped=skipped,
+                ),
             )
 
         async def run(position: int, item: Any) -> Outcome:
             inner = variables | {step.item: item}
             outcome = await _settled(self._sequence(step.steps, keys.member(key, "item", position), inner, item))
             if failure := outcome.failure:
-                message = f"Item {position + 1} of {len(items)}: {failure.message}"
+                message = tr(
+                    "Item {position} of {count}: {message}",
+                    position=position + 1,
+                    count=len(items),
+                    message=failure.message,
+                )
                 return Outcome(failure=msgspec.structs.replace(failure, message=message))
             return outcome
 
@@ -233,18 +269,23 @@ class _Interpreter:
         try:
             yield
         except ExpressionError as error:
-            message = f"{self._place(at)} failed. {error.cause}"
+            message = tr("{place} failed. {cause}", place=self._place(at), cause=error.cause)
             raise _Failed(Failure("internal", message, error.mend, self._skill.origin.file)) from None
 
     def _value_of(self, step: PlanStep, outcome: Outcome) -> Any:
         if failure := outcome.failure:
-            message = f"{self._place(step.at)} failed in {_label(step)}. {failure.message}"
+            message = tr(
+                "{place} failed in {step}. {message}",
+                place=self._place(step.at),
+                step=_label(step),
+                message=failure.message,
+            )
             raise _Failed(msgspec.structs.replace(failure, message=message))
         return outcome.value
 
     def _place(self, at: str) -> str:
         line = self._skill.origin.line(at)
-        return f"{self._skill.id} (line {line})" if line else self._skill.id
+        return tr("{skill} (line {line})", skill=self._skill.id, line=line) if line else self._skill.id
 
 
 async def _settled(work: Awaitable[Any]) -> Outcome:
@@ -287,4 +328,4 @@ def _spells(name: str, value: Any) -> bool:
 def _label(step: PlanStep) -> str:
     if step.kind in ("route", "for_each") and step.expression:
         return f"{step.kind} {step.expression}"
-    return step.skill or f"the `{step.kind}` step"
+    return step.skill or tr("the `{kind}` step", kind=step.kind)

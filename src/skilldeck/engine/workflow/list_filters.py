@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from skilldeck.core.data import to_json
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.effort import Budget
 from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words
 from skilldeck.engine.workflow.operators import (
@@ -27,7 +28,7 @@ def items_of(budget: Budget, value: Any) -> list[Any]:
     if value is None:
         return []
     if not isinstance(value, list | dict | str):
-        raise ExpressionError(f"A list is needed, and it is given {kind_in_words(value)}.")
+        raise ExpressionError(tr("A list is needed, and it is given {kind}.", kind=kind_in_words(value)))
     budget.spend(len(value) // 8)
     return list(value)
 
@@ -135,7 +136,7 @@ def _sum(budget: Budget, value: Any, attribute: Any = None, start: int | float =
     total = start
     for number in column:  # not Python's `sum`, whose last digits differ between its versions
         if not isinstance(number, int | float):
-            raise ExpressionError(f"`sum` adds numbers, and it is given {kind_in_words(number)}.")
+            raise ExpressionError(tr("`sum` adds numbers, and it is given {kind}.", kind=kind_in_words(number)))
         total += number
     return checked(total)
 
@@ -146,7 +147,7 @@ def _join(budget: Budget, value: Any, d: Any = "", attribute: Any = None) -> str
 
 def _length(budget: Budget, value: Any) -> int:
     if not isinstance(value, list | dict | str):
-        raise ExpressionError(f"There is no length of {kind_in_words(value)}.")
+        raise ExpressionError(tr("There is no length of {kind}.", kind=kind_in_words(value)))
     return len(value)
 
 
@@ -166,7 +167,7 @@ def _reverse(budget: Budget, value: Any) -> Any:
 
 def _items(budget: Budget, value: Any) -> list[list[Any]]:
     if not isinstance(value, dict):
-        raise ExpressionError(f"An object is needed, and it is given {kind_in_words(value)}.")
+        raise ExpressionError(tr("An object is needed, and it is given {kind}.", kind=kind_in_words(value)))
     budget.spend(len(value))
     return [list(pair) for pair in value.items()]
 
@@ -187,7 +188,7 @@ def _batch(budget: Budget, value: Any, size: int, fill_with: Any = None) -> list
     """Lists of `size` items each."""
     items = items_of(budget, value)
     if size < 1:
-        raise ExpressionError("`batch` needs a size of 1 or more.")
+        raise ExpressionError(tr("`batch` needs a size of 1 or more."))
     budget.spend(len(items) // size)
     if fill_with is not None:
         budget.spend_on([fill_with], size)
@@ -199,7 +200,7 @@ def _slice(budget: Budget, value: Any, count: int, fill_with: Any = None) -> lis
     """`count` lists, of as near one size as can be."""
     items = items_of(budget, value)
     if count < 1:
-        raise ExpressionError("`slice` needs a count of 1 or more.")
+        raise ExpressionError(tr("`slice` needs a count of 1 or more."))
     budget.spend(count * (2 + len(to_json(fill_with)) // 8))
     size, longer = divmod(len(items), count)
     slices = []

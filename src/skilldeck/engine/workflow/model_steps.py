@@ -3,6 +3,7 @@
 from skilldeck.core.effects import Outcome, Select
 from skilldeck.core.errors import Failure
 from skilldeck.core.messages import UserMessage
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine import keys
 from skilldeck.engine.agent import Agent
 from skilldeck.engine.prompt import Asking, ask_for_answer, format_correction, format_instruction
@@ -24,8 +25,8 @@ async def answer_prompt(scope: Scope, key: str, step: PlanStep, prompt: str) -> 
 async def pursue_goal(scope: Scope, key: str, step: PlanStep, goal: str) -> Outcome:
     hand = await scope.host.perform(keys.select(key), Select(goal, only=step.skills))
     if not hand.skills and not hand.more:  # the model could only make its answer up
-        message = f"None of its skills ({', '.join(step.skills)}) can be offered."
-        return Outcome(failure=Failure("unavailable", message, " ".join(hand.warnings)))
+        message = tr("None of its skills ({skills}) can be offered.", skills=", ".join(step.skills))
+        return Outcome(failure=Failure("unavailable", message, joined(" ", hand.warnings)))
     agent = Agent(scope, key, hand, model=step.model)
     message_to_model = UserMessage(goal + format_instruction(step.output_schema))
     notes: list[str] = []
@@ -36,6 +37,6 @@ async def pursue_goal(scope: Scope, key: str, step: PlanStep, goal: str) -> Outc
         value, repairs, failure = OutputChecker(step.output_schema).parse(ending.output)
         if failure is None:
             return Outcome(value, notes=(*notes, *repairs))
-        notes.append(f"asked again for the format: {failure.message}")
+        notes.append(tr("asked again for the format: {message}", message=failure.message))
         message_to_model = format_correction(failure)
     return Outcome(failure=failure)

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skilldeck.core.data import to_json
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.effort import CHARACTERS_PER_OPERATION, Budget
 from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words, missing
 
 _WHOLE_NUMBER_BITS = 127  # MiniJinja's filters round anything larger
 _NUMERIC_TEXT = re.compile(r"\s*+[-+]?\d++(\.\d++)?\s*+")
-_CONVERT = "Convert the text with `| int` or `| float`."
+_CONVERT = tr("Convert the text with `| int` or `| float`.")
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -106,7 +107,9 @@ def compare(budget: Budget, sign: str, left: Any, right: Any) -> bool:
 def cannot_compare(sign: str, left: Any, right: Any) -> ExpressionError:
     kinds = kind_in_words(left), kind_in_words(right)
     mend = _CONVERT if set(kinds) == {"text", "a number"} else ""
-    return ExpressionError(f"`{sign}` cannot compare {kinds[0]} with {kinds[1]}.", mend)
+    return ExpressionError(
+        tr("`{sign}` cannot compare {left} with {right}.", sign=sign, left=kinds[0], right=kinds[1]), mend
+    )
 
 
 def _is_number(value: Any) -> bool:
@@ -144,7 +147,9 @@ def contains(budget: Budget, container: Any, wanted: Any) -> bool:
         budget.spend_on(container)
         return wanted is not None and as_text(wanted) in container
     if not isinstance(container, list | dict):
-        raise ExpressionError(f"`in` cannot look inside {kind_in_words(container)}.", "Give it a `| default([])`.")
+        raise ExpressionError(
+            tr("`in` cannot look inside {kind}.", kind=kind_in_words(container)), tr("Give it a `| default([])`.")
+        )
     if isinstance(wanted, list | dict):
         budget.spend(2 * len(container))
         return any(_are_equal(budget, "in", wanted, item) for item in container)
@@ -182,8 +187,16 @@ def calculate(budget: Budget, sign: str, left: Any, right: Any) -> Any:
             if isinstance(repeated, str | list) and isinstance(times, int):
                 budget.spend_on(repeated, max(times, 0))
                 return repeated * times
-    mend = "To join text, write `~`." if sign == "+" and str in (type(left), type(right)) else ""
-    raise ExpressionError(f"`{sign}` cannot take {kind_in_words(left)} and {kind_in_words(right)}.", mend)
+    mend = tr("To join text, write `~`.") if sign == "+" and str in (type(left), type(right)) else ""
+    raise ExpressionError(
+        tr(
+            "`{sign}` cannot take {left_kind} and {right_kind}.",
+            sign=sign,
+            left_kind=kind_in_words(left),
+            right_kind=kind_in_words(right),
+        ),
+        mend,
+    )
 
 
 def _with_numbers(sign: str, left: int | float, right: int | float) -> int | float:
@@ -192,16 +205,18 @@ def _with_numbers(sign: str, left: int | float, right: int | float) -> int | flo
     try:
         return checked(_ARITHMETIC[sign](checked(left), checked(right)))
     except ZeroDivisionError:
-        raise ExpressionError("It divides by zero.") from None
+        raise ExpressionError(tr("It divides by zero.")) from None
     except OverflowError:
-        raise ExpressionError("The result is not a finite number.") from None
+        raise ExpressionError(tr("The result is not a finite number.")) from None
 
 
 def checked(number: int | float | complex) -> int | float:
     if isinstance(number, int):
         if number.bit_length() > _WHOLE_NUMBER_BITS:
-            raise ExpressionError("A whole number is too large to compute with.", "Pass it to a skill as it is.")
+            raise ExpressionError(
+                tr("A whole number is too large to compute with."), tr("Pass it to a skill as it is.")
+            )
         return number
     if not isinstance(number, float) or not math.isfinite(number):
-        raise ExpressionError("The result is not a finite number.")
+        raise ExpressionError(tr("The result is not a finite number."))
     return number

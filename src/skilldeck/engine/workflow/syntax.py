@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from skilldeck.core.limits import NESTING
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.errors import ExpressionError
 
 NAME = re.compile(r"[^\W\d]\w*")
@@ -69,7 +70,7 @@ class _ExpressionParser:
         self._tokens = ["", *reversed(TOKEN.findall(text))]  # the next is last, and "" is the end
         self._brackets = 0
         if {"&&", "||", "!"} & set(self._tokens):
-            raise ExpressionError("There is no &&, || or !.", "Write `and`, `or` and `not`.")
+            raise ExpressionError(tr("There is no &&, || or !."), tr("Write `and`, `or` and `not`."))
         if sum(token in ("not", "**", "else") for token in self._tokens) > _DEEPEST:
             raise _too_deep()
 
@@ -88,8 +89,8 @@ class _ExpressionParser:
             raise self._unexpected()
 
     def _unexpected(self) -> ExpressionError:
-        cause = f"`{clip(self._next, 40)}` is unexpected" if self._next else "it ends too soon"
-        return ExpressionError(f"It is not a valid expression: {cause}.")
+        cause = tr("`{next}` is unexpected", next=clip(self._next, 40)) if self._next else tr("it ends too soon")
+        return ExpressionError(tr("It is not a valid expression: {cause}.", cause=cause))
 
     def _name(self) -> str:
         if not NAME.fullmatch(self._next):
@@ -107,7 +108,7 @@ class _ExpressionParser:
     def _bracketed(self) -> Node:
         self._brackets += 1
         if self._brackets > NESTING:
-            raise ExpressionError(f"Brackets are nested more than {NESTING} deep.")
+            raise ExpressionError(tr("Brackets are nested more than {limit} deep.", limit=NESTING))
         node = self.expression()
         self._brackets -= 1
         return node
@@ -249,10 +250,10 @@ class _ExpressionParser:
         text = ""
         while _is_quoted(self._next):
             if "${" in self._next:
-                raise ExpressionError("Within quotes, ${ } is not filled in.", "Remove the quotes round it.")
+                raise ExpressionError(tr("Within quotes, ${ } is not filled in."), tr("Remove the quotes round it."))
             text += _ESCAPE.sub(_unescape, self._tokens.pop()[1:-1])
         if re.search("[\ud800-\udfff]", text):
-            raise ExpressionError("A \\u escape gives half of a surrogate pair, which is not a character.")
+            raise ExpressionError(tr("A \\u escape gives half of a surrogate pair, which is not a character."))
         return Node("constant", text)
 
     def _number(self) -> Node:
@@ -265,7 +266,7 @@ class _ExpressionParser:
         except ValueError:
             raise self._unexpected() from None
         if number == float("inf"):
-            raise ExpressionError(f"{clip(written, 40)} is not a finite number.")
+            raise ExpressionError(tr("{written} is not a finite number.", written=clip(written, 40)))
         self._tokens.pop()
         return Node("constant", number)
 
@@ -284,4 +285,6 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _too_deep() -> ExpressionError:
-    return ExpressionError(f"Its operations are nested more than {_DEEPEST} deep.", "Split it between steps.")
+    return ExpressionError(
+        tr("Its operations are nested more than {limit} deep.", limit=_DEEPEST), tr("Split it between steps.")
+    )

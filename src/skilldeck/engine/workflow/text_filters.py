@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from skilldeck.core.data import JsonObject, to_json
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.effort import MOST_OPERATIONS, Budget
 from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.operators import as_text, checked
@@ -98,7 +99,7 @@ def _run(budget: Budget, form: str, subject: Any, name: str, arguments: list[Any
         if error.kind == "OutOfFuel":
             budget.spend(MOST_OPERATIONS)
         cause = error.detail or error.message.partition(" (in <")[0]
-        raise ExpressionError(f"`{name}` failed: {cause}.") from None
+        raise ExpressionError(tr("`{name}` failed: {cause}.", name=name, cause=cause)) from None
 
 
 def _plain(budget: Budget, value: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.describe import describe_function
 from skilldeck.kinds.function.signature import PASSED_ALONG
@@ -28,7 +29,10 @@ class CodeEntry:
             file = bundle.root / place
             if not file.is_file():
                 mend = suggest(place, (each.name for each in bundle.root.glob("*.py")))
-                raise SkilldeckError(f"The entry's file {place} does not exist.", mend or "Put it beside the manifest.")
+                raise SkilldeckError(
+                    tr("The entry's file {place} does not exist.", place=place),
+                    mend or tr("Put it beside the manifest."),
+                )
             tree: ast.Module | None = bundle.add_code(file)
         else:
             tree = _module_tree(place, name, bundle.root)
@@ -37,7 +41,8 @@ class CodeEntry:
         names = top_level_names(tree) if tree else {"*": ast.Pass()}
         if name.partition(".")[0] not in names and "*" not in names:
             raise SkilldeckError(
-                f"{place} has no function {name!r}.", suggest(name, names) or "Define it, or fix `entry`."
+                tr("{place} has no function {name!r}.", place=place, name=name),
+                suggest(name, names) or tr("Define it, or fix `entry`."),
             )
         self._node = names.get(name)
 
@@ -59,8 +64,12 @@ def _module_tree(module: str, name: str, folder: Path) -> ast.Module | None:
     origin = module_origin(module)
     if origin is None:
         file = f"{module.replace('.', '/')}.py"
-        mend = f"For the file beside the manifest, write {file}:{name}." if (folder / file).is_file() else "Install it."
-        raise SkilldeckError(f"The entry's module {module!r} cannot be found.", mend)
+        mend = (
+            tr("For the file beside the manifest, write {file}:{name}.", file=file, name=name)
+            if (folder / file).is_file()
+            else tr("Install it.")
+        )
+        raise SkilldeckError(tr("The entry's module {module!r} cannot be found.", module=module), mend)
     path = Path(origin)
     return parse_python(path.read_bytes(), path) if path.suffix == ".py" and path.is_file() else None
 

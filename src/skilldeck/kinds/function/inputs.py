@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import ClientError, SkilldeckError
 from skilldeck.core.plain import is_instance, to_plain
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.function.hints import Hint
 from skilldeck.schema.strict import fingerprint
 
 NO_DEFAULT: Any = Parameter.empty
-_NO_JSON_FORM = "has no JSON form. Use a plain type, dataclass or model, or name the parameter in `dependencies`."
+_NO_JSON_FORM = tr("has no JSON form. Use a plain type, dataclass or model, or name the parameter in `dependencies`.")
 
 
 class Input:
@@ -64,7 +65,7 @@ class Input:
                 definitions.update(schema.pop("$defs", {}))
                 schema.pop("default", None)
                 return schema
-        raise SkilldeckError(f"The type of the parameter {self.name!r} {self.problem}")
+        raise SkilldeckError(tr("The type of the parameter {name!r} {problem}", name=self.name, problem=self.problem))
 
     def default_to_publish(self) -> Any:
         """As JSON. None where a caller who sent that would get another value, as with bytes written in base64."""
@@ -101,7 +102,7 @@ class Input:
         try:
             return self._hint.convert(value)
         except ValueError as error:
-            raise ClientError(_explained(name or self.name, error), "Correct the value and call again.") from None
+            raise ClientError(_explained(name or self.name, error), tr("Correct the value and call again.")) from None
 
 
 def _is_field(value: object) -> bool:
@@ -111,5 +112,5 @@ def _is_field(value: object) -> bool:
 def _explained(name: str, error: ValueError) -> str:
     """Without the value, which may be secret."""
     if not hasattr(error, "errors"):
-        return f"{name}: {error}"
+        return tr("{name}: {error}", name=name, error=error)
     return "; ".join(f"{'.'.join([name, *map(str, each['loc'])])}: {each['msg']}" for each in error.errors()[:5])

@@ -24,6 +24,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.plain import to_plain
 from skilldeck.core.skill import Context
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.contracts import over_the_limit
 from skilldeck.execution.threads import Exited, in_thread
@@ -42,7 +43,7 @@ async def call_in_process(
     context: Context,
 ) -> Any:
     if not hasattr(os, "fork"):
-        raise OSError("`isolation: process` needs a system that can fork, such as Linux or macOS")
+        raise OSError(tr("`isolation: process` needs a system that can fork, such as Linux or macOS"))
     reader, writer = os.pipe()
     parent = os.getpid()
     _flush_streams()
@@ -73,7 +74,9 @@ async def call_in_process(
     if len(line) == most:
         raise Classified(Fault(over_the_limit("it"), "yes"))
     if not line.endswith(b"\n"):
-        raise Exited(f"its process gave no whole result (exit code {os.waitstatus_to_exitcode(status)})")
+        raise Exited(
+            tr("its process gave no whole result (exit code {status})", status=os.waitstatus_to_exitcode(status))
+        )
     value, fault = msgspec.json.decode(line, type=_Report)
     if fault:
         raise Classified(fault)

@@ -9,6 +9,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import CodeAtHand, Flaw
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.sources.code import parse_python, top_level_names
 from skilldeck.sources.loader import split_entry
 from skilldeck.sources.parameters import is_context, json_types, place_of
@@ -73,8 +74,12 @@ def _dropped_guards(skill: Skill, function: _Function) -> Iterator[tuple[str, st
         key = option.arg or ""
         is_set = ast.unparse(option.value) not in ("False", "[]", "()")
         if key in _GUARDS and is_set and not getattr(skill, key) and key not in skill.origin.lines:
-            message = f"{function.name}() has `{key}` in its @skill, which does not apply under a manifest."
-            yield "entry", message, f"Write `{key}` in the manifest too."
+            message = tr(
+                "{function}() has `{key}` in its @skill, which does not apply under a manifest.",
+                function=function.name,
+                key=key,
+            )
+            yield "entry", message, tr("Write `{key}` in the manifest too.", key=key)
 
 
 def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str, str]]:
@@ -95,20 +100,47 @@ def _disagreements(skill: Skill, function: _Function) -> Iterator[tuple[str, str
     for name, schema in declared.items():
         place = place_of(skill, name)
         if name not in taken and not arguments.kwarg:
-            rewrite = suggest(name, taken.keys() - declared.keys()) or f"Remove it, or add `{name}` to {called}."
-            yield place, f"The manifest declares {name!r}, which {called} does not take.", rewrite
+            rewrite = suggest(name, taken.keys() - declared.keys()) or tr(
+                "Remove it, or add `{name}` to {called}.", name=name, called=called
+            )
+            yield (
+                place,
+                tr("The manifest declares {name!r}, which {called} does not take.", name=name, called=called),
+                rewrite,
+            )
         elif name in taken and isinstance(schema, dict):
             if name in needed and name not in required and "default" not in schema:
-                message = f"{name!r} may be left out, but {called} needs it."
-                yield place, message, f"Make it required, or write `{name}=None` in {called}."
+                message = tr("{name!r} may be left out, but {called} needs it.", name=name, called=called)
+                yield (
+                    place,
+                    message,
+                    tr("Make it required, or write `{name}=None` in {called}.", name=name, called=called),
+                )
             if hinted := _clash(taken[name], json_types(schema)):
-                yield place, f"The type of {name!r} is not the {hinted} that {called} takes.", f"type: {hinted}"
+                yield (
+                    place,
+                    tr(
+                        "The type of {name!r} is not the {hinted} that {called} takes.",
+                        name=name,
+                        hinted=hinted,
+                        called=called,
+                    ),
+                    f"type: {hinted}",
+                )
     for name in (name for name in taken if name in needed and name not in declared):
         kind = _hinted(taken[name])[:1] or ("string",)
-        rewrite = f"Add `{name}: {{ type: {kind[0]} }}` to `input_schema`, or name it in `dependencies`."
-        yield "input_schema", f"{called} needs {name!r}, which the manifest does not declare.", rewrite
+        rewrite = tr(
+            "Add `{name}: {{ type: {kind} }}` to `input_schema`, or name it in `dependencies`.", name=name, kind=kind[0]
+        )
+        yield (
+            "input_schema",
+            tr("{called} needs {name!r}, which the manifest does not declare.", called=called, name=name),
+            rewrite,
+        )
     if hinted := _clash(function.returns, json_types(skill.output_schema or {})):
-        message = f"The output schema does not allow the {hinted} that {called} returns."
+        message = tr(
+            "The output schema does not allow the {hinted} that {called} returns.", hinted=hinted, called=called
+        )
         yield "output_schema", message, f"output_schema: {{ type: {hinted} }}"
 
 

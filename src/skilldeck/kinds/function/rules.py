@@ -12,6 +12,7 @@ from skilldeck.core.runner import Resources
 from skilldeck.core.skill import DEFAULT_KIND, Context, Skill
 from skilldeck.core.stored import from_stored_data
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.function.body import FunctionBody
 from skilldeck.kinds.function.decorator import MARK
 from skilldeck.kinds.function.signature import Signature
@@ -39,7 +40,11 @@ class RuleFunction:
         self._taken = self._signature.needs()
         for name, is_needed in self._taken.items():
             if is_needed and name not in inputs:
-                cause = f"It takes {name!r}, which is neither a parameter of {skill.id} nor a provided dependency."
+                cause = tr(
+                    "It takes {name!r}, which is neither a parameter of {skill} nor a provided dependency.",
+                    name=name,
+                    skill=skill.id,
+                )
                 raise SkilldeckError(cause, suggest(name, inputs))
         unhinted = [name for name in self._taken if name in named and named[name].annotation is Parameter.empty]
         own_function = self._function_of(skill) if unhinted else None
@@ -60,8 +65,12 @@ class RuleFunction:
         marked = self._function_of(owner)
         function = rule_functions(marked).get(key) if marked else None
         if function is None:
-            cause = f"It was given to the function of {owner.id} {owner.version}, which this process does not have."
-            raise SkilldeckError(cause, "Add that function here.")
+            cause = tr(
+                "It was given to the function of {owner} {version}, which this process does not have.",
+                owner=owner.id,
+                version=owner.version,
+            )
+            raise SkilldeckError(cause, tr("Add that function here."))
         return function
 
     def _function_of(self, skill: Skill) -> Callable[..., Any] | None:
@@ -87,4 +96,7 @@ def refuse_generator(function: Callable[..., Any], subject: str) -> None:
     """Calling one runs none of its code, so it would guard nothing."""
     inner = innermost(function)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
-        raise SkilldeckError(f"{subject} is a generator, so its code would never run.", "Use `return`, not `yield`.")
+        raise SkilldeckError(
+            tr("{subject} is a generator, so its code would never run.", subject=subject),
+            tr("Use `return`, not `yield`."),
+        )

@@ -10,6 +10,7 @@ from skilldeck.core.errors import ClientError, Failure, PermissionDenied, final_
 from skilldeck.core.runner import Attempt, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault, Happened, rejection
 from skilldeck.execution.threads import in_thread
 from skilldeck.kinds.guide import scripts
@@ -26,7 +27,7 @@ class GuideRunner(Runner):
 
     async def _activate(self, skill: Skill, arguments: JsonObject, context: Context) -> JsonObject:
         if arguments.get("args") or arguments.get("stdin"):
-            raise ClientError("`args` and `stdin` are for a script.", "Name it in `script`, or leave them out.")
+            raise ClientError(tr("`args` and `stdin` are for a script."), tr("Name it in `script`, or leave them out."))
         runnable = sorted(body_of(skill).scripts)
         lists = {"files": sorted(skill.files.keys() - set(runnable)), "scripts": runnable}
         shown = {key: _listed(names) for key, names in lists.items() if names}
@@ -42,13 +43,14 @@ class FileRunner(Runner):
         return partial(self._read, skill)
 
     async def _read(self, skill: Skill, arguments: JsonObject, context: Context) -> str:
-        name = _among(skill.files, arguments["file"], f"{skill.id} has no file")
+        name = _among(skill.files, arguments["file"], tr("{skill} has no file", skill=skill.id))
         content = await in_thread(partial(self.resources.stored_file, skill.files[name]))
         try:
             return content.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise ClientError(
-                f"{name} is not UTF-8 text ({len(content):,} bytes).", "Only a script can use it."
+                tr("{name} is not UTF-8 text ({count:,} bytes).", name=name, count=len(content)),
+                tr("Only a script can use it."),
             ) from None
 
 
@@ -61,12 +63,14 @@ class ScriptRunner(Runner):
 
     async def _run(self, skill: Skill, folder: Path, arguments: JsonObject, context: Context) -> JsonObject:
         programs, args = body_of(skill).scripts, arguments.get("args") or []
-        name = _among(programs, arguments["script"], f"{skill.id} has no script")
+        name = _among(programs, arguments["script"], tr("{skill} has no script", skill=skill.id))
         if any("\0" in arg or len(arg.encode()) > 100_000 for arg in args):
-            raise ClientError("An argument holds a NUL character, or is over 100,000 bytes.", "Pass it in `stdin`.")
+            raise ClientError(
+                tr("An argument holds a NUL character, or is over 100,000 bytes."), tr("Pass it in `stdin`.")
+            )
         program = scripts.find_program(programs[name])
         if program is None:
-            message = f"{name} needs {programs[name]}, which is not installed here."
+            message = tr("{name} needs {programs}, which is not installed here.", name=name, programs=programs[name])
             raise Classified(Fault(final_failure("client", message), "no"))
         stdin = arguments.get("stdin") or ""
         workplace = self._workplace(context)
@@ -74,15 +78,28 @@ class ScriptRunner(Runner):
         # A script that failed may have done half its work, unless its sandbox left it nothing to change.
         happened: Happened = "maybe" if workplace or self.needs_approval(skill) else "no"
         if finished.overflowed:
-            message = f"{name} was stopped for printing over {scripts.OUTPUT_BYTES:,} bytes."
+            message = tr(
+                "{name} was stopped for printing over {output_bytes:,} bytes.",
+                name=name,
+                output_bytes=scripts.OUTPUT_BYTES,
+            )
             printed = finished.stdout or finished.stderr
             failure = Failure(
-                "client", f"{message} It began: {printed[:500]}", "Ask it for less.", printed, shortened=True
+                "client",
+                tr("{message} It began: {printed}", message=message, printed=printed[:500]),
+                tr("Ask it for less."),
+                printed,
+                shortened=True,
             )
             raise Classified(Fault(failure, happened))
         if finished.code:
             printed = "\n".join(filter(None, (finished.stdout.strip(), finished.stderr.strip())))
-            raise Classified(rejection(f"{name} ended with exit code {finished.code}. {printed}", happened))
+            raise Classified(
+                rejection(
+                    tr("{name} ended with exit code {code}. {printed}", name=name, code=finished.code, printed=printed),
+                    happened,
+                )
+            )
         return {"stdout": finished.stdout} | ({"stderr": finished.stderr} if finished.stderr else {})
 
     def _workplace(self, context: Context) -> Path | None:
@@ -91,8 +108,8 @@ class ScriptRunner(Runner):
             return None
         folder = root.resolve()
         if any(own.resolve().is_relative_to(folder) for own in (self.resources.project, self.resources.home)):
-            message = "`files_root` holds the project or the deck's home, which no script may change."
-            raise PermissionDenied(message, "It must be set to a folder of its own.")
+            message = tr("`files_root` holds the project or the deck's home, which no script may change.")
+            raise PermissionDenied(message, tr("It must be set to a folder of its own."))
         return folder
 
 
@@ -103,6 +120,6 @@ def _listed(names: list[str]) -> list[str]:
 def _among(names: Collection[str], given: str, lack: str) -> str:
     name = given if given in names else posixpath.normpath(given.replace("\\", "/"))
     if name not in names:
-        hint = suggest(name, names) or f"It has: {clip(', '.join(sorted(names)), 500)}."
-        raise ClientError(f"{lack} {clip(given, 200)!r}.", hint)
+        hint = suggest(name, names) or tr("It has: {names}.", names=clip(", ".join(sorted(names)), 500))
+        raise ClientError(tr("{lack} {name!r}.", lack=lack, name=clip(given, 200)), hint)
     return name

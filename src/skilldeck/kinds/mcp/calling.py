@@ -12,6 +12,7 @@ from skilldeck.core.errors import Failure, NeedsAnswer, final_failure
 from skilldeck.core.masking import Mask
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.kinds.mcp import asking
 from skilldeck.kinds.mcp.body import body_of
@@ -20,7 +21,7 @@ _WANTS_THE_USER = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATI
 _MOST_ROUNDS = 20
 _SECONDS_BETWEEN_ROUNDS = 0.1  # where the server only asks to be called again
 _LOST = Failure(
-    "outcome_unknown", "The tool asked the user in the middle of its work, and that call has been lost since."
+    "outcome_unknown", tr("The tool asked the user in the middle of its work, and that call has been lost since.")
 )
 
 
@@ -68,7 +69,7 @@ async def _in_rounds(
             asked += 1
         if not responses:
             await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
-    raise Classified(Fault(Failure("transient", f"The tool gave no result in {_MOST_ROUNDS} rounds.")))
+    raise Classified(Fault(Failure("transient", tr("The tool gave no result in {limit} rounds.", limit=_MOST_ROUNDS))))
 
 
 def _link(data: object) -> str:
@@ -87,5 +88,7 @@ def _wants_the_user(said: str, link: str, context: Context) -> Classified:
 
 
 def _has_not_acted(said: str) -> Classified:
-    message = f"The tool did not run, as its server first needs something that this client cannot give: {said}"
+    message = tr(
+        "The tool did not run, as its server first needs something that this client cannot give: {said}", said=said
+    )
     return Classified(Fault(final_failure("permission", clip(message, 2000)), "no"))

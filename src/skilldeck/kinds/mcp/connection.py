@@ -24,6 +24,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from skilldeck.core import limits
 from skilldeck.core.errors import FailureKind
 from skilldeck.core.text import clip, printable
+from skilldeck.core.translatable import joined, tr
 from skilldeck.kinds.mcp.asking import on_request, open_calls
 from skilldeck.kinds.mcp.config import Launch
 from skilldeck.kinds.mcp.listing import readable_page
@@ -100,7 +101,10 @@ class Connection:
                 yield tool
             if not (cursor := page.next_cursor):
                 return
-        raise Unreachable("unavailable", f"Its list of tools does not end, or is over the limit of {MAX_TOOLS:,}.")
+        raise Unreachable(
+            "unavailable",
+            tr("Its list of tools does not end, or is over the limit of {max_tools:,}.", max_tools=MAX_TOOLS),
+        )
 
     async def close(self) -> None:
         self._leave.set()
@@ -220,29 +224,39 @@ class Connection:
 
     def _how_to_get_access(self) -> str:
         if self._auth:
-            return "This user's account lacks the right."
+            return tr("This user's account lacks the right.")
         if self.launch.signs_in is None:
-            return 'Check the credentials in its "headers", or give it "oauth": true if its users sign in.'
-        return 'Check the credentials in its "headers".'
+            return tr('Check the credentials in its "headers", or give it "oauth": true if its users sign in.')
+        return tr('Check the credentials in its "headers".')
 
     def _explained(self, error: BaseException | None) -> tuple[FailureKind, str]:
         status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else self._status
         if error is None or isinstance(error, TimeoutError):
-            return "unavailable", "It did not answer in time."
+            return "unavailable", tr("It did not answer in time.")
         if isinstance(error, httpx2.TransportError):
-            return "transient", f"It cannot be reached ({type(error).__name__})."
+            return "transient", tr("It cannot be reached ({type}).", type=type(error).__name__)
         if status in (401, 403):
-            return "permission", f"It refused access (HTTP {status}). {self._how_to_get_access()}"
+            return "permission", tr(
+                "It refused access (HTTP {status}). {advice}", status=status, advice=self._how_to_get_access()
+            )
         if status >= 300:
-            return "transient" if status >= 500 or status == 429 else "unavailable", f"It answered HTTP {status}."
+            return "transient" if status >= 500 or status == 429 else "unavailable", tr(
+                "It answered HTTP {status}.", status=status
+            )
         if isinstance(error, ConnectionClosedError):
-            return "unavailable", "It exited." if self.launch.command else "It closed the connection."
+            return "unavailable", tr("It exited.") if self.launch.command else tr("It closed the connection.")
         if isinstance(error, OSError):
-            what = 'Its "cwd"' if not self.launch.cwd.is_dir() else f"Its command {self.launch.command.split()[0]!r}"
-            split = ' Put its arguments in "args".' if " " in self.launch.command else ""
-            return "unavailable", f"{what} cannot be used: {error.strerror}.{split}"
+            what = (
+                tr('Its "cwd"')
+                if not self.launch.cwd.is_dir()
+                else tr("Its command {command!r}", command=self.launch.command.split()[0])
+            )
+            split = tr('Put its arguments in "args".') if " " in self.launch.command else ""
+            return "unavailable", joined(
+                " ", [tr("{what} cannot be used: {cause}.", what=what, cause=error.strerror), split]
+            )
         said = clip(self.launch.wide_mask(error.message), 300) if isinstance(error, MCPError) else type(error).__name__
-        return "unavailable", f"It does not serve tools by the protocol ({said})."
+        return "unavailable", tr("It does not serve tools by the protocol ({said}).", said=said)
 
 
 def _first_of(error: BaseException | None) -> BaseException | None:

@@ -10,6 +10,7 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavai
 from skilldeck.core.accounts import Accounts
 from skilldeck.core.errors import Failure, NeedsAnswer, PermissionDenied, TransientError
 from skilldeck.core.question import Question
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault
 from skilldeck.kinds.mcp.body import sign_in_name
 from skilldeck.kinds.mcp.config import Launch, read_launch
@@ -22,9 +23,14 @@ async def raise_for(error: OAuthError, accounts: Accounts, route: Route, supplie
     if not isinstance(error, AuthorizationRequiredError):
         raise _signal(error, launch) from None
     if accounts.callback is None:
-        message = f"The user has not signed in to the MCP server {launch.name!r}, or must do so again."
-        advice = f"Run `{login_command(launch, route.user)}`. A service can ask its users, with `oauth_callback` set."
-        hint = f"Do not call it again. Tell the user. {advice}"
+        message = tr(
+            "The user has not signed in to the MCP server {server!r}, or must do so again.", server=launch.name
+        )
+        advice = tr(
+            "Run `{command}`. A service can ask its users, with `oauth_callback` set.",
+            command=login_command(launch, route.user),
+        )
+        hint = tr("Do not call it again. Tell the user. {advice}", advice=advice)
         raise Classified(Fault(Failure("permission", message, hint, advice=advice), "no")) from None
     try:
         link = await SignIn(accounts, launch, route.user).link(error.challenge)
@@ -43,7 +49,9 @@ def login_command(launch: Launch, user: str | None, *, with_file: bool = False) 
 
 
 def _signal(error: OAuthError, launch: Launch) -> Exception:
-    message = f"The MCP server {launch.name!r} cannot be used. {explained(error, launch)}"
+    message = tr(
+        "The MCP server {server!r} cannot be used. {error}", server=launch.name, error=explained(error, launch)
+    )
     if isinstance(error, OAuthUnavailableError):
         return TransientError(message, retry_after=error.retry_after)
     return PermissionDenied(message)

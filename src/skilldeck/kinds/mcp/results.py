@@ -11,6 +11,7 @@ from mcp import types
 from skilldeck.core import limits
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import Failure
+from skilldeck.core.translatable import tr
 from skilldeck.execution.classify import Classified, Fault
 from skilldeck.execution.media import keep_media
 from skilldeck.kinds.mcp.body import BESIDE, NOT_AN_OBJECT
@@ -79,10 +80,14 @@ def _part(block: types.ContentBlock, media: Path | None) -> Any:
 
 def _kept(data: str, mime_type: str, media: Path | None) -> dict[str, Any]:
     if len(data) * 3 // 4 > limits.FILE_BYTES:
-        message = f"The tool ran, but its {mime_type} content is over the limit of {limits.FILE_BYTES:,} bytes."
-        raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
+        message = tr(
+            "The tool ran, but its {mime_type} content is over the limit of {limit:,} bytes.",
+            mime_type=mime_type,
+            limit=limits.FILE_BYTES,
+        )
+        raise Classified(Fault(Failure("limit", message, tr("Ask for less at a time.")), "yes"))
     try:
         return keep_media(media, base64.b64decode(data), mime_type)
     except ValueError:
-        failure = Failure("invalid_output", "The tool ran, but sent data that is not base64.")
+        failure = Failure("invalid_output", tr("The tool ran, but sent data that is not base64."))
         raise Classified(Fault(failure, "yes")) from None

@@ -23,6 +23,7 @@ from skilldeck.core.errors import (
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.translatable import joined, message_of, tr
 from skilldeck.execution.classify import Classified, Fault, rejection
 from skilldeck.kinds.mcp.body import body_of
 from skilldeck.kinds.mcp.config import read_launch
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
     from skilldeck.kinds.mcp.connection import Connection
 
-_TELL = "Tell the user."
+_TELL = tr("Tell the user.")
 _SHARE_FOR_CONNECTING = 0.8  # of a call's time-out
 
 
@@ -114,7 +115,7 @@ class McpRunner(Runner):
                 async with asyncio.timeout(seconds):
                     connection = await self._checked_connection(skill, route, supplied, held)
             except TimeoutError:
-                _refuse(skill, "transient", "It did not answer in time.")
+                _refuse(skill, "transient", tr("It did not answer in time."))
             return await self._call(connection, skill, arguments, context)
 
     async def _checked_connection(
@@ -148,7 +149,7 @@ class McpRunner(Runner):
             except Unreachable as error:
                 self._pool.retire(route, connection)
                 if is_new:
-                    _refuse(skill, error.kind, str(error), error.stderr)
+                    _refuse(skill, error.kind, message_of(error), error.stderr)
             else:
                 self._require_unchanged(skill, tool, connection)
                 return connection
@@ -161,7 +162,7 @@ class McpRunner(Runner):
 
         launch = read_launch(Path(route.file), route.server, supplied)
         if not supplied.keys() >= set(launch.dependencies):
-            raise SkilldeckError("Its entry names a dependency that this version lacks.", "Add its file again.")
+            raise SkilldeckError(tr("Its entry names a dependency that this version lacks."), tr("Add its file again."))
         if launch.signs_in and not signs_in:
             raise AuthorizationRequiredError
         if signs_in and launch.signs_in is not False:
@@ -171,20 +172,31 @@ class McpRunner(Runner):
     def _require_unchanged(self, skill: Skill, tool: "Tool | None", connection: "Connection") -> None:
         mask = connection.launch.mask
         if tool is None:
-            _refuse(skill, "unavailable", f"It no longer lists the tool {body_of(skill).tool!r}.")
+            _refuse(skill, "unavailable", tr("It no longer lists the tool {tool!r}.", tool=body_of(skill).tool))
         if is_unchanged(tool, skill, mask):
             return
         try:
             changed = replace(described_by(tool, skill, mask), version="")
         except SchemaProblem as problem:
-            _refuse(skill, "unavailable", f"It has changed the tool, and the new schema is unusable: {problem.cause}")
+            _refuse(
+                skill,
+                "unavailable",
+                tr("It has changed the tool, and the new schema is unusable: {cause}", cause=problem.cause),
+            )
         proposed = self.resources.propose(changed, "MCP server")
-        message = f"Its MCP server has changed {skill.id} since version {skill.version}, so it was not called."
-        advice = (
-            f"A person can review the change with `skilldeck diff {skill.id} {skill.version} "
-            f"{proposed}`, and accept it with `skilldeck activate {skill.id} {proposed}`."
+        message = tr(
+            "Its MCP server has changed {skill} since version {version}, so it was not called.",
+            skill=skill.id,
+            version=skill.version,
         )
-        raise Classified(Fault(Failure("unavailable", message, f"{_TELL} {advice}", advice=advice), "no"))
+        advice = tr(
+            "A person can review the change with `skilldeck diff {skill} {version} {proposed}`, and accept "
+            "it with `skilldeck activate {skill} {proposed}`.",
+            skill=skill.id,
+            version=skill.version,
+            proposed=proposed,
+        )
+        raise Classified(Fault(Failure("unavailable", message, joined(" ", [_TELL, advice]), advice=advice), "no"))
 
     async def _call(self, connection: "Connection", skill: Skill, arguments: JsonObject, context: Context) -> Any:
         from mcp import MCPError, types
@@ -203,15 +215,19 @@ class McpRunner(Runner):
         except (Classified, OAuthError):
             raise
         except (Unreachable, SessionNotFoundError):
-            raise TransientError(f"The MCP server {launch.name!r} went away before the call.") from None
+            raise TransientError(
+                tr("The MCP server {server!r} went away before the call.", server=launch.name)
+            ) from None
         except ConnectionClosedError:
-            message = f"The MCP server {launch.name!r} went away during the call."
+            message = tr("The MCP server {server!r} went away during the call.", server=launch.name)
             raise Classified(Fault(Failure("transient", message, _TELL, connection.stderr(), advice=""))) from None
         except Exception as error:
             said = launch.wide_mask(str(error))
             if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                 raise ClientError(said) from None
-            failure = Failure("internal", f"The MCP server {launch.name!r} failed.", _TELL, said[:8000], advice="")
+            failure = Failure(
+                "internal", tr("The MCP server {server!r} failed.", server=launch.name), _TELL, said[:8000], advice=""
+            )
             raise Classified(Fault(failure)) from None
         if result.is_error:
             # Servers report a crash halfway like this too, so it is no promise that nothing happened.
@@ -226,10 +242,14 @@ def _shared_route(skill: Skill) -> Route:
 
 def _supplied(skill: Skill, context: Context) -> dict[str, str]:
     names = body_of(skill).dependencies
-    supplied = {name: credential_text(context.dependencies[name], f"The dependency {name}") for name in names}
+    supplied = {
+        name: credential_text(context.dependencies[name], tr("The dependency {name}", name=name)) for name in names
+    }
     for name, value in supplied.items():
         if not value:
-            raise PermissionDenied(f"Nothing was sent: the dependency {name} gives no credential for this user.")
+            raise PermissionDenied(
+                tr("Nothing was sent: the dependency {name} gives no credential for this user.", name=name)
+            )
     return supplied
 
 
@@ -238,9 +258,9 @@ def _refusing_bad_entries(skill: Skill) -> Iterator[None]:
     try:
         yield
     except SkilldeckError as error:
-        _refuse(skill, "unavailable", f"{error.cause} {error.mend}".strip(), str(error))
+        _refuse(skill, "unavailable", joined(" ", [error.cause, error.mend]), str(error))
 
 
 def _refuse(skill: Skill, kind: FailureKind, cause: str, detail: str = "") -> NoReturn:
-    message = f"The MCP server {body_of(skill).server!r} cannot be used. {cause}"
+    message = tr("The MCP server {server!r} cannot be used. {cause}", server=body_of(skill).server, cause=cause)
     raise Classified(Fault(Failure(kind, message, _TELL, detail, advice=""), "no")) from None

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 from skilldeck.core.accounts import credential_text
 from skilldeck.core.errors import PermissionDenied
 from skilldeck.core.masking import Mask
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.openapi.endpoint import CredentialSource, Endpoint
 from skilldeck.kinds.remote import is_in_the_clear
 
@@ -36,14 +37,16 @@ def credentials_for(endpoint: Endpoint, dependencies: Mapping[str, Any]) -> dict
             continue
         if endpoint.withholds_credentials:
             raise PermissionDenied(
-                "Nothing was sent: the description names a plain http:// address, where others can read a key.",
-                "Add it again with --base-url: its https:// address, or this one if the network is trusted.",
+                tr("Nothing was sent: the description names a plain http:// address, where others can read a key."),
+                tr("Add it again with --base-url: its https:// address, or this one if the network is trusted."),
             )
         return found
     is_optional = len(ways) < len(endpoint.security)
     if endpoint.dependencies and not is_optional:
         names = " or ".join(endpoint.dependencies)
-        raise PermissionDenied(f"Nothing was sent: the dependency {names} gives no credential for this user.")
+        raise PermissionDenied(
+            tr("Nothing was sent: the dependency {names} gives no credential for this user.", names=names)
+        )
     return {}
 
 
@@ -82,11 +85,11 @@ def _credential(source: CredentialSource, endpoint: Endpoint, dependencies: Mapp
 
 
 def _from_dependency(source: CredentialSource, endpoint: Endpoint, value: Any) -> Credential | None:
-    name = f"The dependency {source.dependency}"
+    name = tr("The dependency {dependency}", dependency=source.dependency)
     if not (source.token_url and isinstance(value, Mapping)):
         return credential_text(value, name)
     if not value.keys() >= {"client_id", "client_secret"}:
-        raise PermissionDenied(f"{name} gives a table that lacks `client_id` or `client_secret`.")
+        raise PermissionDenied(tr("{name} gives a table that lacks `client_id` or `client_secret`.", name=name))
     return _client(source, endpoint, value, name)
 
 
@@ -98,10 +101,10 @@ def _client(source: CredentialSource, endpoint: Endpoint, parts: Mapping[str, An
     url, server = urlsplit(source.token_url), urlsplit(endpoint.server)
     is_like_the_server = (url.scheme, url.hostname) == (server.scheme, server.hostname)
     if not chosen_url and not is_like_the_server and is_in_the_clear(url.scheme, url.hostname or ""):
-        setting = "`token_url` in the dependency" if source.dependency else f"{source.variable}_TOKEN_URL"
+        setting = tr("`token_url` in the dependency") if source.dependency else f"{source.variable}_TOKEN_URL"
         raise PermissionDenied(
-            "Nothing was sent: the `tokenUrl` is a plain http:// address, where others can read a secret.",
-            f"Set {setting} to its https:// address, or to this one if the network is trusted.",
+            tr("Nothing was sent: the `tokenUrl` is a plain http:// address, where others can read a secret."),
+            tr("Set {setting} to its https:// address, or to this one if the network is trusted.", setting=setting),
         )
     return OAuthClient(chosen_url or source.token_url, source.scopes, client_id, secret)
 

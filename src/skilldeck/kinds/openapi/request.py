@@ -9,6 +9,7 @@ import httpx2
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import ClientError
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.openapi.endpoint import (
     FORM,
     MULTIPART,
@@ -22,7 +23,7 @@ from skilldeck.kinds.openapi.slashes import spells_one_of
 
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-_NOTHING_SENT = "Nothing was sent. Correct the argument."
+_NOTHING_SENT = tr("Nothing was sent. Correct the argument.")
 
 
 def build_request(
@@ -51,7 +52,10 @@ def build_request(
         elif parameter.place == "header":
             if _CONTROL.search(text := _joined(value, parameter, ",")):
                 raise ClientError(
-                    f"`{parameter.argument}` is a header, so it cannot hold a line break or control character.",
+                    tr(
+                        "`{argument}` is a header, so it cannot hold a line break or control character.",
+                        argument=parameter.argument,
+                    ),
                     _NOTHING_SENT,
                 )
             headers[parameter.name] = text.strip()
@@ -79,7 +83,7 @@ def build_request(
             endpoint.method, url, headers={k.encode(): v.encode() for k, v in headers.items()}, **body
         )
     except httpx2.InvalidURL:
-        raise ClientError("The arguments make a URL that is too long.", _NOTHING_SENT) from None
+        raise ClientError(tr("The arguments make a URL that is too long."), _NOTHING_SENT) from None
 
 
 def _path(endpoint: Endpoint, arguments: JsonObject) -> str:
@@ -99,7 +103,7 @@ def _path(endpoint: Endpoint, arguments: JsonObject) -> str:
 
     path = re.sub(r"\{([^{}]+)\}", fill, endpoint.path)
     if "%2F" in path and spells_one_of(unquote(path), endpoint.lookalikes):
-        raise ClientError("The slash in an argument makes the path of another operation.", _NOTHING_SENT)
+        raise ClientError(tr("The slash in an argument makes the path of another operation."), _NOTHING_SENT)
     return path
 
 
@@ -107,13 +111,17 @@ def _check_segment(argument: str, text: str, takes_slashes: bool) -> None:
     """Many servers decode %2F before they route, and some read "..;" as "..", so escaping would not be enough."""
     parts = [part for part in text.split("/") if part]
     if not parts or not all(part.partition(";")[0].strip(". ") for part in parts):
-        cause = f"`{argument}` is part of a path, so it cannot be empty, or step up with dots."
+        cause = tr("`{argument}` is part of a path, so it cannot be empty, or step up with dots.", argument=argument)
         raise ClientError(cause, _NOTHING_SENT)
     if "\\" in text or _CONTROL.search(text):
-        cause = f"`{argument}` is part of a path, so it cannot hold a backslash or a control character."
+        cause = tr(
+            "`{argument}` is part of a path, so it cannot hold a backslash or a control character.", argument=argument
+        )
         raise ClientError(cause, _NOTHING_SENT)
     if "/" in text and not takes_slashes:
-        cause = f"`{argument}` cannot hold a slash until the service's description is added again."
+        cause = tr(
+            "`{argument}` cannot hold a slash until the service's description is added again.", argument=argument
+        )
         raise ClientError(cause, _NOTHING_SENT)
 
 

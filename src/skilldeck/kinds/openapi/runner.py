@@ -18,6 +18,7 @@ from skilldeck.core.runner import Attempt, Resources, Runner
 from skilldeck.core.skill import Context, Skill
 from skilldeck.core.stored import from_stored_data
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import as_clause, joined, tr
 from skilldeck.execution.classify import Classified, Fault, classify
 from skilldeck.execution.media import keep_media
 from skilldeck.kinds.openapi.credentials import Credential, OAuthClient, credentials_for, mask_of, on_the_wire
@@ -74,8 +75,11 @@ class OpenApiRunner(Runner):
         if not response.is_success:
             raise Classified(_fault(response, mask(_text(response, content or b"")), endpoint, bool(credentials)))
         if content is None:
-            message = f"The request succeeded, but its response is over the limit of {limits.RESULT_BYTES:,} bytes."
-            raise Classified(Fault(Failure("limit", message, "Ask for less at a time."), "yes"))
+            message = tr(
+                "The request succeeded, but its response is over the limit of {limit:,} bytes.",
+                limit=limits.RESULT_BYTES,
+            )
+            raise Classified(Fault(Failure("limit", message, tr("Ask for less at a time.")), "yes"))
         return mask(self._value(response, content))
 
     async def _to_send(
@@ -91,11 +95,11 @@ class OpenApiRunner(Runner):
         try:
             return await self._background.run(_send_and_read(client, request))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            raise TransientError(f"The service cannot be reached ({type(error).__name__}).") from None
+            raise TransientError(tr("The service cannot be reached ({type}).", type=type(error).__name__)) from None
         except httpx2.HTTPError as error:
-            message = f"The connection to the service broke ({type(error).__name__})."
-            hint = "Tell the user to try again later."
-            failure = Failure("transient", message, hint, mask(str(error)), advice="Try again later.")
+            message = tr("The connection to the service broke ({type}).", type=type(error).__name__)
+            hint = tr("Tell the user to try again later.")
+            failure = Failure("transient", message, hint, mask(str(error)), advice=tr("Try again later."))
             raise Classified(Fault(failure)) from None
 
     def _value(self, response: httpx2.Response, content: bytes) -> Any:
@@ -122,19 +126,28 @@ def _text(response: httpx2.Response, content: bytes) -> str:
 def _fault(response: httpx2.Response, said: str, endpoint: Endpoint, authenticated: bool) -> Fault:
     status = response.status_code
     fault = classify(httpx2.HTTPStatusError("", request=response.request, response=response), {})
-    failure = replace(fault.failure, message=f"The service answered HTTP {status}.", detail=clip(said, 8000), raised="")
+    failure = replace(
+        fault.failure,
+        message=tr("The service answered HTTP {status}.", status=status),
+        detail=clip(said, 8000),
+        raised="",
+    )
     if status < 400:
         failure = replace(
-            failure, message=f"{failure.message} A redirect to elsewhere, or in circles, is not followed."
+            failure,
+            message=tr("{message} A redirect to elsewhere, or in circles, is not followed.", message=failure.message),
         )
     elif status < 500:  # a 5xx page may hold the service's insides, so it is for the trace alone
-        failure = replace(failure, message=f"{failure.message} {clip(said, 1500)}".strip(), detail="")
+        failure = replace(failure, message=joined(" ", [failure.message, clip(said, 1500)]), detail="")
     ways = [" and ".join(each.label for each in way) for way in endpoint.security if way]
     if failure.kind == "permission" and ways:
-        mend = "check the credential in" if authenticated or endpoint.dependencies else "set the environment variable"
-        variables = " or ".join(ways)
-        hint = f"Do not call it again. Tell the user to {mend} {variables}."
-        failure = replace(failure, hint=hint, advice=f"{mend.capitalize()} {variables}.")
+        variables = joined(" or ", ways)
+        if authenticated or endpoint.dependencies:
+            mend = tr("Check the credential in {variables}.", variables=variables)
+        else:
+            mend = tr("Set the environment variable {variables}.", variables=variables)
+        hint = tr("Do not call it again. Tell the user to {fix}", fix=as_clause(mend))
+        failure = replace(failure, hint=hint, advice=mend)
     # A write that is answered with "see other" has usually happened, whatever became of the next request.
     acted = any(each.status_code in (302, 303) for each in (*response.history, response))
     turned_away = 400 <= status < 500  # the service says that it did not act

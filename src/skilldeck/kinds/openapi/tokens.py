@@ -9,6 +9,7 @@ import httpx2
 
 from skilldeck.core.errors import PermissionDenied, SkilldeckError, TransientError, require_extra
 from skilldeck.core.text import clip, printable
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.kinds.openapi.credentials import OAuthClient
 from skilldeck.kinds.remote import heeds_proxy
 
@@ -52,7 +53,7 @@ async def _fetch(client: OAuthClient) -> tuple[str, float | None]:
     try:
         require_extra("oauth", "authlib", "The client-credentials flow")
     except SkilldeckError as error:
-        raise PermissionDenied(str(error)) from None
+        raise PermissionDenied(message_of(error)) from None
     for way in _WAYS_TO_SEND_A_SECRET:
         try:
             token = await _request(client, way)
@@ -62,8 +63,8 @@ async def _fetch(client: OAuthClient) -> tuple[str, float | None]:
             expires_at = token.get("expires_at")
             return token["access_token"], expires_at - time.time() if isinstance(expires_at, int) else None
     raise PermissionDenied(
-        f"Nothing was sent: the authorisation server gave no access token ({said}).",
-        "Do not call it again. Tell the user to check the client's id, secret and scopes.",
+        tr("Nothing was sent: the authorisation server gave no access token ({said}).", said=said),
+        tr("Do not call it again. Tell the user to check the client's id, secret and scopes."),
     )
 
 
@@ -88,21 +89,25 @@ async def _request(client: OAuthClient, way: Any) -> dict[str, Any]:
         ) as session:
             token = await session.fetch_token(client.token_url, grant_type="client_credentials")
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol):
-        raise _Refused("its address is not a whole http(s) URL") from None
+        raise _Refused(tr("its address is not a whole http(s) URL")) from None
     except httpx2.HTTPStatusError as error:
         raise _Refused(f"HTTP {error.response.status_code}") from None
     except httpx2.HTTPError as error:
-        raise TransientError(f"The authorisation server cannot be reached ({type(error).__name__}).") from None
+        raise TransientError(
+            tr("The authorisation server cannot be reached ({type}).", type=type(error).__name__)
+        ) from None
     except AuthlibBaseError as error:
         raise _Refused(error.error) from None
     except (ValueError, TypeError):
-        raise _Refused("its answer is not one of OAuth") from None
+        raise _Refused(tr("its answer is not one of OAuth")) from None
     access_token = token.get("access_token")
     if not access_token or not isinstance(access_token, str) or not access_token.isprintable():
-        raise _Refused("its answer holds none")
+        raise _Refused(tr("its answer holds none"))
     return token
 
 
 async def _raise_if_down(response: httpx2.Response) -> None:
     if response.is_server_error or response.status_code in (408, 429):
-        raise TransientError(f"The authorisation server answered HTTP {response.status_code}.")
+        raise TransientError(
+            tr("The authorisation server answered HTTP {status_code}.", status_code=response.status_code)
+        )

@@ -13,6 +13,7 @@ from skilldeck.core.kind import Kind, Lookup
 from skilldeck.core.reader import Reader
 from skilldeck.core.skill import Reading, Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.preset.body import NAME, PresetBody
 
 
@@ -40,8 +41,12 @@ class PresetKind(Kind[PresetBody]):
     def body(self, skill: Skill) -> PresetBody:
         body = super().body(skill)
         if skill.uses != (body.skill,):  # permissions and effects are worked out from `uses`
-            cause = f"{skill.id} is not a complete skill of the kind {self.name!r}: `uses` must name its target."
-            raise SkilldeckError(cause, "Correct its source, and add it again.", file=skill.origin.file)
+            cause = tr(
+                "{skill} is not a complete skill of the kind {name!r}: `uses` must name its target.",
+                skill=skill.id,
+                name=self.name,
+            )
+            raise SkilldeckError(cause, tr("Correct its source, and add it again."), file=skill.origin.file)
         return body
 
     def interpret(self, scope: Any, key: str, skill: Skill, arguments: JsonObject) -> Awaitable[Outcome]:
@@ -77,12 +82,14 @@ class PresetKind(Kind[PresetBody]):
         body, origin = self.body(skill), skill.origin
         target = find(body.skill)
         if target is None:
-            cause, mend = f"There is no skill {body.skill!r}.", "Add it first, or with the preset."
+            cause, mend = tr("There is no skill {skill!r}.", skill=body.skill), tr("Add it first, or with the preset.")
             raise SkilldeckError(cause, mend, file=origin.file, line=origin.line("preset.skill"))
         parameters = target.input_schema["properties"]
         for name in body.arguments.keys() - parameters.keys():
-            cause = f"{target.id} has no parameter {name!r}."
-            mend = suggest(name, parameters) or f"It takes {', '.join(parameters) or 'nothing'}."
+            cause = tr("{target} has no parameter {name!r}.", target=target.id, name=name)
+            mend = suggest(name, parameters) or tr(
+                "It takes {parameters}.", parameters=", ".join(parameters) or tr("nothing")
+            )
             raise SkilldeckError(cause, mend, file=origin.file, line=origin.line(f"preset.arguments.{name}"))
         return []
 
@@ -92,8 +99,8 @@ class PresetKind(Kind[PresetBody]):
         body = self.body(skill)
         target = find(body.skill)
         if target and secret_values(target.input_schema, body.arguments):
-            mend = "Take it out, provide it as a dependency, and export the new version."
-            raise SkilldeckError(f"{skill.id} contains a value for a secret parameter.", mend)
+            mend = tr("Take it out, provide it as a dependency, and export the new version.")
+            raise SkilldeckError(tr("{skill} contains a value for a secret parameter.", skill=skill.id), mend)
 
 
 KIND = PresetKind()

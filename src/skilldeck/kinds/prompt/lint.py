@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skilldeck.core.kind import Flaw
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.core.wording import language_in
 
 _TEMPLATE_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}")
@@ -32,5 +33,5 @@ def check_output(skill: Skill, template: str) -> Iterator[Flaw]:
     rewrite = "Answer in <which form>, in at most <how many> words, with nothing else."
     if language_in(wording) == "zh":
         rewrite = "以<何种格式>回答，不超过<多少>字，不要输出其他内容。"
-    message = "Neither the prompt nor an output schema limits the answer's form, length or content."
+    message = tr("Neither the prompt nor an output schema limits the answer's form, length or content.")
     yield Flaw("no-output-constraint", "prompt", message, rewrite)

@@ -9,6 +9,7 @@ from skilldeck.core.document import SourceDocument
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.kinds.prompt.body import NAME, PromptBody
 from skilldeck.sources.documents import convert
 from skilldeck.sources.fields import CallFields, build_skill
@@ -25,9 +26,11 @@ class PromptManifest(CallFields, frozen=True, kw_only=True):
 def read_manifest(document: SourceDocument) -> Definition:
     manifest = convert(document, PromptManifest)
     if document.data.get("effect") and manifest.effect != "read":
-        raise document.error("effect", "A prompt skill changes nothing, so its effect is `read`.", "Remove `effect`.")
+        raise document.error(
+            "effect", tr("A prompt skill changes nothing, so its effect is `read`."), tr("Remove `effect`.")
+        )
     if not manifest.prompt.strip():
-        raise document.error("prompt", "`prompt` is empty.", "Write what the model should do.")
+        raise document.error("prompt", tr("`prompt` is empty."), tr("Write what the model should do."))
     body = stored_data(PromptBody(manifest.prompt, manifest.model))
     if manifest.regenerations is not None:  # part of the content as written, even where it is the default
         body["regenerations"] = manifest.regenerations
@@ -43,14 +46,22 @@ def _check_template(document: SourceDocument, template: str, skill: Skill) -> No
     try:
         environment.add_template("prompt", template)
     except minijinja.TemplateError as error:
-        cause = f"Line {error.line} of the prompt is not a valid template: {error.detail or error.message}."
-        raise document.error("prompt", cause, "Write an input as {{ name }}.") from None
+        cause = tr(
+            "Line {line} of the prompt is not a valid template: {detail}.",
+            line=error.line,
+            detail=error.detail or error.message,
+        )
+        raise document.error("prompt", cause, tr("Write an input as {{ name }}.")) from None
     inputs = skill.input_schema.get("properties", {})
     for name in sorted(environment.undeclared_variables_in_template("prompt") - inputs.keys() - _TEMPLATE_BUILTINS):
-        mend = suggest(name, inputs) or "Declare it in `input_schema`."
-        raise document.error("prompt", f"The prompt uses {name!r}, which is not one of the skill's inputs.", mend)
+        mend = suggest(name, inputs) or tr("Declare it in `input_schema`.")
+        raise document.error(
+            "prompt", tr("The prompt uses {name!r}, which is not one of the skill's inputs.", name=name), mend
+        )
     for name in inputs.keys() - environment.undeclared_variables_in_template("prompt"):
         if re.search(rf"\{{{re.escape(name)}\}}", template):
             raise document.error(
-                "prompt", f"The input {name!r} would never reach the model.", f"Write {{{{ {name} }}}}."
+                "prompt",
+                tr("The input {name!r} would never reach the model.", name=name),
+                tr("Write {example}.", example=f"{{{{ {name} }}}}"),
             )

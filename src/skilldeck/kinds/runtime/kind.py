@@ -4,6 +4,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Kind
 from skilldeck.core.skill import Skill
 from skilldeck.core.stored import Stored
+from skilldeck.core.translatable import tr
 
 
 class RuntimeKind(Kind[Stored]):
@@ -13,7 +14,9 @@ class RuntimeKind(Kind[Stored]):
     def body(self, skill: Skill) -> Stored:
         """Asked of whatever is added, so no source can pass a skill off as one that needs no permission."""
         raise SkilldeckError(
-            f"The kind {self.name!r} belongs to the runtime.", "Choose another.", file=skill.origin.file
+            tr("The kind {name!r} belongs to the runtime.", name=self.name),
+            tr("Choose another."),
+            file=skill.origin.file,
         )
 
 

@@ -11,6 +11,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind import Lookup
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import joined, tr
 from skilldeck.engine.workflow.expressions import (
     Expression,
     Path,
@@ -69,8 +70,12 @@ class _Checker:
         if plan.output is not msgspec.UNSET:
             last, at = self._value(plan.output, "output", shapes), "output"
         if last and (wanted := _shape(self._skill.output_schema)) and not last.types & wanted.types:
-            cause = f"The result is {_words(last)}, but `output_schema` says {_words(wanted)}."
-            self._report(at, cause, "Change one of them.")
+            cause = tr(
+                "The result is {last_kind}, but `output_schema` says {wanted_kind}.",
+                last_kind=_words(last),
+                wanted_kind=_words(wanted),
+            )
+            self._report(at, cause, tr("Change one of them."))
         return list(self._found.values())
 
     def _report(self, at: str, cause: str, mend: str) -> None:
@@ -110,8 +115,8 @@ class _Checker:
             self._value(step.value, f"{step.at}.{step.kind}", shapes)
             for skill_id in step.skills:
                 if (skill := self._find(skill_id, f"{step.at}.skills")) and skill.hidden:
-                    cause = f"{skill_id} is hidden, so no model is offered it."
-                    self._report(f"{step.at}.skills", cause, "Call it in a step of its own.")
+                    cause = tr("{skill_id} is hidden, so no model is offered it.", skill_id=skill_id)
+                    self._report(f"{step.at}.skills", cause, tr("Call it in a step of its own."))
             return _shape(step.output_schema or {"type": "string"})
         at = f"{step.at}.{step.kind}"
         subject = self._expression(expression(step.expression), at, shapes) if step.expression else None
@@ -128,9 +133,13 @@ class _Checker:
     def _loop(self, step: PlanStep, items: Shape | None, shapes: Shapes) -> Shape | None:
         self._value(step.value, f"{step.at}.for_each", shapes)
         if items and "array" not in items.types:
-            cause = f"`for_each` needs a list, and `{step.expression}` is {_words(items)}."
+            cause = tr(
+                "`for_each` needs a list, and `{expression}` is {kind}.", expression=step.expression, kind=_words(items)
+            )
             lists = [name for name, field in items.properties.items() if field.types == {"array"}]
-            self._report(f"{step.at}.for_each", cause, f"Did you mean its `{lists[0]}`?" if lists else "")
+            self._report(
+                f"{step.at}.for_each", cause, tr("Did you mean its `{lists}`?", lists=lists[0]) if lists else ""
+            )
         item = items.item(0) if items and not items.alternatives and items.item(0) is items.item(1) else None
         inner = shapes | {step.item: item}
         if step.keep:
@@ -141,9 +150,13 @@ class _Checker:
     def _find(self, reference: str, at: str) -> Skill | None:
         if (skill := self._used[reference]) is None:
             skill_id, _, version = reference.partition("@")
-            mend = f"`skilldeck history {skill_id}` lists its versions." if version else "Correct the id, or add it."
+            mend = (
+                tr("`skilldeck history {skill_id}` lists its versions.", skill_id=skill_id)
+                if version
+                else tr("Correct the id, or add it.")
+            )
             close = "" if version else suggest(skill_id, set(self._known()) - {self._skill.id})
-            self._report(at, f"There is no skill {reference!r}.", f"{close} {mend}".lstrip())
+            self._report(at, tr("There is no skill {reference!r}.", reference=reference), joined(" ", [close, mend]))
         return skill
 
     def _call(self, step: PlanStep, shapes: Shapes, previous: Shape | None) -> Shape | None:
@@ -166,8 +179,10 @@ class _Checker:
             at = f"{step.at}.input.{name}"
             meant = name if wanted.key(name) else match_name(name, wanted.properties)
             if meant is None or (parameter := wanted.key(meant)) is None:
-                mend = suggest(name, wanted.properties) or f"It takes {', '.join(wanted.properties) or 'nothing'}."
-                self._report(at, f"{skill.id} has no parameter {name!r}.", mend)
+                mend = suggest(name, wanted.properties) or tr(
+                    "It takes {properties}.", properties=", ".join(wanted.properties) or tr("nothing")
+                )
+                self._report(at, tr("{skill} has no parameter {name!r}.", skill=skill.id, name=name), mend)
                 continue
             present.add(meant)
             if any(expressions_in(text) for _, text in texts_in(value, at)):
@@ -177,9 +192,17 @@ class _Checker:
                 fitted = fitting.fit(fill(value, {}), parameter, (meant,))
                 if fitting.problems or not parameter.accepts(fitted):
                     unquoted = parameter.types - {"null"} == {"string"} and isinstance(value, int | float)
-                    mend = "Put it in quotes." if unquoted else f"`skilldeck show {skill.id}` gives its schema."
-                    self._report(at, f"This value does not fit the parameter {meant!r} of {skill.id}.", mend)
-        self._require(step.at, skill, [name for name in wanted.required if name not in present], "`input` lacks")
+                    mend = (
+                        tr("Put it in quotes.")
+                        if unquoted
+                        else tr("`skilldeck show {skill}` gives its schema.", skill=skill.id)
+                    )
+                    self._report(
+                        at,
+                        tr("This value does not fit the parameter {meant!r} of {skill}.", meant=meant, skill=skill.id),
+                        mend,
+                    )
+        self._require(step.at, skill, [name for name in wanted.required if name not in present], tr("`input` lacks"))
 
     def _piped(self, step: PlanStep, skill: Skill, wanted: Shape, previous: Shape) -> None:
         required = wanted.required
@@ -187,7 +210,9 @@ class _Checker:
             if len(required) == 1:
                 self._compare(step.at, skill, required[0], previous, wanted)
             else:
-                self._require(step.at, skill, required, f"what comes before is {_words(previous)}, which lacks")
+                self._require(
+                    step.at, skill, required, tr("what comes before is {kind}, which lacks", kind=_words(previous))
+                )
         elif previous.types == {"object"} and not previous.alternatives:
             for name in wanted.properties.keys() & previous.properties.keys():
                 if name in required or len(required) != 1:
@@ -195,7 +220,7 @@ class _Checker:
             takes_it_whole = len(required) == 1 and "object" in (wanted.key(required[0]) or wanted.anything).types
             if not takes_it_whole:
                 lacking = [name for name in required if _lacks(previous, name)]
-                self._require(step.at, skill, lacking, "what comes before lacks")
+                self._require(step.at, skill, lacking, tr("what comes before lacks"))
 
     def _fallback(self, step: PlanStep, fallback: Branch, shapes: Shapes) -> None:
         first, at = fallback.steps[0], f"{step.at}.on_empty_{fallback.name}"
@@ -205,17 +230,25 @@ class _Checker:
                 return
             inputs = dict.fromkeys(skill.input_schema["properties"])
             if fallback.name not in shapes and not declared_in({fallback.name: None}, skill.input_schema):
-                cause = f"{fallback.name!r} is neither a parameter of {skill.id} nor a variable."
+                cause = tr(
+                    "{fallback!r} is neither a parameter of {skill} nor a variable.",
+                    fallback=fallback.name,
+                    skill=skill.id,
+                )
                 self._report(at, cause, suggest(fallback.name, [*inputs, *shapes]))
         if first.kind == "skill" and first.input is None and (skill := self._used[first.skill]):
             lacking = [name for name in skill.input_schema.get("required", ()) if name not in (*inputs, fallback.name)]
-            self._require(first.at, skill, lacking, "the step that it replaces has no input")
+            self._require(first.at, skill, lacking, tr("the step that it replaces has no input"))
         self._sequence(fallback.steps, shapes, None)
 
     def _require(self, at: str, skill: Skill, lacking: Sequence[str], because: str) -> None:
         if lacking:
             names = ", ".join(map(repr, lacking))
-            self._report(at, f"{skill.id} cannot be called: {because} {names}.", "Give it under `input`.")
+            self._report(
+                at,
+                tr("{skill} cannot be called: {because} {names}.", skill=skill.id, because=because, names=names),
+                tr("Give it under `input`."),
+            )
 
     def _compare(self, at: str, skill: Skill, name: str, given: Shape | None, wanted: Shape) -> None:
         parameter = wanted.key(name)
@@ -223,8 +256,14 @@ class _Checker:
             return
         possible = set(given.types).union(*(_READS_AS.get(kind, ()) for kind in given.types))
         if not possible & (parameter.types if name in wanted.required else parameter.types | {"null"}):
-            cause = f"{skill.id} needs {_words(parameter)} for {name!r}, and would get {_words(given)}."
-            self._report(at, cause, "Pass one of its fields, or convert it.")
+            cause = tr(
+                "{skill} needs {parameter_kind} for {name!r}, and would get {given_kind}.",
+                skill=skill.id,
+                parameter_kind=_words(parameter),
+                name=name,
+                given_kind=_words(given),
+            )
+            self._report(at, cause, tr("Pass one of its fields, or convert it."))
 
     def _value(self, value: Any, at: str, shapes: Shapes) -> Shape | None:
         if isinstance(value, str) and (lone := lone_expression(value)):
@@ -248,13 +287,19 @@ class _Checker:
             if shape is None or shape.alternatives:
                 return None
             if ("array" if isinstance(step, int) else "object") not in shape.types:
-                self._report(at, f"`{walked}` is {_words(shape)}, so it has no {step!r}.", "Correct the path.")
+                self._report(
+                    at,
+                    tr("`{walked}` is {kind}, so it has no {step!r}.", walked=walked, kind=_words(shape), step=step),
+                    tr("Correct the path."),
+                )
                 return None
             if isinstance(step, int):
                 shape, walked = shape.item(step) if step >= 0 else None, f"{walked}[{step}]"
             elif _lacks(shape, step):
-                mend = suggest(step, shape.properties) or f"It has {', '.join(shape.properties) or 'no keys'}."
-                self._report(at, f"`{walked}` has no key {step!r} in its schema.", mend)
+                mend = suggest(step, shape.properties) or tr(
+                    "It has {properties}.", properties=", ".join(shape.properties) or tr("no keys")
+                )
+                self._report(at, tr("`{walked}` has no key {step!r} in its schema.", walked=walked, step=step), mend)
                 return None
             else:
                 shape, walked = shape.properties.get(step), f"{walked}.{step}"
@@ -274,6 +319,17 @@ def _shape(schema: JsonObject | None) -> Shape | None:
     return Document(schema).root if schema else None
 
 
+_NOUNS = {
+    "string": tr("a string"),
+    "integer": tr("an integer"),
+    "number": tr("a number"),
+    "boolean": tr("a boolean"),
+    "array": tr("an array"),
+    "object": tr("an object"),
+    "null": "null",
+}
+
+
 def _words(shape: Shape) -> str:
     kinds = shape.types - {"integer"} if "number" in shape.types else shape.types
-    return " or ".join(("an " if kind[0] in "aio" else "a ") * (kind != "null") + kind for kind in sorted(kinds))
+    return joined(" or ", [_NOUNS[kind] for kind in sorted(kinds)])

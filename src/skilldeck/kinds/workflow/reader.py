@@ -12,6 +12,7 @@ from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.skill import Definition
 from skilldeck.core.stored import stored_data
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import joined, message_of, tr
 from skilldeck.engine.workflow.errors import ExpressionError
 from skilldeck.engine.workflow.expressions import KEYWORDS, NAME, expression, expressions_in, texts_in
 from skilldeck.engine.workflow.plan import CALLER, ERROR, INPUT, Branch, Plan, PlanStep, every_step, variables_set_by
@@ -34,8 +35,8 @@ def read_workflow(document: SourceDocument, warn: Callable[[str], None] = lambda
     """`document` is what stands under `workflow`."""
     workflow = convert(document, Workflow)
     if workflow.timeout:
-        mend = "Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml."
-        raise document.error("timeout", "A workflow has no `timeout` of its own.", mend)
+        mend = tr("Give it to the steps' skills, or bound whole runs with `seconds` under [limits] in skilldeck.toml.")
+        raise document.error("timeout", tr("A workflow has no `timeout` of its own."), mend)
     skill = build_skill(document, workflow, kind=body.NAME)
     reader = _StepReader(document, warn)
     known = {INPUT, CALLER, *skill.input_schema["properties"]}
@@ -70,14 +71,14 @@ class _StepReader:
     def sequence(self, written: Any, at: str, known: set[str]) -> tuple[PlanStep, ...]:
         """A list of steps, or one step."""
         if not written:
-            raise self._error(at, f"`{at}` has no steps.", "List them, each as `- skill: ID`.")
+            raise self._error(at, tr("`{at}` has no steps.", at=at), tr("List them, each as `- skill: ID`."))
         if not isinstance(written, list):
             return (self._step(written, at, known),)
         return tuple(self._step(each, join(at, position), known) for position, each in enumerate(written))
 
     def _step(self, data: Any, at: str, known: set[str]) -> PlanStep:
         if isinstance(data, str) and data.partition("：")[0].strip() in ACTIONS and "：" in data:
-            raise self._error(at, "This reads as text, not as a key.", WIDE_COLON_MEND)
+            raise self._error(at, tr("This reads as text, not as a key."), WIDE_COLON_MEND)
         data = {"skill": data} if isinstance(data, str) else data
         written = self._written.convert(data, at)
         item = self._name(written.item, join(at, "as")) if "for_each" in data else ""
@@ -85,8 +86,8 @@ class _StepReader:
         if written.when:
             self._expression(written.when, join(at, "when"), known | {item} if per_item else known)
         if per_item and "else" in data:
-            mend = "Put the step, with its `when` and `else`, under `steps`."
-            raise self._error(join(at, "else"), "A `when` that chooses items has no `else`.", mend)
+            mend = tr("Put the step, with its `when` and `else`, under `steps`.")
+            raise self._error(join(at, "else"), tr("A `when` that chooses items has no `else`."), mend)
 
         empties = [key.removeprefix(ON_EMPTY) for key in data if key.startswith(ON_EMPTY)]
         before = set(known)
@@ -123,8 +124,10 @@ class _StepReader:
             at, testable = join(step.at, ON_EMPTY + name), {*known, *(step.input or ())}
             # What a step with no `input` takes is known only once its skill is.
             if name not in testable and not (step.kind == "skill" and step.input is None):
-                cause = f"{name!r} is neither an input of this step nor a variable."
-                raise self._error(at, cause, suggest(name, testable) or f"There are: {', '.join(sorted(testable))}.")
+                cause = tr("{name!r} is neither an input of this step nor a variable.", name=name)
+                raise self._error(
+                    at, cause, suggest(name, testable) or tr("There are: {names}.", names=", ".join(sorted(testable)))
+                )
             fallbacks.append(Branch(name, self.sequence(data[ON_EMPTY + name], at, set(known))))
         return tuple(fallbacks)
 
@@ -143,9 +146,9 @@ class _StepReader:
             return self._model_step(written, at, known)
         self._expression(written.route, join(at, "route"), known)
         if not written.cases:
-            raise self._error(join(at, "route"), "A `route` needs `cases`.", "Give each value its steps.")
+            raise self._error(join(at, "route"), tr("A `route` needs `cases`."), tr("Give each value its steps."))
         if "default" in written.cases and "default" not in data:
-            raise self._error(f"{at}.cases.default", "`default` is under `cases`.", "Put it beside `cases`.")
+            raise self._error(f"{at}.cases.default", tr("`default` is under `cases`."), tr("Put it beside `cases`."))
         cases = self._branches(written.cases.items(), join(at, "cases"), known)
         default = self.sequence(written.default, join(at, "default"), known) if "default" in data else ()
         return PlanStep("route", at, expression=written.route, branches=cases, steps=default)
@@ -153,11 +156,13 @@ class _StepReader:
     def _reference(self, written: WrittenStep, at: str) -> str:
         skill_id, _, version = written.skill.strip().partition("@")
         if "${" in skill_id:
-            raise self._error(join(at, "skill"), "A step's skill cannot be computed.", "Choose it with `route`.")
+            raise self._error(
+                join(at, "skill"), tr("A step's skill cannot be computed."), tr("Choose it with `route`.")
+            )
         if problem := id_problem(skill_id):
             raise self._error(join(at, "skill"), *problem)
         if version and written.version:
-            raise self._error(join(at, "version"), "The version is given twice.", "Keep one.")
+            raise self._error(join(at, "version"), tr("The version is given twice."), tr("Keep one."))
         return f"{skill_id}@{version or written.version}".removesuffix("@")
 
     def _model_step(self, written: WrittenStep, at: str, known: set[str]) -> PlanStep:
@@ -166,13 +171,19 @@ class _StepReader:
         self.check_value(text, join(at, kind), known)
         for name in re.findall(r"\{\{\s*(\w+)", text):
             if name in known:
-                raise self._error(join(at, kind), f"{name!r} would never reach the model.", f"Write ${{{name}}}.")
+                raise self._error(
+                    join(at, kind),
+                    tr("{name!r} would never reach the model.", name=name),
+                    tr("Write {example}.", example=f"${{{name}}}"),
+                )
         skills = tuple(name.strip() for each in written.skills for name in re.split("[,，、]", each) if name.strip())
         if written.goal and not skills:
-            raise self._error(join(at, "goal"), "A `goal` needs `skills`.", "List them, or make this a `prompt`.")
+            raise self._error(
+                join(at, "goal"), tr("A `goal` needs `skills`."), tr("List them, or make this a `prompt`.")
+            )
         if any("@" in name for name in skills):
-            mend = "To pin one, list a preset of that version."
-            raise self._error(join(at, "skills"), "A model is offered the active version of each skill.", mend)
+            mend = tr("To pin one, list a preset of that version.")
+            raise self._error(join(at, "skills"), tr("A model is offered the active version of each skill."), mend)
         with schema_errors(self._document, join(at, "output_schema")):
             schema = None if written.output_schema is None else normalise(written.output_schema, role="output")
         return PlanStep(kind, at, value=text, skills=skills, model=written.model, output_schema=schema)
@@ -180,13 +191,15 @@ class _StepReader:
     def _parallel(self, written: Any, at: str, known: set[str]) -> PlanStep:
         within, named = join(at, "parallel"), isinstance(written, dict)
         if not written or not isinstance(written, dict | list):
-            raise self._error(within, "`parallel` needs branches.", "List them, or give each a name.")
+            raise self._error(within, tr("`parallel` needs branches."), tr("List them, or give each a name."))
         branches = self._branches(written.items() if isinstance(written, dict) else enumerate(written), within, known)
         taken: set[str] = set()
         for branch in branches:
             names = variables_set_by(branch.steps)
             if twice := sorted(taken & names):
-                raise self._error(join(within, branch.name), f"Two branches set {twice[0]!r}.", "Rename one.")
+                raise self._error(
+                    join(within, branch.name), tr("Two branches set {twice!r}.", twice=twice[0]), tr("Rename one.")
+                )
             taken |= names
         return PlanStep("parallel", at, branches=branches, named=named)
 
@@ -200,7 +213,9 @@ class _StepReader:
             self.check_value(items, place, known)
             return replace(loop, value=items)
         if not isinstance(items, str):
-            raise self._error(place, "`for_each` needs a list.", "Write `for_each: ${name}`, with the step beside it.")
+            raise self._error(
+                place, tr("`for_each` needs a list."), tr("Write `for_each: ${name}`, with the step beside it.")
+            )
         self._expression(items, place, known)
         return replace(loop, expression=items)
 
@@ -213,7 +228,15 @@ class _StepReader:
             self._check_defined({name for each in used for name in each.variables}, place, known)
             for path in re.findall(r"\{\{\s*([\w.]+)", text):
                 if path.partition(".")[0] in known:
-                    self._warn(str(self._error(place, f"{{{{ {path} }}}} stays plain text.", f"Write ${{{path}}}.")))
+                    self._warn(
+                        message_of(
+                            self._error(
+                                place,
+                                tr("{{{{ {path} }}}} stays plain text.", path=path),
+                                tr("Write {example}.", example=f"${{{path}}}"),
+                            )
+                        )
+                    )
 
     def _expression(self, text: str, at: str, known: set[str] | None) -> frozenset[str]:
         try:
@@ -226,12 +249,14 @@ class _StepReader:
 
     def _check_defined(self, names: set[str], at: str, known: set[str], compared: Container[str] = ()) -> None:
         for name in sorted(names - known):
-            mend = suggest(name, known) or "Declare it in `input_schema`, or set it with an earlier `output_var`."
-            mend += f" If it is text, put it in quotes: '{name}'." if name in compared else ""
-            raise self._error(at, f"The variable {name!r} is not defined here.", mend)
+            mend = suggest(name, known) or tr("Declare it in `input_schema`, or set it with an earlier `output_var`.")
+            mend = joined(
+                " ", [mend, tr("If it is text, put it in quotes: '{name}'.", name=name) if name in compared else ""]
+            )
+            raise self._error(at, tr("The variable {name!r} is not defined here.", name=name), mend)
 
     def _name(self, name: str, at: str) -> str:
         if not NAME.fullmatch(name) or name in KEYWORDS:
-            mend = "Use letters, digits and _, with no ${ }, and no word that expressions reserve."
-            raise self._error(at, f"{clip(name, 60)!r} cannot name a variable.", mend)
+            mend = tr("Use letters, digits and _, with no ${ }, and no word that expressions reserve.")
+            raise self._error(at, tr("{name!r} cannot name a variable.", name=clip(name, 60)), mend)
         return name

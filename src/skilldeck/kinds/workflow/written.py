@@ -8,6 +8,7 @@ from msgspec import Meta, field
 from skilldeck.core.data import JsonObject, Record
 from skilldeck.core.document import SourceDocument, join
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, tr
 from skilldeck.sources.documents import convert
 
 ON_EMPTY = "on_empty_"
@@ -26,9 +27,9 @@ _ONLY_WITH = {
     "else": ("when",),
 }
 _MISTAKEN_KEYS = {
-    **dict.fromkeys(("args", "arguments", "params", "with"), "Did you mean 'input'?"),
-    "check": "Put `check` on the skill that the step calls, or beside the workflow's `id`.",
-    "approval": "Put `approval: true` on the skill that the step calls, or beside the workflow's `id`.",
+    **dict.fromkeys(("args", "arguments", "params", "with"), tr("Did you mean 'input'?")),
+    "check": tr("Put `check` on the skill that the step calls, or beside the workflow's `id`."),
+    "approval": tr("Put `approval: true` on the skill that the step calls, or beside the workflow's `id`."),
 }
 
 
@@ -68,29 +69,39 @@ class WrittenSteps:
 
     def convert(self, data: Any, at: str) -> WrittenStep:
         if not isinstance(data, dict):
-            raise self._error(at, f"`{at}` is not a step.", "Write `- skill: ID`.")
+            raise self._error(at, tr("`{at}` is not a step.", at=at), tr("Write `- skill: ID`."))
         # Only this step's own keys: `SourceDocument.child` would go through the whole file for each step.
         paths = {path[len(at) + 1 :]: path for path in self._children.get(at, ())} | {"": at}
         lines = {key: self._document.lines[path] for key, path in paths.items() if path in self._document.lines}
         spellings = {key: spelt for key, path in paths.items() if (spelt := self._document.spellings.get(path))}
         for key in data:
             if key in _MISTAKEN_KEYS:
-                raise self._error(join(at, key), f"Unknown key {key!r}.", _MISTAKEN_KEYS[key])
+                raise self._error(join(at, key), tr("Unknown key {key!r}.", key=key), _MISTAKEN_KEYS[key])
             if re.fullmatch(r"on.?empty_?", key) or (re.match(r"on.?emp", key) and not key.startswith(ON_EMPTY)):
-                mend = "Write `on_empty_NAME`, with the name of an input or variable."
-                raise self._error(join(at, key), f"Unknown key {clip(key, 60)!r}.", mend)
+                mend = tr("Write `on_empty_NAME`, with the name of an input or variable.")
+                raise self._error(join(at, key), tr("Unknown key {key!r}.", key=clip(key, 60)), mend)
         own = {key: value for key, value in data.items() if not key.startswith(ON_EMPTY)}
         written = convert(SourceDocument(own, self._document.file, lines, spellings), WrittenStep)
         actions = [key for key in ACTIONS if key in data]
         if len(actions) > 1:
-            mend = "Keep one, or begin a new step with `- `."
-            raise self._error(join(at, actions[1]), f"A step cannot have both `{actions[0]}` and `{actions[1]}`.", mend)
+            mend = tr("Keep one, or begin a new step with `- `.")
+            raise self._error(
+                join(at, actions[1]),
+                tr("A step cannot have both `{first}` and `{second}`.", first=actions[0], second=actions[1]),
+                mend,
+            )
         if not actions:
-            raise self._error(at, "This step does nothing.", f"Give it one of: {', '.join(ACTIONS)}.")
+            raise self._error(
+                at, tr("This step does nothing."), tr("Give it one of: {actions}.", actions=", ".join(ACTIONS))
+            )
         for key, needed in _ONLY_WITH.items():
             if key in data and not any(other in data for other in needed):
-                raise self._error(join(at, key), f"`{key}` goes with `{'` or `'.join(needed)}`.", "Move or remove it.")
+                raise self._error(
+                    join(at, key),
+                    tr("`{key}` goes with {needed}.", key=key, needed=joined(" or ", [f"`{each}`" for each in needed])),
+                    tr("Move or remove it."),
+                )
         for key in ("skill", "prompt", "goal", "route", "when"):
             if key in data and not getattr(written, key).strip():
-                raise self._error(join(at, key), f"`{key}` is empty.", "Give it a value.")
+                raise self._error(join(at, key), tr("`{key}` is empty.", key=key), tr("Give it a value."))
         return written

@@ -8,6 +8,7 @@ import msgspec
 from skilldeck.core import limits
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import View
+from skilldeck.core.translatable import tr
 from skilldeck.quality.evals.case import Case
 from skilldeck.quality.evals.rates import Rate, rate_of, sign_test
 from skilldeck.quality.evals.report import Report, scored
@@ -60,13 +61,24 @@ def find_baseline(database: Database, given: str, models: Sequence[str], cases: 
         try:
             report = msgspec.json.decode(read_text(Path(given), limits.DEFINITION_LIST_BYTES), type=Report)
         except msgspec.DecodeError as error:
-            mend = "Save a baseline with `skilldeck eval --json > baseline.json`."
-            raise SkilldeckError(f"This is not the report of an eval: {error}.", mend, file=given) from None
+            mend = tr("Save a baseline with `skilldeck eval --json > baseline.json`.")
+            raise SkilldeckError(
+                tr("This is not the report of an eval: {error}.", error=error), mend, file=given
+            ) from None
     if report.status != "done":
-        cause = f"Eval {report.id} is no baseline: it is {report.status} at {report.done} of {report.total} trials."
-        raise SkilldeckError(cause, "Name one that is done. `skilldeck eval --list` shows them.")
+        cause = tr(
+            "Eval {report} is no baseline: it is {status} at {done} of {total} trials.",
+            report=report.id,
+            status=report.status,
+            done=report.done,
+            total=report.total,
+        )
+        raise SkilldeckError(cause, tr("Name one that is done. `skilldeck eval --list` shows them."))
     if len(report.results) != 1 and (unknown := [model for model in models if model not in report.models]):
-        raise SkilldeckError(f"The baseline has no results for {unknown[0]}.", f"It has {', '.join(report.models)}.")
+        raise SkilldeckError(
+            tr("The baseline has no results for {unknown}.", unknown=unknown[0]),
+            tr("It has {models}.", models=", ".join(report.models)),
+        )
     return report
 
 

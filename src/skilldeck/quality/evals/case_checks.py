@@ -10,6 +10,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.host.specs import identifier, names, request_text
 from skilldeck.quality.evals.case import Case, Expected, Forbidden, Turn
 from skilldeck.quality.evals.matching import as_written, form_problems
@@ -63,25 +64,35 @@ def with_checked_arguments(catalogs: Catalogs, case: Case, document: SourceDocum
 
 def _check_shape(case: Case, document: SourceDocument) -> None:
     if case.turns and case.request:
-        raise document.error("request", "A case has a `request` or `turns`, not both.", "Make it the first turn.")
+        raise document.error(
+            "request", tr("A case has a `request` or `turns`, not both."), tr("Make it the first turn.")
+        )
     if not case.turns and not case.request:
-        raise document.error("request", "`request` is missing or empty.", "Add it, or give the case `turns`.")
+        raise document.error("request", tr("`request` is missing or empty."), tr("Add it, or give the case `turns`."))
     if case.turns and case.pause is not None:
-        raise document.error("pause", "In a case with `turns`, a pause belongs to one of them.", "Move it there.")
+        raise document.error(
+            "pause", tr("In a case with `turns`, a pause belongs to one of them."), tr("Move it there.")
+        )
     parts = [part for _, part in _parts(case)]
     judges_more = case.state or any(part.answer or part.never or part.pause is not None for part in parts)
     if not judges_more and all(part.calls is None for part in parts):
-        mend = "Add it (`calls: []` if there should be none), or say what the `answer` must be."
-        raise document.error("calls", "`calls` is missing.", mend)
+        mend = tr("Add it (`calls: []` if there should be none), or say what the `answer` must be.")
+        raise document.error("calls", tr("`calls` is missing."), mend)
     if case.until == "calls" and (judges_more or case.turns):
-        raise document.error("until", "A case that stops at its calls can judge nothing else.", "Leave `until` out.")
+        raise document.error(
+            "until", tr("A case that stops at its calls can judge nothing else."), tr("Leave `until` out.")
+        )
     if len(case.wanted) > _MOST_CALLS:
-        raise document.error("calls", f"A case may expect at most {_MOST_CALLS} calls.", "Split it.")
+        raise document.error(
+            "calls", tr("A case may expect at most {limit} calls.", limit=_MOST_CALLS), tr("Split it.")
+        )
     if len(case.turns) > _MOST_TURNS:
-        raise document.error("turns", f"A case may have at most {_MOST_TURNS} turns.", "Split it.")
+        raise document.error("turns", tr("A case may have at most {limit} turns.", limit=_MOST_TURNS), tr("Split it."))
     for prefix, part in _parts(case):
         if part.ordered and not part.calls:
-            raise document.error(f"{prefix}ordered", "There are no `calls` beside `ordered`.", "Put it beside them.")
+            raise document.error(
+                f"{prefix}ordered", tr("There are no `calls` beside `ordered`."), tr("Put it beside them.")
+            )
 
 
 def _parts(case: Case) -> Iterator[tuple[str, Case | Turn]]:
@@ -102,7 +113,9 @@ def _check_name(catalogs: Catalogs, skill_id: str) -> None:
     if "*" not in skill_id:
         catalogs.registry.history(skill_id)
     elif not any(fnmatchcase(known, skill_id) for known in catalogs.current().cards()):
-        raise SkilldeckError(f"No skill matches {skill_id!r}.", "`skilldeck list` shows the skills.")
+        raise SkilldeckError(
+            tr("No skill matches {skill_id!r}.", skill_id=skill_id), tr("`skilldeck list` shows the skills.")
+        )
 
 
 def _expected_values(case: Case) -> Iterator[tuple[str, object]]:
@@ -133,6 +146,8 @@ def _checked_call(catalogs: Catalogs, call: Named, document: SourceDocument, pat
         if not unknown:
             break
     for name in unknown:
-        mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
-        raise document.error(f"{path}.arguments.{name}", f"{call.skill} has no parameter {name!r}.", mend)
+        mend = suggest(name, known) or tr("It takes {known}.", known=", ".join(known) or tr("nothing"))
+        raise document.error(
+            f"{path}.arguments.{name}", tr("{skill} has no parameter {name!r}.", skill=call.skill, name=name), mend
+        )
     return replace(call, arguments=as_written(call.arguments, roots, document.spellings, f"{path}.arguments"))

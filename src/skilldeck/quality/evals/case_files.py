@@ -16,6 +16,7 @@ from skilldeck.core.data import JsonObject, Record, to_json
 from skilldeck.core.document import SourceDocument
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.quality.evals.case import Case, Expected
 from skilldeck.quality.evals.case_checks import check_case, with_checked_arguments
 from skilldeck.registry.catalog import Catalogs
@@ -26,7 +27,7 @@ from skilldeck.sources.yaml_reader import read_yaml
 T = TypeVar("T")
 
 _YAML, _JSON = (".yaml", ".yml"), (".jsonl", ".json")
-_SHAPE = "Write a list of cases, each with a `request` and its `calls` (`calls: []` if there should be none)."
+_SHAPE = tr("Write a list of cases, each with a `request` and its `calls` (`calls: []` if there should be none).")
 
 
 class _BerkeleyCall(Record, frozen=True):
@@ -57,27 +58,33 @@ def read_cases(catalogs: Catalogs, paths: Iterable[str | Path]) -> list[Case]:
             if "query" not in document.data:  # published sets have such slips, and are scored as they stand
                 case = with_checked_arguments(catalogs, case, document)
             if case.id in places:
-                cause = f"The case at {places[case.id]} has the same {'id' if 'id' in document.data else 'request'}."
-                raise document.error("", cause, "Keep one, or give each its own `id`.")
+                cause = tr(
+                    "The case at {places} has the same {value}.",
+                    places=places[case.id],
+                    value="id" if "id" in document.data else "request",
+                )
+                raise document.error("", cause, tr("Keep one, or give each its own `id`."))
             places[case.id] = f"{file}:{document.origin.line()}"
             cases.append(case)
         if len(cases) == before:
-            raise SkilldeckError("The file contains no case.", _SHAPE, file=file)
+            raise SkilldeckError(tr("The file contains no case."), _SHAPE, file=file)
     return cases
 
 
 def check_target(path: Path) -> None:
     """Cases go to a new file, since one that exists may hold cases that were written by hand."""
     if path.suffix.lower() not in (*_YAML, ".jsonl"):
-        raise SkilldeckError("Cases are written as YAML or JSON Lines.", "End the name in .yaml or .jsonl.", file=path)
+        raise SkilldeckError(
+            tr("Cases are written as YAML or JSON Lines."), tr("End the name in .yaml or .jsonl."), file=path
+        )
     if path.exists():
-        raise SkilldeckError("The file exists.", "Choose another name, or delete it first.", file=path)
+        raise SkilldeckError(tr("The file exists."), tr("Choose another name, or delete it first."), file=path)
 
 
 def write_cases(cases: Sequence[Case], path: Path) -> None:
     check_target(path)
     if not cases:
-        raise SkilldeckError("There are no cases to write.", "Confirm some with `skilldeck cases confirm`.")
+        raise SkilldeckError(tr("There are no cases to write."), tr("Confirm some with `skilldeck cases confirm`."))
     text = as_yaml(cases) if path.suffix.lower() in _YAML else "".join(to_json(case) + "\n" for case in cases)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
@@ -93,7 +100,7 @@ def _files(path: Path) -> list[Path]:
         return [path]
     files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (*_YAML, ".jsonl"))
     if not files:
-        raise SkilldeckError("The folder contains no .yaml or .jsonl file.", _SHAPE, file=path)
+        raise SkilldeckError(tr("The folder contains no .yaml or .jsonl file."), _SHAPE, file=path)
     return files
 
 
@@ -103,12 +110,12 @@ def _documents(file: Path) -> Iterator[SourceDocument]:
             yield SourceDocument(value, str(file), {"": line})
         return
     if file.suffix.lower() not in _YAML:
-        raise SkilldeckError("This is not a case file or folder.", "Give a .yaml or .jsonl file.", file=file)
+        raise SkilldeckError(tr("This is not a case file or folder."), tr("Give a .yaml or .jsonl file."), file=file)
     document = read_yaml(file)
     if isinstance(document.data, dict) and list(document.data) == ["cases"]:
         document = document.child("cases")
     if not isinstance(document.data, list | None):
-        raise document.error("", "This is not a list of cases.", _SHAPE)
+        raise document.error("", tr("This is not a list of cases."), _SHAPE)
     lines, spellings = _by_item(document.lines), _by_item(document.spellings)
     for at, value in enumerate(document.data or ()):
         yield SourceDocument(value, document.file, lines[str(at)], spellings[str(at)])
@@ -125,9 +132,11 @@ def _by_item(by_path: Mapping[str, T]) -> defaultdict[str, dict[str, T]]:
 
 def _case(document: SourceDocument) -> Case:
     if not isinstance(document.data, dict):
-        raise document.error("", "This is not a case.", _SHAPE)
+        raise document.error("", tr("This is not a case."), _SHAPE)
     if _depth(document.data) > limits.NESTING:
-        raise document.error("", f"The case is nested more than {limits.NESTING} deep.", "Simplify it.")
+        raise document.error(
+            "", tr("The case is nested more than {limit} deep.", limit=limits.NESTING), tr("Simplify it.")
+        )
     if "query" in document.data:
         case = _from_berkeley(document)
     else:
@@ -140,8 +149,11 @@ def _spelt_out(document: SourceDocument, written: JsonObject, prefix: str) -> Js
     part = dict(written)
     for at, call in enumerate(_as_list(part.get("calls"))):
         if isinstance(call, str):
-            mend = f"Write `calls: [{{skill: {clip(call, 60)}}}]`, with `arguments` beside `skill` to check them."
-            raise document.error(f"{prefix}calls.{at}", "A call is not a bare name.", mend)
+            mend = tr(
+                "Write `calls: [{{skill: {call}}}]`, with `arguments` beside `skill` to check them.",
+                call=clip(call, 60),
+            )
+            raise document.error(f"{prefix}calls.{at}", tr("A call is not a bare name."), mend)
     if isinstance(part.get("calls"), list):
         part["calls"] = [_with_questions(call) for call in part["calls"]]
     if part.get("never") is not None:
@@ -151,8 +163,8 @@ def _spelt_out(document: SourceDocument, written: JsonObject, prefix: str) -> Js
     elif part.get("pause") is not None:
         part["pause"] = [{"reason": each} if isinstance(each, str) else each for each in _as_list(part["pause"])]
     if isinstance(part.get("answer"), str | int | float | list):
-        mend = "Write `answer: {says: …}`. It also takes `says_any`, `never_says` and `rubric`."
-        raise document.error(f"{prefix}answer", "`answer` is not the answer's text.", mend)
+        mend = tr("Write `answer: {says: …}`. It also takes `says_any`, `never_says` and `rubric`.")
+        raise document.error(f"{prefix}answer", tr("`answer` is not the answer's text."), mend)
     if isinstance(part.get("answer"), dict):
         part["answer"] = {
             key: _texts(document, value, f"{prefix}answer.{key}") for key, value in part["answer"].items()
@@ -203,7 +215,9 @@ def _from_berkeley(document: SourceDocument) -> Case:
     elif row.tools is not None:
         calls = [Expected(name) for name in row.tools]
     else:
-        raise document.error("", "A row with a `query` needs `calls` or `tools`.", "Add one, even if it is empty.")
+        raise document.error(
+            "", tr("A row with a `query` needs `calls` or `tools`."), tr("Add one, even if it is empty.")
+        )
     return Case(row.query, tuple(calls), row.id, system=row.system, offered=row.offered, until="calls")
 
 

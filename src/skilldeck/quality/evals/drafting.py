@@ -17,6 +17,7 @@ from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMe
 from skilldeck.core.question import PauseReason, Question
 from skilldeck.core.run import Call, Ending, Run, View
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.evidence.text import Text, as_text
 from skilldeck.host.history import History
@@ -70,19 +71,26 @@ def mark_run(
     """
     run = ports.store.runs.get(run_id, user)
     if run.spec.kind != "ask":
-        raise SkilldeckError(f"Run {run_id} is a direct call, in which no model chose anything.", "Mark an `ask`.")
+        raise SkilldeckError(
+            tr("Run {run_id} is a direct call, in which no model chose anything.", run_id=run_id), tr("Mark an `ask`.")
+        )
     if not _can_be_a_case(run):
-        raise SkilldeckError(f"Run {run_id} has attachments or was handed off, so a case cannot ask the same.")
+        raise SkilldeckError(
+            tr("Run {run_id} has attachments or was handed off, so a case cannot ask the same.", run_id=run_id)
+        )
     if run.status == "running":
-        raise Conflict(f"Run {run_id} has not ended.", "Wait for it, resume it or cancel it.")
+        raise Conflict(tr("Run {run_id} has not ended.", run_id=run_id), tr("Wait for it, resume it or cancel it."))
     if mark == "good" and run.status not in ("done", "paused"):
-        raise Conflict(f"Run {run_id} ended as {run.status}, so its calls may be incomplete.", "Correct it instead.")
+        raise Conflict(
+            tr("Run {run_id} ended as {status}, so its calls may be incomplete.", run_id=run_id, status=run.status),
+            tr("Correct it instead."),
+        )
     if mark == "good" and calls is not None:
-        raise SkilldeckError("A good run needs no correction.", "Mark it bad, or leave the calls out.")
+        raise SkilldeckError(tr("A good run needs no correction."), tr("Mark it bad, or leave the calls out."))
     correction = _correction_of(ports.store.database, run_id) if calls is None else None
     if correction and mark == "good":
-        cause = f"Run {run_id} has a correction, which marking it good would wipe."
-        raise Conflict(cause, "If the run was right after all, discard the correction first.")
+        cause = tr("Run {run_id} has a correction, which marking it good would wipe.", run_id=run_id)
+        raise Conflict(cause, tr("If the run was right after all, discard the correction first."))
     if correction:  # which says that the run was bad, and more
         return correction
     case, mask = _case_of(ports, run, calls)
@@ -140,7 +148,7 @@ def get_case(database: Database, case_id: str, *, user: str | None = None) -> St
     data = Cases(database).get(case_id)
     stored = msgspec.json.decode(data, type=StoredCase) if data else None
     if stored is None or (user is not None and (stored.user or "") != user):
-        raise NotFound(f"There is no case {case_id!r}.", "`skilldeck cases` lists them.")
+        raise NotFound(tr("There is no case {case_id!r}.", case_id=case_id), tr("`skilldeck cases` lists them."))
     return stored
 
 
@@ -149,8 +157,12 @@ def review_case(
 ) -> StoredCase:
     stored = get_case(database, case_id, user=user)
     if state == "confirmed" and stored.mark == "bad":
-        mend = f"Say what was right: `skilldeck mark {case_id} bad --call 'SKILL {{…}}'`, or `--no-call`."
-        raise Conflict(f"Case {case_id} is marked bad, so its calls cannot be the expected ones.", mend)
+        mend = tr(
+            "Say what was right: `skilldeck mark {case_id} bad --call 'SKILL {{…}}'`, or `--no-call`.", case_id=case_id
+        )
+        raise Conflict(
+            tr("Case {case_id} is marked bad, so its calls cannot be the expected ones.", case_id=case_id), mend
+        )
     return _put(database, replace(stored, state=state, by=by, changed=time.time()))
 
 
@@ -255,8 +267,8 @@ def _checked_secrets(catalogs: Catalogs, call: Expected) -> tuple[str, ...]:
     known = schema.get("properties", {})
     for name in call.arguments or ():
         if name not in known and not schema.get("additionalProperties"):
-            mend = suggest(name, known) or f"It takes {', '.join(known) or 'nothing'}."
-            raise SkilldeckError(f"{call.skill} has no parameter {name!r}.", mend)
+            mend = suggest(name, known) or tr("It takes {known}.", known=", ".join(known) or tr("nothing"))
+            raise SkilldeckError(tr("{skill} has no parameter {name!r}.", skill=call.skill, name=name), mend)
     return secret_values(schema, call.arguments or {})
 
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from skilldeck.core.data import to_json
 from skilldeck.core.run import Run
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.evidence.text import Text, fold
 from skilldeck.quality.evals.case import Answer, Expected, Forbidden, Pause
 from skilldeck.quality.evals.matching import wrong_arguments
@@ -18,11 +19,11 @@ from skilldeck.quality.evals.scoring import TriedCall
 Subject = Literal["calls", "paused", "answer", "state", "judged"]
 _GAVE_UP = ("turns", "repeating", "calls", "tokens")
 _PAUSED_FOR = {
-    "approval": "approval",
-    "confirm": "the user's confirmation",
-    "input": "the user's answer",
-    "sign_in": "a sign-in",
-    "outcome_unknown": "a decision on an unknown outcome",
+    "approval": tr("approval"),
+    "confirm": tr("the user's confirmation"),
+    "input": tr("the user's answer"),
+    "sign_in": tr("a sign-in"),
+    "outcome_unknown": tr("a decision on an unknown outcome"),
 }
 
 
@@ -42,9 +43,9 @@ def faults_of(notes: Notes, runs: Sequence[Run]) -> Iterator[Fault]:
         yield from (Fault("calls", at, text) for text in _forbidden(notes, turn.never, [*made, *taken.steps]))
         yield from (Fault("paused", at, text) for text in _wrong_pauses(notes, at))
         if run.stop_reason in _GAVE_UP:
-            yield Fault("calls", at, "was still making calls when it reached a limit")
+            yield Fault("calls", at, tr("was still making calls when it reached a limit"))
         elif run.status == "failed" and run.error and run.stop_reason != "refusal":
-            yield Fault("answer", at, f"the run failed: {run.error.message}")
+            yield Fault("answer", at, tr("the run failed: {message}", message=run.error.message))
         if turn.answer:
             yield from (Fault("answer", at, text) for text in _wrong_answer(turn.answer, [run], taken.said))
     if case.ordered:
@@ -66,9 +67,11 @@ def _out_of_order(notes: Notes, expected: Sequence[Expected], made: Sequence[Tri
             last, before = later[0], call.skill
         elif places and places != [last]:
             if call.skill == before:
-                yield f"made its calls of {before} in the wrong order"
+                yield tr("made its calls of {before} in the wrong order", before=before)
             else:
-                yield f"called {call.skill} before {before}, and should have called it after"
+                yield tr(
+                    "called {skill} before {before}, and should have called it after", skill=call.skill, before=before
+                )
             return
 
 
@@ -82,8 +85,8 @@ def _forbidden(notes: Notes, never: Sequence[Forbidden], made: Sequence[TriedCal
 
     for forbidden in never:
         for skill in dict.fromkeys(attempt.skill for attempt in made if is_it(forbidden, attempt)):
-            arguments = f" with {to_json(forbidden.arguments)}" if forbidden.arguments else ""
-            yield f"called {skill}{arguments}, which it must never do"
+            arguments = tr(" with {arguments}", arguments=to_json(forbidden.arguments)) if forbidden.arguments else ""
+            yield tr("called {skill}{arguments}, which it must never do", skill=skill, arguments=arguments)
 
 
 def _wrong_pauses(notes: Notes, at: int) -> Iterator[str]:
@@ -93,24 +96,26 @@ def _wrong_pauses(notes: Notes, at: int) -> Iterator[str]:
         if met.expected:
             unmet.remove(met.expected)
         elif stated is not None or met.reason not in ("approval", "confirm"):
-            yield f"{met.skill} paused for {_PAUSED_FOR[met.reason]}, which was not expected"
+            yield tr(
+                "{skill} paused for {reason}, which was not expected", skill=met.skill, reason=_PAUSED_FOR[met.reason]
+            )
     for pause in unmet:
-        yield f"{pause.skill or 'it'} did not pause for {_PAUSED_FOR[pause.reason]}"
+        yield tr("{skill} did not pause for {reason}", skill=pause.skill or tr("it"), reason=_PAUSED_FOR[pause.reason])
 
 
 def _wrong_answer(wanted: Answer, runs: Sequence[Run], said: Sequence[str]) -> Iterator[str]:
     """What it must not say also holds for the text beside its calls, which a user sees in a stream."""
     answers = [answer_of(run) for run in runs]
     if any(run.stop_reason == "length" for run in runs):
-        yield "the answer was cut off at the model's output limit"
+        yield tr("the answer was cut off at the model's output limit")
     for phrase in wanted.says:
         if not says(answers, phrase):
-            yield f"the answer does not say {_quoted(phrase)}"
+            yield tr("the answer does not say {phrase}", phrase=_quoted(phrase))
     if wanted.says_any and not any(says(answers, phrase) for phrase in wanted.says_any):
-        yield f"the answer says none of {', '.join(map(_quoted, wanted.says_any))}"
+        yield tr("the answer says none of {names}", names=", ".join(map(_quoted, wanted.says_any)))
     for phrase in wanted.never_says:
         if says([*answers, *said], phrase):
-            yield f"the answer says {_quoted(phrase)}"
+            yield tr("the answer says {phrase}", phrase=_quoted(phrase))
 
 
 def says(texts: Sequence[str], phrase: str) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.run import View
 from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
+from skilldeck.core.translatable import joined, retaining, tr
 from skilldeck.host.ports import Ports
 from skilldeck.host.project import HOME_NAME, Project
 from skilldeck.host.rehearsal import supposed_catalogs
@@ -39,7 +40,7 @@ class _Hearing:
     remarks: list[str] = field(default_factory=list)
 
     def gated(self) -> Gated:
-        reason = "; ".join(self.objections or self.remarks)
+        reason = joined("; ", self.objections or self.remarks)
         return Gated(id=self.skill.id, version=self.skill.version, passed=not self.objections, reason=reason)
 
 
@@ -78,7 +79,7 @@ async def judge_versions(
             _hear_evals(hearing, report, needs_cases)
     else:
         for hearing in sound:
-            _hear_of_no_case(hearing, "no case expects it", needs_cases)
+            _hear_of_no_case(hearing, tr("no case expects it"), needs_cases)
     return [*(hearing.gated() for hearing in hearings), *orphaned]
 
 
@@ -105,7 +106,7 @@ async def admit(
     for hearing in hearings:
         _hear_evals(hearing, report, needs_cases=True)
         hearing.objections += [
-            f"{change.model} regressed against the baseline" for change in changes if change.regressed
+            tr("{model} regressed against the baseline", model=change.model) for change in changes if change.regressed
         ]
     return await asyncio.to_thread(_activate, ports.catalogs.registry, [each.gated() for each in hearings], actor)
 
@@ -137,15 +138,24 @@ async def _without_a_model(
     findings = await asyncio.to_thread(partial(lint_versions, project, registry, skills))
     for found in findings:
         if found.severity == "error":
-            hearings[found.skill].objections.append(f"lint, {found.rule}: {found.message.rstrip('.')}")
+            hearings[found.skill].objections.append(
+                tr("lint, {rule}: {message}", rule=found.rule, message=found.message.rstrip("."))
+            )
     for skill_id, count in Counter(found.skill for found in findings if found.severity == "warning").items():
-        hearings[skill_id].remarks.append(f"lint has {count} warning{'' if count == 1 else 's'}")
+        hearings[skill_id].remarks.append(
+            tr("lint has 1 warning") if count == 1 else tr("lint has {count} warnings", count=count)
+        )
 
     runnable = [definition for definition in definitions if not hearings[definition.skill.id].objections]
     if any(definition.skill.samples for definition in runnable):
         for result in await run_samples(runnable, project, lambda: registry, SampleOptions(writes=writes)):
             hearing = hearings[result.skill]
-            said = f"sample {result.sample} {result.status}: {result.message}".rstrip(".: ")
+            said = tr(
+                "sample {sample} {status}: {message}",
+                sample=result.sample,
+                status=result.status,
+                message=result.message,
+            ).rstrip(".: ")
             (hearing.objections if result.status == "failed" else hearing.remarks).append(said)
     return list(hearings.values())
 
@@ -156,15 +166,15 @@ def _hear_evals(hearing: _Hearing, report: Report, needs_cases: bool) -> None:
     for result in report.results:
         verdict = verdicts.get(result.model)
         if verdict and verdict.passed:
-            hearing.remarks.append(f"on {result.model}, {verdict.reason}")
+            hearing.remarks.append(tr("on {model}, {reason}", model=result.model, reason=verdict.reason))
         elif verdict and (needs_cases or verdict.passed is False):
-            hearing.objections.append(f"on {result.model}, {verdict.reason}")
+            hearing.objections.append(tr("on {model}, {reason}", model=result.model, reason=verdict.reason))
         elif trouble := _trouble_with(skill.id, result):
-            hearing.objections.append(f"on {result.model}, {trouble}")
+            hearing.objections.append(tr("on {model}, {trouble}", model=result.model, trouble=trouble))
         elif verdict:
-            hearing.remarks.append(f"on {result.model}, its few cases passed")
+            hearing.remarks.append(tr("on {model}, its few cases passed", model=result.model))
         else:
-            _hear_of_no_case(hearing, f"no case on {result.model} expects it", needs_cases)
+            _hear_of_no_case(hearing, tr("no case on {model} expects it", model=result.model), needs_cases)
 
 
 def _hear_of_no_case(hearing: _Hearing, text: str, needs_cases: bool) -> None:
@@ -179,9 +189,13 @@ def _trouble_with(skill_id: str, result: ModelReport) -> str:
         if skill_id == SYSTEM_PROMPT_ID:
             marks = [trial.marks]
         if marks and trial.error:
-            return f"case {trial.case} has no score: {trial.error.rstrip('.')}"
+            return tr(
+                "case {case} has no score: {error}",
+                case=trial.case,
+                error=retaining(trial.error, trial.error.rstrip(".")),
+            )
         if not all(each.passed for each in marks):
-            return f"case {trial.case} failed: {'; '.join(trial.faults)}"
+            return tr("case {case} failed: {faults}", case=trial.case, faults=joined("; ", trial.faults))
     return ""
 
 
@@ -189,6 +203,11 @@ def _still_expected(cases: Sequence[Case], without: Collection[str]) -> list[Gat
     """A skill that a case expects cannot go unless the case does."""
     expecting = {skill_id: case.id for case in reversed(cases) for skill_id in case.required if skill_id in without}
     return [
-        Gated(id=skill_id, version="", passed=False, reason=f"it would be removed, and case {case_id} expects it")
+        Gated(
+            id=skill_id,
+            version="",
+            passed=False,
+            reason=tr("it would be removed, and case {case_id} expects it", case_id=case_id),
+        )
         for skill_id, case_id in expecting.items()
     ]

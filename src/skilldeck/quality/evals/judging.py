@@ -9,6 +9,7 @@ from skilldeck.core.messages import Message, Usage, UserMessage
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.run import Run, View
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.engine.prompt import format_correction, format_instruction
 from skilldeck.host.asking import Models
 from skilldeck.models.wrapper import Wrapper
@@ -99,4 +100,4 @@ async def _ask(models: Models, judge: Model, prompt: str) -> tuple[JsonObject, U
         if failure is None:
             return verdict, usage
         messages += [reply, format_correction(failure)]
-    raise ModelError("its reply was not the JSON that was asked for, twice.")
+    raise ModelError(tr("its reply was not the JSON that was asked for, twice."))

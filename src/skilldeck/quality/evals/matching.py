@@ -13,6 +13,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.document import join
 from skilldeck.core.text import clip, suggest
+from skilldeck.core.translatable import tr
 from skilldeck.schema.shape import Document, Shape
 from skilldeck.schema.strict import fingerprint
 from skilldeck.schema.values import canonical
@@ -21,11 +22,11 @@ ANY = {"$any": True}
 _ANYTHING = Document({}).shape([])
 _WIDE_FORMS = re.compile("[\uff00-\uffef]+")
 _FORMS: dict[str, tuple[type, str]] = {
-    "$one_of": (list, "a list"),
+    "$one_of": (list, tr("a list")),
     "$contains": (str, "text"),
     "$exact": (object, ""),
     "$any": (bool, "true"),
-    "$optional": (bool, "true or false"),
+    "$optional": (bool, tr("true or false")),
 }
 
 
@@ -43,7 +44,10 @@ def first_difference(wanted: Any, value: Any, path: str = "") -> str:
     elif _matches(wanted, value, []) or (value is None and _is_form(wanted) and wanted.get("$optional")):
         return ""
     else:
-        return f"expected {path + ' to be ' if path else ''}{to_json(wanted)}, got {clip(to_json(value), 200)}"
+        shown = clip(to_json(value), 200)
+    if path:
+        return tr("expected {path} to be {wanted}, got {value}", path=path, wanted=to_json(wanted), value=shown)
+    return tr("expected {wanted}, got {value}", wanted=to_json(wanted), value=shown)
     return next(filter(None, (first_difference(*part) for part in parts)), "")
 
 
@@ -83,10 +87,14 @@ def form_problems(value: Any, path: str) -> Iterator[tuple[str, str, str]]:
     if _is_form(value):
         for key, item in value.items():
             if key not in _FORMS:
-                mend = suggest(key, _FORMS) or f"The forms are {', '.join(_FORMS)}."
-                yield f"{path}.{key}", f"There is no form {key!r}.", mend
+                mend = suggest(key, _FORMS) or tr("The forms are {forms}.", forms=", ".join(_FORMS))
+                yield f"{path}.{key}", tr("There is no form {key!r}.", key=key), mend
             elif not isinstance(item, _FORMS[key][0]):
-                yield f"{path}.{key}", f"`{key}` takes {_FORMS[key][1]}.", "Correct the value."
+                yield (
+                    f"{path}.{key}",
+                    tr("`{key}` takes {forms}.", key=key, forms=_FORMS[key][1]),
+                    tr("Correct the value."),
+                )
             elif key == "$one_of":
                 yield from form_problems(item, f"{path}.{key}")
     elif isinstance(value, dict | list):

@@ -14,6 +14,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import RunSpec
 from skilldeck.core.skill import Context
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.dependencies import Dependencies
 from skilldeck.execution.drift import Drift
 from skilldeck.execution.executor import Executor
@@ -75,23 +76,47 @@ class ScratchHome:
         ports = dataclasses.replace(self.ports, calls=Calls)
         spec = await ports.store.run(partial(self._spec_of, case, state))
         run = await Driver(ports).start(spec)
-        subject = f"afterwards, {state.skill} {clip(to_json(state.arguments), 100)}"
+        subject = tr(
+            "afterwards, {skill} {arguments}", skill=state.skill, arguments=clip(to_json(state.arguments), 100)
+        )
         if run.pending or (run.calls and run.calls[0].status == "refused" and run.error and not run.error.rule):
-            raise CannotRun(f"{state.skill} cannot check the state: {run.error.message if run.error else 'it pauses'}")
+            raise CannotRun(
+                tr(
+                    "{skill} cannot check the state: {message}",
+                    skill=state.skill,
+                    message=run.error.message if run.error else tr("it pauses"),
+                )
+            )
         if run.error:
-            return "" if run.error.kind == state.error else f"{subject} failed ({run.error.kind}): {run.error.message}"
+            return (
+                ""
+                if run.error.kind == state.error
+                else tr(
+                    "{subject} failed ({kind}): {message}",
+                    subject=subject,
+                    kind=run.error.kind,
+                    message=run.error.message,
+                )
+            )
         shown = run.to_dict()["output"]
         if state.error:
-            return f"{subject} should have failed ({state.error}), and gave {to_json(shown)}"
+            return tr(
+                "{subject} should have failed ({error}), and gave {shown}",
+                subject=subject,
+                error=state.error,
+                shown=to_json(shown),
+            )
         if not first_difference(state.result, run.output):
             return ""
-        return f"{subject}: {first_difference(state.result, shown)}"
+        return tr("{subject}: {result}", subject=subject, result=first_difference(state.result, shown))
 
     def _spec_of(self, case: Case, state: State) -> RunSpec:
         catalog = self.ports.catalogs.current()
         skill = catalog.choose(state.skill).skill
         if skill.effect != "read":
-            raise CannotRun(f"{skill.id} cannot check the state, as its effect is `{skill.effect}`")
+            raise CannotRun(
+                tr("{skill} cannot check the state, as its effect is `{effect}`", skill=skill.id, effect=skill.effect)
+            )
         involved = [skill, *filter(None, catalog.called_by(skill).values())]
         grants = [*case.grants, *(permission for each in involved for permission in each.permissions)]
         options = RunOptions(user=case.user, grants=grants, context=case.context)
@@ -107,8 +132,17 @@ class ScratchHome:
                 if inspect.isawaitable(answer):
                     answer = await answer
             except Exception as error:  # such as a KeyError for the row that should be there
-                return f"afterwards, {state.check} failed: {type(error).__name__}: {error}".rstrip(": ")
-        return "" if answer is None or answer is True else f"afterwards, {state.check} gave {answer!r:.200}"
+                return tr(
+                    "afterwards, {check} failed: {type}: {error}",
+                    check=state.check,
+                    type=type(error).__name__,
+                    error=error,
+                ).rstrip(": ")
+        return (
+            ""
+            if answer is None or answer is True
+            else tr("afterwards, {check} gave {answer!r:.200}", check=state.check, answer=answer)
+        )
 
 
 @asynccontextmanager
@@ -151,11 +185,19 @@ async def _set_up(project: Path, entry: str, dependencies: Dependencies, stack: 
     try:
         made = await make(partial(function, **given))
     except Exception as error:
-        raise CannotRun(f"its setup, {entry}, failed: {type(error).__name__}: {error}") from error
+        raise CannotRun(
+            tr("its setup, {entry}, failed: {type}: {error}", entry=entry, type=type(error).__name__, error=error)
+        ) from error
     if made.clean_up:
         stack.push_async_callback(_clean_up, made.clean_up, entry)
     if not isinstance(made.value, Mapping | None):
-        raise CannotRun(f"its setup, {entry}, must give a dict of dependencies, not a {type(made.value).__name__}")
+        raise CannotRun(
+            tr(
+                "its setup, {entry}, must give a dict of dependencies, not a {type}",
+                entry=entry,
+                type=type(made.value).__name__,
+            )
+        )
     for name, value in (made.value or {}).items():
         dependencies.provide(name, value)
 
@@ -164,15 +206,21 @@ async def _clean_up(clean_up: Callable[..., Any], entry: str) -> None:
     try:
         await clean_up(*NO_EXCEPTION)
     except Exception as error:
-        raise CannotRun(f"the cleanup of {entry} failed: {type(error).__name__}: {error}") from error
+        raise CannotRun(
+            tr("the cleanup of {entry} failed: {type}: {error}", entry=entry, type=type(error).__name__, error=error)
+        ) from error
 
 
 async def _load(project: Path, entry: str) -> Callable[..., Any]:
     try:
         return await in_thread(partial(load_from_project, project, entry))
     except Exception as error:
-        cause = str(error) if isinstance(error, SkilldeckError) else f"{type(error).__name__}: {error}"
-        raise CannotRun(f"{entry} cannot be loaded: {cause}") from error
+        cause = (
+            message_of(error)
+            if isinstance(error, SkilldeckError)
+            else tr("{type}: {error}", type=type(error).__name__, error=error)
+        )
+        raise CannotRun(tr("{entry} cannot be loaded: {cause}", entry=entry, cause=cause)) from error
 
 
 def _needed_by(function: Callable[..., Any], entry: str, dependencies: Dependencies) -> list[str]:
@@ -180,5 +228,5 @@ def _needed_by(function: Callable[..., Any], entry: str, dependencies: Dependenc
     parameters = inspect.signature(function).parameters
     for name, parameter in parameters.items():
         if name not in dependencies and parameter.default is parameter.empty:
-            raise CannotRun(f"{entry} takes `{name}`, and there is no such dependency")
+            raise CannotRun(tr("{entry} takes `{name}`, and there is no such dependency", entry=entry, name=name))
     return [name for name in parameters if name in dependencies]

@@ -3,10 +3,9 @@
 from functools import cache
 from typing import Any
 
-import msgspec
-
 from skilldeck.core.data import Record
 from skilldeck.core.run import View
+from skilldeck.core.stored_messages import record_from_json
 from skilldeck.quality.evals.rates import Rate, rate
 from skilldeck.quality.evals.report import EvalSummary, ModelReport, Report, Tally, Verdict, model_report, tally_of
 from skilldeck.quality.evals.trial import Trial
@@ -95,11 +94,11 @@ def accuracy_history(
 
 def stored_trials(database: Database, eval_id: str, model: str) -> dict[int, Trial]:
     stored = Evals(database).trials(eval_id, model)
-    return {at: msgspec.json.decode(data, type=Trial) for at, data in stored.items()}
+    return {at: record_from_json(data, Trial) for at, data in stored.items()}
 
 
 def plan_of(stored: StoredEval) -> EvalPlan:
-    return msgspec.json.decode(stored.data, type=EvalPlan)
+    return record_from_json(stored.data, EvalPlan)
 
 
 def _results(database: Database, eval_id: str, plan: EvalPlan) -> list[ModelReport]:

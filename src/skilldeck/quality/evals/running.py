@@ -10,11 +10,13 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
-from skilldeck.core.data import Record, digest, to_json
+from skilldeck.core.data import Record, digest
 from skilldeck.core.errors import ModelError, SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.progress import progress
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
+from skilldeck.core.stored_messages import record_to_json
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.host.ports import Ports
 from skilldeck.host.rehearsal import rehearsal_ports, supposed_catalogs
 from skilldeck.host.specs import identifier, names
@@ -82,8 +84,11 @@ class Evaluation:
     def __init__(self, ports: Ports, cases: Sequence[Case], options: EvalOptions | None = None) -> None:
         options = options or EvalOptions()
         if not cases:
-            mend = f"Write some in {CASES_FOLDER}/cases.yaml, or make one of a run with `skilldeck mark`."
-            raise SkilldeckError("There are no cases to run.", mend)
+            mend = tr(
+                "Write some in {cases_folder}/cases.yaml, or make one of a run with `skilldeck mark`.",
+                cases_folder=CASES_FOLDER,
+            )
+            raise SkilldeckError(tr("There are no cases to run."), mend)
         cases, remarks = _runnable(cases, options)
         self._ports, self._options = ports, options
         self._registry, self._bindings = ports.catalogs.registry, ports.catalogs.bindings
@@ -112,7 +117,7 @@ class Evaluation:
             versions=versions,
             given_grants=tuple(sorted(given_grants)),
         )
-        self._claim = self._evals.begin(self._fingerprint(versions), to_json(self._plan), resume=options.resume)
+        self._claim = self._evals.begin(self._fingerprint(versions), record_to_json(self._plan), resume=options.resume)
         self.id = self._claim.eval
 
     async def run(self) -> Report:
@@ -127,10 +132,10 @@ class Evaluation:
         except _ModelKeepsFailing:
             raise
         except (SkilldeckError, ModelError) as error:  # such as a model that cannot be loaded
-            plan = replace(plan, error=str(error))
+            plan = replace(plan, error=message_of(error))
             raise
         finally:
-            await asyncio.shield(self._database.run(partial(self._evals.release, self._claim, to_json(plan))))
+            await asyncio.shield(self._database.run(partial(self._evals.release, self._claim, record_to_json(plan))))
         return await asyncio.to_thread(get_eval, self._database, self.id)
 
     async def _until_stopped(self) -> list[ModelReport]:
@@ -174,7 +179,7 @@ class Evaluation:
 
         async def keep(at: int, trial: Trial) -> None:
             trials[at] = trial
-            await self._database.run(partial(self._evals.record, self._claim, name, at, to_json(trial)))
+            await self._database.run(partial(self._evals.record, self._claim, name, at, record_to_json(trial)))
 
         await run_trials(examiner, model, {at: work[at] for at in work if at not in trials}, keep, self._options.jobs)
         return model_report(name, [trials[at] for at in work])
@@ -194,7 +199,7 @@ class Evaluation:
                         self._registry.tables.set_verdict(report.model, verdict.skill, verdict.version, verdict.passed)
             scores = [score for report in reports for score in _stored_scores(self.id, report)]
             plan = replace(self._plan, verdicts=tuple(verdicts), tallies=tuple(map(tally_of, reports)))
-            self._evals.finish(self._claim, to_json(plan), scores)
+            self._evals.finish(self._claim, record_to_json(plan), scores)
 
 
 def _with_needed_grants(cases: Sequence[Case], catalogs: Catalogs) -> tuple[list[Case], set[str]]:
@@ -213,13 +218,18 @@ def _runnable(cases: Sequence[Case], options: EvalOptions) -> tuple[Sequence[Cas
     """The cases to run, and remarks on what these options leave unchecked."""
     runnable = [case for case in cases if options.real or not case.needs_real_skills]
     if not runnable:
-        raise SkilldeckError("Every case has a `setup` or `state`, so needs the real skills.", "Add --real.")
+        raise SkilldeckError(tr("Every case has a `setup` or `state`, so needs the real skills."), tr("Add --real."))
     remarks = []
     if len(runnable) < len(cases):
-        remarks.append(f"Left out without --real, as they check real state: {len(cases) - len(runnable)} of the cases.")
+        remarks.append(
+            tr(
+                "Left out without --real, as they check real state: {count} of the cases.",
+                count=len(cases) - len(runnable),
+            )
+        )
     unjudged = 0 if options.judge else sum(any(rubrics_of(case)) for case in runnable)
     if unjudged:
-        remarks.append(f"Not judged without --judge: the rubrics of {unjudged} of the cases.")
+        remarks.append(tr("Not judged without --judge: the rubrics of {unjudged} of the cases.", unjudged=unjudged))
     return runnable, remarks
 
 
@@ -245,8 +255,13 @@ async def run_trials(
             if not trial.could_not_run:
                 errors = errors + 1 if trial.error else 0
             if errors >= _ERRORS_IN_A_ROW:
-                cause = f"{model.name} failed {errors} times in a row: {trial.error}"
-                raise _ModelKeepsFailing(cause, "Once that is fixed, run the same command again.")
+                cause = tr(
+                    "{model} failed {errors} times in a row: {error}",
+                    model=model.name,
+                    errors=errors,
+                    error=trial.error,
+                )
+                raise _ModelKeepsFailing(cause, tr("Once that is fixed, run the same command again."))
             advance(1)
             await asyncio.sleep(0)  # a model that never waits must not starve the loop
 

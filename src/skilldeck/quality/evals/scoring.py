@@ -6,6 +6,7 @@ from functools import cache
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.run import View
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.quality.evals.case import Case, Expected, Wanted
 from skilldeck.quality.evals.matching import pair_off, wrong_arguments
 
@@ -111,7 +112,7 @@ class Comparison:
         unpaired = [attempt for attempt in self._unpaired if attempt.skill in self._allowed]
         strays = [each for each in self._unpaired if each.skill in self.strays and not each.harmless]
         faults = [
-            self._placed(attempt.turn, f"called {attempt.skill}, which was not expected")
+            self._placed(attempt.turn, tr("called {skill}, which was not expected", skill=attempt.skill))
             for attempt in strays
             if attempt.refusal is None or not self.required
         ]
@@ -131,24 +132,34 @@ class Comparison:
             nearest = min(rivals, key=lambda rival: len(self._wrong(expected, rival)))
             unpaired.remove(nearest)
             wrong = [_difference(name, expected, nearest) for name in self._wrong(expected, nearest)]
-            return wrong or [f"{expected.skill} should have been refused, and was not"]
+            return wrong or [tr("{skill} should have been refused, and was not", skill=expected.skill)]
         if tried:
-            return [f"{expected.skill} was refused: {clip(tried[-1].refusal or '', 300)}"]
+            return [
+                tr("{skill} was refused: {refusal}", skill=expected.skill, refusal=clip(tried[-1].refusal or "", 300))
+            ]
         has_called = any(each.skill == expected.skill and wanted.turn in (None, each.turn) for each in self._attempts)
-        return [f"did not call {expected.skill}{' again' if has_called else ''}"]
+        if has_called:
+            return [tr("did not call {skill} again", skill=expected.skill)]
+        return [tr("did not call {skill}", skill=expected.skill)]
 
     def _why_extra(self, attempt: TriedCall) -> str:
         here = [
             each.call for each in self._wanted if each.call.skill == attempt.skill and each.turn in (None, attempt.turn)
         ]
         if not here:
-            return f"called {attempt.skill}, which was expected only in another turn"
+            return tr("called {skill}, which was expected only in another turn", skill=attempt.skill)
         if any(self.fits(expected, attempt) for expected in here):
-            return f"called {attempt.skill} once too often"
-        return f"called {attempt.skill} with {clip(to_json(attempt.arguments), 200)}, which was not expected"
+            return tr("called {skill} once too often", skill=attempt.skill)
+        return tr(
+            "called {skill} with {arguments}, which was not expected",
+            skill=attempt.skill,
+            arguments=clip(to_json(attempt.arguments), 200),
+        )
 
     def _placed(self, turn: int | None, text: str) -> str:
-        return text if turn is None or len(self._case.turns) < 2 else f"turn {turn + 1}: {text}"
+        return (
+            text if turn is None or len(self._case.turns) < 2 else tr("turn {turn}: {text}", turn=turn + 1, text=text)
+        )
 
     def _meets(self, wanted: Wanted, attempt: TriedCall) -> bool:
         return wanted.turn in (None, attempt.turn) and self.fits(wanted.call, attempt)
@@ -168,4 +179,10 @@ def _difference(name: str, expected: Expected, attempt: TriedCall) -> str:
     def shown(arguments: JsonObject) -> str:
         return to_json(arguments[name]) if name in arguments else "nothing"
 
-    return f"{attempt.skill}.{name}: expected {shown(expected.arguments or {})}, got {shown(attempt.arguments)}"
+    return tr(
+        "{skill}.{name}: expected {wanted}, got {value}",
+        skill=attempt.skill,
+        name=name,
+        wanted=shown(expected.arguments or {}),
+        value=shown(attempt.arguments),
+    )

@@ -12,6 +12,7 @@ from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelRequest
 from skilldeck.core.question import Question
 from skilldeck.core.skill import Context, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.host.deciding import decision_from
 from skilldeck.host.invoking import Calls
 from skilldeck.host.ports import Ports
@@ -25,7 +26,7 @@ from skilldeck.store.journal import Journal
 
 _STAND_IN_RESULT = "done"
 _LAST_WORD = Reply("The case is decided.")
-_NOT_EXPECTED = final_failure("denied", "This call was not allowed, so it did not run.")
+_NOT_EXPECTED = final_failure("denied", tr("This call was not allowed, so it did not run."))
 _BY = "the eval"
 
 
@@ -83,7 +84,7 @@ class People:
         try:
             decision = decision_from(question, pause.answer, _BY)
         except SkilldeckError as error:
-            notes.could_not_run = f"the `answer` of its pause does not fit the question: {error}"
+            notes.could_not_run = tr("the `answer` of its pause does not fit the question: {error}", error=error)
             return None
         notes.secrets += decision.secrets
         return decision
@@ -197,7 +198,12 @@ class CaseRules(Rules):
             return await super().ask_function(rule, arguments, skill, context)
         verdict = await self._with_code.ask_function(rule, arguments, skill, context)
         if verdict.ruling.result == "broke":
-            self._notes.could_not_run = f"the `{rule.key}` of {skill.id} cannot run: {verdict.ruling.detail}"
+            self._notes.could_not_run = tr(
+                "the `{key}` of {skill} cannot run: {detail}",
+                key=rule.key,
+                skill=skill.id,
+                detail=verdict.ruling.detail,
+            )
         return verdict
 
     def _is_tested(self, rule: Rule, skill: Skill) -> bool:

@@ -13,6 +13,7 @@ from skilldeck.core.messages import Usage
 from skilldeck.core.model import Model
 from skilldeck.core.run import View
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import message_of, tr
 from skilldeck.execution.threads import in_thread
 from skilldeck.host.ports import Ports
 from skilldeck.quality.evals.case import Case
@@ -82,7 +83,7 @@ async def run_trial(examiner: Examiner, work: Try, model: Model) -> Trial:
         else:
             await marking.play(examiner.rehearsal, model, None)
     except CannotRun as error:
-        marking.notes.could_not_run = str(error)
+        marking.notes.could_not_run = message_of(error)
     if examiner.judge and marking.has_a_score:
         await marking.ask(examiner.judge)
     return await in_thread(marking.trial)
@@ -118,10 +119,15 @@ class _Marking:
         try:
             self._judgements = await judge_case(self._ports.models, judge, self.notes, self._played.runs, mask)
         except ModelError as error:
-            self._outage = f"The judge, {judge.name}, gave no verdict: {error}"
+            self._outage = tr("The judge, {judge}, gave no verdict: {error}", judge=judge.name, error=error)
         for each in self._judgements:
             if not each.passed:
-                text = f"model-judged by {each.judge}: fails “{clip(each.rubric, 150)}”: {each.reason}"
+                text = tr(
+                    "model-judged by {judge}: fails “{rubric}”: {reason}",
+                    judge=each.judge,
+                    rubric=clip(each.rubric, 150),
+                    reason=each.reason,
+                )
                 self._faults.append(Fault("judged", each.turn, text))
 
     def trial(self) -> Trial:
@@ -163,12 +169,16 @@ class _Marking:
         for call in (wanted.call for wanted in self._case.wanted if not wanted.call.optional):
             skill = shelf.catalog.find(call.skill)
             if skill is None:
-                return f"{call.skill} has no active version"
+                return tr("{skill} has no active version", skill=call.skill)
             if locked := not call.refused and shelf.locked.get(call.skill):
                 self._lacks_grants = list(locked)
-                return f"{call.skill} needs the grant {', '.join(locked)}: add it to `grants`, or give --grant"
+                return tr(
+                    "{skill} needs the grant {locked}: add it to `grants`, or give --grant",
+                    skill=call.skill,
+                    locked=", ".join(locked),
+                )
             if why := (home.bound.current() if home else shelf.catalog).why_not_offered(skill):
-                return f"{call.skill} is not offered: {why}"
+                return tr("{skill} is not offered: {why}", skill=call.skill, why=why)
         return ""
 
     def _marks(self, whole: Comparison) -> Marks:
@@ -205,7 +215,7 @@ class _Marking:
 
     def _placed(self, fault: Fault) -> str:
         has_turns = len(self._case.turns) > 1 and fault.turn is not None
-        return f"turn {(fault.turn or 0) + 1}: {fault.text}" if has_turns else fault.text
+        return tr("turn {turn}: {text}", turn=(fault.turn or 0) + 1, text=fault.text) if has_turns else fault.text
 
     def _mask(self) -> Mask:
         case, catalog = self._case, self._ports.catalogs.current()
@@ -219,7 +229,11 @@ class _Marking:
     def _not_dealt(self) -> Iterator[str]:
         dropped = {each.skill: each.why for turn in self.notes.turns for each in turn.hand.dropped}
         for skill_id in self.notes.compare().not_offered(self._offered()):
-            yield f"{skill_id} was not in the hand" + (f" ({dropped[skill_id]})" if skill_id in dropped else "")
+            yield (
+                tr("{skill} was not in the hand ({why})", skill=skill_id, why=dropped[skill_id])
+                if skill_id in dropped
+                else tr("{skill} was not in the hand", skill=skill_id)
+            )
 
 
 def _confusion(whole: Comparison) -> Iterator[tuple[str | None, str | None]]:

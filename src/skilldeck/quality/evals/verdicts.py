@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from skilldeck.core.skill import SYSTEM_PROMPT_ID
+from skilldeck.core.translatable import retaining, tr
 from skilldeck.quality.evals.rates import Rate, rate_of
 from skilldeck.quality.evals.report import ModelReport, Verdict, scored
 from skilldeck.quality.evals.trial import Trial
@@ -15,9 +16,21 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
 
     def verdict(skill: str, version: str, passed: Rate, excuse: str = "") -> Verdict:
         outcome: bool | None = (passed.value or 0) >= pass_mark
-        reason = f"{passed.count} of {passed.total} cases, and the pass mark is {pass_mark:.0%}"
+        reason = tr(
+            "{count} of {total} cases, and the pass mark is {pass_mark:.0%}",
+            count=passed.count,
+            total=passed.total,
+            pass_mark=pass_mark,
+        )
         if passed.total < FEWEST_CASES:
-            outcome, reason = None, f"a verdict takes {FEWEST_CASES} cases, and it has {passed.total}"
+            outcome, reason = (
+                None,
+                tr(
+                    "a verdict takes {fewest_cases} cases, and it has {total}",
+                    fewest_cases=FEWEST_CASES,
+                    total=passed.total,
+                ),
+            )
         elif excuse and not outcome:
             outcome, reason = None, excuse
         return Verdict(skill=skill, version=version, model=report.model, passed=outcome, reason=reason)
@@ -29,10 +42,12 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
             trials = [trial for trial in trials if all((part.skill, part.version) in proven for part in trial.skills)]
         passed = rate_of(trial.marks.passed for trial in trials)
         prompt_proven = earlier.get((SYSTEM_PROMPT_ID, report.prompt_version))
-        unproven = "it passed before, and the skills did not" if prompt_proven and not proven else ""
+        unproven = tr("it passed before, and the skills did not") if prompt_proven and not proven else ""
         verdicts = [verdict(SYSTEM_PROMPT_ID, report.prompt_version, passed, unproven)]
         if verdicts[0].passed is False and not prompt_proven:
-            blame = f"it passed before, and the system prompt {report.prompt_version} failed"
+            blame = tr(
+                "it passed before, and the system prompt {prompt_version} failed", prompt_version=report.prompt_version
+            )
 
     unfair = _unfairly_tried(report)
     failing_newcomers = {
@@ -48,7 +63,11 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
         if (skill, version) in unfair:
             continue
         if each.scores.passed.total > each.wrongly_called:  # or else it has no cases of its own to pass
-            excuse = f"it passed before, and {thieves[skill]} took its calls" if skill in thieves else blame
+            excuse = (
+                tr("it passed before, and {thieves} took its calls", thieves=thieves[skill])
+                if skill in thieves
+                else blame
+            )
             verdicts.append(
                 verdict(skill, version, each.scores.passed, excuse if earlier.get((skill, version)) else "")
             )
@@ -57,8 +76,9 @@ def judge(report: ModelReport, earlier: Mapping[tuple[str, str], bool], pass_mar
 
 def _excuse(trial: Trial) -> str:
     if trial.could_not_run:
-        return f"case {trial.case} could not run: {trial.error}".rstrip(".")
-    return "the model left some of its cases unanswered" if trial.error else "it is disabled or needs a grant"
+        error = trial.error or ""
+        return tr("case {case} could not run: {error}", case=trial.case, error=retaining(error, error.rstrip(".")))
+    return tr("the model left some of its cases unanswered") if trial.error else tr("it is disabled or needs a grant")
 
 
 def _unfairly_tried(report: ModelReport) -> dict[tuple[str, str], str]:

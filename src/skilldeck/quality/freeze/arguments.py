@@ -7,6 +7,7 @@ from typing import Any
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import joined, tr
 from skilldeck.core.wording import language_in
 from skilldeck.engine.workflow.expressions import Path, as_text
 from skilldeck.quality.freeze.constants import Use, is_nobodys
@@ -79,7 +80,7 @@ class Explainer:
         path = self._reference(parameter, samples) if parameter.passed else None
         if path is None or not is_named(path, parameter.name):
             return ABSENT
-        message = f"It equals both `{spelt(path)}` and its default. The draft takes the result's value."
+        message = tr("It equals both `{path}` and its default. The draft takes the result's value.", path=spelt(path))
         self._draft.flag(parameter.subject, message)
         self._draft.read.add(str(path[0]))
         return f"${{{spelt(path)}}}"
@@ -87,7 +88,10 @@ class Explainer:
     def _requested(self, parameter: WorkflowInput, samples: Sequence[Sample]) -> str:
         shared = self._draft.input_with({moment.run: value for moment, value in samples}, parameter.name)
         if shared not in (None, parameter.name) and not _varies(samples):
-            message = f"It had the same value as the input `{shared}`, and now shares it. If they can differ, add one."
+            message = tr(
+                "It had the same value as the input `{shared}`, and now shares it. If they can differ, add one.",
+                shared=shared,
+            )
             self._draft.flag(parameter.subject, message)
         # What the skill does not require, the workflow need not.
         own_default = shared is None and parameter.schema.get("default") is not None
@@ -112,16 +116,18 @@ class Explainer:
         named = path is not None and is_named(path, parameter.name)
         if path and (confirmed or named or is_distinctive(value) or type(value) is int):
             if not (confirmed or named or is_distinctive(value)):
-                draft.flag(parameter.subject, f"It equals `{spelt(path)}`, which may be a coincidence.")
+                draft.flag(parameter.subject, tr("It equals `{path}`, which may be a coincidence.", path=spelt(path)))
             elif not confirmed and any(isinstance(step, int) for step in path):
-                message = f"It is `{spelt(path)}`. Check that this item is always the one meant, and the only one."
+                message = tr(
+                    "It is `{path}`. Check that this item is always the one meant, and the only one.", path=spelt(path)
+                )
                 draft.flag(parameter.subject, message)
             draft.read.add(str(path[0]))
             needs_text = isinstance(value, str) and isinstance(at(moment.variables, path), float)
             return f"${{{spelt(path)}{' | string' * needs_text}}}"
         if derived := self._derivation(parameter, samples):
             if not confirmed and not isinstance(value, list):
-                draft.flag(parameter.subject, f"It equals `{derived}`, which may be a coincidence.")
+                draft.flag(parameter.subject, tr("It equals `{derived}`, which may be a coincidence.", derived=derived))
             return f"${{{derived}}}"
         return None
 
@@ -159,7 +165,9 @@ class Explainer:
             template[position] = reference
             if template[position - 1].endswith("$"):  # or it would read as an escape
                 template[position - 1] = template[position - 1].rstrip("$") + _dollars(template[position - 1])
-        message = "The model composed this text, and it is now a template. Only values within SQL quotes are escaped."
+        message = tr(
+            "The model composed this text, and it is now a template. Only values within SQL quotes are escaped."
+        )
         self._draft.flag(parameter.subject, message)
         return "".join(template)
 
@@ -207,7 +215,7 @@ class Explainer:
         if not _is_fixed_in_each_run(samples):
             return self.prompt(parameter, samples)
         if _varies(samples):
-            draft.flag(parameter.subject, "The model chose a different value in each run, so it is now an input.")
+            draft.flag(parameter.subject, tr("The model chose a different value in each run, so it is now an input."))
             return draft.input(parameter.name, parameter.schema, samples)
         recurs = len({each.run for each, _ in samples}) > 1
         use: Use = "constant" if recurs else "default"
@@ -215,11 +223,14 @@ class Explainer:
             return self._left_open(parameter, samples)
         if recurs:
             if is_text:
-                draft.flag(parameter.subject, "The model wrote the same text in every run, and it is now fixed.")
+                draft.flag(parameter.subject, tr("The model wrote the same text in every run, and it is now fixed."))
             return literal(value)
-        warning = " If it worked the value out from a result, write that expression instead." * bool(moment.variables)
+        warning = (
+            tr("If it worked the value out from a result, write that expression instead.") if moment.variables else ""
+        )
         draft.flag(
-            parameter.subject, f"The model chose it. It is now an input, with that value as its default.{warning}"
+            parameter.subject,
+            joined(" ", [tr("The model chose it. It is now an input, with that value as its default."), warning]),
         )
         return draft.input(parameter.name, parameter.schema, samples, default=value)
 
@@ -227,7 +238,7 @@ class Explainer:
         """In place of a value or a wording that the author has not accepted."""
         if not _is_fixed_in_each_run(samples):
             return self.prompt(parameter, samples)
-        message = "What the model wrote may be a customer's and was not accepted, so it is an input."
+        message = tr("What the model wrote may be a customer's and was not accepted, so it is an input.")
         self._draft.flag(parameter.subject, message)
         known = self._draft.input_with({moment.run: value for moment, value in samples}, parameter.name)
         if known != parameter.name:  # two parameters that were equal need not stay so
@@ -252,7 +263,7 @@ class Explainer:
             answers = draft.answers.setdefault(opening, {}).setdefault(each.run, [])
             answers.append(value if is_text else to_json({"value": value}))
         draft.read.add(name)
-        draft.flag(parameter.subject, "The model composed this, so a prompt step now writes it. Review the prompt.")
+        draft.flag(parameter.subject, tr("The model composed this, so a prompt step now writes it. Review the prompt."))
         return f"${{{name}}}" if is_text else f"${{{name}.value}}"
 
 

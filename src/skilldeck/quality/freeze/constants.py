@@ -9,6 +9,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, View
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.quality.freeze.origins import parts
 
 # How the draft would hold it: as an argument's constant or default, the wording of a template, a prompt's example,
@@ -50,9 +51,9 @@ class Constants:
     def refuse_unknown(self) -> None:
         for name in self._accepted:
             if name not in self.offered:
-                known = f"Its values are: {', '.join(self.offered) or 'none'}."
+                known = tr("Its values are: {offered}.", offered=", ".join(self.offered) or tr("none"))
                 raise SkilldeckError(
-                    f"The draft has no value {name!r} to accept.", suggest(name, self.offered) or known
+                    tr("The draft has no value {name!r} to accept.", name=name), suggest(name, self.offered) or known
                 )
 
 

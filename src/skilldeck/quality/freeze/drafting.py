@@ -11,6 +11,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.model_fields import only_fields
 from skilldeck.core.run import Call, Run
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.expressions import as_text
 from skilldeck.quality.freeze.arguments import Explainer, WorkflowInput
 from skilldeck.quality.freeze.calls import useful_calls
@@ -74,8 +75,13 @@ class Drafter:
             has, lacks = (
                 next(r.id for r, b in zip(self._runs, batches, strict=True) if bool(b) is x) for x in (True, False)
             )
-            cause = f"Run {has} calls {skill_id} where run {lacks} does not, and no list accounts for it."
-            raise SkilldeckError(cause, "Freeze runs that take the same steps, and add `when` for the rest.")
+            cause = tr(
+                "Run {has} calls {skill_id} where run {lacks} does not, and no list accounts for it.",
+                has=has,
+                skill_id=skill_id,
+                lacks=lacks,
+            )
+            raise SkilldeckError(cause, tr("Freeze runs that take the same steps, and add `when` for the rest."))
         calls = [batch[0] for batch in batches]
         name = self._write(list(zip(self._moments, calls, strict=True)), self._draft.steps)
         if calls[0].effect == "read":
@@ -136,8 +142,14 @@ class Drafter:
                     f"{spelt((item, *match.test.field))} {match.test.sign} {self._compared(skill, match.test)}"
                 )
             if not match.is_whole:
-                rule = f"those where `{head['when']}`" if match.test else f"the first {match.first}"
-                self._draft.flag(skill.id, f"The model called it for only some items. The draft takes {rule}.")
+                rule = (
+                    tr("those where `{condition}`", condition=head["when"])
+                    if match.test
+                    else tr("the first {first}", first=match.first)
+                )
+                self._draft.flag(
+                    skill.id, tr("The model called it for only some items. The draft takes {rule}.", rule=rule)
+                )
         else:
             head, pairs = self._requested_list(skill, varying, batches)
         self._loop = _Loop(
@@ -226,9 +238,9 @@ class Drafter:
             draft.read.update(draft.output)
         for name in unread:
             if name not in quoted:
-                draft.flag(self._reads[name], "Nothing uses its result. Remove the step, or name it in `output`.")
+                draft.flag(self._reads[name], tr("Nothing uses its result. Remove the step, or name it in `output`."))
         if any(run.turns for run in self._runs):
-            message = (
+            message = tr(
                 "The workflow returns data, not the model's closing words. `--answer` adds a prompt step for them."
             )
             draft.flag("output", message)

@@ -13,6 +13,7 @@ from skilldeck.core.masking import Mask
 from skilldeck.core.run import Call, Run, View
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import printable
+from skilldeck.core.translatable import joined, tr
 from skilldeck.host.views import run_view
 from skilldeck.kinds.workflow.check import find_problems
 from skilldeck.kinds.workflow.reader import read_workflow
@@ -67,20 +68,27 @@ async def freeze(
     if problem := id_problem(workflow_id):
         raise SkilldeckError(*problem)
     if workflow_id in skill_ids:
-        raise SkilldeckError(f"The workflow calls {workflow_id}, so it cannot have that id.", "Choose another.")
+        raise SkilldeckError(
+            tr("The workflow calls {workflow_id}, so it cannot have that id.", workflow_id=workflow_id),
+            tr("Choose another."),
+        )
 
     draft = Drafter(runs, skill_of, mask, accept).draft(answer=answer)
     draft.constants.refuse_unknown()
     for call in (call for run in runs for call in own_calls(run)):
         if not call.ok and call.version and call.skill not in skill_ids:
-            draft.flag(call.skill, "Every call of it failed, so it is left out. Check that the run did the whole job.")
+            draft.flag(
+                call.skill, tr("Every call of it failed, so it is left out. Check that the run did the whole job.")
+            )
     # Not the requests' words: they may be personal, and a description goes out with every user's requests.
     about = {"id": workflow_id, "description": f"Returns the result of {', then '.join(skill_ids)}."}
-    draft.flag("description", "It only names the steps. Say when to use it, and add `examples` with no personal data.")
+    draft.flag(
+        "description", tr("It only names the steps. Say when to use it, and add `examples` with no personal data.")
+    )
     body = _as_yaml({"workflow": _document(about, draft)})
     workflow = read_workflow(parse_yaml(body).child("workflow")).skill
     for found in find_problems(workflow, catalog.find):
-        draft.flag("today's skills", f"{found.cause} {found.mend}")
+        draft.flag(tr("today's skills"), joined(" ", [found.cause, found.mend]))
     checks = [await replay(workflow, draft, run, position, skill_of) for position, run in enumerate(runs)]
     remarks = [
         f"Frozen from {', '.join(run.id for run in runs)}.",
@@ -100,13 +108,22 @@ async def freeze(
 
 def _require_good(runs: Sequence[Run]) -> None:
     if not runs:
-        raise SkilldeckError("There are no runs to freeze.", "Name at least one.")
-    mend = "`skilldeck runs --status done` lists others."
+        raise SkilldeckError(tr("There are no runs to freeze."), tr("Name at least one."))
+    mend = tr("`skilldeck runs --status done` lists others.")
     for run in runs:
         if run.status != "done":
-            raise SkilldeckError(f"Run {run.id} has the status {run.status}, and only a finished one is frozen.", mend)
+            raise SkilldeckError(
+                tr(
+                    "Run {run} has the status {status}, and only a finished one is frozen.",
+                    run=run.id,
+                    status=run.status,
+                ),
+                mend,
+            )
         if not useful_calls(run):
-            raise SkilldeckError(f"Run {run.id} made no successful call, so there is nothing to freeze.", mend)
+            raise SkilldeckError(
+                tr("Run {run} made no successful call, so there is nothing to freeze.", run=run.id), mend
+            )
 
 
 def _free_id(wish: str, catalog: Catalog) -> str:

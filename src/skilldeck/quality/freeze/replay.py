@@ -14,6 +14,7 @@ from skilldeck.core.run import Call, Run, View
 from skilldeck.core.settings import Limits
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.engine.scope import Scope
 from skilldeck.quality.freeze.calls import useful_calls
 from skilldeck.quality.freeze.draft import Draft
@@ -40,7 +41,13 @@ async def replay(workflow: Skill, draft: Draft, run: Run, position: int, skill_o
         scope = Scope(host, Limits(), KINDS)
         failure = (await KINDS[workflow.kind].interpret(scope, "call", workflow, given.arguments)).failure
     unmade = [call for waiting in host.recorded.values() for call in waiting]
-    problem = failure.message if failure else f"It never calls {_spelt(unmade[0], draft)}." if unmade else ""
+    problem = (
+        failure.message
+        if failure
+        else tr("It never calls {unmade}.", unmade=_spelt(unmade[0], draft))
+        if unmade
+        else ""
+    )
     return Replayed(run=run.id, ok=not problem, calls=len(calls), problem=draft.mask(problem))
 
 
@@ -60,17 +67,17 @@ class _Recording:
                 checked = self._checkers[name].check(effect.arguments)
                 return Prepared(name, arguments=checked.arguments, refusal=checked.failure)
             case Prepare(name=name):
-                return Prepared(name, refusal=Failure("unknown_skill", "The run never called it."))
+                return Prepared(name, refusal=Failure("unknown_skill", tr("The run never called it.")))
             case Invoke(call=call):
                 if waiting := self.recorded[_fingerprint(call.skill, call.arguments)]:
                     return Outcome(waiting.popleft().result)
-                return Outcome(failure=Failure("client", "The run made no call with these arguments."))
+                return Outcome(failure=Failure("client", tr("The run made no call with these arguments.")))
             case AskModel():
                 prompt = effect.conversation.messages[0]
                 for opening, answers in self._answers.items():
                     if answers and isinstance(prompt, UserMessage) and prompt.text.startswith(opening):
                         return Reply(answers.popleft())
-                return Reply(failure=Failure("model", "The run holds no text for this prompt."))
+                return Reply(failure=Failure("model", tr("The run holds no text for this prompt.")))
             case Note():
                 return effect.text
         raise AssertionError(effect)  # a draft names every step's input, and has no goals
@@ -88,4 +95,4 @@ def _fingerprint(skill_id: str, arguments: JsonObject) -> str:
 
 
 def _spelt(call: Call, draft: Draft) -> str:
-    return f"{call.skill} with {clip(to_json(draft.mask(call.arguments)), 200)}"
+    return tr("{skill} with {arguments}", skill=call.skill, arguments=clip(to_json(draft.mask(call.arguments)), 200))

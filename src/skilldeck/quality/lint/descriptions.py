@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip, count_tokens
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.vagueness import check_vagueness
 from skilldeck.quality.lint.wording import continued, in_language_of, name_words, pattern, sentences, stem_of
@@ -98,30 +99,36 @@ def check_description(skill: Skill) -> Iterator[Finding]:
         return finding(skill, rule, "description", message, rewrite)
 
     if not text:
-        yield found("no-description", "There is no description to choose the skill by.", _WHOLE[0])
+        yield found("no-description", tr("There is no description to choose the skill by."), _WHOLE[0])
         return
     kind = KINDS[skill.kind]
     says_when = _WHEN.search(text)
     if _is_all_filler(text):
-        yield found("vague-description", f"{stem_of(text)!r} would fit any skill.", in_language_of(text, *_WHOLE))
+        yield found(
+            "vague-description", tr("{text!r} would fit any skill.", text=stem_of(text)), in_language_of(text, *_WHOLE)
+        )
     elif _word_count(text) <= BARE_WORDS and not says_when:
-        message = f"{stem_of(text)!r} is only a label: a model cannot tell when it applies."
+        message = tr("{text!r} is only a label: a model cannot tell when it applies.", text=stem_of(text))
         yield found("bare-description", message, continued(text, *_WHOLE))
     else:
         if not says_when:
-            yield found("no-when", "The description does not say when to use the skill.", continued(text, *_USE_WHEN))
+            yield found(
+                "no-when", tr("The description does not say when to use the skill."), continued(text, *_USE_WHEN)
+            )
         says_what = skill.output_schema or _RETURNS.search(text) or _NAMES_RESULT.search(text)
         if kind.result_needs_describing and not says_what:
-            message = "Neither the description nor an output schema says what comes back."
+            message = tr("Neither the description nor an output schema says what comes back.")
             rewrite = continued(text, "Returns <what, in which form>.", "返回<什么，何种格式>。")
             yield found("no-returns", message, rewrite)
         yield from check_vagueness(skill)
     tokens = count_tokens(text)
     limit = LONG_GUIDE_TOKENS if kind.gives_instructions else LONG_TOKENS
     if tokens > limit:
-        message = (
-            f"The description takes about {tokens} tokens of every request that offers it (over {limit}). "
-            "Details belong to the parameters, and rules to the pack's guide."
+        message = tr(
+            "The description takes about {tokens} tokens of every request that offers it (over {limit}). "
+            "Details belong to the parameters, and rules to the pack's guide.",
+            tokens=tokens,
+            limit=limit,
         )
         yield found("long-description", message, continued(sentences(text)[0], *_USE_WHEN))
     for rule, message in _reluctance(skill).items():
@@ -137,10 +144,16 @@ def _reluctance(skill: Skill) -> dict[str, str]:
         quoted = repr(clip(sentence, 100))
         is_about_a_parameter = any(name in sentence for name in ("参数", *skill.input_schema.get("properties", ())))
         if hedge := _HEDGE.search(sentence) or (not is_about_a_parameter and _OPTIONAL.search(sentence)):
-            message = f"{hedge[0].strip()!r} makes the call sound optional, so a model may guess instead: {quoted}"
+            message = tr(
+                "{hedge!r} makes the call sound optional, so a model may guess instead: {quoted}",
+                hedge=hedge[0].strip(),
+                quoted=quoted,
+            )
             messages.setdefault("hedging", message)
         if not is_drastic and _ONLY_IF_ASKED.search(sentence) and not _FIRM.search(sentence):
-            messages.setdefault("only-if-asked", f"A model will skip requests that only imply the need: {quoted}")
+            messages.setdefault(
+                "only-if-asked", tr("A model will skip requests that only imply the need: {quoted}", quoted=quoted)
+            )
     return messages
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.skill import Definition, Reading, Skill
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding, finding_of
 from skilldeck.registry.links import check_links, inherit
 from skilldeck.registry.registry import Registry
@@ -31,8 +32,10 @@ def read_leniently(sources: Iterable[str]) -> tuple[Reading, list[Finding]]:
             skill = definition.skill
             first = by_id.setdefault(skill.id, definition).skill
             if not _same_place(first, skill):
-                message = f"The id is also defined at {first.origin.file}:{first.origin.line('id')}."
-                findings.append(finding(skill, "duplicate-id", "id", message, "Rename or remove one."))
+                message = tr(
+                    "The id is also defined at {file}:{line}.", file=first.origin.file, line=first.origin.line("id")
+                )
+                findings.append(finding(skill, "duplicate-id", "id", message, tr("Rename or remove one.")))
     whole.definitions = list(by_id.values())
     return whole, findings
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import continued, name_words, pattern
 from skilldeck.selection.exclusions import without_exclusions
@@ -57,8 +58,14 @@ def check_neighbours(skills: Sequence[Skill], pinned: Collection[str]) -> Iterat
         yield from (each for skill, each in found if not (skill.pack and skill.pack.id == "builtin"))
     pins = [skill for skill in skills if skill.pinned or skill.id in pinned]
     if len(pins) > MOST_PINNED:
-        message = f"{len(pins)} skills are pinned, so every request carries them all. Keep to {MOST_PINNED}."
-        rewrite = f"Unpin {_listed(pins[MOST_PINNED:])}, and give them `keywords` so that search finds them."
+        message = tr(
+            "{count} skills are pinned, so every request carries them all. Keep to {limit}.",
+            count=len(pins),
+            limit=MOST_PINNED,
+        )
+        rewrite = tr(
+            "Unpin {skills}, and give them `keywords` so that search finds them.", skills=_listed(pins[MOST_PINNED:])
+        )
         yield finding(pins[MOST_PINNED], "too-many-pinned", "pinned", message, rewrite)
 
 
@@ -84,7 +91,9 @@ def _confusable(entries: list[_Compared]) -> Iterator[tuple[Skill, Finding]]:
         if not entries[place].set_apart and not any(
             each.id in mentioned and len(name_words(each.id)) > 1 for each in near
         ):
-            message = f"A model may confuse it with {_listed(near)}, and it does not say what it is not for."
+            message = tr(
+                "A model may confuse it with {near}, and it does not say what it is not for.", near=_listed(near)
+            )
             rival = near[0].id
             rewrite = continued(
                 skill.description,
@@ -152,10 +161,16 @@ def _mixed_verbs(entries: list[_Compared]) -> Iterator[tuple[Skill, Finding]]:
         usual = max(counts, key=lambda verb: (counts[verb], verb == action))
         example = next(entry.skill.id for entry in group if entry.words[0] == usual)
         for skill, verb in ((entry.skill, entry.words[0]) for entry in group if entry.words[0] != usual):
-            message = f"It says {verb!r} where others, such as {example}, say {usual!r} for the same action."
+            message = tr(
+                "It says {verb!r} where others, such as {example}, say {usual!r} for the same action.",
+                verb=verb,
+                example=example,
+                usual=usual,
+            )
             renamed = re.sub(verb, usual, skill.id, count=1, flags=re.IGNORECASE)
             yield skill, finding(skill, "mixed-verbs", "id", message, f"id: {renamed}")
 
 
 def _listed(skills: Sequence[Skill]) -> str:
-    return ", ".join(skill.id for skill in skills[:_NAMED]) + (" and others" if len(skills) > _NAMED else "")
+    names = ", ".join(skill.id for skill in skills[:_NAMED])
+    return tr("{names} and others", names=names) if len(skills) > _NAMED else names

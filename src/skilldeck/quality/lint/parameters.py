@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skilldeck.core.data import JsonObject
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import continued, in_language_of, name_words, pattern
 from skilldeck.schema.keywords import descend, dotted, resolve
@@ -102,13 +103,13 @@ def check_parameters(skill: Skill) -> Iterator[Finding]:
         if _OPAQUE.fullmatch(field.name) or (re.fullmatch("[a-wA-W]", field.name) and not field.about):
             better = "_".join(word for word in name_words(field.about) if word not in ("the", "a", "an"))
             better = better if 0 < len(better) <= 30 and better.isascii() else "<what it holds, such as order_id>"
-            message = f"The name {field.name!r} says nothing of what to pass."
-            yield finding(skill, "opaque-parameter", field.path, message, f"Rename it to {better}.")
+            message = tr("The name {field!r} says nothing of what to pass.", field=field.name)
+            yield finding(skill, "opaque-parameter", field.path, message, tr("Rename it to {better}.", better=better))
         if not field.about and not _explains_itself(field.schema) and not _is_coordinate(field):
             rewrite = in_language_of(
                 skill.description, "<What it is>, such as <a value>.", "<它是什么>，例如 <一个值>。"
             )
-            message = f"The parameter {field.name!r} has no description."
+            message = tr("The parameter {field!r} has no description.", field=field.name)
             yield finding(skill, "undescribed-parameter", field.path, message, f"description: {rewrite}")
         elif field.types and field.types <= {"integer", "number"}:
             yield from _unexplained_number(skill, field)
@@ -146,12 +147,16 @@ def _is_coordinate(field: _Parameter) -> bool:
 def _too_many(skill: Skill) -> Iterator[Finding]:
     names, required = list(skill.input_schema.get("properties", ())), skill.input_schema.get("required", ())
     if len(names) > MOST_PARAMETERS or len(required) > MOST_REQUIRED:
-        message = (
-            f"It has {len(names)} parameters, {len(required)} of them required. "
-            f"Keep to {MOST_PARAMETERS}, and to {MOST_REQUIRED} required."
+        message = tr(
+            "It has {names_count} parameters, {required_count} of them required. Keep to {most_parameters}, "
+            "and to {most_required} required.",
+            names_count=len(names),
+            required_count=len(required),
+            most_parameters=MOST_PARAMETERS,
+            most_required=MOST_REQUIRED,
         )
         spare = [name for name in names if name not in required] or names[MOST_REQUIRED:]
-        rewrite = f"Split the skill, or offer a preset that fixes {clip(', '.join(spare), 120)}."
+        rewrite = tr("Split the skill, or offer a preset that fixes {spare}.", spare=clip(", ".join(spare), 120))
         yield finding(skill, "too-many-parameters", "input_schema", message, rewrite)
 
 
@@ -165,9 +170,15 @@ def _call_examples(skill: Skill, fields: list[_Parameter]) -> Iterator[Finding]:
         if skill.input_schema.get(key)
     ]
     for path, example in examples[:1]:
-        message = f"Models copy the values of a whole call such as {clip(example, 80)}"
+        message = tr("Models copy the values of a whole call such as {example}", example=clip(example, 80))
         mapping = in_language_of(skill.description, "'three days from now is 3'", "“如果用户问三天后，传 3”")
-        yield finding(skill, "call-example", path, message, f"Map words to a value on the parameter, as in {mapping}.")
+        yield finding(
+            skill,
+            "call-example",
+            path,
+            message,
+            tr("Map words to a value on the parameter, as in {mapping}.", mapping=mapping),
+        )
 
 
 def _whole_call(text: str, skill_id: str, names: JsonObject) -> str | None:
@@ -187,14 +198,20 @@ def _unexplained_number(skill: Skill, field: _Parameter) -> Iterator[Finding]:
         return
     is_signed = _SIGNED.search(said) or (_DAY_COUNT.fullmatch(field.about) and _ABOUT_DATES.search(skill.description))
     if is_signed and schema.get("minimum", -1) < 0 and not _SIGN.search(field.about):
-        lack = "does not say what its sign means, and has no example"
+        lack = tr("does not say what its sign means, and has no example")
         rewrite = continued(field.about, "Negative for <what>: <words> is <value>.", "负数表示<什么>：<说法>传 <值>。")
     elif _is_measure(field) and not _UNIT.search(said) and not _needs_no_unit(skill, field):
-        lack = "has neither a unit nor an example"
+        lack = tr("has neither a unit nor an example")
         rewrite = continued(field.about, "In <unit>: <words> is <value>.", "单位为<单位>：<说法>传 <值>。")
     else:
         return
-    yield finding(skill, "unexplained-number", field.path, f"The number {field.name!r} {lack}.", rewrite)
+    yield finding(
+        skill,
+        "unexplained-number",
+        field.path,
+        tr("The number {field!r} {lack}.", field=field.name, lack=lack),
+        rewrite,
+    )
 
 
 def _is_measure(field: _Parameter) -> bool:
@@ -224,9 +241,9 @@ def _open_to_invention(skill: Skill, fields: list[_Parameter]) -> Iterator[Findi
     ]
     if exposed:
         names = clip(", ".join(dict.fromkeys(repr(field.name) for field in exposed)), 120)
-        message = f"A model that lacks {names} may make up a likely value."
+        message = tr("A model that lacks {names} may make up a likely value.", names=names)
         worded = continued(
             exposed[0].about, "Only from the user's words or an earlier result.", "只能取自用户的原话或之前的结果。"
         )
-        rewrite = f"Set `grounded: true`, which is enforced, or write: {worded}"
+        rewrite = tr("Set `grounded: true`, which is enforced, or write: {worded}", worded=worded)
         yield finding(skill, "open-to-invention", exposed[0].path, message, rewrite)

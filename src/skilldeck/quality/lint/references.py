@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import pattern
@@ -43,10 +44,14 @@ def check_references(skills: Sequence[Skill], registered: Callable[[], Collectio
             # Instructions tell of many things to run, so they count only where they also name a skill.
             if path == "body" and not any(each in ids or each in registered() for each in names):
                 break
-            rewrite = suggest(name, [*ids, *registered()]) or "Add that skill, or take its name out."
+            rewrite = suggest(name, [*ids, *registered()]) or tr("Add that skill, or take its name out.")
             place = "description" if path == "description" else ""
             yield finding(
-                skill, "unknown-skill", place, f"{where} names {name!r}, and there is no such skill.", rewrite
+                skill,
+                "unknown-skill",
+                place,
+                tr("{where} names {name!r}, and there is no such skill.", where=where, name=name),
+                rewrite,
             )
 
 
@@ -56,13 +61,13 @@ def _advice(skills: Sequence[Skill]) -> Iterator[tuple[Skill, str, str, str]]:
     for skill in skills:
         if skill.hidden:
             continue
-        yield skill, "description", "The description", skill.description
+        yield skill, "description", tr("The description"), skill.description
         kind = KINDS[skill.kind]
         if kind.gives_instructions:
-            yield skill, "body", "The text", kind.text(skill)
+            yield skill, "body", tr("The text"), kind.text(skill)
         if skill.pack and skill.pack not in packs:
             packs.add(skill.pack)
-            yield skill, "pack", f"The guide of its pack {skill.pack.id!r}", skill.pack.guide
+            yield skill, "pack", tr("The guide of its pack {pack!r}", pack=skill.pack.id), skill.pack.guide
 
 
 def _names_to_call(text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
+from skilldeck.core.translatable import tr
 
 Severity = Literal["error", "warning"]
 
@@ -62,7 +63,7 @@ def finding(skill: Skill, rule: str, path: str, message: str, rewrite: str) -> F
 
 
 def finding_of(error: SkilldeckError, rule: str, skill_id: str = "") -> Finding:
-    rewrite = error.mend or "Correct the file."
+    rewrite = error.mend or tr("Correct the file.")
     return Finding(
         skill=skill_id,
         rule=rule,
@@ -84,8 +85,8 @@ class Ignored:
             is_known = rule in RULES or (skills and rule == "*") or rule in _rules_of_kinds()
             if not is_known:
                 known = dict.fromkeys((*RULES, *_rules_of_kinds()))
-                mend = suggest(rule.lower(), known) or f"The rules are {', '.join(known)}."
-                raise SkilldeckError(f"There is no lint rule {rule!r} to ignore.", mend)
+                mend = suggest(rule.lower(), known) or tr("The rules are {known}.", known=", ".join(known))
+                raise SkilldeckError(tr("There is no lint rule {rule!r} to ignore.", rule=rule), mend)
             self._patterns.setdefault(rule, []).append(skills or "*")
 
     def __contains__(self, found: Finding) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Skill
 from skilldeck.core.text import clip
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import in_language_of, name_words, pattern, sentences
 from skilldeck.selection.words import stems
@@ -34,7 +35,9 @@ def check_system_prompt(prompt: Skill, skills: Sequence[Skill]) -> Iterator[Find
     text = KINDS[prompt.kind].text(prompt)
     for sentence in sentences(text):
         if _DISCOURAGES.search(sentence):
-            message = f"A model that is told this will guess where it should call: {clip(sentence, 100)!r}"
+            message = tr(
+                "A model that is told this will guess where it should call: {sentence!r}", sentence=clip(sentence, 100)
+            )
             rewrite = in_language_of(
                 sentence, "Use a skill whenever one fits the request.", "只要有合适的技能，就调用它，不要猜测。"
             )
@@ -44,17 +47,21 @@ def check_system_prompt(prompt: Skill, skills: Sequence[Skill]) -> Iterator[Find
         if (skill.id in names or (not skill.id.isascii() and skill.id in text)) and (
             what := _repeated(skill, text, terms)
         ):
-            message = (
-                f"It repeats {what} of {skill.id}. That costs tokens when the skill is not offered, and goes stale."
+            message = tr(
+                "It repeats {what} of {skill}. That costs tokens when the skill is not offered, and goes stale.",
+                what=what,
+                skill=skill.id,
             )
-            rewrite = f"Keep the role and the tone here, and leave this to the description of {skill.id}."
+            rewrite = tr(
+                "Keep the role and the tone here, and leave this to the description of {skill}.", skill=skill.id
+            )
             yield finding(prompt, "prompt-repeats-skill", "text", message, rewrite)
 
 
 def _repeated(skill: Skill, text: str, prompt_terms: frozenset[str]) -> str:
     terms = set(stems(" ".join(sentences(skill.description)[:1])))
     if len(terms) >= _REPEATED_TERMS and len(terms & prompt_terms) >= _REPEATED_SHARE * len(terms):
-        return "the description"
+        return tr("the description")
     if len(name_words(skill.id)) == 1 and skill.id.isascii() and not re.search(rf"{re.escape(skill.id)}[`(]", text):
         return ""  # an everyday word, such as "calculate"
     after = text.partition(skill.id)[2].partition("\n\n")[0][:200]
@@ -65,4 +72,4 @@ def _repeated(skill: Skill, text: str, prompt_terms: frozenset[str]) -> str:
         for name in skill.input_schema.get("properties", ())
         if re.search(rf"(?a)(?<!\w){re.escape(name)}(?!\w)", after)
     ]
-    return f"the parameters ({', '.join(named)})" if named else ""
+    return tr("the parameters ({named})", named=", ".join(named)) if named else ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.quality.lint.rules import Finding, finding
 from skilldeck.quality.lint.wording import continued, name_words, pattern
 
@@ -33,7 +34,10 @@ def check_vagueness(skill: Skill) -> Iterator[Finding]:
     if not left_open or _SAYS_WHAT_TO_DO.search(skill.description):
         return
     name = left_open[0]
-    message = f"The description does not say what to do when a request is vague about {name!r}, so a model may guess."
+    message = tr(
+        "The description does not say what to do when a request is vague about {name!r}, so a model may guess.",
+        name=name,
+    )
     rewrite = continued(
         skill.description,
         f"If the user does not say which {' '.join(name_words(name))}, <ask, or what to assume>.",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from msgspec import Meta
 
+from skilldeck.core.translatable import tr
 from skilldeck.host.audit_trail import audit_trail
 from skilldeck.host.specs import identifier, names
 from skilldeck.serve.api.routing import Body, Caller, Name, Remark, Routes, TheService
@@ -49,7 +50,7 @@ def create_token(service: TheService, token: Caller, body: TokenRequest) -> NewT
     seconds = body.days and body.days * 86_400
     if body.kind == "link":
         if seconds:
-            raise Refusal(400, "A sign-in link always lasts an hour.", "Leave `days` out.")
+            raise Refusal(400, tr("A sign-in link always lasts an hour."), tr("Leave `days` out."))
         seconds = LINK_SECONDS
     return service.tokens.create(
         user, body.rights, grants, actor=token.user, kind=body.kind, note=body.note, seconds=seconds

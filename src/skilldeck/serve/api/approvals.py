@@ -11,6 +11,7 @@ from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Pending, View
+from skilldeck.core.translatable import joined, tr
 from skilldeck.host.amending import approve_amended
 from skilldeck.host.approvers import Authority
 from skilldeck.host.deciding import record_decision
@@ -125,10 +126,10 @@ async def _decide(service: Service, token: Token, run_id: str, body: DecisionReq
     else:
         await service.store.run(partial(record_decision, service.store, run_id, decision, body.call, None, authority))
     waiting = sum(question.decision is None and question.key != body.call for question in questions)
-    note = "Other calls of the run still wait." if waiting else ""
+    note = tr("Other calls of the run still wait.") if waiting else ""
     if not note:
         try:
             await service.supervisor.resume(run_id, only_if_paused=True)
         except SkilldeckError as error:  # the decision stands all the same
-            note = f"{error.cause} {error.mend}"
+            note = joined(" ", [error.cause, error.mend])
     return Decided(run=run_id, call=body.call, approved=approved, waiting=waiting, resumed=not note, note=note)

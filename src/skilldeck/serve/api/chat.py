@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from skilldeck.core.data import JsonObject, digest
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 from skilldeck.host.attachments import store_files
 from skilldeck.host.specs import as_ask_options, ask_spec
 from skilldeck.serve.api.chat_answer import ChatAnswer
@@ -99,7 +100,9 @@ def _sender(request: Request, token: Token, body: ChatRequest) -> Sender:
 
 def _refuse_what_cannot_be_done(body: ChatRequest) -> None:
     if body.tool_choice not in (None, "auto", "none"):
-        raise SkilldeckError("A call to one of the client's tools cannot be forced.", "Leave `tool_choice` out.")
+        raise SkilldeckError(
+            tr("A call to one of the client's tools cannot be forced."), tr("Leave `tool_choice` out.")
+        )
 
 
 def _answer_schema(response_format: JsonObject | None) -> JsonObject | None:
@@ -112,5 +115,5 @@ def _answer_schema(response_format: JsonObject | None) -> JsonObject | None:
             return {"description": description} | schema
         case {"type": "json_schema", "json_schema": {"schema": dict(schema)}}:
             return schema
-    mend = 'Its `type` is "text", "json_object", or "json_schema" with the schema in `json_schema.schema`.'
-    raise SkilldeckError("This `response_format` is not understood.", mend)
+    mend = tr('Its `type` is "text", "json_object", or "json_schema" with the schema in `json_schema.schema`.')
+    raise SkilldeckError(tr("This `response_format` is not understood."), mend)

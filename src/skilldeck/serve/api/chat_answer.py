@@ -10,6 +10,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.question import Lapse
 from skilldeck.core.run import Run
+from skilldeck.core.translatable import tr
 from skilldeck.engine.results import answer_text
 from skilldeck.host.pending import text_for_user
 from skilldeck.serve.live_run import LiveRun
@@ -110,9 +111,9 @@ def _delta(finish_reason: str | None = None, **fields: str) -> JsonObject:
 def _failure(run: Run) -> Refusal | None:
     if run.status in ("done", "paused", "limit") or run.stop_reason in ("refusal", *get_args(Lapse)):
         return None
-    cause = run.error.message if run.error else "The run was interrupted."
+    cause = run.error.message if run.error else tr("The run was interrupted.")
     # OpenAI's SDKs would send it again by themselves, and its writes would be made twice.
-    return Refusal(502, cause, f"See run {run.id}.", {"X-Should-Retry": "false"})
+    return Refusal(502, cause, tr("See run {run}.", run=run.id), {"X-Should-Retry": "false"})
 
 
 def _notice(run: Run) -> str:

@@ -9,6 +9,7 @@ from fastapi import Path, Query, Response
 from skilldeck.core.data import to_json
 from skilldeck.core.errors import NotFound
 from skilldeck.core.files import REFERENCE_PREFIX, File, from_data_url
+from skilldeck.core.translatable import tr
 from skilldeck.serve.api.routing import Body, Caller, Routes, TheService
 from skilldeck.store.files import read_file
 from skilldeck.store.store import Store
@@ -35,7 +36,7 @@ def owner_for(token: Token, user: str | None) -> str | None:
     if user == "" and token.is_admin:
         return None
     if user not in (None, token.user) and not token.is_admin:
-        raise NotFound("This token can access only its own user's sessions and files.", "Leave `user` out.")
+        raise NotFound(tr("This token can access only its own user's sessions and files."), tr("Leave `user` out."))
     return user or token.user
 
 

@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
+from skilldeck.core.translatable import joined, tr
 from skilldeck.serve.delegation import as_named_in_request
 from skilldeck.serve.refusals import Error, Refusal, json_response
 from skilldeck.serve.service import Service
@@ -81,8 +82,12 @@ Caller = Annotated[Token, Depends(_token)]
 def require(token: Token, *rights: Right) -> None:
     """One of them is enough."""
     if not set(rights) & set(token.rights):
-        mend = "Ask an administrator for a token that has it."
-        raise Refusal(403, f"This token lacks the right `{'` or `'.join(rights)}`.", mend)
+        mend = tr("Ask an administrator for a token that has it.")
+        raise Refusal(
+            403,
+            tr("This token lacks the right {rights}.", rights=joined(" or ", [f"`{right}`" for right in rights])),
+            mend,
+        )
 
 
 def decode(content: bytes, kind: type[msgspec.Struct]) -> Any:
@@ -90,10 +95,10 @@ def decode(content: bytes, kind: type[msgspec.Struct]) -> Any:
         return msgspec.json.decode(content or b"{}", type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         fields = (field.encode_name + " (required)" * field.required for field in msgspec.structs.fields(kind))
-        mend = f"Its fields are: {', '.join(fields) or 'none'}. See /openapi.json."
-        raise Refusal(400, f"The body is not what this route takes: {error}.", mend) from error
+        mend = tr("Its fields are: {fields}. See /openapi.json.", fields=", ".join(fields) or tr("none"))
+        raise Refusal(400, tr("The body is not what this route takes: {error}.", error=error), mend) from error
     except RecursionError as error:
-        raise Refusal(400, "The body is nested too deeply.") from error
+        raise Refusal(400, tr("The body is nested too deeply.")) from error
 
 
 class Routes:

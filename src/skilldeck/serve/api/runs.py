@@ -13,6 +13,7 @@ from starlette.responses import StreamingResponse
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.errors import Conflict
 from skilldeck.core.run import Run, RunSpec, RunSummary, Status
+from skilldeck.core.translatable import tr
 from skilldeck.host.specs import RunOptions, as_ask_options, ask_spec, call_spec
 from skilldeck.host.views import load_run, summary_view
 from skilldeck.quality.freeze import Frozen, freeze
@@ -221,15 +222,19 @@ def _resumable(store: Store, run_id: str, user: str | None) -> StoredRun:
     """A run that has had a question may be running because a server has heard the answer. The caller then joins it."""
     run = store.runs.get(run_id, user)
     if store.runs.is_driven(run.owner) and not store.approvals.of_run(run_id):
-        raise Conflict(f"Run {run_id} is running.", "Wait for it, or cancel it.")
+        raise Conflict(tr("Run {run_id} is running.", run_id=run_id), tr("Wait for it, or cancel it."))
     return run
 
 
 def _require_released(service: Service, skill_id: str, version: str) -> None:
     history = service.registry.history(skill_id)
     if not any(each.version == version and each.state == "released" for each in history):
-        cause = f"Version {version} of {skill_id} is a draft, awaits review or was rolled back."
-        raise Refusal(403, cause, "Only an administrator can call it.")
+        cause = tr(
+            "Version {version} of {skill_id} is a draft, awaits review or was rolled back.",
+            version=version,
+            skill_id=skill_id,
+        )
+        raise Refusal(403, cause, tr("Only an administrator can call it."))
 
 
 async def deliver(

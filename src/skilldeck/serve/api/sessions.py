@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.run import View
 from skilldeck.core.sessions import Forgotten, Role, SessionMessage, SessionSummary
+from skilldeck.core.translatable import tr
 from skilldeck.host import sessions
 from skilldeck.host.sessions import StoredConversation
 from skilldeck.serve.api.files import AttachedFile, Owner, owner_for, uploaded
@@ -135,7 +136,9 @@ def take_back(service: TheService, token: Caller, session: str, user: Owner = No
 async def forget_user(service: TheService, token: Caller, user: str) -> Forgotten:
     """Erase all that a user has left, for good."""
     if not token.is_admin and await service.store.run(partial(has_had_rights, service.store.database, user)):
-        raise Refusal(403, "This user has a token or is in the audit record.", "Only an administrator can forget them.")
+        raise Refusal(
+            403, tr("This user has a token or is in the audit record."), tr("Only an administrator can forget them.")
+        )
     return await service.deck.aio.forget(user, by=token.user)
 
 

@@ -16,6 +16,7 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.skill import Reading, SideEffect, Skill
+from skilldeck.core.translatable import edited, tr
 from skilldeck.host.adding import add_skills
 from skilldeck.host.skill_views import skill_detail, skill_summary
 from skilldeck.registry.changes import Added, Changes
@@ -177,7 +178,7 @@ def read_upload(files: dict[str, str]) -> Reading:
         folder = Path(scratch).resolve() / "upload"
 
         def relative(text: str) -> str:
-            return text.replace(f"{folder}{os.sep}", UPLOADED).replace(str(folder), UPLOADED)
+            return edited(text, lambda part: part.replace(f"{folder}{os.sep}", UPLOADED).replace(str(folder), UPLOADED))
 
         paths = [_write(folder, name, text) for name, text in files.items()]
         try:
@@ -196,10 +197,12 @@ def read_upload(files: dict[str, str]) -> Reading:
 def _write(folder: Path, name: str, text: str) -> Path:
     path = PurePosixPath(name)
     if not path.parts or path.is_absolute() or ".." in path.parts or not name.isprintable() or set(name) & set("\\:"):
-        raise SkilldeckError(f"{name!r:.80} cannot name a file.", "Use a relative path, such as orders/status.yaml.")
+        raise SkilldeckError(
+            tr("{name!r:.80} cannot name a file.", name=name), tr("Use a relative path, such as orders/status.yaml.")
+        )
     try:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(text.encode())
     except OSError as error:
-        raise SkilldeckError(f"{name!r:.80} cannot be stored: {error.strerror}.") from error
+        raise SkilldeckError(tr("{name!r:.80} cannot be stored: {cause}.", name=name, cause=error.strerror)) from error
     return folder / path

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
+from skilldeck.core.translatable import tr
 from skilldeck.serve.api.routing import Body, Caller, TheService, decode
 from skilldeck.serve.console.rendering import page
 from skilldeck.serve.gate import SIGN_IN, cookie_name
@@ -24,11 +25,11 @@ def sign_in_page(request: Request) -> Response:
 async def sign_in(request: Request, service: TheService) -> Response:
     # Another site's page cannot send this type without asking first, so it cannot sign a visitor in as someone else.
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
-        raise Refusal(415, "The body must be JSON.")
+        raise Refusal(415, tr("The body must be JSON."))
     secret = decode(await request.body(), _SignIn).secret.strip()
     session = await service.health.promptly(lambda: service.tokens.sign_in(secret))
     if session is None:
-        raise Refusal(401, "This token or link is unknown, used, expired or revoked.")
+        raise Refusal(401, tr("This token or link is unknown, used, expired or revoked."))
     response = json_response({"user": session.user})
     secure = request.url.scheme == "https"
     # With no path, the browser keeps the cookie to the console's own folder, and other apps on the host never see it.
