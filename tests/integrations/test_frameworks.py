@@ -291,6 +291,20 @@ def test_a_skill_that_was_found_can_be_called_by_its_name(framework, shop, provi
     assert "zebras" not in json.dumps(provider.requests[0]) and last_told(provider)["result"] == "stripes"
 
 
+def test_openai_agents_stops_at_its_own_tool_by_a_qualified_name(shop):
+    agents = pytest.importorskip("agents")
+    from agents.testing import ScriptedModel, function_call
+
+    from skilldeck.integrations.openai_agents import with_skills
+
+    agents.set_tracing_disabled(True)
+    tools = agents.tool_namespace(name="crm", description="Customers.", tools=[agents.function_tool(own_tool)])
+    model = ScriptedModel([[function_call("own_tool", {}, call_id="a", namespace="crm")]])
+    agent = agents.Agent("shop", model=model, tools=tools, tool_use_behavior={"stop_at_tool_names": ["crm.own_tool"]})
+    result = asyncio.run(agents.Runner.run(with_skills(agent, Toolbox(shop), REQUEST), REQUEST))
+    assert result.final_output == "its own result"
+
+
 def test_a_yes_gets_the_skill_that_the_assistant_offered(framework, shop, provider):
     shop.add(skill(lambda: "stripes", id="zebras", description="Tell about zebras.", effect="read"))
     provider.add("Shall I tell you about zebras?", "Stripes.")

@@ -37,6 +37,12 @@ def test_options_go_where_this_route_has_them(server):
     assert (body["think"], body["keep_alive"], talk.model.context_tokens) == (False, "1h", 8000)
 
 
+def test_cached_tokens_are_counted(server):
+    counts = {"prompt_eval_count": 90, "prompt_eval_cached_count": 70, "eval_count": 2}
+    server.add(Raw({"message": {"content": "Hi."}, "done": True, **counts}))
+    assert Conversation("ollama:qwen3", server).ask().usage == Usage(90, 2, 70)
+
+
 def test_a_schema_is_sent_in_the_keywords_that_ollama_keeps(server):
     node = {"type": "object", "properties": {"on": {"type": "string", "format": "date"}, "next": {"$ref": "#/$defs/n"}}}
     count = {"type": "integer", "description": "How many.", "maximum": 9, "default": 1}

@@ -10,7 +10,7 @@ from support.conversation import WEATHER, Conversation
 from support.mock_provider import Raw, Turn, error
 
 from skilldeck.core.errors import ModelError, SkilldeckError
-from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
+from skilldeck.core.messages import Reply, ToolCall, ToolResult, Usage, UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, Tool
 from skilldeck.models import access, anthropic, chat
 from skilldeck.models.opening import open_model
@@ -338,6 +338,35 @@ def test_a_filter_s_stop_is_a_refusal(server, reason):
     assert Conversation("zhipu:m", server).ask().finish == "refusal"
 
 
+@pytest.mark.parametrize("code", [1004, 1008, 2013, 2049])
+def test_minimax_is_not_asked_again_after_a_wrong_key_or_request(server, code):
+    server.add(Raw({"base_resp": {"status_code": code, "status_msg": "its reason"}}))
+    with pytest.raises(ModelError, match="its reason") as raised:
+        Conversation("minimax:m", server).ask()
+    assert not raised.value.retryable
+
+
+def test_what_openai_writes_to_its_cache_is_counted(server):
+    details = {"cached_tokens": 60, "cache_write_tokens": 30}
+    server.add(ended("stop", usage={"prompt_tokens": 100, "completion_tokens": 3, "prompt_tokens_details": details}))
+    server.add(Raw({"output": [], "usage": {"input_tokens": 100, "output_tokens": 3, "input_tokens_details": details}}))
+    for name in ("openai-chat:m", "openai:m"):
+        assert Conversation(name, server).ask().usage == Usage(100, 3, 60, 30)
+
+
+def test_a_model_that_never_caches_instructions_gets_them_as_its_first_message(server):
+    server.add("Hi.")
+    talk = Conversation("openai:gpt-6.2-sol", server)
+    talk.ask()
+    assert "instructions" not in server.requests[0]
+    assert server.requests[0]["input"][0] == {"role": "developer", "content": talk.system}
+
+
+def test_azure_is_sent_pdfs_only_in_responses(server):
+    names = ("azure:m", "azure-chat:m")
+    assert ["application/pdf" in Conversation(name, server).model.sees for name in names] == [True, False]
+
+
 def test_thinking_that_is_only_in_the_total_is_counted(server):
     server.add(ended("stop", usage={"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 113}))
     assert Conversation("gemini:m", server).ask().usage.output_tokens == 103
@@ -349,6 +378,7 @@ def test_thinking_that_is_only_in_the_total_is_counted(server):
         (error(400, "This model's maximum context length is 40960 tokens. However, you requested 50000"), 40960),
         (error(400, "prompt is too long: 213462 tokens > 200000 maximum"), 200000),
         (error(400, "The input token count (2000) exceeds the maximum number of tokens allowed (1024)."), 1024),
+        (error(400, "The request exceeds the maximum number of tokens allowed (1048576)."), 1048576),
         (error(400, "request (600 tokens) exceeds the available context size (512 tokens)"), 512),
         (error(400, "Range of input length should be [1, 30720]"), 30720),
         (error(500, "the input length exceeds the context length"), None),

@@ -169,5 +169,6 @@ async def _as_the_agent_would(
         decided = behaviour(context, results)
         return await decided if inspect.isawaitable(decided) else decided
     names = behaviour["stop_at_tool_names"] if isinstance(behaviour, dict) else ()
-    final = [each for each in results if behaviour == "stop_on_first_tool" or each.tool.name in names]
+    named = [each for each in results if each.tool.name in names or each.tool.qualified_name in names]
+    final = results if behaviour == "stop_on_first_tool" else named
     return ToolsToFinalOutputResult(bool(final), final[0].output if final else None)

@@ -16,6 +16,8 @@ from skilldeck.models.target import ANY_MODEL, Target, describe, parameters, tex
 
 _NO_REASON_YET = (None, "", "null")
 _STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "index"}
+# Those of MiniMax's error codes that asking again cannot fix, each with the HTTP status that means the same.
+_MINIMAX_STATUSES = {1004: 401, 2049: 401, 1008: 402, 1026: 400, 1027: 400, 1042: 400, 2013: 400}
 
 
 def tool_definitions(tools: Iterable[Tool], target: Target = ANY_MODEL) -> list[JsonObject]:
@@ -135,14 +137,15 @@ class ChatReader(Reader):
         if envelope.get("error") or envelope.get("object") == "error":
             raise reported_error(envelope.get("error") or envelope)
         status = envelope.get("base_resp") or {}  # MiniMax reports errors here, under HTTP's 200
-        if status.get("status_code"):
-            raise reported_error({"code": status["status_code"], "message": status.get("status_msg")})
+        if code := status.get("status_code"):
+            raise reported_error({"code": _MINIMAX_STATUSES.get(code, code), "message": status.get("status_msg")})
         if usage := envelope.get("usage"):
             read = token_count(usage, "prompt_tokens")
             # Gemini counts its thinking only in the total.
             written = max(token_count(usage, "completion_tokens"), token_count(usage, "total_tokens") - read)
-            cached = token_count(usage.get("prompt_tokens_details"), "cached_tokens")
-            self.usage = Usage(read, written, cached or token_count(usage, "prompt_cache_hit_tokens"))
+            details = usage.get("prompt_tokens_details")
+            cached = token_count(details, "cached_tokens") or token_count(usage, "prompt_cache_hit_tokens")
+            self.usage = Usage(read, written, cached, token_count(details, "cache_write_tokens"))
 
     def _read_finish(self, reason: str) -> None:
         self.read_finish("refusal" if self._refused else reason)

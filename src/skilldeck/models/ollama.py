@@ -3,9 +3,10 @@
 import base64
 
 from skilldeck.core.data import JsonObject
-from skilldeck.core.messages import Reply, ToolResult
+from skilldeck.core.messages import Reply, ToolResult, Usage
 from skilldeck.core.model import ModelOptions, ModelRequest, Tool
 from skilldeck.models.chat import ChatReader
+from skilldeck.models.reader import token_count
 from skilldeck.models.schemas import for_ollama, once_for_each_tool
 from skilldeck.models.target import Target, describe, parameters, text_or_stand_in
 from skilldeck.models.wire import decode_object, json_text
@@ -106,8 +107,11 @@ class OllamaReader(ChatReader):
         fields = {"content": message.get("content"), "reasoning": message.get("thinking"), "tool_calls": calls}
         self._read_message(fields, streamed=False)
         if event["done"]:
-            counts = {"prompt_tokens": event.get("prompt_eval_count"), "completion_tokens": event.get("eval_count")}
-            self._read_envelope({"usage": counts})
+            self.usage = Usage(
+                token_count(event, "prompt_eval_count"),
+                token_count(event, "eval_count"),
+                token_count(event, "prompt_eval_cached_count"),
+            )
             self._read_finish(event.get("done_reason") or "stop")
             self.ended = True
 

@@ -11,7 +11,7 @@ _OVERFLOW = (
     r"|(?:prompt|input) (?:is )?too long"  # Anthropic, Bedrock
     r"|(?:exceed\w*|greater than|longer than)(?: [\w']+){0,3} context (?:window|length|size|limit)"  # Ollama, llama.cpp
     r"|context window exceeds"  # MiniMax
-    r"|input token count.{0,40}exceeds"  # Gemini
+    r"|input token count.{0,40}exceeds|exceeds the maximum number of tokens allowed"  # Gemini
     r"|exceeded model token limit"  # Kimi
     r"|range of input length"  # Qwen
     r"|prompt exceeds max length|prompt ?超长"  # Zhipu

@@ -116,7 +116,7 @@ PROVIDERS = {
         answer_formats="without_calls",
     ),
     "azure": _AZURE,
-    "azure-chat": replace(_AZURE, protocol="chat"),
+    "azure-chat": replace(_AZURE, protocol="chat", takes_pdf=False),
     "bedrock": _BEDROCK,
     "bedrock-openai": replace(
         _BEDROCK,

@@ -15,6 +15,8 @@ from skilldeck.models.target import Target, describe, parameters, spoken_text
 from skilldeck.models.wire import json_text
 
 _TEXT_DELTAS = ("response.output_text.delta", "response.refusal.delta")
+# These models read `instructions` after the conversation, where no cache reaches. A leading message is cached.
+_INSTRUCTIONS_COME_LAST = ("gpt-6.2-sol", "gpt-6.2-astra", "gpt-6.3-astra")
 
 
 def request_body(request: ModelRequest, target: Target) -> JsonObject:
@@ -24,7 +26,9 @@ def request_body(request: ModelRequest, target: Target) -> JsonObject:
         "input": list(_input_items(request, target)),
         "store": False,  # reasoning then comes encrypted, to be sent back
     }
-    if request.system:
+    if request.system and target.model.startswith(_INSTRUCTIONS_COME_LAST):
+        body["input"].insert(0, {"role": "developer", "content": request.system})
+    elif request.system:
         body["instructions"] = request.system
     if request.tools:
         body["tools"] = _tool_definitions(request, target)
@@ -159,8 +163,13 @@ class ResponsesReader(Reader):
         else:
             self.read_finish(body.get("status") or "completed")
         usage = body.get("usage") or {}
-        cached = token_count(usage.get("input_tokens_details"), "cached_tokens")
-        self.usage = Usage(token_count(usage, "input_tokens"), token_count(usage, "output_tokens"), cached)
+        details = usage.get("input_tokens_details")
+        self.usage = Usage(
+            token_count(usage, "input_tokens"),
+            token_count(usage, "output_tokens"),
+            token_count(details, "cached_tokens"),
+            token_count(details, "cache_write_tokens"),
+        )
 
     def reply(self) -> Reply:
         if self.finish is None:
