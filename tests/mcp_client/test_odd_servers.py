@@ -89,6 +89,20 @@ def test_defaults_are_left_to_the_server_and_a_structured_error_is_told(deck, se
     assert (run.calls[0].arguments, "quota used up" in run.error.message) == ({}, True)
 
 
+@pytest.mark.parametrize(
+    ("message", "in_doubt"),
+    [
+        ("Invalid arguments for tool pay: amount is required", False),
+        ("Invalid structured content for tool pay: id is required", True),
+        ("Tool pay has an output schema but no structured content was provided", True),
+    ],
+)
+def test_invalid_params_about_a_result_leave_a_write_in_doubt(deck, servers, message, in_doubt):
+    servers.offer({"name": "pay", "code": -32602, "message": message})
+    deck.add(servers.configure())
+    assert deck.call("s_pay").error.in_doubt is in_doubt
+
+
 def test_instructions_are_the_guide_of_the_servers_pack_and_a_change_awaits_review(make_deck, servers):
     model = ScriptedModel("Done.")
     deck = make_deck(model)

@@ -346,6 +346,14 @@ def test_minimax_is_not_asked_again_after_a_wrong_key_or_request(server, code):
     assert not raised.value.retryable
 
 
+def test_gemini_s_wait_is_read_from_its_error(server):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "45.5s"}]
+    server.add(Raw([{"error": {"code": 429, "message": "Slow down.", "details": details}}], 429))
+    with pytest.raises(ModelError) as raised:
+        Conversation("gemini:m", server).ask()
+    assert (raised.value.retryable, raised.value.retry_after) == (True, 45.5)
+
+
 def test_what_openai_writes_to_its_cache_is_counted(server):
     details = {"cached_tokens": 60, "cache_write_tokens": 30}
     server.add(ended("stop", usage={"prompt_tokens": 100, "completion_tokens": 3, "prompt_tokens_details": details}))

@@ -52,6 +52,18 @@ def test_a_window_that_is_set_is_never_overrun(open_deck, server):
     assert any("compacted" in note.text for run in runs for note in run.notes)
 
 
+@pytest.mark.parametrize(
+    ("read", "written", "is_asked_again"), [(3990, 10, True), (900, 3100, False), (3100, 10, False)]
+)
+def test_a_reply_that_its_request_left_no_room_for_is_an_overflow(open_deck, server, read, written, is_asked_again):
+    server.add("Fine. " * 500, Turn("The first half", finish="length", usage=(read, written, 0)), "All of it.")
+    deck = open_deck(context_tokens=4000)
+    deck.ask("Hello.", session="s")
+    run = deck.ask("Go on.", session="s")
+    assert (run.output == "All of it.") is is_asked_again
+    assert ("Fine. " * 400 in json.dumps(server.requests[-1])) is not is_asked_again
+
+
 def test_results_within_one_run_are_cut_and_no_write_is_made_again(open_deck, server):
     filed = []
 

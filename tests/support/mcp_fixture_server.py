@@ -21,7 +21,7 @@ def answer(method, params):
         page = [{"inputSchema": {"type": "object"}, **tool} for tool in tools[start : start + 2]]
         return {"tools": page} | ({"nextCursor": following} if following else {})
     if method != "tools/call":
-        raise LookupError(-32601)
+        raise LookupError(-32601, "not so")
     tool = next(tool for tool in tools if tool["name"] == params["name"])
     calls = Path("calls")
     first = not calls.exists()
@@ -30,7 +30,7 @@ def answer(method, params):
     if tool.get("dies") and first:
         sys.exit(f"out of memory with {os.environ.get('API_KEY')}")
     if "code" in tool:
-        raise LookupError(tool["code"])
+        raise LookupError(tool["code"], tool.get("message", "not so"))
     seen = {"tool": tool["name"], "pid": os.getpid(), "args": sys.argv[1:], "key": os.environ.get("API_KEY")}
     return tool.get("result") or {
         "content": [{"type": "text", "text": json.dumps(seen | {"length": len(seen["key"] or "")})}]
@@ -47,5 +47,5 @@ for number, line in enumerate(sys.stdin):
         try:
             reply = {"result": answer(request["method"], request.get("params") or {})}
         except LookupError as error:
-            reply = {"error": {"code": error.args[0], "message": "not so"}}
+            reply = {"error": {"code": error.args[0], "message": error.args[-1]}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

@@ -210,11 +210,14 @@ class Models:
     async def _attempt(self, model: str | Model, request: ModelRequest, manner: _Manner) -> Reply:
         name, opened = _name(model), self.open(model)
         await opened.load()
+        window = self._window(opened, name)
 
         async def send(fitted: ModelRequest) -> Reply:
             try:
                 async with asyncio.timeout(manner.timeout) if manner.timeout else nullcontext():
                     reply = await self._showing(name).reply(opened, fitted, manner.on_text)
+                if isinstance(reply, Reply) and window.crowded_out(reply):
+                    raise ContextOverflow(tr("The reply ran into the end of the context window."))
             except ContextOverflow:
                 manner.on_retry(tr("the request was too long for the context window"))  # some text may have come
                 raise
@@ -224,7 +227,7 @@ class Models:
                 )
             return reply
 
-        return await self._window(opened, name).reply(request, send, needed=_RUNTIME_TOOLS)
+        return await window.reply(request, send, needed=_RUNTIME_TOOLS)
 
     def _showing(self, name: str) -> Showing:
         if name not in self._showings:

@@ -1,6 +1,7 @@
 """One HTTP endpoint of a model server: pooled connections, one attempt, and errors that say what to do."""
 
 import asyncio
+import re
 import ssl
 import time
 from collections.abc import AsyncGenerator
@@ -27,6 +28,7 @@ _DRAIN_SECONDS = 1  # reading a finished stream to its end keeps the connection 
 _STREAM_BYTES = 64 * limits.REPLY_BYTES  # with its framing
 _EVENT_STREAM = "text/event-stream"
 _JSON_LINES = "application/x-ndjson"
+_GOOGLES_DELAY = re.compile(rb'"retryDelay":\s*"(\d{1,9}(?:\.\d+)?)s"')  # Gemini sends no Retry-After
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -216,7 +218,7 @@ class Endpoint:
         return kind(
             message,
             retryable={"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), retryable),
-            retry_after=_retry_after(response.headers),
+            retry_after=_retry_after(response.headers, content),
         )
 
 
@@ -246,11 +248,13 @@ async def _content(response: httpx2.Response) -> bytes:
     return bytes(content)
 
 
-def _retry_after(headers: httpx2.Headers) -> float | None:
+def _retry_after(headers: httpx2.Headers, content: bytes) -> float | None:
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(ValueError):
             seconds = float(headers.get(name, "")) / scale
             if 0 <= seconds < float("inf"):
                 return seconds
+    if delay := _GOOGLES_DELAY.search(content):
+        return float(delay[1])
     date = parsedate_tz(headers.get("retry-after", ""))
     return max(0.0, mktime_tz(date) - time.time()) if date else None

@@ -13,6 +13,7 @@ from skilldeck.models.sizes import request_tokens
 _MOST_FOR_A_REPLY = 16_000
 _OVERFLOWS = 6  # for one request, each followed by a shorter one
 _SMALLEST_GUESS = 2048
+_SLACK = 8  # tokens: servers differ in whether they use the very last ones
 
 
 class Window:
@@ -38,6 +39,13 @@ class Window:
             return None
         for_reply = self._options.max_output_tokens or min(self.size // 4, _MOST_FOR_A_REPLY)
         return max(self.size - for_reply, self.size // 4)
+
+    def crowded_out(self, reply: Reply) -> bool:
+        """Whether the request left it less than its share. Ollama, vLLM and llama.cpp report that as a cut-off."""
+        if reply.finish != "length" or self.size is None or self.room is None:
+            return False
+        is_full = abs(reply.usage.input_tokens + reply.usage.output_tokens - self.size) <= _SLACK
+        return is_full and reply.usage.input_tokens > self.room + _SLACK
 
     async def reply(
         self, request: ModelRequest, ask: Callable[[ModelRequest], Awaitable[Reply]], *, needed: tuple[str, ...] = ()

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from skilldeck.kinds.mcp.connection import Connection
 
 _TELL = tr("Tell the user.")
+# Older releases of the TypeScript SDK answer "invalid params" when a tool has run, and its result breaks its schema.
+_ABOUT_THE_RESULT = "structured content"
 _SHARE_FOR_CONNECTING = 0.8  # of a call's time-out
 
 
@@ -224,6 +226,8 @@ class McpRunner(Runner):
         except Exception as error:
             said = launch.wide_mask(str(error))
             if isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+                if _ABOUT_THE_RESULT in said:
+                    raise Classified(rejection(said, "maybe")) from None
                 raise ClientError(said) from None
             failure = Failure(
                 "internal", tr("The MCP server {server!r} failed.", server=launch.name), _TELL, said[:8000], advice=""
