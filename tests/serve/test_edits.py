@@ -181,3 +181,11 @@ def test_bad_edits_and_callers_who_are_not_administrators_are_refused(shop, admi
     for path in ("/v1/edits/echo", "/edits/echo", "/editor/echo", "/releases", "/releases/r1", "/releases/r1/plan"):
         assert ann.get(path).status_code == 403
     assert ann.delete("/v1/edits/echo?version=1").status_code == 403
+
+
+def test_the_chinese_console_gets_findings_in_chinese_and_programs_in_english(admin):
+    edit, workflow = {"skill": "echo", "dry_run": True}, {"yaml": "workflow: {id: a, stepz: []}"}
+    for path, body in (("/v1/edits", edit), ("/v1/workflows/check", workflow)):
+        for headers, is_english in (({}, True), ({"X-CSRF-Token": "any"}, False)):
+            answer = admin.post(path, json=body, headers={"Accept-Language": "zh", **headers}).json()
+            assert answer["findings"][0]["message"].isascii() == is_english

@@ -3,11 +3,14 @@
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
+from msgspec import Struct, structs
 from starlette.requests import Request
 
 from skilldeck.core.translatable import Translatable, translated
+
+T = TypeVar("T")
 
 CHINESE_MESSAGES = Path(__file__).parent / "console" / "zh" / "messages"
 
@@ -27,6 +30,19 @@ def in_language(value: Any, language: str) -> Any:
     if language == "zh" and type(value) is Translatable:
         return translated(value, chinese_messages())
     return value
+
+
+def answer_in_language(answer: T, language: str) -> T:
+    """With each message in its records and lists translated, for an answer that a script of the console shows."""
+    changed: Any
+    if isinstance(answer, Struct):
+        fields = structs.asdict(answer).items()
+        changed = structs.replace(answer, **{name: answer_in_language(value, language) for name, value in fields})
+    elif isinstance(answer, list):
+        changed = [answer_in_language(item, language) for item in answer]
+    else:
+        changed = in_language(answer, language)
+    return cast(T, changed)
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.sse import format_sse_event
 from msgspec import Meta
 from starlette.concurrency import run_in_threadpool
@@ -17,6 +17,7 @@ from skilldeck.replay.report import ReplayReport
 from skilldeck.replay.running import Replay
 from skilldeck.serve.api.routing import Body, Name, Routes, TheService
 from skilldeck.serve.api.runs import event_stream
+from skilldeck.serve.languages import answer_in_language, answer_language
 from skilldeck.serve.refusals import as_refusal, refusal_body
 from skilldeck.serve.side_loop import on_a_side_loop
 
@@ -38,17 +39,17 @@ class ReplayRequest(Body, frozen=True, kw_only=True):
 
 
 @route("POST", "/replays", "admin")
-async def replay_conversations(service: TheService, body: ReplayRequest) -> ReplayReport | Response:
+async def replay_conversations(service: TheService, http: Request, body: ReplayRequest) -> ReplayReport | Response:
     """Replay the latest conversations, and report what changes. No skill runs. Closing the stream stops it."""
     model = body.model and service.model(body.model)
     plan = partial(plan_replay, service.ports, model=model, versions=body.versions, limit=body.limit)
     replay = await run_in_threadpool(plan)
     if body.stream:
-        return event_stream(_events(replay), {})
+        return event_stream(_events(replay, answer_language(http)), {})
     return await on_a_side_loop(replay.run())
 
 
-async def _events(replay: Replay) -> AsyncIterator[bytes]:
+async def _events(replay: Replay, language: str) -> AsyncIterator[bytes]:
     def event(kind: str, **data: object) -> bytes:
         return format_sse_event(event=kind, data_str=to_json({"type": kind, **data}))
 
@@ -57,8 +58,8 @@ async def _events(replay: Replay) -> AsyncIterator[bytes]:
         while not playing.done():
             yield event("progress", done=replay.report().conversations, total=replay.total)
             await asyncio.wait([playing], timeout=_PROGRESS_SECONDS)
-        yield event("report", report=playing.result())
+        yield event("report", report=answer_in_language(playing.result(), language))
     except SkilldeckError as error:
-        yield event("error", error=refusal_body(as_refusal(error)).error)
+        yield event("error", error=refusal_body(as_refusal(error), language=language).error)
     finally:
         playing.cancel()
