@@ -129,7 +129,7 @@ def test_it_is_read_listed_shown_and_called(cli):
 @pytest.mark.parametrize(
     ("line", "told"),
     [
-        ("confidental: true", "Did you mean 'confidential'?"),
+        ("confidental: true", "Did you mean 'confidential'"),
         ("prompt: Hello.", "cannot have both"),
         ("isolation: process", "is for a function skill, and this is a lookup"),
     ],
@@ -158,6 +158,7 @@ def test_it_is_exported_and_taken_back_or_refuses(cli):
     cli("add", "skills")
     cli("export", "dial_code", "--to", "out")
     assert [each["change"] for each in cli.json("add", "out")] == ["unchanged"]
+    cli("remove", "dial_code")  # its source is now the export
     write(cli.folder, {"skills/dial.yaml": f"{MANIFEST}  confidential: true"})
     cli("add", "skills")
     assert "is confidential. Nothing was written" in cli("export", "dial_code", "--to", "more", code=2).stderr

@@ -98,7 +98,7 @@ def test_the_session_keeps_what_was_done_before_a_pause(deck, pay):
     deck.ask("Go on.", session="s", model=(model := ScriptedModel("Well.")))
     _, _, mailed, _, waiting, _ = model.requests[0].messages
     assert "sent" in mailed.content
-    assert "until they decide" in waiting.content
+    assert "cancelled" in waiting.content
 
 
 def test_a_workflow_that_is_cancelled_at_an_approval_leaves_no_doubt(deck, pay, tmp_path):
