@@ -9,6 +9,7 @@ from skilldeck.core.errors import Conflict, NotFound, SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.text import printable
+from skilldeck.core.translatable import tr
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.changes import Changes
 from skilldeck.registry.edits import differing_fields, edited, next_edit_version, wording_of
@@ -21,7 +22,9 @@ def reworded(
 ) -> Skill:
     """Tidied as a source's reader would, so that the patched source gives the very same content."""
     if not KINDS[base.kind].can_be_called:
-        raise SkilldeckError(f"{base.id} has no description that a model reads.", "Change it in its source.")
+        raise SkilldeckError(
+            tr("{base} has no description that a model reads.", base=base.id), tr("Change it in its source.")
+        )
     wording = wording_of(base)
     if description is not None:
         wording = replace(wording, description=_checked(description.replace("\r\n", "\n").strip()))
@@ -35,9 +38,11 @@ def reworded(
 def save_edit(catalogs: Catalogs, base: Skill, skill: Skill, actor: str) -> Skill:
     """Saving the same edit again gives the same version."""
     if not skill.description:
-        raise SkilldeckError("The description is empty.", "Say what the skill does and when to use it.")
+        raise SkilldeckError(tr("The description is empty."), tr("Say what the skill does and when to use it."))
     if not differing_fields(wording_of(base), wording_of(skill)):
-        raise SkilldeckError(f"Nothing differs from version {base.version}.", "Change something first.")
+        raise SkilldeckError(
+            tr("Nothing differs from version {version}.", version=base.version), tr("Change something first.")
+        )
     registry = catalogs.registry
     changes = Changes(registry, actor)
     with changes.transaction():
@@ -52,7 +57,13 @@ def save_edit(catalogs: Catalogs, base: Skill, skill: Skill, actor: str) -> Skil
 def stored_edit(registry: Registry, skill_id: str, version: str) -> Skill:
     skill = registry.as_stored(skill_id, version)
     if skill.origin.edit is None:
-        raise NotFound(f"Version {version} of {skill_id} is as its source has it, so it is not an edit.")
+        raise NotFound(
+            tr(
+                "Version {version} of {skill_id} is as its source has it, so it is not an edit.",
+                version=version,
+                skill_id=skill_id,
+            )
+        )
     return skill
 
 
@@ -61,7 +72,14 @@ def discard_edit(registry: Registry, skill: Skill, actor: str) -> None:
     with registry.database.transaction(exclusive=True):
         state = next(row.state for row in registry.tables.versions(skill.id) if row.version == skill.version)
         if state not in ("review", "draft"):
-            raise Conflict(f"{skill.id} {skill.version} has been active, so it cannot be discarded.", "Roll it back.")
+            raise Conflict(
+                tr(
+                    "{skill} {version} has been active, so it cannot be discarded.",
+                    skill=skill.id,
+                    version=skill.version,
+                ),
+                tr("Roll it back."),
+            )
         registry.tables.set_state(skill.id, skill.version, "draft")
         audit(registry.database, actor, "discard", skill.id, skill.version)
 
@@ -81,5 +99,5 @@ def _items(written: Iterable[str]) -> tuple[str, ...]:
 
 def _checked(text: str) -> str:
     if printable(text) != text:
-        raise SkilldeckError(f"{text!r:.80} contains a control character.", "Remove it.")
+        raise SkilldeckError(tr("{text!r:.80} contains a control character.", text=text), tr("Remove it."))
     return text

@@ -14,6 +14,7 @@ from skilldeck.core.progress import progress
 from skilldeck.core.run import View
 from skilldeck.core.skill import Definition, Skill
 from skilldeck.core.stored import stored_json
+from skilldeck.core.translatable import tr
 from skilldeck.registry.card import card_of
 from skilldeck.registry.edits import edit_warnings, has_edits, refuse_outdated_edit, with_edit_kept
 from skilldeck.registry.links import check_links
@@ -22,7 +23,7 @@ from skilldeck.registry.stored_code import store_files
 from skilldeck.registry.timeouts import with_timeout_to_store
 from skilldeck.sources.libraries import library_drift
 from skilldeck.sources.own_modules import PROJECT_FOLDER
-from skilldeck.store.audit import audit
+from skilldeck.store.audit import Action, audit
 from skilldeck.store.registry import SkillStatus, VersionRow, VersionState
 
 Change = Literal["added", "unchanged", "reactivated", "held", "review", "draft"]
@@ -90,8 +91,8 @@ class Changes:
             if to is None:
                 earlier = [entry.version for entry in history[:current] if entry.state == "released"]
                 if not earlier:
-                    cause = f"{skill_id} has no earlier version to roll back to."
-                    raise Conflict(cause, f"`skilldeck history {skill_id}` lists its versions.")
+                    cause = tr("{skill_id} has no earlier version to roll back to.", skill_id=skill_id)
+                    raise Conflict(cause, tr("`skilldeck history {skill_id}` lists its versions.", skill_id=skill_id))
                 to = earlier[-1]
             skill = self._registry.get(skill_id, to)
             later = history[versions.index(to) + 1 :] if to in versions else history
@@ -160,15 +161,24 @@ class Changes:
         earlier = None if draft else _as_stored_without_modules(skill, known, status)
         if earlier:
             skill = earlier
-            warnings.append(f"{skill.id}: this version holds none of the project's modules. Its next one will.")
+            warnings.append(
+                tr("{skill}: this version stores none of the project's modules. Its next one will.", skill=skill.id)
+            )
         content = skill.content_digest()
         version = f"draft-{content[:8]}" if draft else skill.version
         version = version or _number(content, known, status.active_version)
         skill = msgspec.structs.replace(skill, version=version)
         if version in known and known[version].digest != content:
             raise Conflict(
-                f"{skill.id} {version} is already registered with different content, and versions never change.",
-                f"Give it a new version, such as {next_version(list(known))}, or leave `version` out.",
+                tr(
+                    "{skill} {version} is already registered with different content, and versions never change.",
+                    skill=skill.id,
+                    version=version,
+                ),
+                tr(
+                    "Give it a new version, such as {example}, or leave `version` out.",
+                    example=next_version(list(known)),
+                ),
                 file=skill.origin.file,
                 line=skill.origin.line("version"),
             )
@@ -237,7 +247,9 @@ class Changes:
             status = self._registry.status_of(skill.id)
             if status and status.enabled:
                 self.set_enabled(skill.id, False)
-                servers[server].warnings.append(f"{skill.id} is no longer listed by its server, so it was disabled.")
+                servers[server].warnings.append(
+                    tr("{skill} is no longer listed by its server, so it was disabled.", skill=skill.id)
+                )
 
     def _store(self, skill: Skill, content: str, state: VersionState, position: int) -> None:
         row = VersionRow(skill.version, content, state, time.time())
@@ -245,17 +257,17 @@ class Changes:
         if state == "review":
             self._enter(skill, "propose")
 
-    def _enter(self, skill: Skill, action: str) -> None:
+    def _enter(self, skill: Skill, action: Action) -> None:
         """Give the skill a history, though it may have no active version."""
         self._tables.enter(skill.id)
         self._audit(action, skill)
 
-    def _activate(self, skill: Skill, action: str, *, rolled_back: bool = False) -> None:
+    def _activate(self, skill: Skill, action: Action, *, rolled_back: bool = False) -> None:
         card = stored_json(card_of(skill))
         self._tables.activate(skill.id, skill.version, card, self.next_revision(), rolled_back=rolled_back)
         self._audit(action, skill)
 
-    def _audit(self, action: str, skill: Skill) -> None:
+    def _audit(self, action: Action, skill: Skill) -> None:
         audit(self._database, self._actor, action, skill.id, skill.version)
 
 
@@ -283,10 +295,13 @@ def _as_stored_without_modules(skill: Skill, known: dict[str, VersionRow], statu
 
 
 def _awaits_review(skill: Skill, active_version: str) -> str:
-    return (
-        f"{skill.id}: its source now describes it differently, so version {skill.version} awaits review. "
-        f"See `skilldeck diff {skill.id} {active_version} {skill.version}`, "
-        f"then `skilldeck activate {skill.id} {skill.version}`."
+    return tr(
+        "{skill}: its source now describes it differently, so version {version} awaits review. See "
+        "`skilldeck diff {skill} {active_version} {version}`, then `skilldeck activate {skill} "
+        "{version}`.",
+        skill=skill.id,
+        version=skill.version,
+        active_version=active_version,
     )
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from skilldeck.core.errors import Conflict
 from skilldeck.core.skill import Edit, Skill, Wording
+from skilldeck.core.translatable import tr
 from skilldeck.registry.registry import Registry
 from skilldeck.store.registry import VersionRow
 
@@ -80,13 +81,23 @@ def edit_warnings(before: Skill, after: Skill) -> list[str]:
     warnings = []
     if lost:
         warnings.append(
-            f"{after.id}: version {after.version} replaces what was edited in the console ({', '.join(lost)}). "
-            f"`skilldeck diff {after.id} {before.version} {after.version}` shows the edit."
+            tr(
+                "{after}: version {after_version} replaces what was edited in the console ({lost}). `skilldeck "
+                "diff {after} {before_version} {after_version}` shows the edit.",
+                after=after.id,
+                after_version=after.version,
+                lost=", ".join(lost),
+                before_version=before.version,
+            )
         )
     if kept:
         warnings.append(
-            f"{after.id} keeps what was edited in the console ({', '.join(kept)}), which its source does not have. "
-            "The skill's page in the console says how to put it there."
+            tr(
+                "{after} keeps what was edited in the console ({kept}), which its source does not have. The "
+                "skill's page in the console says how to put it there.",
+                after=after.id,
+                kept=", ".join(kept),
+            )
         )
     return warnings
 
@@ -97,8 +108,13 @@ def refuse_outdated_edit(registry: Registry, skill: Skill) -> None:
     if edit is None or status is None or status.active_version in (edit.base, skill.version):
         return
     if any(row.version == skill.version and row.state == "review" for row in registry.tables.versions(skill.id)):
-        cause = f"{skill.id} {skill.version} is an edit of {edit.base}, which is no longer the active version."
-        raise Conflict(cause, "Open the edit in the console, and carry it over to the active version.")
+        cause = tr(
+            "{skill} {version} is an edit of {base}, which is no longer the active version.",
+            skill=skill.id,
+            version=skill.version,
+            base=edit.base,
+        )
+        raise Conflict(cause, tr("Open the edit in the console, and carry it over to the active version."))
 
 
 def _reworded_as(edit: Skill, read: Skill) -> Skill:

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from skilldeck.core.data import JsonObject
 from skilldeck.core.errors import SkilldeckError
+from skilldeck.core.translatable import tr
 from skilldeck.serve import console
 from skilldeck.serve.api import (
     access,
@@ -35,6 +36,7 @@ from skilldeck.serve.api import (
 from skilldeck.serve.api.routing import Caller, schemas_of
 from skilldeck.serve.caretaker import Caretaker
 from skilldeck.serve.gate import Gate, token_of
+from skilldeck.serve.languages import answer_language
 from skilldeck.serve.mcp_route import McpRoute
 from skilldeck.serve.proxies import path_prefix
 from skilldeck.serve.refusals import as_refusal, json_response, refusal_body
@@ -122,12 +124,11 @@ def _refuse(request: Request, error: Exception) -> Response:
     if refusal.status == 405 and (allowed := {m for group in _GROUPS for m in group.methods_at(request.scope["path"])}):
         refusal.headers = {"Allow": ", ".join(sorted(allowed))}  # the router names only those of the first match
     if refusal.status == 405 and (methods := (refusal.headers or {}).get("Allow")):
-        refusal.mend = f"This path takes {methods}."
+        refusal.mend = tr("This path takes {methods}.", methods=methods)
     if console.wants_page(request):
         return console.refusal_page(request, refusal)
-    return json_response(
-        refusal_body(refusal, to_admin=bool(token and token.is_admin)), refusal.status, refusal.headers
-    )
+    body = refusal_body(refusal, to_admin=bool(token and token.is_admin), language=answer_language(request))
+    return json_response(body, refusal.status, refusal.headers)
 
 
 def _describe(app: FastAPI) -> JsonObject:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from skilldeck.core.run import View
+from skilldeck.core.translatable import tr
 from skilldeck.sources.own_modules import PROJECT_FOLDER, imported_names
 
 
@@ -17,8 +18,13 @@ class LibraryDrift(View, frozen=True, kw_only=True):
 
     @property
     def warning(self) -> str:
-        now = f"is {self.installed}" if self.installed else "is not installed"
-        return f"The library {self.library} was {self.recorded} when the skills were registered, and {now} here."
+        now = tr("is {version}", version=self.installed) if self.installed else tr("is not installed")
+        return tr(
+            "The library {library} was {recorded} when the skills were registered, and {now} here.",
+            library=self.library,
+            recorded=self.recorded,
+            now=now,
+        )
 
 
 def libraries_of(sources: Mapping[str, bytes]) -> dict[str, str]:

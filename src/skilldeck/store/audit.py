@@ -37,13 +37,13 @@ class AuditRecord(View, frozen=True, kw_only=True):
     approved_arguments: JsonObject | None = None
 
 
-def audit(database: Database, actor: str, action: str, subject: str, detail: str = "") -> None:
+def audit(database: Database, actor: str, action: Action, subject: str, detail: str = "") -> None:
     """Call it inside the transaction that makes the change."""
     entry = audit_entry(actor, action, subject, detail)
     database.execute(entry.sql, entry.parameters)
 
 
-def audit_entry(actor: str, action: str, subject: str, detail: str = "") -> Statement:
+def audit_entry(actor: str, action: Action, subject: str, detail: str = "") -> Statement:
     return insert("audit", {"at": time.time(), "actor": actor, "action": action, "subject": subject, "detail": detail})
 
 

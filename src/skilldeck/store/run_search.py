@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.run import RunHeading
+from skilldeck.core.translatable import tr
 from skilldeck.store import run_terms
 from skilldeck.store.database import Database, placeholders
 from skilldeck.store.runs import LISTED_COLUMNS, ListedRun, listed_run, run_conditions
@@ -62,7 +63,9 @@ def find_runs(store: Store, search: RunSearch, limit: int) -> list[ListedRun]:
 def _phrases(text: str) -> list[list[str]]:
     """What stands between spaces must stand together in the run, as the letters and digits of SO-1002 do."""
     if len(text) > _LONGEST_TEXT:
-        raise SkilldeckError(f"The text to search for is over {_LONGEST_TEXT} characters long.", "Give a few words.")
+        raise SkilldeckError(
+            tr("The text to search for is over {limit} characters long.", limit=_LONGEST_TEXT), tr("Give a few words.")
+        )
     return [run_terms.words_of(part) for part in text.split()]
 
 

@@ -10,6 +10,7 @@ from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import View
 from skilldeck.core.skill import Skill
+from skilldeck.core.translatable import tr
 from skilldeck.host import editing
 from skilldeck.quality.lint import Finding, lint_among_neighbours, lint_versions
 from skilldeck.quality.lint.rules import finding_of
@@ -109,7 +110,7 @@ def _checked(service: Service, text: str) -> CheckedWorkflow:
 def _read_workflow(text: str) -> Skill:
     skills = [definition.skill for definition in read_upload({"workflow.yaml": text}).definitions]
     if len(skills) != 1 or not KINDS[skills[0].kind].has_steps:
-        raise SkilldeckError("This is not a workflow.", "Begin it with `workflow:`.", line=1)
+        raise SkilldeckError(tr("This is not a workflow."), tr("Begin it with `workflow:`."), line=1)
     return skills[0]
 
 

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from skilldeck.core import limits
 from skilldeck.core.errors import NotFound
 from skilldeck.core.file_types import IMAGES
+from skilldeck.core.translatable import tr
 from skilldeck.serve.api import sessions
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.api.runs import event_stream
@@ -118,7 +119,10 @@ def _seat(token: Token, reader: Token, session: str, user: str, side: Side) -> S
 
 
 def _no_such(session: str) -> NotFound:
-    return NotFound(f"There is no conversation {session!r:.200}.", "It may have been cleared, or be another user's.")
+    return NotFound(
+        tr("There is no conversation {session!r:.200}.", session=session),
+        tr("It may have been cleared, or be another user's."),
+    )
 
 
 def _page(request: Request, template: str, seat: Seat, **values: Any) -> Response:

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from skilldeck.core.errors import NotFound
 from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Run, Status
+from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.quality.evals import StoredCase, get_case
 from skilldeck.serve.api import runs
@@ -113,7 +114,7 @@ def _moment(day: str, clock: time, zone: tzinfo) -> float | None:
     try:
         return datetime.combine(date.fromisoformat(day), clock, zone).timestamp()
     except ValueError:
-        raise Refusal(400, f"{day!r:.40} is not a date.", "Write it as 2027-01-31.") from None
+        raise Refusal(400, tr("{day!r:.40} is not a date.", day=day), tr("Write it as 2027-01-31.")) from None
 
 
 def _made(run: Run) -> list[object]:

@@ -19,6 +19,7 @@ from skilldeck.core.text import clip, printable
 from skilldeck.serve.api.sessions import count_awaiting_a_person
 from skilldeck.serve.console.fields import form_of
 from skilldeck.serve.gate import csrf_token, token_of
+from skilldeck.serve.languages import in_language, page_language
 from skilldeck.serve.proxies import path_prefix
 
 _HERE = Path(__file__).parent
@@ -27,7 +28,7 @@ _ONE_LINE = 80
 
 
 def page(request: Request, template: str, **context: Any) -> HTMLResponse:
-    language, theme = _language(request), request.cookies.get("theme")
+    language, theme = page_language(request), request.cookies.get("theme")
     shared = {
         "token": token_of(request),
         "csrf": csrf_token(request),
@@ -73,11 +74,6 @@ def _pretty(value: object, length: int = _SHOWN_CHARACTERS) -> str:
     return printable(clip(value, length))
 
 
-def _language(request: Request) -> str:
-    wanted = request.cookies.get("language") or request.headers.get("accept-language", "")
-    return "zh" if wanted.lower().startswith("zh") else "en"
-
-
 def chinese_words() -> dict[str, str]:
     """The console's texts in Chinese, by their English."""
     words: dict[str, str] = {}
@@ -90,13 +86,18 @@ def chinese_words() -> dict[str, str]:
 def _templates(language: str) -> Environment:
     words = chinese_words() if language == "zh" else {}
 
+    def shown(value: Any) -> Any:
+        """Applied to all that a template prints, so a message of the runtime needs no markup to be translated."""
+        return in_language(value, language)
+
     def translate(text: str, **values: object) -> str:
         known: str = words.get(text) or text.replace("_", " ")
-        return known.format(**values) if values else known
+        return known.format(**{name: shown(value) for name, value in values.items()}) if values else known
 
     environment = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
+        finalize=shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -113,8 +114,8 @@ def _templates(language: str) -> Environment:
     environment.filters |= {
         "took": took,
         "compact": compact,
-        "pretty": _pretty,
-        "clip": clip,
+        "pretty": lambda value, *length: _pretty(shown(value), *length),
+        "clip": lambda text, length: clip(shown(text), length),
         "json": to_json,
         "iso": lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds"),
     }
