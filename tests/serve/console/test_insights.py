@@ -75,6 +75,8 @@ def test_a_denial_or_a_withdrawal_is_not_a_failure(shop, root, visit, cli):
     page.goto("/insights")
     expect(page.locator(".figure", has_text="Failed")).to_contain_text("25.0%")
     expect(page.locator("section", has_text="Failed calls by kind").locator("tr")).to_have_text(["internal1"])
+    page.get_by_text("The charts as a table").press("Enter")
+    assert sum(map(int, page.locator("#charted td:nth-child(3)").all_inner_texts())) == 1  # the failed runs of each day
     page.goto("/skills/refund")
     expect(page.locator("section", has_text="Statistics").locator("tbody tr")).to_contain_text("2 denied or withdrawn")
 

@@ -1,6 +1,7 @@
 // What every page does: preferences, local times, dialogs, and buttons that call the API.
 import { amendmentBy } from "./amending.js";
 import { load, notify, report, request, valuesOf } from "./api.js";
+import "./keyboard.js";
 import { refresh } from "./live.js";
 import { once } from "./once.js";
 import { localTimes } from "./times.js";
@@ -50,6 +51,7 @@ function reveal(form, secret) {
   form.hidden = true;
   dialog.querySelector("[data-revealed]").hidden = false;
   dialog.querySelector("[data-revealed] pre").textContent = secret;
+  dialog.querySelector("[data-revealed] button").focus();
   dialog.addEventListener("close", () => location.reload());
 }
 
@@ -69,4 +71,6 @@ document.addEventListener("click", (event) => {
   }
 });
 
-document.querySelector(".sidebar [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+// Not by scrollIntoView, after which the Tab key would begin there and not at the skip link.
+const current = document.querySelector(".sidebar [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft + (current.offsetWidth - innerWidth) / 2;

@@ -17,6 +17,7 @@ const keyOf = (node) => `${node.nodeName}#${(node instanceof Element && Element.
 function updateAttributes(shown, fresh) {
   const names = new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()]);
   names.delete("open"); // that is the reader's choice
+  if (!fresh.hasAttribute("tabindex")) names.delete("tabindex"); // and this is from keyboard.js
   for (const name of names) {
     const value = fresh.getAttribute(name);
     if (value === null) shown.removeAttribute(name);
