@@ -34,6 +34,8 @@ def in_language(value: Any, language: str) -> Any:
 
 def answer_in_language(answer: T, language: str) -> T:
     """With each message in its records and lists translated, for an answer that a script of the console shows."""
+    if language == "en":
+        return answer
     changed: Any
     if isinstance(answer, Struct):
         fields = structs.asdict(answer).items()

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from fastapi import Request
 from msgspec import Meta
 
 from skilldeck.core import limits
@@ -17,7 +16,6 @@ from skilldeck.quality.lint.rules import finding_of
 from skilldeck.quality.patches import SourcePatch, source_patch
 from skilldeck.serve.api.routing import Body, Caller, Name, Routes, TheService
 from skilldeck.serve.api.skills import read_upload
-from skilldeck.serve.languages import answer_in_language, answer_language
 from skilldeck.serve.service import Service
 
 route = Routes("skills")
@@ -62,7 +60,7 @@ class CheckedWorkflow(View, frozen=True, kw_only=True):
 
 
 @route("POST", "/edits", "admin")
-def edit_skill(service: TheService, token: Caller, http: Request, body: EditRequest) -> EditedSkill:
+def edit_skill(service: TheService, token: Caller, body: EditRequest) -> EditedSkill:
     """Store new wording as a version that awaits review, to evaluate, replay and activate. A dry run only lints it.
 
     Once it is active, `add` and `sync` keep each edited field until the source changes that field itself.
@@ -72,7 +70,7 @@ def edit_skill(service: TheService, token: Caller, http: Request, body: EditRequ
     skill = editing.reworded(base, body.description, body.keywords, body.examples)
     if not body.dry_run:
         skill = editing.save_edit(service.ports.catalogs, base, skill, token.user)
-    return answer_in_language(_view(service, skill, is_stored=not body.dry_run), answer_language(http))
+    return _view(service, skill, is_stored=not body.dry_run)
 
 
 @route("GET", "/edits/{skill_id:path}", "admin")
@@ -92,14 +90,10 @@ def discard_edit(service: TheService, token: Caller, skill_id: str, version: str
 
 
 @route("POST", "/workflows/check", "admin")
-def check_workflow(service: TheService, http: Request, body: WorkflowText) -> CheckedWorkflow:
+def check_workflow(service: TheService, body: WorkflowText) -> CheckedWorkflow:
     """Lint a workflow's YAML against the deck. Nothing is registered."""
-    return answer_in_language(_checked(service, body.yaml), answer_language(http))
-
-
-def _checked(service: Service, text: str) -> CheckedWorkflow:
     try:
-        skill = _read_workflow(text)
+        skill = _read_workflow(body.yaml)
     except SkilldeckError as error:
         return CheckedWorkflow(id=None, replaces=None, findings=[finding_of(error, "unreadable")])
     status = service.registry.status_of(skill.id)

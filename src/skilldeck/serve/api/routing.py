@@ -15,6 +15,7 @@ from skilldeck.core import limits
 from skilldeck.core.data import JsonObject
 from skilldeck.core.translatable import joined, tr
 from skilldeck.serve.delegation import as_named_in_request
+from skilldeck.serve.languages import answer_in_language, answer_language
 from skilldeck.serve.refusals import Error, Refusal, json_response
 from skilldeck.serve.service import Service
 from skilldeck.serve.uploads import body_within
@@ -194,7 +195,9 @@ def _endpoint(function: Callable[..., Any], body: Any, rights: tuple[Right, ...]
             if "token" in arguments:
                 arguments["token"] = token
         answer = await (function(**arguments) if is_async else run_in_threadpool(function, **arguments))
-        return answer if isinstance(answer, Response) else json_response(answer)
+        if isinstance(answer, Response):
+            return answer
+        return json_response(answer_in_language(answer, answer_language(http)))
 
     parameters = [each for each in inspect.signature(function).parameters.values() if each.name not in ("body", "http")]
     http = inspect.Parameter("http", inspect.Parameter.KEYWORD_ONLY, annotation=Request)
