@@ -287,7 +287,7 @@ def test_a_case_of_the_release_keeps_its_id_and_its_digest(desk):
 def test_a_report_without_the_newer_fields_is_still_a_baseline(desk, tmp_path):
     def without_news(value):
         newer = {"repeat", "judge", "real", "remarks", "each_try", "flaky", "not_run", "could_not_run", "judgements"}
-        newer |= {"paused", "state", "judged", "turn", "writes", "harmless", "stopped_by_rule"}
+        newer |= {"paused", "state", "judged", "turn", "writes", "harmless", "stopped_by_rule", "tallies"}
         if isinstance(value, dict):
             return {key: without_news(item) for key, item in value.items() if key not in newer}
         return [without_news(item) for item in value] if isinstance(value, list) else value
