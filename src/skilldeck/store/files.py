@@ -41,8 +41,8 @@ def read_file(database: Database, user: str | None, reference: str) -> File:
     found = read_files(database, user, [reference])
     if not found:
         cause = tr("There is no file {reference!r:.80}.", reference=reference)
-    if user:
-        cause = tr("The user {user!r} has no file {reference!r:.80}.", user=user, reference=reference)
+        if user:
+            cause = tr("The user {user!r} has no file {reference!r:.80}.", user=user, reference=reference)
         raise NotFound(cause, tr("Name the user whose run holds it. It goes with that run."))
     return found[reference]
 
