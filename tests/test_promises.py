@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import surface
-from support.restoring import HOMES, STORED_FORMATS, restore
+from support.restoring import HOMES, KEY, STORED_FORMATS, restore
 
 from skilldeck.testing import ScriptedModel
 
@@ -59,7 +59,8 @@ def with_only_the_keys_of(then, now):
 @pytest.mark.parametrize("number", STORED_FORMATS)
 class TestAStoredHome:
     @pytest.fixture(autouse=True)
-    def restored(self, tmp_path, number, either_database):
+    def restored(self, tmp_path, number, either_database, monkeypatch):
+        monkeypatch.setenv("SKILLDECK_SECRET_KEY", KEY)
         restore(f"format-{number}", tmp_path / ".skilldeck", either_database)
 
     def test_it_shows_all_that_it_showed(self, cli, number):
@@ -71,7 +72,7 @@ class TestAStoredHome:
         assert deck.search("订单")[0].id in ("order", "refund")
 
     def test_its_paused_run_goes_on(self, deck):
-        [paused] = deck.runs(status="paused")
+        [paused] = deck.runs(status="paused", skill="give_back")
         deck.approve(paused.id)
         assert deck.resume(paused.id).output == "refunded A-17"
 
@@ -79,3 +80,21 @@ class TestAStoredHome:
         model = ScriptedModel("Still shipped.")
         deck.ask("And now?", user="u1", session="s1", model=model)
         assert model.requests[0].messages[-2].text == "已发货。"
+
+
+@pytest.mark.parametrize("number", STORED_FORMATS[1:])  # the first format had none of these
+class TestStoredConversations:
+    @pytest.fixture(autouse=True)
+    def restored(self, tmp_path, number, either_database, monkeypatch):
+        monkeypatch.setenv("SKILLDECK_SECRET_KEY", KEY)
+        restore(f"format-{number}", tmp_path / ".skilldeck", either_database)
+
+    def test_a_question_is_answered_by_the_next_message(self, deck):
+        run = deck.ask("Visa", user="u2", session="card", model=ScriptedModel("已退款。"))
+        assert (run.output, run.calls[0].result) == ("已退款。", "cn paid to Visa")
+
+    def test_a_hand_off_keeps_its_messages_and_its_file(self, deck):
+        session = deck.session("staff", user="u2")
+        first, *_, last = session.messages()
+        assert (session.is_handed_off(), last.text) == (True, "We will send another.")
+        assert deck.file(first.attachments[0], user="u2").content == b"teapot, 2"

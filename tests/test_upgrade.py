@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.restoring import STORED_FORMATS, restore
+from support.restoring import KEY, STORED_FORMATS, restore
 from support.unfinished_runs import CONVERSATION, REPLY
 
 import skilldeck
@@ -47,7 +47,8 @@ def approve_and_resume(deck, run, *replies):
 @pytest.mark.parametrize("number", STORED_FORMATS)
 class TestUnfinishedRuns:
     @pytest.fixture(autouse=True)
-    def restored(self, tmp_path, number, either_database):
+    def restored(self, tmp_path, number, either_database, monkeypatch):
+        monkeypatch.setenv("SKILLDECK_SECRET_KEY", KEY)
         restore(f"format-{number}-unfinished", tmp_path / ".skilldeck", either_database)
 
     def test_a_paused_ask_goes_on_and_its_repeated_write_gets_the_first_result(self, deck, writes):

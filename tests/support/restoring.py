@@ -8,6 +8,7 @@ from skilldeck.store import format as store_format
 from skilldeck.store.database import insert
 
 HOMES = Path(__file__).parents[1] / "data/homes"
+KEY = "5d" * 32  # encrypts the made-up secrets of the stored homes
 STORED_FORMATS = [number for number in range(1, store_format.FORMAT + 1) if (HOMES / f"format-{number}.sql").exists()]
 
 

@@ -4,18 +4,18 @@ Run it once for each new format. The homes of released formats are never made ag
 """
 
 import json
-import sqlite3
+import os
+import subprocess
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 from support import unfinished_runs
 from support.commands import Commands, write
-from support.restoring import HOMES
+from support.restoring import HOMES, KEY
 from support.shop import case, evaluate
 
 import skilldeck
-from skilldeck import Deck
+from skilldeck import Deck, File
 from skilldeck.store.format import FORMAT
 from skilldeck.testing import ScriptedModel, call
 
@@ -33,6 +33,16 @@ PROJECT = {
         def refund(order_id: str) -> str:
             """Refund an order."""
             return f"refunded {order_id}"
+    ''',
+    "skills/cards.py": '''
+        from skilldeck import Context, NeedsInput, skill
+
+        @skill
+        def pay_back(ctx: Context) -> str:
+            """Pay money back to a card."""
+            if "card" not in ctx.answers:
+                raise NeedsInput("card", "退到哪张卡？", choices=["Visa", "Amex"])
+            return f"{ctx.values['tenant']} paid to {ctx.answers['card']}"
     ''',
     "skills/login.py": "def login(password):\n    return len(password)\n",
     "skills/login.yaml": """
@@ -57,16 +67,27 @@ PROJECT = {
 
 def fill(folder):
     with Deck(write(folder, PROJECT) / ".skilldeck") as deck:
-        deck.add(folder / "skills")
+        deck.sync(folder / "skills", name="first")
         deck.add(write(folder, {"skills/login.py": "def login(password):\n    return -1\n"}) / "skills")
         deck.rollback("login")
         model = ScriptedModel([call("order", '{"orderId": "A-17",}'), call("login", password="hunter22")], "已发货。")
         limits = {"result_tokens": 50, "preview_tokens": 30}
         asked = deck.ask("A-17 到哪了？ My password is hunter22", user="u1", session="s1", model=model, limits=limits)
         paused = deck.call("give_back", {"order_id": "A-17"}, grants=["refunds"])
+        hold_conversations(deck)
     with Deck(folder / ".skilldeck", ScriptedModel(*[call("order", order_id="A-1"), "Here."] * 3)) as deck:
         evaluate(deck, [case(f"Where is A-{number}?", ("order", {"order_id": f"A-{number}"})) for number in (1, 2, 3)])
     return asked.id, paused.id
+
+
+def hold_conversations(deck):
+    receipt = File(b"teapot, 2", "receipt.txt")
+    deck.ask("这是收据。", user="u2", session="staff", attachments=[receipt], model=ScriptedModel("收到。"))
+    with_staff = deck.session("staff", user="u2")
+    with_staff.hand_off("A damaged teapot.")
+    with_staff.append("We will send another.", role="assistant")
+    model = ScriptedModel(call("pay_back"))
+    deck.ask("退了吧", user="u2", session="card", context={"tenant": "cn"}, idempotency_key="m1", model=model)
 
 
 def keep(name, text, scratch):
@@ -75,8 +96,8 @@ def keep(name, text, scratch):
 
 
 def dump(folder):
-    with closing(sqlite3.connect(folder / ".skilldeck/deck.db")) as database:
-        return "\n".join(database.iterdump())
+    """With SQLite's own program, since Python's `iterdump` cannot write a full-text index."""
+    return subprocess.check_output(["sqlite3", folder / ".skilldeck/deck.db", ".dump"], encoding="utf-8").strip()
 
 
 def make_home():
@@ -87,6 +108,7 @@ def make_home():
         cli("token", "create", "u1", "--grant", "refunds")
         views = ["history login", "diff login 1.0.0 1.0.1", "runs", f"trace {asked}", f"trace {paused}"]
         views += ["cases", f"cases show {asked}", "eval --list", "eval --history", "token list"]
+        views += ["releases", "sessions --user u2", "runs --text 收据"]
         shown = json.dumps({view: cli.json(*view.split()) for view in views}, ensure_ascii=False, indent=1)
         keep(f"format-{FORMAT}.json", shown, scratch)
         keep(f"format-{FORMAT}.sql", dump(folder), scratch)
@@ -99,5 +121,6 @@ def make_unfinished_runs():
 
 
 if __name__ == "__main__":
+    os.environ["SKILLDECK_SECRET_KEY"] = KEY
     make_home()
     make_unfinished_runs()
