@@ -44,18 +44,16 @@ def record_from_json(text: str, record_type: type[T]) -> T:
 
 def outlines_of(value: object) -> Outlines:
     """Of the messages in a record, a list or a tuple, at any depth."""
-    if isinstance(value, Struct):
-        parts: Any = [(name, getattr(value, name)) for name in _fields_with_text(type(value))]
-    elif isinstance(value, list | tuple):
-        parts = enumerate(value)
-    else:
-        return {}
     found: Outlines = {}
-    for place, part in parts:
-        if type(part) is Translatable:
-            found[str(place)] = _outline(part)
-        elif part and type(part) is not str and (inner := outlines_of(part)):
-            found[str(place)] = inner
+    if isinstance(value, Struct):
+        for name in _fields_with_text(type(value)):
+            part = getattr(value, name)
+            if part and type(part) is not str and (inner := _outline_of_part(part)):
+                found[name] = inner
+    elif isinstance(value, (list, tuple)):
+        for index, part in enumerate(value):
+            if type(part) is not str and (inner := _outline_of_part(part)):
+                found[str(index)] = inner
     return found
 
 
@@ -75,9 +73,13 @@ def restored(value: Any, outlines: Outline | Outlines) -> Any:
     return value
 
 
-def _outline(message: Translatable) -> Outline:
-    values = message.values.values()
-    return [message.template, *[_outline(each) if type(each) is Translatable else len(each) for each in values]]
+def _outline_of_part(part: object) -> Outline | Outlines:
+    if type(part) is not Translatable:
+        return outlines_of(part)
+    outline: Outline = [part.template]
+    for value in part.values.values():
+        outline.append(_outline_of_part(value) if type(value) is Translatable else len(value))
+    return outline
 
 
 def _restored_message(english: str, outline: Outline) -> str:

@@ -70,6 +70,8 @@ class Match:
     @property
     def why(self) -> str:
         terms = self.terms
+        if terms and not self._hint_terms and self._cosine is None:  # the usual case, as one message and not three
+            return tr("score {score:.2f}: matches {terms}", score=self.score, terms=self._shown(terms))
         reasons = [tr("matches {terms}", terms=self._shown(terms))] if terms else []
         for source, theirs in self._hint_terms.items():
             shared = self._query.labels.keys() & theirs.split()

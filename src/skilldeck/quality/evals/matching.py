@@ -45,9 +45,9 @@ def first_difference(wanted: Any, value: Any, path: str = "") -> str:
         return ""
     else:
         shown = clip(to_json(value), 200)
-    if path:
-        return tr("expected {path} to be {wanted}, got {value}", path=path, wanted=to_json(wanted), value=shown)
-    return tr("expected {wanted}, got {value}", wanted=to_json(wanted), value=shown)
+        if path:
+            return tr("expected {path} to be {wanted}, got {value}", path=path, wanted=to_json(wanted), value=shown)
+        return tr("expected {wanted}, got {value}", wanted=to_json(wanted), value=shown)
     return next(filter(None, (first_difference(*part) for part in parts)), "")
 
 
