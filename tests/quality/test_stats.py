@@ -71,6 +71,19 @@ def test_offered_but_never_called(make_deck):
     }
 
 
+def test_a_skill_whose_calls_all_wait_was_called(make_deck):
+    @skill(approval=True)
+    def refund() -> str:
+        """Refunds the order."""
+        return "refunded"
+
+    deck = make_deck(ScriptedModel(*[call("refund")] * 5))
+    deck.add(refund)
+    for _ in range(5):
+        assert deck.ask("Refund it.").status == "paused"
+    assert (rows(deck)["refund"].offered, rows(deck)["refund"].never_called) == (5, False)
+
+
 def test_the_window_and_the_filters(deck):
     deck.add(double, negate)
     deck.call("negate", {"number": 1}, user="u1")

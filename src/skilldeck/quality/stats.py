@@ -50,6 +50,7 @@ class Stats(View, frozen=True, kw_only=True):
 class _Tally:
     offered: int = 0
     calls: int = 0
+    unfinished: int = 0
     declined: int = 0
     repaired: int = 0
     retried: int = 0
@@ -87,7 +88,7 @@ class _Tally:
             p50=_percentile(durations, 0.5),
             p95=_percentile(durations, 0.95),
             flaky=failed < self.calls - self.declined and self.is_troubled(),
-            never_called=not self.calls and self.offered >= UNUSED_OFFERS,
+            never_called=not (self.calls or self.unfinished) and self.offered >= UNUSED_OFFERS,
         )
 
 
@@ -116,6 +117,8 @@ def skill_stats(
             for call in run.calls:
                 if call.status not in ("running", "waiting"):
                     tallies[call.skill, call.version].add(call, run.status, retried=call.key in retried)
+                elif (call.skill, call.version) in tallies:
+                    tallies[call.skill, call.version].unfinished += 1
             yield run
             if (room := room - len(steps)) <= 0:
                 return

@@ -105,6 +105,8 @@ def test_releases_are_compared_and_rolled_back(visit, shop, tmp_path):
     page.get_by_role("link", name="Releases").click()
     page.get_by_role("link", name="autumn").click()
     expect(page.locator("#changes del").first).to_contain_text("UPS")
+    expect(page.locator("#changes del")).to_have_count(1)  # though three skills share the file
+    expect(page.get_by_text("shop.py changed as shown for echo.")).to_have_count(2)
     page.get_by_label("Compare with").select_option("spring")
     press(page, "Compare")
     expect(page.locator("#changes del").first).to_contain_text("DHL")
