@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -52,7 +53,8 @@ class PostgresServer:
 
     def __exit__(self, *exception):
         self._control("stop", "-m", "immediate")
-        shutil.rmtree(self._folder)
+        # Thousands of tables take a while to delete, which should not count against the last test's time limit.
+        threading.Thread(target=shutil.rmtree, args=(self._folder,)).start()
 
     def new_database(self):
         self._databases += 1
