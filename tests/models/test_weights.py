@@ -19,24 +19,30 @@ from skilldeck.core import progress
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import ModelOptions
 from skilldeck.models.local import weights
+from skilldeck.models.local.convert import SHARDS
 from skilldeck.models.opening import open_model
 
 ROWS = np.repeat(np.arange(32, dtype=np.float32), 32).reshape(32, 32)
 
 
-def tiny_model():
+def shard(name):
     bits = (ROWS.view(np.uint32) >> 16).astype(np.uint16).tobytes()
     entry = {"dtype": "BF16", "shape": [32, 32], "data_offsets": [0, len(bits)]}
-    header = json.dumps({f"model.layers.0.self_attn.{name}_proj.weight": entry for name in "qv"}).encode().ljust(256)
+    header = json.dumps({name: entry}).encode().ljust(256)
+    return len(header).to_bytes(8, "little") + header + bits
+
+
+def tiny_model():
+    added = [{"id": 2, "content": "<end>", "special": True}]
     sizes = ("num_hidden_layers", "max_position_embeddings", "intermediate_size", "bos_token_id", "eos_token_id")
     config = dict.fromkeys(sizes, 1) | {"hidden_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2}
     files = {
         "config.json": config | {"rms_norm_eps": 1e-5, "rope_theta": 1e4},
-        "tokenizer.json": {"model": {"vocab": {"a": 0, "aa": 1}, "merges": ["a a"]}, "added_tokens": []},
-        "tokenizer_config.json": {"chat_template": "template"},
+        "tokenizer.json": {"model": {"vocab": {"a": 0, "aa": 1}, "merges": [["a", "a"]]}, "added_tokens": added},
     }
     encoded = {name: json.dumps(content).encode() for name, content in files.items()}
-    return encoded | {"model.safetensors": len(header).to_bytes(8, "little") + header + bits}
+    tensors = ("model.embed_tokens.weight", "model.layers.0.self_attn.q_proj.weight")
+    return encoded | dict(zip(SHARDS, map(shard, tensors), strict=True))
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -92,13 +98,15 @@ def test_two_at_once_convert_once_and_faithfully(hub, monkeypatch):
     watch(monkeypatch, labels.append)
     with ThreadPoolExecutor() as threads:
         (file,) = set(threads.map(find, ["", ""]))
-    assert labels.count("Downloading model.safetensors") == labels.count("Converting the model") == 1
-    queries, values = (gguf.dequantize(tensor.data, tensor.tensor_type) for tensor in gguf.GGUFReader(file).tensors)
-    assert np.allclose(values, ROWS, rtol=0.01)
+    assert labels.count(f"Downloading {SHARDS[0]}") == labels.count("Converting the model") == 1
+    written = gguf.GGUFReader(file)
+    assert written.fields["tokenizer.ggml.tokens"].contents() == ["a", "aa", "<end>"]
+    embeddings, queries = (gguf.dequantize(tensor.data, tensor.tensor_type) for tensor in written.tensors)
+    assert np.allclose(embeddings, ROWS, rtol=0.01)
     assert queries[:4, 0].round().tolist() == [0, 8, 1, 9]  # the two halves of a head are interleaved
 
 
-@pytest.mark.parametrize("during", ["Downloading model.safetensors", "Converting the model"])
+@pytest.mark.parametrize("during", [f"Downloading {SHARDS[0]}", "Converting the model"])
 def test_an_interruption_leaves_no_model_and_the_next_try_works(hub, tmp_path, monkeypatch, during):
     stop = threading.Event()
     watch(monkeypatch, lambda label: label == during and stop.set())

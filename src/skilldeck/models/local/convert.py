@@ -1,6 +1,7 @@
-"""Turn SmolLM2's safetensors into a quantised GGUF file, a tensor at a time and without torch."""
+"""Turn the starter model's safetensors into a quantised GGUF file, a tensor at a time and without torch."""
 
 import json
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,26 @@ from numpy.typing import NDArray
 from skilldeck.core.data import JsonObject
 from skilldeck.core.progress import Advance
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+SOURCE_FILES = ("config.json", "tokenizer.json", *SHARDS)
 
 _Type = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 1024  # bounds the memory that quantising takes
 
 
 def convert(source: Path, target: Path, advance: Advance) -> None:
-    config, tokenizer, tokenizer_config = (json.loads((source / name).read_bytes()) for name in SOURCE_FILES[:3])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    config = json.loads((source / "config.json").read_bytes())
+    tokenizer = json.loads((source / "tokenizer.json").read_bytes())
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = _read_tensors(source / "model.safetensors")
-    kinds = {name: _Type.F32 if tensor.ndim == 1 else _Type.Q8_0 for name, tensor in tensors.items()}
+    tensors = {name: tensor for shard in SHARDS for name, tensor in _read_tensors(source / shard).items()}
+    kinds = {name: _stored_as(name, tensor) for name, tensor in tensors.items()}
 
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, "smollm3")
     try:
         _describe_model(writer, config)
         _describe_tokenizer(writer, config, tokenizer)
-        writer.add_chat_template(tokenizer_config["chat_template"])
+        writer.add_chat_template(files(__package__).joinpath("starter.jinja").read_text("utf-8"))
         for name, tensor in tensors.items():
             shape = gguf.quant_shape_to_byte_shape(tensor.shape, kinds[name])
             gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
@@ -58,6 +61,13 @@ def _read_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
     }
 
 
+def _stored_as(name: str, tensor: NDArray[np.uint16]) -> gguf.GGMLQuantizationType:
+    if tensor.ndim == 1:
+        return _Type.F32
+    # The embeddings also choose each next token, so they keep more bits.
+    return _Type.Q8_0 if "embed_tokens" in name else _Type.Q4_0
+
+
 def _quantised(tensor: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
     parts = (tensor[row : row + _ROWS_AT_ONCE] for row in range(0, len(tensor), _ROWS_AT_ONCE))
     return np.concatenate([gguf.quantize((part.astype(np.uint32) << 16).view(np.float32), kind) for part in parts])
@@ -76,16 +86,17 @@ def _describe_model(writer: gguf.GGUFWriter, config: JsonObject) -> None:
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, config: JsonObject, tokenizer: JsonObject) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    added = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("smaug-bpe")
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges(
-        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
-    )
+    writer.add_token_types([added.get(token, gguf.TokenType.NORMAL) for token in tokens])
+    writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from threading import Event, Lock
 
+from msgspec.structs import replace
+
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
 from skilldeck.models.local import weights
-from skilldeck.models.local.completions import Completions
 from skilldeck.models.local.server import Server
-from skilldeck.models.local.smollm import SmolLM
 from skilldeck.models.local.template import chat_model
 
-_STARTER_CONTEXT = 4096  # its cache takes 200 kB a token
+_STARTER_OUTPUT = 512
 _USUAL_CONTEXT = 8192
 
 
@@ -22,8 +22,8 @@ class LocalModel:
     def __init__(self, source: str, options: ModelOptions) -> None:
         self.name = f"local:{source}" if source else "local"
         self._source = source
-        self.context_tokens = options.context_tokens or (_USUAL_CONTEXT if source else _STARTER_CONTEXT)
-        self._options = options
+        self.context_tokens = options.context_tokens or _USUAL_CONTEXT
+        self._options = _for_the_starter(options) if source in ("", weights.STARTER) else options
         self._find = weights.finder(source)
         self._loaded: tuple[Server, Model] | None = None
         self._busy = Lock()
@@ -66,15 +66,14 @@ class LocalModel:
         file = self._find(stop)
         if stop.is_set():
             raise weights.Interrupted
-        states = _states_folder()
-        server = Server(file, self._options, self.context_tokens, states)
-        properties = server.properties()
-        has_tools = properties["chat_template_caps"]["supports_tools"]
-        if not has_tools and "named SmolLM" in properties["chat_template"]:
-            identity = [str(file), file.stat().st_size, file.stat().st_mtime_ns]
-            completions = Completions(server, states, identity, self._options.extra_body)
-            return server, SmolLM(self.name, completions, self._options)
+        server = Server(file, self._options, self.context_tokens, _states_folder())
         return server, chat_model(self.name, server, self._options)
+
+
+def _for_the_starter(options: ModelOptions) -> ModelOptions:
+    """It chooses best with no randomness, and a CPU writes too slowly to let it ramble."""
+    longest = options.max_output_tokens or _STARTER_OUTPUT
+    return replace(options, max_output_tokens=longest, extra_body={"temperature": 0} | options.extra_body)
 
 
 def _states_folder() -> Path | None:

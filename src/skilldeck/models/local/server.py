@@ -22,6 +22,9 @@ class Server:
     """Loading blocks. The model is freed with this object."""
 
     def __init__(self, file: Path, options: ModelOptions, context_tokens: int, states: Path | None) -> None:
+        self.states = states  # the folder in which it saves what it has read
+        self.identity = [str(file), file.stat().st_size, file.stat().st_mtime_ns]
+        self.held_start = ""  # how the last prompt began, where that is known
         self._key = secrets.token_urlsafe()
         self._timeout = options.timeout
         llama = _import_llama()
@@ -54,18 +57,12 @@ class Server:
             self._endpoints[path] = Endpoint(url, _HEADERS, timeout=self._timeout, credential=credential)
         return self._endpoints[path]
 
-    def properties(self) -> JsonObject:
-        return self._ask("GET", "/props")
-
     def prompt_for(self, body: JsonObject) -> str:
         """What the chat template makes of a request, or nothing if it refuses it."""
-        return str(self._ask("POST", "/apply-template", body).get("prompt", ""))
-
-    def _ask(self, method: str, path: str, body: JsonObject | None = None) -> JsonObject:
         headers = {"authorization": f"Bearer {self._key}"}
-        response = httpx2.request(method, self._url.join(path), json=body, headers=headers, trust_env=False, timeout=60)
-        answer: JsonObject = response.json()
-        return answer
+        url = self._url.join("/apply-template")
+        response = httpx2.post(url, json=body, headers=headers, trust_env=False, timeout=60)
+        return str(response.json().get("prompt", ""))
 
     async def close(self) -> None:
         for endpoint in self._endpoints.values():

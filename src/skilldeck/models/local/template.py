@@ -1,13 +1,15 @@
 """A GGUF file's own chat template: finding out what it leaves out, and making up for that."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
+from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import Model, ModelOptions, ModelRequest, Tool
 from skilldeck.models import chat
+from skilldeck.models.local.saved_start import SavedStart
 from skilldeck.models.local.server import Server
 from skilldeck.models.providers import Provider
 from skilldeck.models.remote import RemoteModel
@@ -18,6 +20,7 @@ from skilldeck.schema.prose import read_prose
 
 _EMBEDDED = Provider(base_url="", key_variable="", example="")
 _TOOL = Tool("probe", "probe-description", {"type": "object", "properties": {"value": {"type": "string"}}})
+_MARK = re.compile(r"<[^<>\s]+>|\[/?[A-Z_]+\]")  # such as <|im_start|>, <start_of_turn> and [INST]
 _ROUND = (
     UserMessage("Hello"),
     Reply(calls=(ToolCall("call00001", "probe", '{"value": "probe-argument"}'),)),
@@ -28,6 +31,7 @@ _ROUND = (
 class Renders(NamedTuple):
     tools: bool
     history: bool  # both the calls and their results
+    marks: frozenset[str]  # what it writes between turns and round calls
 
 
 def what_it_renders(server: Server) -> Renders:
@@ -35,21 +39,48 @@ def what_it_renders(server: Server) -> Renders:
     tools = chat.tool_definitions([_TOOL])
     opening = server.prompt_for({"messages": chat.wire_messages(_ROUND[:1]), "tools": tools})
     whole = server.prompt_for({"messages": chat.wire_messages(_ROUND), "tools": tools})
-    return Renders(_TOOL.description in opening, "probe-argument" in whole and "probe-result" in whole)
+    has_history = "probe-argument" in whole and "probe-result" in whole
+    return Renders(_TOOL.description in opening, has_history, frozenset(_MARK.findall(opening + whole)))
 
 
 def chat_model(name: str, server: Server, options: ModelOptions) -> Model:
     endpoint = server.endpoint("/v1/chat/completions")
     switches = options.extra_body.get("chat_template_kwargs", {}) | {"enable_thinking": False}
     without_thinking = replace(options, extra_body=options.extra_body | {"chat_template_kwargs": switches})
-    model: Model = BoundedThinking(
-        RemoteModel(Target(name, _EMBEDDED, options), endpoint),
-        RemoteModel(Target(name, _EMBEDDED, without_thinking), endpoint),
-    )
+
+    def asked_with(chosen: ModelOptions) -> Model:
+        target = Target(name, _EMBEDDED, chosen)
+        return SavedStart(RemoteModel(target, endpoint), target, server)
+
+    model: Model = BoundedThinking(asked_with(options), asked_with(without_thinking))
     renders = what_it_renders(server)
     if not renders.tools and options.recover_calls:
-        return TextProtocol(model, options)
-    return model if renders.history else WrittenHistory(model)
+        model = TextProtocol(model, options)
+    elif not renders.history:
+        model = WrittenHistory(model)
+    return PlainMarks(model, renders.marks)
+
+
+class PlainMarks(Wrapper):
+    """llama.cpp obeys a template's marks wherever they stand, so one in a message or result could begin a new turn."""
+
+    def __init__(self, model: Model, marks: frozenset[str]) -> None:
+        super().__init__(model)
+        self._marks = marks
+
+    async def reply(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
+        messages = tuple(map(self._plain_message, request.messages))
+        return await self._model.reply(replace(request, messages=messages), on_text)
+
+    def _plain_message(self, message: Message) -> Message:
+        if isinstance(message, ToolResult):
+            return replace(message, content=self._plain(message.content))
+        return replace(message, text=self._plain(message.text))
+
+    def _plain(self, text: str) -> str:
+        for mark in self._marks:
+            text = text.replace(mark, f"{mark[0]} {mark[1:]}")
+        return text
 
 
 class WrittenHistory(Wrapper):

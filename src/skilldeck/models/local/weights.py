@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.progress import Advance, progress
 
-STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_STARTER_FILE = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+STARTER = "HuggingFaceTB/SmolLM3-3B"
+_STARTER_FILE = "SmolLM3-3B-Q4_0.gguf"
 _USUAL_QUANTISATION = "Q4_K_M"
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf)|:(?P<quantisation>[\w.-]+))?")
 _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
@@ -54,17 +54,18 @@ def _starter(stop: Event) -> Path:
     target = cache_folder() / "models" / _STARTER_FILE
     if target.exists():
         return target
-    from skilldeck.models.local.convert import SOURCE_FILES, convert
+    from skilldeck.models.local.convert import SHARDS, SOURCE_FILES, convert
 
     unfinished = target.with_suffix(".partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with _alone(target, stop):
             if not target.exists():
-                *_, weights = (_download(STARTER, name, stop) for name in SOURCE_FILES)
+                downloaded = {name: _download(STARTER, name, stop) for name in SOURCE_FILES}
+                size = sum(downloaded[shard].stat().st_size for shard in SHARDS)
                 try:
-                    with _progress("Converting the model", weights.stat().st_size, stop) as advance:
-                        convert(weights.parent, unfinished, advance)
+                    with _progress("Converting the model", size, stop) as advance:
+                        convert(downloaded[SHARDS[0]].parent, unfinished, advance)
                     unfinished.replace(target)
                 finally:
                     unfinished.unlink(missing_ok=True)

@@ -128,8 +128,6 @@ class _Probe:
             return check(name, "ok", "Calls work through the text protocol, as the settings ask.")
         steps = self._ports.store.runs.steps(run.id)
         if any(step.kind == "model" and step.result.recovered for step in steps):
-            if self._model == "local":
-                return check(name, "ok", "The starter model writes its calls as text, and they were read.")
             return check(name, "warning", "It wrote its call as text, which had to be recovered.", mend)
         repairs = [repair for call in run.calls for repair in call.repairs]
         if repairs:
