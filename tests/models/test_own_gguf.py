@@ -19,8 +19,8 @@ pytest.importorskip("xllamacpp")
 from skilldeck.models.local.server import Server  # noqa: E402
 from skilldeck.models.local.template import BoundedThinking  # noqa: E402
 
-STARTERS_TEMPLATE = files("skilldeck.models.local").joinpath("starter.jinja").read_text("utf-8")
 DROPS_CALLS = TOOL_TEMPLATE.replace("message.tool_calls or []", "[]")
+STARTERS_TEMPLATE = files("skilldeck.models.local").joinpath("starter.jinja").read_text("utf-8") + DROPS_CALLS
 ROUND = (
     UserMessage("Weather?"),
     Reply(calls=(ToolCall("a", "get_weather", '{"city": "Oslo"}'),)),

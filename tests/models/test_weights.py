@@ -41,6 +41,7 @@ def tiny_model():
         "tokenizer.json": {"model": {"vocab": {"a": 0, "aa": 1}, "merges": [["a", "a"]]}, "added_tokens": added},
     }
     encoded = {name: json.dumps(content).encode() for name, content in files.items()}
+    encoded["chat_template.jinja"] = b"{{ messages }}"
     tensors = ("model.embed_tokens.weight", "model.layers.0.self_attn.q_proj.weight")
     return encoded | dict(zip(SHARDS, map(shard, tensors), strict=True))
 

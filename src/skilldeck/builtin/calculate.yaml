@@ -19,7 +19,7 @@ skill:
       minimum: 0
       maximum: 100
       required: false
-      description: "Decimal places, only when the user asks for rounding: to the cent is 2."
+      description: "Leave out unless the user says to round. Decimal places: to the cent is 2."
   output_schema: { type: string, description: The value in decimal digits. }
   samples:
     - input: { expression: 7.35 × 0.18 }

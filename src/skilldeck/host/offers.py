@@ -28,7 +28,7 @@ from skilldeck.selection.tools import guides_of, tool_for
 from skilldeck.store.streaks import withdrawn
 
 DEFAULT_SYSTEM_PROMPT = (
-    "You are a helpful assistant. Answer briefly, in the user's language. "
+    "You are a helpful assistant. Answer briefly, in the user's language. Answer general knowledge yourself. "
     "Never make up a fact or a result: if you could not find something out, say so."
 )
 _FOUND = 5

@@ -13,7 +13,7 @@ from skilldeck.core.data import JsonObject
 from skilldeck.core.progress import Advance
 
 SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
-SOURCE_FILES = ("config.json", "tokenizer.json", *SHARDS)
+SOURCE_FILES = ("config.json", "tokenizer.json", "chat_template.jinja", *SHARDS)
 
 _Type = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 1024  # bounds the memory that quantising takes
@@ -31,7 +31,7 @@ def convert(source: Path, target: Path, advance: Advance) -> None:
     try:
         _describe_model(writer, config)
         _describe_tokenizer(writer, config, tokenizer)
-        writer.add_chat_template(files(__package__).joinpath("starter.jinja").read_text("utf-8"))
+        writer.add_chat_template(_template(source))
         for name, tensor in tensors.items():
             shape = gguf.quant_shape_to_byte_shape(tensor.shape, kinds[name])
             gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
@@ -47,6 +47,11 @@ def convert(source: Path, target: Path, advance: Advance) -> None:
             advance(tensor.nbytes)
     finally:
         writer.close()
+
+
+def _template(source: Path) -> str:
+    ours = files(__package__).joinpath("starter.jinja").read_text("utf-8")
+    return ours + (source / "chat_template.jinja").read_text("utf-8")
 
 
 def _read_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:

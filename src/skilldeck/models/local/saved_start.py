@@ -48,7 +48,7 @@ class SavedStart(Wrapper):
         for text in ("a", "b"):
             body = chat.request_body(replace(request, messages=(UserMessage(text),)), self._target)
             prompts.append(self._server.prompt_for(body | self._target.options.extra_body))
-        return os.path.commonprefix(prompts)
+        return os.path.commonprefix(prompts)  # noqa: RUF071 - these are texts, not paths
 
     async def _load(self, start: str) -> None:
         self._server.held_start = ""
