@@ -47,8 +47,8 @@ NEW_DESCRIPTION = (
 
 @contextmanager
 def open_set(name: str, home: str, options: argparse.Namespace) -> Iterator[tuple[Deck, list[Case]]]:
-    longest = {"max_output_tokens": SETS[name].tokens}
-    settings = {"selection": {"size": options.hand}, "models": {options.model: longest}}
+    limits = {"max_output_tokens": SETS[name].tokens, "threads": options.threads, "timeout": 3600}
+    settings = {"selection": {"size": options.hand}, "models": {options.model: limits}}
     with Deck(options.work / home, options.model, **settings) as deck:
         deck.add(options.data / name / "tools.jsonl")
         yield deck, evals.read_cases(runtime_of(deck).catalogs, [options.data / name / "dev.jsonl"])
@@ -119,6 +119,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", default="local")
     parser.add_argument("--hand", type=int, default=3, help="skills dealt for a request")
+    parser.add_argument("--threads", type=int, help="for a local model")
     options = parser.parse_args()
     experiments[options.experiment](options)
 
