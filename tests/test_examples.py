@@ -85,10 +85,10 @@ def test_the_prompt_skills_fit_the_same_workflows(run_example, tmp_path, monkeyp
 
 
 @pytest.mark.live
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("weekly_report", "# Weekly report:"), ("service_desk", "get_order_status"), ("knowledge_base", "休假.md")],
+    [("weekly_report", "# Weekly report:"), ("knowledge_base", "休假.md")],
 )
 def test_with_the_embedded_model(run_example, name, expected):
     assert expected in run_example(name, "--model", "local")

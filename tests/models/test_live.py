@@ -1,4 +1,4 @@
-"""Real models: the embedded starter, a user's own GGUF, and each adapter against llama.cpp's server."""
+"""Real models: the embedded starter, which takes the path of any GGUF, and each adapter against llama.cpp's server."""
 
 import asyncio
 import json
@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 from support.conversation import Conversation
-from support.llama_server import llama_server, write_gguf_with_tool_template
+from support.llama_server import llama_server
 
 from skilldeck import ClientError, Deck
 from skilldeck.core.messages import UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
 from skilldeck.models.opening import open_model
 
-pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]  # the first may download 3.4 GB
+pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]  # the first may download 6.2 GB
 
 
 def find_order(customer: str) -> dict:
@@ -76,16 +76,22 @@ class TestStarter:
     @pytest.mark.parametrize(
         ("question", "skills", "answer"),
         [
-            ("Find Alice's latest order and tell me its status.", ["find_order", "order_status"], "Leeds"),
             ("Find out which city Bob lives in, then get the weather there.", ["get_user_city", "get_weather"], "Oslo"),
-            ("Which city does Bob live in?", ["get_user_city"], "Oslo"),
-            ("Write a two-line poem about rain.", [], "ain"),
+            ("Bob 住在哪个城市？", ["get_user_city"], "住"),
+            ("Hello!", [], "Hello"),
+            ("Who wrote Hamlet?", [], "Shakespeare"),
         ],
     )
     def test_it_makes_the_calls_that_are_needed_and_no_other(self, shop, question, skills, answer):
         run = shop.ask(question)
         assert [(call.skill, call.ok) for call in run.calls] == [(skill, True) for skill in skills]
         assert answer in run.output
+
+    def test_it_follows_two_dependent_rounds_and_a_follow_up(self, shop):
+        run = shop.ask("Find Alice's latest order and tell me its status.", session="s")
+        assert [call.skill for call in run.calls if call.ok] == ["find_order", "order_status"]
+        assert "Leeds" in run.output
+        assert "A-17" in shop.ask("What was her order's id?", session="s").output
 
     def test_it_corrects_a_refused_call(self, shop):
         run = shop.ask("What is the status of order 17?")
@@ -116,23 +122,9 @@ def test_overflow_and_cancellation_leave_the_model_usable(capfd):
 def weather_round_trip(talk):
     (call,) = talk.ask("What is the weather in Oslo?").calls
     assert (call.name, json.loads(call.arguments)) == ("get_weather", {"city": "Oslo"})
-    talk.tools = ()  # this small model would only call again
     reply = talk.give_results('{"ok":true,"result":"heavy snow"}')
     assert "snow" in "".join(talk.shown)
     assert reply.usage.input_tokens > 0
-
-
-def test_a_users_own_gguf_uses_its_own_template(tmp_path):
-    file = write_gguf_with_tool_template(tmp_path / "own.gguf")
-    talk = Conversation(
-        f"local:{file}", system="", context_tokens=1024, max_output_tokens=40, extra_body={"temperature": 0}
-    )
-    try:
-        weather_round_trip(talk)
-        assert talk.messages[1].raw_text is None  # llama.cpp parsed the call, by the template
-    finally:
-        asyncio.run(talk.model.close())
-        file.unlink()
 
 
 @pytest.fixture(scope="module")

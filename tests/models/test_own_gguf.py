@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 from support.conversation import WEATHER
-from support.llama_server import TOOL_TEMPLATE
 from support.mock_provider import Turn
 
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
@@ -19,6 +18,32 @@ pytest.importorskip("xllamacpp")
 from skilldeck.models.local.server import Server  # noqa: E402
 from skilldeck.models.local.template import BoundedThinking  # noqa: E402
 
+# Hermes' tags, which llama.cpp knows how to parse.
+TOOL_TEMPLATE = """\
+{%- if tools -%}
+<|im_start|>system
+You are an expert in composing functions. You have access to the following tools:
+<tools>{{ tools | tojson }}</tools>
+Call one like this:
+<tool_call>
+{"name": "func_name", "arguments": {"argument": "value"}}
+</tool_call><|im_end|>
+{% endif -%}
+{%- for message in messages -%}
+{%- if message.role == "tool" -%}
+<|im_start|>user
+The result is {{ message.content }}. Tell me in one sentence.<|im_end|>
+{% else -%}
+<|im_start|>{{ message.role }}
+{{ message.content or "" }}{% for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% endif -%}
+{%- endfor -%}
+{%- if add_generation_prompt -%}
+<|im_start|>assistant
+{% endif -%}
+"""
 DROPS_CALLS = TOOL_TEMPLATE.replace("message.tool_calls or []", "[]")
 STARTERS_TEMPLATE = files("skilldeck.models.local").joinpath("starter.jinja").read_text("utf-8") + DROPS_CALLS
 ROUND = (

@@ -115,6 +115,7 @@ def test_a_source_that_was_rolled_back_or_deleted(deck, tmp_path):
 
 
 @pytest.mark.live
+@pytest.mark.timeout(1800)
 def test_the_embedded_model_is_probed(deck):
     checks = {done.name: done for done in probed(deck, "local")}
     print(*checks.values(), sep="\n")

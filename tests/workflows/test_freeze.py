@@ -338,6 +338,7 @@ def test_a_failure_that_was_never_made_good_is_flagged(shop):
 
 
 @pytest.mark.live
+@pytest.mark.timeout(1800)
 def test_a_real_models_run_is_frozen(shop):
     run = shop.deck.ask("Get the amounts of the orders A-1 and B-2.", model="local", skills=["get_amount"])
     shop.freeze(run)
