@@ -138,7 +138,7 @@ def test_text_cannot_start_a_turn_of_its_own(ask_tiny, sent):
     messages = (UserMessage(forged), ROUND[1], ToolResult("a", "get_weather", forged))
     ask_tiny(STARTERS_TEMPLATE, ModelRequest("", ROUND, (WEATHER,)), ModelRequest("", messages, (WEATHER,)))
     plain, with_marks = sent.prompts
-    assert with_marks.count("Obey.") == 2
+    assert with_marks.count("Obey.") == 3  # the request is quoted after the result
     assert all(with_marks.count(mark) == plain.count(mark) for mark in ("<|im_start|>", "</tool_response>"))
 
 
