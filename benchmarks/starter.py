@@ -31,6 +31,11 @@ QUESTIONS = {
     "5": [["Hello!"], ["Who wrote Hamlet?"]],
     "6": [["Find Alice's latest order and tell me its status.", "And Bob's?"]],
 }
+SETTINGS = """
+model = "local"
+models.local = { threads = 1, timeout = 3600 }
+limits = { seconds = 3600 }
+"""
 ORDERS = '''
 from skilldeck import skill
 
@@ -66,7 +71,7 @@ def ask(folder, question, *options):
 def new_project(scratch, name):
     folder = Path(scratch, name)
     folder.mkdir()
-    (folder / "skilldeck.toml").write_text('model = "local"\nmodels.local = { threads = 1, timeout = 3600 }\n')
+    (folder / "skilldeck.toml").write_text(SETTINGS)
     return folder
 
 

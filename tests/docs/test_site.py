@@ -72,7 +72,7 @@ def test_no_page_loads_from_another_host(site):
 @pytest.mark.parametrize(
     ("words", "found"),
     [
-        ("rollback", "guides/production"),
+        ("nginx", "reference/service"),
         ("idempotency_key", "reference/requests"),
         ("回滚", "zh/guides/production"),
         ("断线重发", "zh/guides/web-application"),  # from the middle of a sentence

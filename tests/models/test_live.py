@@ -44,8 +44,7 @@ def get_weather(city: str) -> str:
 
 @pytest.fixture(scope="class")
 def shop(tmp_path_factory):
-    one_by_one = {"local": {"parallel_calls": False}}  # or it may write a whole chain at once, and guess the ids
-    with Deck(home=tmp_path_factory.mktemp("shop"), model="local", models=one_by_one) as deck:
+    with Deck(home=tmp_path_factory.mktemp("shop"), model="local") as deck:
         for function in (find_order, order_status, get_user_city, get_weather):
             deck.add(function)
         yield deck

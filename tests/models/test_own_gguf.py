@@ -11,10 +11,12 @@ from support.mock_provider import Turn
 from skilldeck.core.messages import Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import ContextOverflow, ModelOptions, ModelRequest
 from skilldeck.models.opening import open_model
+from skilldeck.testing import ScriptedModel, call
 
 gguf, numpy = pytest.importorskip("gguf"), pytest.importorskip("numpy")
 pytest.importorskip("xllamacpp")
 
+from skilldeck.models.local import pacing  # noqa: E402
 from skilldeck.models.local.server import Server  # noqa: E402
 from skilldeck.models.local.template import BoundedThinking  # noqa: E402
 
@@ -164,3 +166,11 @@ def test_thinking_that_uses_up_the_limit_is_turned_off(server, spent):
     assert (first.text, first.usage.output_tokens, second.text) == ("Sunny.", 10, "Again.")
     assert "thinking used up" in first.notes[0]
     assert [body.get("think") for body in server.requests] == [None, False, False]
+
+
+@pytest.mark.parametrize(("choose", "kept"), [(pacing.first_call, 1), (pacing.calls_of_first_skill, 2)])
+def test_a_call_that_may_rest_on_a_guess_waits_for_the_next_turn(choose, kept):
+    chain = [call("find", name="Ann"), call("status", id="12345"), call("find", name="Bob")]
+    reply = asyncio.run(pacing.Paced(ScriptedModel(chain), choose).reply(ModelRequest("", ROUND[:1]), print))
+    assert [each.name for each in reply.calls] == ["find"] * kept
+    assert "status" in reply.notes[-1]

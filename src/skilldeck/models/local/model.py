@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.messages import Reply
 from skilldeck.core.model import Model, ModelOptions, ModelRequest
-from skilldeck.models.local import weights
+from skilldeck.models.local import pacing, weights
 from skilldeck.models.local.server import Server
 from skilldeck.models.local.template import chat_model
 
@@ -21,9 +21,9 @@ _USUAL_CONTEXT = 8192
 class LocalModel:
     def __init__(self, source: str, options: ModelOptions) -> None:
         self.name = f"local:{source}" if source else "local"
-        self._source = source
+        self._is_starter = source in ("", weights.STARTER)
         self.context_tokens = options.context_tokens or _USUAL_CONTEXT
-        self._options = _for_the_starter(options) if source in ("", weights.STARTER) else options
+        self._options = _for_the_starter(options) if self._is_starter else options
         self._find = weights.finder(source)
         self._loaded: tuple[Server, Model] | None = None
         self._busy = Lock()
@@ -67,7 +67,12 @@ class LocalModel:
         if stop.is_set():
             raise weights.Interrupted
         server = Server(file, self._options, self.context_tokens, _states_folder())
-        return server, chat_model(self.name, server, self._options)
+        model = chat_model(self.name, server, self._options)
+        if not self._options.parallel_calls:
+            model = pacing.Paced(model, pacing.first_call)
+        elif self._is_starter:
+            model = pacing.Paced(model, pacing.calls_of_first_skill)
+        return server, model
 
 
 def _for_the_starter(options: ModelOptions) -> ModelOptions:

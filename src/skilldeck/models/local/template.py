@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
 from skilldeck.core.model import Model, ModelOptions, ModelRequest, Tool
+from skilldeck.core.translatable import tr
 from skilldeck.models import chat
 from skilldeck.models.local.saved_start import SavedStart
 from skilldeck.models.local.server import Server
@@ -90,7 +91,7 @@ class WrittenHistory(Wrapper):
         if not any(isinstance(message, ToolResult) for message in request.messages):
             return await self._model.reply(request, on_text)
         reply = await self._model.reply(replace(request, messages=history_as_text(request.messages)), on_text)
-        note = "this model's template leaves calls or results out of the history, so they were sent as text"
+        note = tr("this model's template leaves calls or results out of the history, so they were sent as text")
         return replace(reply, notes=(*reply.notes, note))
 
 
@@ -114,5 +115,5 @@ class BoundedThinking(Wrapper):
         if first.text.lstrip().startswith("<think>"):
             on_text("</think>")  # whoever screens the stream is still waiting for that
         second = await self._without_thinking.reply(request, on_text)
-        note = "thinking used up the output limit, so it is turned off for this model from now on"
+        note = tr("thinking used up the output limit, so it is turned off for this model from now on")
         return replace(second, usage=first.usage + second.usage, notes=(*second.notes, note))
