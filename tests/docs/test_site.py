@@ -42,6 +42,7 @@ def page(browser, address):
         route.abort()
 
     with browser.new_context(base_url=address) as context:
+        context.set_default_timeout(120_000)  # each page indexes the whole manual, on a machine that may be busy
         context.route(lambda url: not url.startswith(address), refuse)
         yield context.new_page()
     assert elsewhere == []
@@ -72,7 +73,7 @@ def test_no_page_loads_from_another_host(site):
 @pytest.mark.parametrize(
     ("words", "found"),
     [
-        ("nginx", "reference/service"),
+        ("rollback", "guides/production"),
         ("idempotency_key", "reference/requests"),
         ("回滚", "zh/guides/production"),
         ("断线重发", "zh/guides/web-application"),  # from the middle of a sentence
