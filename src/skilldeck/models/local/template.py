@@ -10,6 +10,7 @@ from skilldeck.core.messages import Message, Reply, ToolCall, ToolResult, UserMe
 from skilldeck.core.model import Model, ModelOptions, ModelRequest, Tool
 from skilldeck.core.translatable import tr
 from skilldeck.models import chat
+from skilldeck.models.local.grammar import WithGrammar
 from skilldeck.models.local.saved_start import SavedStart
 from skilldeck.models.local.server import Server
 from skilldeck.models.providers import Provider
@@ -46,15 +47,17 @@ def what_it_renders(server: Server) -> Renders:
 
 def chat_model(name: str, server: Server, options: ModelOptions) -> Model:
     endpoint = server.endpoint("/v1/chat/completions")
+    renders = what_it_renders(server)
     switches = options.extra_body.get("chat_template_kwargs", {}) | {"enable_thinking": False}
     without_thinking = replace(options, extra_body=options.extra_body | {"chat_template_kwargs": switches})
 
     def asked_with(chosen: ModelOptions) -> Model:
         target = Target(name, _EMBEDDED, chosen)
-        return SavedStart(RemoteModel(target, endpoint), target, server)
+        # The text protocol hides from the grammar that there are skills to call.
+        asked = WithGrammar(target, endpoint) if renders.tools else RemoteModel(target, endpoint)
+        return SavedStart(asked, target, server)
 
     model: Model = BoundedThinking(asked_with(options), asked_with(without_thinking))
-    renders = what_it_renders(server)
     if not renders.tools and options.recover_calls:
         model = TextProtocol(model, options)
     elif not renders.history:
