@@ -174,3 +174,9 @@ def test_a_call_that_may_rest_on_a_guess_waits_for_the_next_turn(choose, kept):
     reply = asyncio.run(pacing.Paced(ScriptedModel(chain), choose).reply(ModelRequest("", ROUND[:1]), print))
     assert [each.name for each in reply.calls] == ["find"] * kept
     assert "status" in reply.notes[-1]
+
+
+@pytest.mark.parametrize(("request_text", "in_chinese"), [("三天后呢？", True), ("What is 7 × 8?", False)])
+def test_the_starters_reminder_keeps_a_chinese_request_chinese(ask_tiny, sent, request_text, in_chinese):
+    ask_tiny(STARTERS_TEMPLATE, ModelRequest("", (UserMessage(request_text), *ROUND[1:]), (WEATHER,)))
+    assert ("请用中文" in sent.prompts[0]) == in_chinese
