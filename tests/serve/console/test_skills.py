@@ -60,9 +60,9 @@ def test_a_write_is_made_once_unless_a_second_is_meant(visit, shop, tmp_path, le
     page.get_by_role("textbox", name="amount").fill("5")
 
     def writes_after_a_call(act):
-        with page.expect_response("**/calls") as answer:
+        with page.expect_response("**/calls"):
             act()
-        answer.value.finished()
+        # The button is held until the run's end. The page may drop the stream then, so the response may never finish.
         expect(page.get_by_role("button", name="Call", exact=True)).to_be_enabled()
         return len(ledger.read_text().splitlines())
 
