@@ -19,7 +19,7 @@ from skilldeck.core.model import ContextOverflow
 from skilldeck.core.text import clip, printable
 from skilldeck.core.translatable import joined, message_of, tr
 from skilldeck.models.overflow import overflow_in
-from skilldeck.models.reader import ListenerFailed, Reader, error_text, too_large
+from skilldeck.models.reader import ListenerFailed, Reader, error_class, error_text, too_large
 from skilldeck.models.wire import decode, encode
 
 _CONNECT_SECONDS = 10
@@ -214,7 +214,7 @@ class Endpoint:
         if status in (404, 405) and "model" not in said.lower():
             return NoSuchRoute(message)
         retryable = status in (408, 409, 429) or status >= 500
-        kind = BadRequest if status in (400, 422) else ModelError
+        kind = BadRequest if status in (400, 422) else error_class(said)
         return kind(
             message,
             retryable={"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), retryable),

@@ -1,5 +1,6 @@
 """What the three protocols share in turning a response, whole or streamed, into a `Reply`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -59,6 +60,14 @@ class ListenerFailed(Exception):
     """Carries an error of `on_text` past the handlers that would take it for the server's."""
 
 
+class ImagesRefused(ModelError):
+    """The server's words are about images. llama.cpp and Ollama refuse one with a status that means "try again"."""
+
+
+def error_class(said: str) -> type[ModelError]:
+    return ImagesRefused if re.search(r"(?i)\bimage|\bvision|multi-?modal", said) else ModelError
+
+
 def too_large() -> ModelError:
     return ModelError(
         tr(
@@ -81,8 +90,9 @@ def error_text(body: Any) -> str:
 
 def reported_error(error: Any) -> ModelError:
     kinds = {str(error.get("type")), str(error.get("code"))} if isinstance(error, dict) else set()
-    message = tr("The server reported an error: {error}", error=error_text(error))
-    return overflow_in(json_text(error), message) or ModelError(message, retryable=not kinds & _LASTING_ERRORS)
+    said = error_text(error)
+    message = tr("The server reported an error: {error}", error=said)
+    return overflow_in(json_text(error), message) or error_class(said)(message, retryable=not kinds & _LASTING_ERRORS)
 
 
 def token_count(usage: JsonObject | None, key: str) -> int:

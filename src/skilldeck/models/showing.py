@@ -1,6 +1,5 @@
 """Showing a model the attached files that it can see, and telling it of all of them."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Collection
 
@@ -13,10 +12,9 @@ from skilldeck.core.files import Attachment
 from skilldeck.core.messages import Message, Part, Reply, UserMessage
 from skilldeck.core.model import ContextOverflow, Model, ModelRequest
 from skilldeck.core.translatable import tr
+from skilldeck.models.reader import ImagesRefused
 
 _REMEMBERED = 1000
-# llama.cpp and Ollama refuse an image with a status that otherwise means "try again".
-_ABOUT_IMAGES = r"(?i)\bimage|\bvision|multi-?modal"
 
 
 class Showing:
@@ -65,7 +63,7 @@ class Showing:
 def _may_be_over_a_file(error: ModelError) -> bool:
     if isinstance(error, ContextOverflow):
         return False
-    return not error.retryable or bool(re.search(_ABOUT_IMAGES, str(error).rpartition("It said:")[2]))
+    return not error.retryable or isinstance(error, ImagesRefused)
 
 
 def _as_sent(message: Message, shown: Collection[str]) -> Message:
