@@ -291,6 +291,47 @@ def test_a_skill_that_was_found_can_be_called_by_its_name(framework, shop, provi
     assert "zebras" not in json.dumps(provider.requests[0]) and last_told(provider)["result"] == "stripes"
 
 
+@pytest.mark.parametrize(("skill_id", "result"), [("zebras", "stripes"), ("斑马", "stripes"), ("密码", None)])
+def test_a_skill_that_was_not_offered_is_run_or_refused(framework, shop, provider, skill_id, result):
+    needs = [] if result else ["admin"]
+    shop.add(skill(lambda: "stripes", id=skill_id, description="Tell about zebras.", permissions=needs))
+    provider.add(Turn(calls=[(wire_name(skill_id), {}), ("own_tool", {})]), "Stripes.")
+    assert framework.start() == "Stripes."
+    assert not any("about zebras" in json.dumps(request) for request in provider.requests)
+    told = told_of_the_first_call(provider)
+    if isinstance(framework, PydanticAI):
+        assert "call_skill" in told and not shop.runs()
+    elif result:
+        assert json.loads(told)["result"] == result
+    else:
+        assert json.loads(told)["error"]["kind"] == "permission"
+
+
+def told_of_the_first_call(provider):
+    messages = provider.requests[-1]["messages"]
+    call = next(each["tool_calls"][0] for each in messages if each.get("tool_calls"))
+    return next(each["content"] for each in messages if each.get("tool_call_id") == call["id"])
+
+
+@pytest.mark.parametrize("adapter", [OpenAIAgents, StreamedOpenAIAgents, LangChain])
+def test_a_search_of_a_deck_that_is_offered_whole_is_refused_with_its_skills(adapter, deck, provider):
+    deck.add(skill(lambda: "stripes", id="zebras", description="Tell about zebras.", effect="read"))
+    provider.add(Turn(calls=[("find_skills", {"query": "zebras"})]), "Stripes.")
+    framework = adapter(Toolbox(deck), provider.url)
+    framework.wait = asyncio.run
+    assert framework.start() == "Stripes."
+    assert last_told(provider)["error"]["hint"] == "The skills are: zebras."
+    assert [tool["function"]["name"] for tool in provider.requests[-1]["tools"]] == ["own_tool", "zebras"]
+
+
+def test_openai_agents_still_fails_on_a_name_that_is_not_the_decks(shop, provider):
+    framework = OpenAIAgents(Toolbox(shop), provider.url)
+    framework.wait = asyncio.run
+    provider.add(Turn(calls=[("nothing_of_ours", {})]))
+    with pytest.raises(framework.agents.ModelBehaviorError, match="nothing_of_ours"):
+        framework.start()
+
+
 def test_openai_agents_stops_at_its_own_tool_by_a_qualified_name(shop):
     agents = pytest.importorskip("agents")
     from agents.testing import ScriptedModel, function_call

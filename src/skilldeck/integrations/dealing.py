@@ -13,6 +13,7 @@ from skilldeck.core.model import Tool
 from skilldeck.core.run import RunSpec
 from skilldeck.core.selection import FIND_SKILLS, Hand
 from skilldeck.core.text import clip
+from skilldeck.execution.runtime_skills import RUNTIME_SKILLS
 from skilldeck.host.offers import Offers
 from skilldeck.models.names import skill_ids, wire_name
 from skilldeck.models.wire import decode_object
@@ -31,18 +32,25 @@ class Dealing(NamedTuple):
     tools: tuple[Tool, ...]
     found: tuple[Tool, ...]  # what find_skills has returned besides, which a model may call by name
     rules: str  # the guides of the packs in the hand
+    shelf: CallerShelf
 
     @property
     def callable(self) -> tuple[Tool, ...]:
         return (*self.tools, *self.found)
 
     def skill_named(self, name: str) -> str | None:
-        """The id of the skill that a model means by a name."""
-        return next((tool.name for tool in self.callable if name in (tool.name, wire_name(tool.name))), None)
+        """The id of the skill that a model means by a name. If it is not on offer, the deck may refuse the call."""
+        if offered := next((tool.name for tool in self.callable if name in (tool.name, wire_name(tool.name))), None):
+            return offered
+        if name in RUNTIME_SKILLS or name in self.shelf.usable:
+            return name
+        if usable := _ids_by_wire_name(self.shelf.usable).get(name):
+            return usable
+        return name if self.shelf.catalog.exists(name) else skill_ids(self.shelf.locked).get(name)
 
     def is_read(self, name: str) -> bool:
-        skill_id = self.skill_named(name)
-        return any(dealt.skill == skill_id and dealt.effect == "read" for dealt in self.hand.skills)
+        reads = (dealt.skill for dealt in self.hand.skills if dealt.effect == "read")
+        return any(name in (skill_id, wire_name(skill_id)) for skill_id in reads)
 
 
 class Hands:
@@ -86,7 +94,7 @@ class Hands:
         beyond = [name for name in dict.fromkeys(_found_in(seen)) if name in shelf.usable and name not in hand.listed]
         found = tuple(tool_for(shelf.skill(name)) for name in beyond[-_KEPT_FOUND:] if hand.more)
         rules = guides_of(shelf.catalog.version(dealt.skill, dealt.version) for dealt in hand.skills)
-        return Dealing(hand, tools, found, "\n\n".join(rules))
+        return Dealing(hand, tools, found, "\n\n".join(rules), shelf)
 
 
 def _found_in(seen: Sequence[Message]) -> Iterator[str]:

@@ -18,8 +18,8 @@ from agents.tool_context import ToolContext
 
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.messages import Message, Reply, ToolCall, UserMessage
-from skilldeck.core.model import Tool
 from skilldeck.integrations.dealing import Dealing
+from skilldeck.integrations.openai_agents_lookup import LOOKUP, allow_lookups
 from skilldeck.integrations.order import CallOrder
 from skilldeck.integrations.relay import NOT_ITS_TURN, ApprovalNeeded, NotItsTurn, Relay
 from skilldeck.integrations.shapes import Conversation, read_conversation, sendable
@@ -51,7 +51,9 @@ def with_skills(agent: Agent[Any], toolbox: Toolbox, input: Conversation) -> Age
         return [*own, *await skills.tools(taken={tool.name for tool in (*own, *self.tools)})]
 
     # The SDK asks for the tools at each turn. An override on the class, unlike one on the object, survives `clone`.
-    copy.__class__ = type(original.__name__, (original,), {"get_all_tools": get_all_tools})
+    overrides = {"get_all_tools": get_all_tools, LOOKUP: skills.tools_named}
+    copy.__class__ = type(original.__name__, (original,), overrides)
+    allow_lookups()
     return copy
 
 
@@ -84,12 +86,22 @@ class _RunSkills:
         self._relay = relay
         self._seen = seen
         self._dealing: Dealing | None = None
+        self._taken: set[str] = set()  # the names of the agent's own tools, enabled or not
         self._order = CallOrder((), ())
 
     async def tools(self, taken: set[str]) -> list[FunctionTool]:
-        """The SDK fails a run that calls any other name, so the skills that were found are among them."""
+        self._taken = taken
         self._dealing = await asyncio.to_thread(self._relay.hands.deal, list(self._seen))
-        return [self._function_tool(tool) for tool in self._dealing.callable if wire_name(tool.name) not in taken]
+        return [
+            self._function_tool(tool.name, wire_name(tool.name), describe(tool), parameters(tool))
+            for tool in self._dealing.callable
+            if wire_name(tool.name) not in taken
+        ]
+
+    def tools_named(self, names: set[str]) -> list[FunctionTool]:
+        """For calls to what was not offered. The deck runs or refuses those that are its own."""
+        skills = {name: self._skill_named(name) for name in names}
+        return [self._function_tool(skill, name, "", {"type": "object"}) for name, skill in skills.items() if skill]
 
     async def instructions(self, context: RunContextWrapper[Any], _: Agent[Any]) -> str | None:
         own = await self._agent.get_system_prompt(context)
@@ -113,8 +125,7 @@ class _RunSkills:
         calls = tuple(ToolCall(item.call_id, item.name, item.arguments) for item in made)
         self._seen.append(Reply(calls=calls))
         if dealing := self._dealing:
-            own = {tool.name for tool in agent.tools}
-            ours = [call for call in calls if dealing.skill_named(call.name) and call.name not in own]
+            ours = [call for call in calls if self._skill_named(call.name)]
             self._order = CallOrder(
                 [call.id for call in ours], {call.id for call in ours if dealing.is_read(call.name)}
             )
@@ -127,11 +138,14 @@ class _RunSkills:
             return ToolsToFinalOutputResult(True, " ".join(waiting))
         return await _as_the_agent_would(self._agent, context, results)
 
-    def _function_tool(self, tool: Tool) -> FunctionTool:
-        async def invoke(context: ToolContext[Any], arguments: str) -> str:
-            return await self._make(ToolCall(context.tool_call_id, tool.name, arguments))
+    def _skill_named(self, name: str) -> str | None:
+        return self._dealing.skill_named(name) if self._dealing and name not in self._taken else None
 
-        return FunctionTool(wire_name(tool.name), describe(tool), parameters(tool), invoke, strict_json_schema=False)
+    def _function_tool(self, skill_id: str, name: str, description: str, schema: JsonObject) -> FunctionTool:
+        async def invoke(context: ToolContext[Any], arguments: str) -> str:
+            return await self._make(ToolCall(context.tool_call_id, skill_id, arguments))
+
+        return FunctionTool(name, description, schema, invoke, strict_json_schema=False)
 
     async def _make(self, call: ToolCall) -> str:
         try:
