@@ -158,3 +158,26 @@ def test_a_secret_answer_is_masked_and_never_stored_as_it_is(deck, tmp_path):
     assert "hunter2" not in str(run.to_dict())
     deck.close()
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
+
+
+def test_a_write_that_a_person_lets_be_repeated_can_ask_its_question_again(either_database, deck):
+    cards = []
+
+    def pay(ctx: Context) -> str:
+        """Pay."""
+        if "card" not in ctx.answers:
+            raise NeedsInput("card", "Which card?")
+        cards.append(ctx.answers["card"])
+        if ctx.answers["card"] == "Visa":
+            raise ConnectionResetError
+        return "paid"
+
+    deck.add(pay)
+    first = deck.answer(deck.call("pay", session="s").id, "Visa")
+    assert deck.resume(first.id).error.in_doubt
+    again = deck.call("pay", session="s")
+    assert again.pending[0].reason == "outcome_unknown"
+    deck.approve(again.id)
+    assert deck.resume(again.id).pending[0].question == "Which card?"
+    deck.answer(again.id, "Amex")
+    assert (deck.resume(again.id).output, cards) == ("paid", ["Visa", "Amex"])

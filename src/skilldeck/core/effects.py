@@ -193,6 +193,7 @@ class Invoke(Record, frozen=True, tag="invoke"):
     within: tuple[Enclosing, ...] = ()
     waits_for: str = ""  # as the attempt before was told
     answers: JsonObject = {}  # to the questions that its earlier attempts asked
+    overruled: tuple[str, ...] = ()  # those of `confirmed` that such an attempt has begun in spite of
 
 
 class Authorise(Record, frozen=True, tag="authorise"):

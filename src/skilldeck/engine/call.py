@@ -70,6 +70,7 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
     """
     host, is_interpreted = scope.host, scope.kinds[call.kind].interpreted
     confirmed: tuple[str, ...] = ()
+    overruled: tuple[str, ...] = ()
     waits_for = ""
     answers: JsonObject = {}
     for_the_model: JsonObject = {}
@@ -79,7 +80,7 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
             authorise = Authorise(call, key, scope.within, waits_for, confirmed)
             outcome = await host.perform(keys.authorise(key, attempt), authorise)
         else:
-            invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for, answers)
+            invoke = Invoke(call, key, confirmed, hand, scope.within, waits_for, answers, overruled)
             outcome = await host.perform(keys.invoke(key, attempt), invoke)
         if outcome is None or outcome.is_final:
             break
@@ -91,6 +92,7 @@ async def _start(scope: Scope, key: str, call: Prepared, hand: Hand | None) -> O
                 return await _refuse(scope, key, call, decision, _NOT_REPEATED)
             confirmed += outcome.in_doubt
         if outcome.asks:
+            overruled = confirmed
             decision = await host.perform(keys.answer(key, attempt), Approve(call, outcome.asks, within=scope.within))
             if not decision.approved:
                 return await _refuse(scope, key, call, decision, _NOT_ANSWERED)

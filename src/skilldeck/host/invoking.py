@@ -98,6 +98,7 @@ class Calls:
                 effect.call,
                 repeatable=cleared.repeatable,
                 confirmed=effect.confirmed,
+                overruled=effect.overruled,
                 waits_for=effect.waits_for,
             )
         files = await files_for_call(self._journal, effect.call.arguments)

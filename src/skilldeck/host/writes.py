@@ -44,6 +44,7 @@ class WriteGuard:
         repeatable: bool,
         has_steps: bool = False,
         confirmed: Sequence[str] = (),
+        overruled: Sequence[str] = (),
         waits_for: str = "",
     ) -> None:
         self._journal = journal
@@ -53,6 +54,7 @@ class WriteGuard:
         self._has_steps = has_steps
         self._is_approved = call.approval or call.confirm
         self._confirmed = confirmed
+        self._overruled = overruled
         self._waits_for = waits_for
         # A model rewords, so where one chose the arguments, other values may well be the same write.
         self._may_be_reworded = keys.origin(key) != keys.DIRECT_CALL
@@ -155,6 +157,8 @@ class WriteGuard:
 
     def _forbids(self, entry: Entry) -> bool:
         """A person has spoken on it already."""
+        if entry.name in self._overruled:  # this very call settled it, and then stopped to ask its user
+            return False
         if entry.name in self._confirmed and entry.state in ("settled", "withheld"):
             return self._is_equal(entry)  # two runs asked about it, and the other got its answer first
         return entry.state == "withheld" and entry.request == self._write.request and self._could_be_the_same(entry)
