@@ -127,6 +127,21 @@ def test_a_chat_client_answers_two_questions_and_the_chat_goes_on(serve, desk, s
     assert desk.last_read().count('"result":"cancelled"') == 1
 
 
+def test_regenerating_the_reply_to_a_yes_repeats_no_write(either_database, serve, desk):
+    def send_coupon() -> str:
+        """Send a coupon."""
+        desk.done.append("coupon")
+        return "sent"
+
+    server = serve(*[CANCEL, call("send_coupon"), "Done."] * 2)
+    server.service.deck.add(send_coupon)
+    chat = Chat(server)
+    chat.say("Cancel A1")
+    chat.say("yes")
+    del chat.messages[-2:]
+    assert (chat.say("yes"), desk.done) == ("Done.", [("cancel", "A1"), "coupon"])
+
+
 def test_a_chat_that_was_not_shown_the_question_cannot_answer_it(serve, desk):
     chat = Chat(serve(CANCEL, "Here is your coupon."))
     chat.say("Cancel A1")

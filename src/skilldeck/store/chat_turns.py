@@ -72,7 +72,10 @@ class ChatTurns:
         self._database.execute(f"UPDATE chat_turns SET answer = ? WHERE id = ({latest})", (answer, run_id))
 
     def pass_to(self, turn_id: str, run_id: str) -> None:
-        self._database.execute("UPDATE chat_turns SET run = ? WHERE id = ?", (run_id, turn_id))
+        """For an answer to that run's question. If it is regenerated, the writes of that run count as its own."""
+        asked_in = "COALESCE((SELECT MIN(message_id) FROM chat_turns WHERE run = ?), message_id)"
+        sql = f"UPDATE chat_turns SET run = ?, message_id = {asked_in} WHERE id = ?"
+        self._database.execute(sql, (run_id, run_id, turn_id))
 
     def remove(self, run_id: str) -> None:
         self._database.execute("DELETE FROM chat_turns WHERE id = ?", (run_id,))
