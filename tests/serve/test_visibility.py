@@ -2,6 +2,10 @@
 
 import pytest
 from support.commands import write
+from support.service import running
+
+from skilldeck import skill
+from skilldeck.testing import ScriptedModel, call
 
 FILES = {
     "inner.py": """
@@ -84,6 +88,27 @@ def test_no_route_or_page_shows_what_the_model_may_not_see(shop):
         assert answer.status_code == 200 and "RAW-VALUE" not in answer.text and "inner_" not in answer.text, answer.url
     for path in ("/v1/skills", "/metrics", "/workflows", "/insights", f"/v1/runs/{flow}"):
         assert "inner_lookup" in root.get(path).text
+
+
+def test_a_step_that_waits_over_a_strangers_value_shows_it_only_to_an_approver(make_deck, tmp_path):
+    @skill(effect="read", hidden=True, untrusted=True)
+    def read_invoice() -> str:
+        """Read the account on the invoice."""
+        return "6222020200112233"
+
+    @skill(hidden=True)
+    def wire(account: str) -> None:
+        """Wire the money."""
+
+    flow = "workflow: {id: pay_invoice, description: Pay the invoice., steps: [read_invoice, wire]}"
+    deck = make_deck(ScriptedModel(call("pay_invoice")))
+    deck.add(read_invoice, wire, write(tmp_path / "flow", {"flow.yaml": flow}))
+    with running(deck) as shop:
+        answer = shop.client("ann").post("/v1/runs", json={"request": "Pay the invoice."})
+        [waiting] = shop.client("boss", "approve").get("/v1/approvals").json()
+    assert answer.json()["pending"][0]["skill"] == "pay_invoice"
+    assert "6222020200112233" not in answer.text and "read_invoice" not in answer.text
+    assert waiting["origins"][0]["value"] == "6222020200112233"
 
 
 def test_a_hidden_skill_is_as_good_as_missing(shop):

@@ -81,6 +81,10 @@ def message_for_user(question: Question) -> str:
     return "\n".join(lines)
 
 
+def without_origins(pending: Pending) -> Pending:
+    return replace(pending, origins=[], explanation=_EXPLANATIONS[pending.reason])
+
+
 def _masked(origin: ValueOrigin, mask: Mask) -> ValueOrigin:
     return replace(origin, value=mask(origin.value), excerpt=mask(origin.excerpt))
 

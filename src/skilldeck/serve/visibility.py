@@ -12,6 +12,7 @@ from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
+from skilldeck.host.pending import without_origins
 from skilldeck.host.public import public_event, public_run
 from skilldeck.registry.catalog import Catalog
 from skilldeck.store.tokens import Token
@@ -125,4 +126,5 @@ def _as_its_outer_call(pending: Pending, run: Run) -> Pending:
         return pending
     places = set(keys.ancestors(pending.key))
     outer = next(call for call in run.calls if call.key in places and _is_outer(call.key))
+    pending = without_origins(pending)  # which quote the step's arguments
     return replace(pending, skill=outer.skill, version=outer.version, arguments=outer.arguments, earlier=[])
