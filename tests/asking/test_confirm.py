@@ -117,6 +117,12 @@ def test_an_amended_call_is_confirmed_again(desk, either_database, said, done, m
     assert ("only that call was made" in desk.last_read()) == bool(done)
 
 
+def test_an_amended_call_that_is_withdrawn_is_not_shown_as_in_doubt(desk):
+    deck, run = amended_after_a_yes(desk, {"yuan": 400})
+    deck.ask("never mind", session="s")
+    assert deck.trace(run.id).calls[0].error.kind == "cancelled"
+
+
 def test_an_amendment_that_changes_nothing_is_not_confirmed_again(desk):
     _, run = amended_after_a_yes(desk, {"yuan": "900"})
     assert (run.status, desk.done) == ("done", [900])

@@ -168,7 +168,8 @@ def _why_unfinished(steps: Sequence[Step], *, stopped: bool) -> Failure | None:
     if not stopped:
         return None
     writes_itself = call.effect == "write" and not KINDS[call.kind].interpreted  # a workflow's steps speak for it
-    asked_first = [call.confirm, call.approval].count(True)
+    is_amended = any(step.kind == "approve" and step.result.amended for step in steps)
+    asked_first = [call.confirm, call.approval, call.confirm and is_amended].count(True)
     waited = len(steps) <= asked_first or (latest.kind == "invoke" and latest.result.asks is not None)
     may_have_begun = not waited
     return _STOPPED_WRITE if writes_itself and may_have_begun else _STOPPED
