@@ -115,6 +115,7 @@ def leave_something_everywhere(deck):
     deck.approve(anothers.id, by=NAME, reason=words["remark"])
     deck.resume(anothers.id, model=ScriptedModel("Refunded."))
     evals.mark_run(ports, anothers.id, "bad", by=NAME)
+    deck.session("helped", user="bo").append("It has shipped.", by=NAME)
     return anothers
 
 
@@ -162,6 +163,8 @@ def test_no_byte_of_a_user_is_left_and_nothing_of_another_is_lost(deck, either_d
 
     assert deck.runs(user=NAME) == deck.sessions(user=NAME) == deck.search(WORDS["learn"]) == []
     assert deck.trace(anothers.id).calls[0].notes == ["approved by (forgotten)"]
+    [reply] = deck.session("helped", user="bo").messages()
+    assert (reply.text, reply.by) == ("It has shipped.", "(forgotten)")
     assert Path(kept.calls[0].result["file"]).read_bytes() == deck.file(kept.files[0], user="bo").content
     assert evals.get_eval(database, evals.list_evals(database)[0].id).results
     assert ask(deck, "I am back.", "Welcome.", session=WORDS["session"]).output == "Welcome."

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skilldeck.core.data import to_json
-from skilldeck.core.effects import Decision
+from skilldeck.core.effects import Decision, Remember
 from skilldeck.core.run import RunHeading
 from skilldeck.core.sessions import Forgotten
 from skilldeck.store import starts
@@ -21,6 +21,7 @@ from skilldeck.store.format import tables_of_runs, tables_of_users
 from skilldeck.store.learnt import reset_search
 from skilldeck.store.runs import UNFINISHED
 from skilldeck.store.sealing import revised
+from skilldeck.store.sessions import APPENDED
 from skilldeck.store.store import Store
 
 FORGOTTEN = "(forgotten)"  # in place of the user's name, in records that are not their own
@@ -123,6 +124,7 @@ def _erase_name(database: Database, user: str) -> None:
         if cell.record_type is Decision:
             statement = cell.replacement(revised(cell.stored, database.vault, Decision, anonymous))
             database.execute(statement.sql, statement.parameters)
+    _erase_signatures(database, user)
     database.execute("UPDATE audit SET actor = ? WHERE actor IN (?, ?)", (FORGOTTEN, *names))
     for table, field in (("cases", "by"), ("releases", "actor")):
         named, unnamed = (f'"{field}":{to_json(name)}' for name in (user, FORGOTTEN))
@@ -132,6 +134,14 @@ def _erase_name(database: Database, user: str) -> None:
     about_tokens = "action IN ('create token', 'sign in', 'revoke token')"
     sql = f"UPDATE audit SET detail = ? WHERE {about_tokens} AND (detail = ? OR substr(detail, 1, ?) = ?)"
     database.execute(sql, (FORGOTTEN, user, len(user) + 2, f"{user}: "))
+
+
+def _erase_signatures(database: Database, user: str) -> None:
+    """The replies that they wrote in others' conversations stay, unsigned."""
+    sql = "SELECT run, data FROM exchanges WHERE first_recalled = ? AND data <> replace(data, ?, '')"
+    for run, stored in database.query(sql, (APPENDED, f'"by":{to_json(user)}')):
+        unsigned = revised(stored, database.vault, Remember, lambda exchange: replace(exchange, by=FORGOTTEN))
+        database.execute("UPDATE exchanges SET data = ? WHERE run = ?", (unsigned, run))
 
 
 def _in_batches(values: Sequence[str]) -> Iterator[Sequence[str]]:
