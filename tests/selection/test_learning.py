@@ -37,6 +37,16 @@ def test_a_word_is_learnt_from_its_third_user_and_forgotten_with_the_run(deck, r
     assert runtime_of(deck).database.query("SELECT COUNT(*) FROM word_uses") == [(0,)]
 
 
+@pytest.mark.parametrize(
+    ("request_text", "word", "name"), [("quimby wants a pizza", "pizza", "quimby"), ("欧阳的咖啡", "咖啡", "欧阳")]
+)
+def test_a_listed_everyday_word_is_learnt_from_its_first_user(deck, request_text, word, name):
+    assert deck.search(word) == []
+    ask(deck, "a", request_text)
+    assert [found.id for found in deck.search(word)] == ["track"]
+    assert deck.search(name) == []
+
+
 @pytest.mark.parametrize("users", [("a", "b", "c"), (None,)])
 def test_names_numbers_and_arguments_are_never_learnt(deck, users):
     for user in users:

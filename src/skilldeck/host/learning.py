@@ -1,7 +1,7 @@
 """With learning on, a request that was answered helps to find the skills that answered it.
 
 Anyone can see what search has learnt, by searching. So it never learns a number, a name or the value of an argument,
-and any other word only once several users have used it.
+and any other word only once several users have used it, unless it is on the list of everyday words.
 """
 
 import re
@@ -14,6 +14,7 @@ from skilldeck.core.kind_table import KINDS
 from skilldeck.core.run import Run
 from skilldeck.execution.apparent import all_values
 from skilldeck.host.ports import Ports
+from skilldeck.selection.related import related
 from skilldeck.selection.words import CJK, character_pairs, word_stems, words
 from skilldeck.store import learnt
 from skilldeck.store.database import Database
@@ -42,10 +43,10 @@ def learn(
     given = {unit for value in values for word in words(value) for unit in _units(word)}
     allowed = {unit for word in candidates for unit in _units(word)} - given
     rare: set[str] = set()
-    if user and allowed:
-        others = learnt.other_users_of(database, allowed, user)
+    if user and (unlisted := {unit for unit in allowed if not related(unit)}):
+        others = learnt.other_users_of(database, unlisted, user)
         rare = {unit for unit, count in others.items() if count < USERS_OF_A_COMMON_WORD}
-        allowed = {unit for unit, count in others.items() if count + 1 >= USERS_OF_A_COMMON_WORD}
+        allowed -= {unit for unit, count in others.items() if count + 1 < USERS_OF_A_COMMON_WORD}
     text = " ".join(piece for word in candidates for piece in _allowed_pieces(word, allowed))
     learnt.learn(database, run_id, user or "", rare, text, skills)
 
