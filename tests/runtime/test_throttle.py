@@ -9,7 +9,7 @@ import pytest
 from support.commands import write
 from support.service import until
 
-from skilldeck import Context, TransientError, skill
+from skilldeck import ClientError, Context, TransientError, skill
 from skilldeck.deck.inside import runtime_of
 from skilldeck.execution import overdue
 from skilldeck.store import places as queue
@@ -266,6 +266,57 @@ def test_an_idempotent_call_that_is_tried_again_keeps_its_key_until_its_outcome_
     for _ in range(2):
         deck.ask("pay again", session="s", model=ScriptedModel(call("pay", yuan=5), "Paid."))
     assert [key == given[0] for key in given] == [True, True, False, True, False]
+
+
+def paying_by_key(deck, **how):
+    """Gives the keys that the skill is called with. It refuses the first call for 0 yuan."""
+    given = []
+
+    @skill(effect="idempotent", retries=0, **how)
+    def pay(yuan: float, ctx: Context) -> None:
+        """Pay."""
+        given.append(ctx.idempotency_key)
+        if yuan == 0 and len(given) == 1:
+            raise ClientError("Declined.")
+        if yuan < 0:
+            raise ConnectionResetError
+
+    deck.add(pay)
+    return given
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "how", "keys"),
+    [(5, "5.0", {}, 1), (5, 6, {}, 2), (0, 0, {}, 2), (5, 5, {"repeatable": True}, 2)],
+    ids=["equal", "different", "refused", "repeatable"],
+)
+def test_equal_idempotent_calls_for_one_message_share_a_key(either_database, deck, first, second, how, keys):
+    given = paying_by_key(deck, **how)
+    deck.ask("pay", session="s", model=ScriptedModel(call("pay", yuan=first), call("pay", yuan=second), "Paid."))
+    assert (len(given), len(set(given))) == (2, keys)
+    deck.ask("pay again", session="s", model=ScriptedModel(call("pay", yuan=second), "Paid."))
+    assert given[2] not in given[:2]
+
+
+def test_one_approval_gives_an_idempotent_skill_one_key(deck):
+    given, model = paying_by_key(deck, approval=True), ScriptedModel([call("pay", yuan=5)] * 2, "Paid.")
+    run = deck.approve(deck.ask("pay", model=model).id)
+    assert (deck.resume(run.id, model=model).status, len(given), len(set(given))) == ("done", 2, 1)
+
+
+def test_equal_calls_of_an_idempotent_workflow_give_each_step_its_first_key(either_database, deck, tmp_path):
+    given = paying_by_key(deck)
+    steps = "[{for_each: [5, 5], skill: pay}]"
+    manifest(deck, tmp_path, f"workflow: {{id: w, input_schema: {{order: {{type: string}}}}, steps: {steps}}}")
+    deck.ask("pay", model=ScriptedModel(*(call("w", order=order) for order in "AAB"), "Paid."))
+    assert given[:2] == given[2:4] and len(set(given)) == 4
+
+
+def test_a_model_is_told_not_to_reword_an_idempotent_call_that_may_have_happened(deck):
+    paying_by_key(deck)
+    model = ScriptedModel(call("pay", yuan=-1), "It failed.")
+    deck.ask("pay", model=model)
+    assert "give exactly the same arguments" in model.requests[-1].messages[-1].content
 
 
 def test_a_preset_that_keeps_failing_is_withdrawn_too(make_deck, tmp_path, gate):

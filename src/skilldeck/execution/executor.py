@@ -32,6 +32,7 @@ LOAD_SECONDS = 120.0
 STALL_SECONDS = 0.25
 _CLEAN_UP_SECONDS = 0.5
 _MAY_HAVE_HAPPENED = tr("It may or may not have taken effect. Do not repeat it: check its effect")
+_SAME_ARGUMENTS = tr("It may have taken effect. If you try it again, give exactly the same arguments.")
 _log = logging.getLogger("skilldeck")
 
 # Waits until another attempt may begin, or gives the reason why none may.
@@ -100,6 +101,8 @@ class Executor:
                 self._overdue.add(call.skill.id, call.work)
         if outcome.failure and call.skill.effect == "write" and happened != "no":
             outcome = replace(outcome, failure=of_a_write(outcome.failure, happened))
+        elif outcome.failure and call.skill.effect == "idempotent" and happened == "maybe":
+            outcome = replace(outcome, failure=_of_an_idempotent_call(outcome.failure))
         return replace(outcome, notes=tuple(call.notes), retries=call.retries, warnings=self._warnings(call)), happened
 
     async def _with_retries(self, call: Execution, before_retry: BeforeRetry) -> tuple[Outcome, Happened]:
@@ -221,6 +224,11 @@ def of_a_write(failure: Failure, happened: Happened) -> Failure:
     if failure.for_people and failure.kind not in ("transient", "timeout", "client"):  # those say to call it again
         hint, advice = joined(" ", [hint, failure.for_people]), joined(" ", [advice, failure.for_people])
     return replace(failure, kind=kind, message=message, hint=hint, advice=advice, in_doubt=happened == "maybe")
+
+
+def _of_an_idempotent_call(failure: Failure) -> Failure:
+    """Only an equal call is given the same idempotency key."""
+    return replace(failure, hint=joined(" ", [failure.hint, _SAME_ARGUMENTS]), advice=failure.for_people)
 
 
 def _with_entries(injected: dict[str, Any]) -> dict[str, Any]:
