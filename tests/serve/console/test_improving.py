@@ -144,3 +144,19 @@ def test_a_frozen_workflow_is_edited_with_its_errors_by_line(visit, shop):
     press(page, "Register it")
     page.wait_for_url("**/skills/track?*")
     assert shop.service.deck.call("track", {"order_id": "B-2", "events": 1}).output["order_id"] == "B-2"
+
+
+def test_registering_a_frozen_run_asks_before_it_replaces_a_skill(visit, shop, tmp_path):
+    deck, page = shop.service.deck, visit()
+    run = deck.ask("Where is A-17?")
+    page.goto(f"/runs/{run.id}")
+    press(page, "Freeze")
+    name = page.get_by_role("link", name="Download").get_attribute("download").removesuffix(".yaml")
+    deck.add(write(tmp_path, {"own.yaml": f"skill: {{id: {name}, description: Our own.}}"}) / "own.yaml")
+
+    page.evaluate("() => { confirm = (text) => { document.documentElement.dataset.asked = text; return false; }; }")
+    press(page, "Register it")
+    expect(page.locator("html")).to_have_attribute(
+        "data-asked", f"{name} exists already, as version 1.0.0. Replace it?"
+    )
+    assert deck.get(name).description == "Our own."

@@ -4,6 +4,7 @@ import { load, notify, report, request, valuesOf } from "./api.js";
 import "./keyboard.js";
 import { refresh } from "./live.js";
 import { once } from "./once.js";
+import { checkWorkflow, mayRegister } from "./registering.js";
 import { localTimes } from "./times.js";
 
 const root = document.documentElement;
@@ -34,6 +35,7 @@ async function callApi(button) {
   if (dataset.confirm && !confirm(dataset.confirm)) return;
   const fixed = (element) => JSON.parse(element?.dataset.body ?? "{}");
   const body = { ...(form && valuesOf(form)), ...fixed(form), ...fixed(button), ...amendmentBy(button) };
+  if (dataset.replaces && !mayRegister(await checkWorkflow(body.files["frozen.yaml"]), dataset.replaces)) return;
   const answer = await (await request(dataset.api, body, dataset.method)).json();
   if (answer.secret) return reveal(form, answer.secret);
   if (dataset.then) return leave(dataset.then);

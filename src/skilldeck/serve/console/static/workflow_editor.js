@@ -1,7 +1,8 @@
 // The form that edits a frozen workflow before it is registered.
 import { report, request } from "./api.js";
-import { checkAsTyped, filled, showFindings } from "./findings.js";
+import { checkAsTyped, showFindings } from "./findings.js";
 import { once } from "./once.js";
+import { checkWorkflow, mayRegister } from "./registering.js";
 import { keepTyping } from "./unsaved.js";
 
 const form = document.getElementById("workflow");
@@ -9,7 +10,6 @@ const text = document.getElementById("yaml");
 const numbers = document.getElementById("numbers");
 const forget = keepTyping(form);
 
-const check = async (yaml) => (await request("v1/workflows/check", { yaml })).json();
 const errorsOf = ({ findings }) => findings.filter(({ severity }) => severity === "error");
 
 function followText() {
@@ -34,21 +34,21 @@ function show(checked) {
 
 async function register() {
   const yaml = text.value;
-  const checked = await check(yaml);
+  const checked = await checkWorkflow(yaml);
   show(checked);
   const [error] = errorsOf(checked);
   if (error) {
     goToLine(error.line ?? 1);
     throw new Error(form.dataset.hasErrors);
   }
-  if (checked.replaces && !confirm(filled(form.dataset.replaces, { id: checked.id, version: checked.replaces }))) return;
+  if (!mayRegister(checked, form.dataset.replaces)) return;
   const [added] = await (await request("v1/skills", { files: { "frozen.yaml": yaml } })).json();
   forget();
   location.assign(`skills/${encodeURIComponent(added.id)}?${new URLSearchParams({ version: added.version })}`);
 }
 
 followText();
-checkAsTyped(form, () => check(text.value), show);
+checkAsTyped(form, () => checkWorkflow(text.value), show);
 form.addEventListener("input", followText);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
