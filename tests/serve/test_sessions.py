@@ -52,6 +52,25 @@ def test_a_desk_takes_a_conversation_over_and_hands_it_back(shop, model):
     assert backend.get("/v1/sessions", headers=FOR_BO).json() == []
 
 
+def test_taking_over_and_handing_back_are_audited_and_forgetting_leaves_no_name(either_database, shop):
+    desk, root, address = shop.client("desk", "delegate"), shop.client("root", "admin"), "/v1/sessions/tel-555"
+
+    def entries():
+        found = [each for each in root.get("/v1/audit").json() if each["action"] in ("take over", "hand back")]
+        return [(each["actor"], each["action"], each["detail"]) for each in found]
+
+    for _ in range(2):  # the second changes nothing
+        desk.post(f"{address}/hand-off", json={"reason": "Angry"}, headers=FOR_BO).raise_for_status()
+    for _ in range(2):
+        root.post(f"{address}/take-back?user=bo").raise_for_status()
+    assert entries() == [("root", "hand back", "bo: tel-555"), ("desk", "take over", "bo: tel-555")]
+
+    desk.delete("/v1/users/bo").raise_for_status()
+    assert entries() == [("root", "hand back", ""), ("desk", "take over", "")]
+    stored = str(shop.service.store.database.query("SELECT actor, subject, detail FROM audit"))
+    assert not re.search(r"\bbo\b|tel-555|Angry", stored)
+
+
 def test_a_user_reaches_only_their_own_and_speaks_only_for_themselves(shop):
     ann, bo = shop.client("ann"), shop.client("bo")
     shop.service.deck.session("s", user="ann").hand_off("A nuisance")

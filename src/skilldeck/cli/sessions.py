@@ -11,6 +11,8 @@ from skilldeck.cli.output import say, table, when
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import File, attachment_for
 from skilldeck.core.sessions import Role, SessionMessage
+from skilldeck.deck.inside import driver_of
+from skilldeck.host.sessions import StoredConversation
 
 
 @command()
@@ -74,14 +76,15 @@ def sessions(
         _list(cli, limit, user, handed_off, before)
         return
     chat, files = cli.deck.session(session, user=user), [File(path) for path in paths]
+    stored = StoredConversation(driver_of(cli.deck), session, user)
     if clear:
         chat.clear()
     if hand_off:
-        chat.hand_off()
+        stored.hand_off(actor=cli.actor)
     if appends:
         chat.append(text or "", role, attachments=files)
     if take_back:
-        chat.take_back()
+        stored.take_back(cli.actor)
     messages = chat.messages(limit, before=before)
     cli.result(messages, lambda: _show(messages, user))
     if chat.is_handed_off():

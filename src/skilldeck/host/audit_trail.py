@@ -1,18 +1,35 @@
 """The audit records as people read them."""
 
+from typing import get_args
+
 from msgspec.structs import replace
 
 from skilldeck.core.data import to_json
+from skilldeck.core.errors import NotFound
 from skilldeck.core.masking import Mask
 from skilldeck.store.approvals import AMEND, audit_detail
-from skilldeck.store.audit import AuditRecord, read_audit
+from skilldeck.store.audit import AuditRecord, ConversationAction, read_audit
 from skilldeck.store.store import Store
 
 
 def audit_trail(store: Store, limit: int = 100, before: int = 2**62) -> list[AuditRecord]:
     """Newest first."""
-    records = read_audit(store.database, limit, before)
-    return [_with_arguments(store, record) if record.action == AMEND else record for record in records]
+    return [_completed(store, record) for record in read_audit(store.database, limit, before)]
+
+
+def _completed(store: Store, record: AuditRecord) -> AuditRecord:
+    if record.action in get_args(ConversationAction):
+        return _with_conversation(store, record)
+    return _with_arguments(store, record) if record.action == AMEND else record
+
+
+def _with_conversation(store: Store, record: AuditRecord) -> AuditRecord:
+    """It is named only for as long as its run is kept."""
+    try:
+        spec = store.runs.get(record.subject).spec
+    except NotFound:
+        return record
+    return replace(record, detail=": ".join(filter(None, (spec.user, spec.session))))
 
 
 def _with_arguments(store: Store, record: AuditRecord) -> AuditRecord:

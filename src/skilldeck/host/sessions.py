@@ -23,6 +23,7 @@ from skilldeck.host.driver import Driver
 from skilldeck.host.handing_off import message_spec
 from skilldeck.host.specs import count, identifier, request_text, string
 from skilldeck.store import idempotency, transcripts
+from skilldeck.store.audit import audit_entry
 from skilldeck.store.database import Statement, Unmet
 from skilldeck.store.sealing import sealed
 from skilldeck.store.signals import conversation_topic
@@ -87,14 +88,15 @@ class StoredConversation:
     def is_handed_off(self) -> bool:
         return transcripts.is_handed_off(self._database, self._name)
 
-    def hand_off(self, reason: str = "") -> None:
+    def hand_off(self, reason: str = "", actor: str = "") -> None:
         spec = self._spec(request_text(reason, may_be_empty=True))
         if not self.is_handed_off():
-            self._send(transcripts.handing_off(spec))
+            self._send([*transcripts.handing_off(spec), audit_entry(actor, "take over", spec.id)])
 
-    def take_back(self) -> None:
+    def take_back(self, actor: str = "") -> None:
+        spec = self._spec(_TAKEN_BACK.text)
         with suppress(Unmet):
-            self._send(transcripts.taking_back(self._spec(_TAKEN_BACK.text), _TAKEN_BACK))
+            self._send([*transcripts.taking_back(spec, _TAKEN_BACK), audit_entry(actor, "hand back", spec.id)])
 
     async def clear(self) -> None:
         while True:

@@ -96,6 +96,7 @@ class Gate:
                 raise Refusal(403, tr("The request did not come from a page of the console."), tr("Reload the page."))
         if "\0" in path or b"%00" in request.scope["query_string"]:
             raise Refusal(400, tr("The address holds a NUL character."))
+        request.state.holder = token.user  # whichever user the request acts for
         request.state.token = await as_named_in_headers(self._service, token, request)
 
     async def _identify(self, request: Request) -> Token | None:

@@ -1,4 +1,4 @@
-"""Who changed the registry or decided an approval, and when."""
+"""Who changed the registry, decided an approval or took a conversation over, and when."""
 
 import time
 from typing import Literal
@@ -23,7 +23,18 @@ RegistryAction = Literal[
     "rollback_release",
 ]
 DecisionAction = Literal["approve", "amend", "deny", "answer", "decline", "expire", "withdraw"]
-Action = Literal[RegistryAction, DecisionAction, "create token", "revoke token", "sign in", "end sign-in", "forget"]
+# Their subject is the run that records the change. A session's id may name a person, and `forget` must erase that.
+ConversationAction = Literal["take over", "hand back"]
+Action = Literal[
+    RegistryAction,
+    DecisionAction,
+    ConversationAction,
+    "create token",
+    "revoke token",
+    "sign in",
+    "end sign-in",
+    "forget",
+]
 
 
 class AuditRecord(View, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 from msgspec.structs import replace
 
 from skilldeck.core.run import View
@@ -116,19 +116,19 @@ async def clear_session(service: TheService, token: Caller, session: str, user: 
 
 @route("POST", "/sessions/{session:path}/hand-off", "call", "admin")
 def hand_off(
-    service: TheService, token: Caller, session: str, body: HandOffRequest, user: Owner = None
+    service: TheService, token: Caller, http: Request, session: str, body: HandOffRequest, user: Owner = None
 ) -> SessionState:
     """A person takes over, and no model answers. For a token with the right `admin` or `delegate`."""
     _require_the_application(token)
-    _stored(service, token, session, user).hand_off(body.reason)
+    _stored(service, token, session, user).hand_off(body.reason, http.state.holder)
     return _state(service, token, session, user)
 
 
 @route("POST", "/sessions/{session:path}/take-back", "call", "admin")
-def take_back(service: TheService, token: Caller, session: str, user: Owner = None) -> SessionState:
+def take_back(service: TheService, token: Caller, http: Request, session: str, user: Owner = None) -> SessionState:
     """The model answers again. For a token with the right `admin` or `delegate`."""
     _require_the_application(token)
-    _stored(service, token, session, user).take_back()
+    _stored(service, token, session, user).take_back(http.state.holder)
     return _state(service, token, session, user)
 
 
