@@ -15,6 +15,7 @@ from skilldeck.core.errors import NotFound, SkilldeckError
 from skilldeck.core.run import Run, Status
 from skilldeck.registry.releases import Releases
 from skilldeck.schema.arguments import read_object
+from skilldeck.store.activity import timings
 from skilldeck.store.retention import prune as prune_runs
 
 _user = click.option("--user", help="Look only at this user's runs.")
@@ -47,12 +48,13 @@ def runs(cli: Cli, release: str | None, limit: int, **filters: Any) -> None:
     """List or search runs, newest first."""
     release = release and Releases(cli.runtime.registry).find(release).name
     found = cli.deck.runs(limit, release=release, **filters)
+    timed = timings(cli.runtime.store.database, found)
     rows = (
         (
             r.id,
             when(r.started),
             (r.status, STATUS_STYLES.get(r.status, "red")),
-            took(r.duration),
+            took(timed[r.id].worked),
             r.user or "",
             r.request,
         )
@@ -71,7 +73,8 @@ def trace(cli: Cli, run: str, full: bool, user: str | None) -> None:
     RUN is by default the last one.
     """
     found = cli.deck.trace(run_id_of(cli, run, user), user=user)
-    cli.result(found, lambda: tree(trace_tree(found, sys.maxsize if full else 600)))
+    timing = timings(cli.runtime.store.database, [found])[found.id]
+    cli.result(found, lambda: tree(trace_tree(found, timing, sys.maxsize if full else 600)))
 
 
 @command()

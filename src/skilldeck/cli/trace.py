@@ -8,6 +8,7 @@ from skilldeck.core.selection import Hand
 from skilldeck.core.text import clip
 from skilldeck.engine import keys
 from skilldeck.engine.results import failure_text, success_text
+from skilldeck.store.activity import Timing
 
 STATUS_STYLES = {"done": "green", "paused": "yellow", "running": "cyan", "limit": "yellow"}
 _SOURCES = {"user": "the user's words", "result": "an earlier result", "default": "the default", "model": "the model"}
@@ -42,13 +43,14 @@ def pending_line(pending: Pending) -> list[Piece]:
     return line
 
 
-def trace_tree(run: Run, length: int) -> TreeLine:
+def trace_tree(run: Run, timing: Timing, length: int) -> TreeLine:
     """Each text is cut to `length` characters."""
     status = run.status + (f" ({run.stop_reason})" if run.stop_reason else "")
     cached = f" ({run.usage.cached_tokens} cached)" if run.usage.cached_tokens else ""
     tokens = f"{run.usage.input_tokens} in{cached}, {run.usage.output_tokens} out"
     root = TreeLine([(f"run {run.id}  ", "bold"), (status, STATUS_STYLES.get(run.status, "red"))])
     who = {
+        "waited for a person": timing.waited and took(timing.waited),
         "user": run.user,
         "session": run.session,
         "grants": ", ".join(run.grants),
@@ -56,7 +58,7 @@ def trace_tree(run: Run, length: int) -> TreeLine:
         "tokens": run.turns and tokens,
         "cost": "" if run.usage.cost is None else f"{run.usage.cost:.6f}",
     }
-    facts = [when(run.started), took(run.duration), *(f"{name} {value}" for name, value in who.items() if value)]
+    facts = [when(run.started), took(timing.worked), *(f"{name} {value}" for name, value in who.items() if value)]
     root.add((" · ".join(facts), "dim"))
     root.add(("request  ", "cyan"), clip(run.request, length))
     if run.instructions:

@@ -1,6 +1,7 @@
 """The figures of Insights, a skill's statistics and /metrics."""
 
 import json
+import re
 import time
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -53,6 +54,22 @@ def test_the_wait_for_an_approval_is_not_latency(either_database, shop, root, tm
     page = visit()
     page.goto("/insights")
     expect(page.locator(".figure", has_text="Median latency")).not_to_contain_text("min")
+
+
+@pytest.mark.parametrize(("ending", "status"), [("approve", "done"), ("cancel", "cancelled")])
+def test_a_trace_tells_the_wait_for_a_person_from_the_work(either_database, shop, root, visit, ending, status):
+    store, run = shop.service.store, root.post("/v1/skills/refund/calls", json=REFUND).json()
+    for table in ("runs", "steps"):  # as if it had waited for three hours
+        store.database.execute(f"UPDATE {table} SET started = started - ?", (3 * HOUR,))
+    root.post(f"/v1/runs/{run['id']}/{ending}", json={"call": run["pending"][0]["key"]}).raise_for_status()
+    settled(root, run["id"], status)
+
+    page, brief = visit(), re.compile(r"^<?[\d.]+ m?s$")
+    page.goto(f"/runs/{run['id']}")
+    expect(page.locator("dt:text-is('Waited for a person') + dd")).to_have_text("3.0 h")
+    expect(page.locator("dt:text-is('Took') + dd")).to_have_text(brief)
+    page.goto("/runs")
+    expect(page.locator("tbody td").nth(4)).to_have_text(brief)
 
 
 def test_a_denial_or_a_withdrawal_is_not_a_failure(shop, root, visit, cli):

@@ -20,6 +20,7 @@ from skilldeck.serve.console.rendering import page
 from skilldeck.serve.console.timeline import timeline_of
 from skilldeck.serve.console.zones import viewer_zone
 from skilldeck.serve.refusals import Refusal
+from skilldeck.store.activity import timings
 from skilldeck.store.run_search import RunSearch
 
 router = APIRouter()
@@ -63,7 +64,7 @@ def run_list(
     found = runs.visible_runs(service, token, search, _PAGE + 1)
     older = found[_PAGE - 1].id if len(found) > _PAGE else ""
     shown = {"runs": found[:_PAGE], "filters": given, "statuses": get_args(Status), "zone": str(zone)}
-    return page(request, "runs", before=before, older=older, **shown)
+    return page(request, "runs", before=before, older=older, timings=timings(service.store.database, found), **shown)
 
 
 @router.get("/runs/{run_id}")
@@ -84,6 +85,7 @@ def trace(request: Request, service: TheService, token: Caller, run_id: str) -> 
         request,
         "trace",
         run=run,
+        timing=timings(service.store.database, [run])[run.id],
         timeline=timeline_of(run, reviews_of(service, token, run)),
         earlier=earlier[-_EARLIER_MESSAGES:],
         has_more_earlier=len(earlier) > _EARLIER_MESSAGES,
