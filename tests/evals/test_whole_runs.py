@@ -8,6 +8,7 @@ from support.commands import write
 from support.shop import case, evaluate, load_cases
 
 from skilldeck import ClientError, Context, SkilldeckError, skill
+from skilldeck.cli.eval_output import unanswered
 from skilldeck.core.errors import ModelError
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality import evals
@@ -221,6 +222,16 @@ def test_a_rubric_with_no_verdict_is_no_score(desk):
     assert (result.errors, result.scores.passed.total) == (1, 0)
     report = evaluate(desk("Hello."), [asked])
     assert (report.results[0].scores.judged.total, len(report.remarks)) == (0, 1)
+
+
+def test_a_judge_that_fails_is_blamed_and_the_measured_model_is_not(desk):
+    asked = [case(f"Hi {n}", answer={"rubric": "It is polite."}) for n in range(5)]
+    deck = desk(*["Hello."] * 6)
+    report, _ = judged(deck, asked[0], *[ModelError("Down.")] * 6)
+    blamed = list(unanswered(report.results[0], report.judge))
+    assert blamed == ["The judge, judge, gave no verdict on 1 trial of scripted."]
+    with pytest.raises(SkilldeckError, match=r"^5 trials in a row have no score\. The judge, judge, gave no verdict"):
+        evaluate(deck, asked, judge="judge")
 
 
 def test_repeating_counts_the_cases_that_pass_every_time(desk):

@@ -189,13 +189,22 @@ def _show_positions(result: ModelReport) -> None:
         say(f"The order of the hand changed the choice in {result.changed_by_order} of the cases.\n")
 
 
+def unanswered(result: ModelReport, judge: str | None) -> Iterator[str]:
+    """Which model is to blame for the trials that have no score."""
+    unjudged = sum(trial.judge_failed for trial in result.trials)
+    if result.errors > unjudged:
+        yield f"{result.model} left {counted(result.errors - unjudged, 'trial')} unanswered."
+    if unjudged:
+        yield f"The judge, {judge}, gave no verdict on {counted(unjudged, 'trial')} of {result.model}."
+
+
 def _show_failures(result: ModelReport, most: int, eval_id: str) -> None:
     failed = [trial for trial in worst_tries(result.trials) if trial.error or not trial.marks.passed]
     failed += [trial for trial in result.trials if trial.order and trial.error and not trial.could_not_run]
     for trial in failed[:most]:
         flaky = "  (it passed on another try)" if trial.case in result.flaky else ""
         say((trial.case, "red"), "  ", clip(" ".join(trial.request.split()), 100), (flaky, "yellow"))
-        no_score = "could not run" if trial.could_not_run else "no reply"
+        no_score = "could not run" if trial.could_not_run else "not judged" if trial.judge_failed else "no reply"
         for fault in [f"{no_score}: {trial.error}"] if trial.error else trial.faults:
             say("  ", (fault, "dim"))
         if not trial.error and False in (trial.marks.answer, trial.marks.judged):

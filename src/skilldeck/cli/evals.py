@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from skilldeck.cli.command import FAILED, Cli, comma_list, command
-from skilldeck.cli.eval_output import counted, show_evals, show_history, show_report
+from skilldeck.cli.eval_output import counted, show_evals, show_history, show_report, unanswered
 from skilldeck.cli.output import say, warn, when
 from skilldeck.cli.running import add_drafts
 from skilldeck.cli.values import seconds_in, version_list
@@ -243,7 +243,7 @@ def _round(cli: Cli, request: _Request, options: EvalOptions, cases: list[Case],
         admitting = evals.admit(ports, root, options.versions, report, changes, writes=request.writes, actor=cli.actor)
         gated = run_sync(cli.deck, admitting)
     failures = [
-        *(f"{r.model} left {counted(r.errors, 'trial')} unanswered." for r in report.results if r.errors),
+        *(line for result in report.results for line in unanswered(result, report.judge)),
         *(f"{counted(r.not_run, 'case')} could not run on {r.model}." for r in report.results if r.not_run),
         *(f"{change.model} regressed against the baseline." for change in changes if change.regressed),
         *(f"{c.model} has no case in common with the baseline." for c in changes if not c.overall.after.total),

@@ -255,13 +255,7 @@ async def run_trials(
             if not trial.could_not_run:
                 errors = errors + 1 if trial.error else 0
             if errors >= _ERRORS_IN_A_ROW:
-                cause = tr(
-                    "{model} failed {errors} times in a row: {error}",
-                    model=model.name,
-                    errors=errors,
-                    error=trial.error,
-                )
-                raise _ModelKeepsFailing(cause, tr("Once that is fixed, run the same command again."))
+                raise _keeps_failing(model, trial, errors)
             advance(1)
             await asyncio.sleep(0)  # a model that never waits must not starve the loop
 
@@ -272,6 +266,14 @@ async def run_trials(
                     group.create_task(work_through())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+
+
+def _keeps_failing(model: Model, last: Trial, errors: int) -> _ModelKeepsFailing:
+    if last.judge_failed:  # its error names the judge
+        cause = tr("{errors} trials in a row have no score. {error}", errors=errors, error=last.error)
+    else:
+        cause = tr("{model} failed {errors} times in a row: {error}", model=model.name, errors=errors, error=last.error)
+    return _ModelKeepsFailing(cause, tr("Once that is fixed, run the same command again."))
 
 
 def _stored_scores(eval_id: str, report: ModelReport) -> Iterator[StoredScore]:

@@ -70,6 +70,7 @@ class Trial(View, frozen=True, kw_only=True):
     error: str | None
     could_not_run: bool = False  # the `error` is the case's or the deck's, and not that of a model
     lacks_grants: list[str] = []  # where that is why
+    judge_failed: bool = False  # the `error` is the judge's, and the measured model did answer
     usage: Usage
     seconds: float
 
@@ -97,6 +98,7 @@ class _Marking:
         self._faults: list[Fault] = []
         self._judgements: list[Judgement] = []
         self._outage: str | None = None
+        self._judge_failed = False
         self._lacks_grants: list[str] = []
 
     @property
@@ -120,6 +122,7 @@ class _Marking:
             self._judgements = await judge_case(self._ports.models, judge, self.notes, self._played.runs, mask)
         except ModelError as error:
             self._outage = tr("The judge, {judge}, gave no verdict: {error}", judge=judge.name, error=error)
+            self._judge_failed = True
         for each in self._judgements:
             if not each.passed:
                 text = tr(
@@ -159,6 +162,7 @@ class _Marking:
             error=mask(error) if error else None,
             could_not_run=bool(notes.could_not_run),
             lacks_grants=self._lacks_grants,
+            judge_failed=self._judge_failed,
             usage=self._played.usage,
             seconds=self._played.seconds,
         )

@@ -78,6 +78,8 @@ def _excuse(trial: Trial) -> str:
     if trial.could_not_run:
         error = trial.error or ""
         return tr("case {case} could not run: {error}", case=trial.case, error=retaining(error, error.rstrip(".")))
+    if trial.judge_failed:
+        return tr("the judge gave no verdict on some of its cases")
     return tr("the model left some of its cases unanswered") if trial.error else tr("it is disabled or needs a grant")
 
 
