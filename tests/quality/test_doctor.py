@@ -7,6 +7,7 @@ from support.mock_provider import MockProvider, Raw, Turn, error
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality.doctor.probes import probe_model
 from skilldeck.quality.doctor.setup import check_setup
+from skilldeck.registry.releasing import Releasing
 
 MODEL = "openai-chat:m"
 ALICE, BOB = (("get_locker_code", {"person": name}) for name in ("Alice", "Bob"))
@@ -112,6 +113,19 @@ def test_a_source_that_was_rolled_back_or_deleted(deck, tmp_path):
     assert "a.yaml is gone" in sources().message and "`skilldeck remove a`" in sources().message
     (tmp_path / "s").rmdir()
     assert sources().status == "ok"
+
+
+def test_no_sync_is_suggested_for_a_skill_that_the_rollback_of_a_release_brought_back(deck, tmp_path):
+    files = {f"s/{name}.yaml": f"skill: {{ id: {name}, description: One. }}" for name in "ab"}
+    deck.sync(write(tmp_path, files) / "s", name="first")
+    (tmp_path / "s/b.yaml").unlink()
+    deck.sync(tmp_path / "s")
+    runtime = runtime_of(deck)
+    Releasing(runtime.registry).roll_back("first")
+    assert deck.sync(tmp_path / "s").outcome == "held"
+    [sources] = [done for done in check_setup(runtime.project, runtime.ports) if done.name == "sources"]
+    assert "b.yaml is gone" in sources.message and "A rollback is in effect" in sources.message
+    assert "`skilldeck sync`" not in sources.message
 
 
 @pytest.mark.live

@@ -43,7 +43,7 @@ def check_setup(project: Project, ports: Ports) -> Iterator[Check]:
     unusable = [f"{skill.id} is not offered: {reason}." for skill, reason in reasons if reason]
     yield _summary("skills", "warning", unusable, f"{len(skills):,} are enabled, and none lacks code or a dependency.")
     drift = Drift(catalog.registry.is_rolled_back)
-    changed = [warning for skill in skills for warning in _gone(skill) or drift.warnings(skill)]
+    changed = [warning for skill in skills for warning in _gone(skill, catalog) or drift.warnings(skill)]
     if release := Releases(catalog.registry).in_force():
         changed += [each.warning for each in release.drift]
     yield _summary("sources", "warning", list(dict.fromkeys(changed)), "No file has changed since it was added.")
@@ -65,12 +65,16 @@ def _summary(name: str, otherwise: Health, problems: Sequence[str], all_well: st
     return check(name, otherwise, "\n".join([*problems[:_LISTED], *more]))
 
 
-def _gone(skill: Skill) -> Sequence[str]:
+def _gone(skill: Skill, catalog: Catalog) -> Sequence[str]:
     """With no folder either, the skill may have been added on another machine."""
     source = Path(skill.origin.file)
     if not skill.origin.digest or os.path.exists(source) or not os.path.isdir(source.parent):  # noqa: PTH110, PTH112
         return ()
-    mend = f"`skilldeck sync` or `skilldeck remove {skill.id}` removes it; if the file has moved, add it from there."
+    removing = f"`skilldeck remove {skill.id}`"
+    if catalog.registry.is_rolled_back(skill.id):  # a sync of the sources that were rolled back would change nothing
+        mend = f"A rollback is in effect. Restore the file before you sync a fix, or remove the skill with {removing}."
+    else:
+        mend = f"`skilldeck sync` or {removing} removes it; if the file has moved, add it from there."
     return [f"{skill.id}: its source {source} is gone, and the stored copy still runs. {mend}"]
 
 
