@@ -106,9 +106,9 @@ def test_tune_then_gate(cli, server, tmp_path):
     shown = cli("tune", "sky").stdout
     assert "- Gives information.\n+ Whether it will rain.\n" in shown
     assert "Chance could explain" in shown and "its neighbours no cases" in shown
-    assert "activated sky 1.0.1" in cli("eval", "--gate").stdout
+    assert "activated sky 1.0.0-edit.1" in cli("eval", "--gate").stdout
     assert "sky 1.0.0 was not activated" in cli("eval", "--gate", "--version", "sky@1.0.0", code=1).stdout
-    assert cli.json("show", "sky")["version"] == "1.0.1"
+    assert cli.json("show", "sky")["version"] == "1.0.0-edit.1"
 
 
 def test_add_with_a_gate(cli, server, tmp_path):

@@ -6,6 +6,7 @@ from support.shop import calls_then_answers, case, load_cases
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.deck.inside import runtime_of
 from skilldeck.quality.tune import tune
+from skilldeck.registry.changes import Changes
 from skilldeck.testing import ScriptedModel, call
 
 RAIN = [case(f"Will it rain in town {n}?", ("weather", None)) for n in range(8)]
@@ -41,6 +42,26 @@ def test_the_winner_is_measured_on_unseen_cases_and_awaits_review(shop):
     shown = {each.id for each in load_cases(deck, RAIN) if each.request in prompt}
     assert len(shown) == len(tuning.winner.own.gained) == 4
     assert shown.isdisjoint(tuning.winner.own.gained)
+
+
+def test_tuned_wording_stays_until_the_source_rewords_the_same_field(shop, tmp_path):
+    deck, _, tuning = tuned(shop, "Whether it will rain.\ncity: The town.")
+    Changes(runtime_of(deck).registry).activate("weather", tuning.new_version)
+    source = tmp_path / "skills/weather.yaml"
+
+    def added(old="", new=""):
+        source.write_text(source.read_text("utf-8").replace(old, new), "utf-8")
+        [result], skill = deck.add(source), deck.get("weather")
+        return result, (skill.description, skill.input_schema["properties"]["city"]["description"])
+
+    result, wording = added()
+    assert (result.change, wording) == ("unchanged", ("Whether it will rain.", "The town."))
+    result, wording = added("[C, F]", "[C, F, K]")
+    assert (result.version, wording) == ("1.0.1-edit.1", ("Whether it will rain.", "The town."))
+    result, wording = added("city: { type: string }", "city: { type: string, description: A city. }")
+    assert wording == ("Whether it will rain.", "A city.")
+    assert "replaces what was edited in the console (input_schema.city.description)" in result.warnings[0]
+    assert added("Today's weather", "The weather")[1] == ("The weather in a city.", "A city.")
 
 
 def test_a_gain_at_the_neighbours_cost_does_not_win(shop):

@@ -94,4 +94,4 @@ def _show(tuning: Tuning, file: str) -> None:
         say((f"- {change.old or ''}", "red"))
         say((f"+ {change.new}", "green"))
     say(f"To use it: `skilldeck activate {tuning.id} {tuning.new_version}`.")
-    say(f"Make the same change in {file or 'its source'}, or the next `add` brings the old description back.")
+    say(f"It exists only in this deck until you make the same change in {file or 'its source'}.")

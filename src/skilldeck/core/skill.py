@@ -32,6 +32,7 @@ class Wording(Stored, frozen=True):
 class Edit(Stored, frozen=True):
     source: Wording  # what the skill's source says instead
     base: str  # the version that it was made from
+    parameters: dict[str, str] = {}  # the source's description of each parameter that `tune` has reworded
 
 
 class Origin(Stored, frozen=True):

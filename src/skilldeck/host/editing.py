@@ -12,7 +12,7 @@ from skilldeck.core.text import printable
 from skilldeck.core.translatable import tr
 from skilldeck.registry.catalog import Catalogs
 from skilldeck.registry.changes import Changes
-from skilldeck.registry.edits import differing_fields, edited, next_edit_version, wording_of
+from skilldeck.registry.edits import edited, next_edit_version, wording_of
 from skilldeck.registry.registry import Registry
 from skilldeck.store.audit import audit
 
@@ -39,7 +39,7 @@ def save_edit(catalogs: Catalogs, base: Skill, skill: Skill, actor: str) -> Skil
     """Saving the same edit again gives the same version."""
     if not skill.description:
         raise SkilldeckError(tr("The description is empty."), tr("Say what the skill does and when to use it."))
-    if not differing_fields(wording_of(base), wording_of(skill)):
+    if wording_of(base) == wording_of(skill) and base.input_schema == skill.input_schema:
         raise SkilldeckError(
             tr("Nothing differs from version {version}.", version=base.version), tr("Change something first.")
         )

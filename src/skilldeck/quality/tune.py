@@ -9,9 +9,9 @@ from skilldeck.core.data import digest, to_json
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.model import Model
 from skilldeck.core.run import View
-from skilldeck.core.skill import SYSTEM_PROMPT_ID, Definition, Skill
+from skilldeck.core.skill import SYSTEM_PROMPT_ID, Skill
 from skilldeck.core.text import clip
-from skilldeck.host.adding import add_skills
+from skilldeck.host.editing import save_edit
 from skilldeck.host.ports import Ports
 from skilldeck.host.rehearsal import rehearsal_ports
 from skilldeck.quality.evals.baseline import Shift, paired, shift
@@ -20,6 +20,7 @@ from skilldeck.quality.evals.playing import first_hand
 from skilldeck.quality.evals.running import run_trials
 from skilldeck.quality.evals.trial import Examiner, Trial, Try
 from skilldeck.registry.diff import Difference, compare
+from skilldeck.registry.edits import edited, parameter_wording, wording_of
 from skilldeck.registry.registry import Registry
 
 # Each proposal is asked for from another angle, so that a model with no randomness gives different ones too.
@@ -125,10 +126,10 @@ async def tune(
     winner = max((c for c in results if c.wins), key=lambda c: (c.overall.net, -len(c.description)), default=None)
     if winner is None:
         return tuning
-    function = ports.catalogs.current().function(skill)
-    definition = Definition(replace(proposals[results.index(winner)], version=""), function=function, review=True)
-    [added] = add_skills(ports.catalogs, ports.index, [definition], actor=actor)
-    return replace(tuning, winner=winner, new_version=added.version)
+    # As an edit, it outlasts the next `add` of a source that has not changed.
+    base, best = registry.as_stored(skill.id, skill.version), proposals[results.index(winner)]
+    edit = save_edit(ports.catalogs, base, edited(base, wording_of(best), base.version, parameter_wording(best)), actor)
+    return replace(tuning, winner=winner, new_version=edit.version)
 
 
 def _halves(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:

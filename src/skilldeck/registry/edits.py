@@ -33,9 +33,27 @@ def with_fields(wording: Wording, names: list[str], of: Wording) -> Wording:
     return replace(wording, **{name: getattr(of, name) for name in names})
 
 
-def edited(skill: Skill, wording: Wording, base: str) -> Skill:
-    origin = replace(skill.origin, edit=Edit(source_wording(skill), base))
-    return replace(skill, origin=origin, **asdict(wording))
+def parameter_wording(skill: Skill) -> dict[str, str]:
+    """The description of each parameter."""
+    properties = skill.input_schema.get("properties", {})
+    return {name: each.get("description", "") for name, each in properties.items() if isinstance(each, dict)}
+
+
+def reworded_parameters(skill: Skill) -> dict[str, str]:
+    """What the source says of each parameter whose description was edited."""
+    return skill.origin.edit.parameters if skill.origin.edit else {}
+
+
+def edited(skill: Skill, wording: Wording, base: str, parameters: Mapping[str, str] | None = None) -> Skill:
+    """`parameters` are new descriptions of its parameters, by name."""
+    schema, before = skill.input_schema, parameter_wording(skill)
+    after = before | dict(parameters or {})
+    for name in (name for name in before if after[name] != before[name]):
+        described = schema["properties"][name] | {"description": after[name]}
+        schema = schema | {"properties": schema["properties"] | {name: described}}
+    in_source = {name: text for name, text in (before | reworded_parameters(skill)).items() if text != after[name]}
+    origin = replace(skill.origin, edit=Edit(source_wording(skill), base, in_source))
+    return replace(skill, origin=origin, input_schema=schema, **asdict(wording))
 
 
 def next_edit_version(version: str, used: Container[str]) -> str:
@@ -51,11 +69,11 @@ def has_edits(versions: Iterable[str]) -> bool:
 
 def with_edit_kept(registry: Registry, active: Skill, read: Skill, known: Mapping[str, VersionRow]) -> Skill:
     """What to register for a definition that was read from its source, and has its version number."""
-    if read.origin.edit:  # made from a stored edit, as by `tune`
+    if read.origin.edit:  # made from a stored edit
         return edited(read, wording_of(read), active.version)
     kept = _reworded_as(active, read)
     if active.origin.edit and kept is not read and kept.content_digest() == active.content_digest():
-        return replace(edited(read, wording_of(kept), active.origin.edit.base), version=active.version)
+        return replace(edited(kept, wording_of(kept), active.origin.edit.base), version=active.version)
     # An edit must not make new content of what was rolled back, since new content ends a rollback.
     if read.version in known and (known[read.version].state == "rolled_back" or registry.is_rolled_back(read.id)):
         return read
@@ -71,13 +89,15 @@ def with_edit_kept(registry: Registry, active: Skill, read: Skill, known: Mappin
 def lost_fields(before: Skill, after: Skill) -> list[str]:
     """The edited fields of one version that the next does not have."""
     fields = differing_fields(wording_of(before), source_wording(before))
-    return [name for name in fields if getattr(before, name) != getattr(after, name)]
+    old, new = parameter_wording(before), parameter_wording(after)
+    parameters = _paths(name for name in reworded_parameters(before) if old[name] != new.get(name))
+    return [name for name in fields if getattr(before, name) != getattr(after, name)] + parameters
 
 
 def edit_warnings(before: Skill, after: Skill) -> list[str]:
     """What became of an edit, where adding leaves `after` in the place of `before`."""
     lost = lost_fields(before, after)
-    kept = differing_fields(wording_of(after), source_wording(after))
+    kept = differing_fields(wording_of(after), source_wording(after)) + _paths(reworded_parameters(after))
     warnings = []
     if lost:
         warnings.append(
@@ -121,7 +141,18 @@ def _reworded_as(edit: Skill, read: Skill) -> Skill:
     """`read` with each edited field that its source has left alone. `read` itself if there is none."""
     reworded = differing_fields(source_wording(edit), wording_of(read))
     kept = [name for name in differing_fields(source_wording(edit), wording_of(edit)) if name not in reworded]
-    return edited(read, with_fields(wording_of(read), kept, wording_of(edit)), edit.version) if kept else read
+    in_edit, in_source = parameter_wording(edit), parameter_wording(read)
+    parameters = {
+        name: in_edit[name] for name, text in reworded_parameters(edit).items() if in_source.get(name) == text
+    }
+    if not kept and not parameters:
+        return read
+    return edited(read, with_fields(wording_of(read), kept, wording_of(edit)), edit.version, parameters)
+
+
+def _paths(parameters: Iterable[str]) -> list[str]:
+    """As a diff names their descriptions."""
+    return [f"input_schema.{name}.description" for name in parameters]
 
 
 def _rolled_back_edit_of(registry: Registry, read: Skill, known: Mapping[str, VersionRow]) -> Skill | None:

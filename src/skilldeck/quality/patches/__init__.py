@@ -14,7 +14,7 @@ from skilldeck.host.rivals import within_project
 from skilldeck.quality.patches.python_source import patched_python
 from skilldeck.quality.patches.yaml_source import as_yaml, patched_frontmatter, patched_manifest
 from skilldeck.registry.changes import next_version
-from skilldeck.registry.edits import differing_fields, source_wording, wording_of
+from skilldeck.registry.edits import differing_fields, reworded_parameters, source_wording, wording_of
 from skilldeck.registry.registry import Registry
 from skilldeck.sources.checkout import is_built_in
 
@@ -25,6 +25,7 @@ Patcher = Callable[[str, Skill, JsonObject, str], str | None]
 _BOM = "\ufeff"
 _APPLY = "Run `git apply` with this patch in the project's folder, then commit and sync as usual."
 _NO_EXAMPLES = "A SKILL.md has no place for examples, so they stay in this deck only."
+_PARAMETERS = "Its parameters were reworded too. Copy their descriptions into the source yourself."
 _NOTHING = "The source already says this."
 _REMOTE = (
     "This skill comes from an MCP server or an API description, so there is no source to patch. "
@@ -54,6 +55,8 @@ def source_patch(registry: Registry, skill: Skill) -> SourcePatch:
     shown = as_yaml(values)
 
     def advised(*advice: str, diff: str = "") -> SourcePatch:
+        if reworded_parameters(skill):
+            advice = (*(each for each in advice if each != _NOTHING), _PARAMETERS)
         return SourcePatch(file=name, diff=diff, values=shown, advice=list(advice))
 
     if not values:
