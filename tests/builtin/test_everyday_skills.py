@@ -106,6 +106,7 @@ def test_an_unanswerable_period_is_refused(end, country, words):
         ("round(-2.5) + round(1.005, 2)", "-1.99"),
         ("round(1000 * (1 + 0.05/365)^(365*30), 2)", "4481.23"),
         ("1e3 - 1000", "0"),
+        ("2000/12/10 * 3 + 2026 - 03 - 10", "2063"),
     ],
 )
 def test_calculations(expression, expected):
@@ -138,6 +139,11 @@ def test_money_rounds_half_up_and_keeps_its_zeros():
         "'a' * 3",
         "True + 1",
         "abs.__doc__",
+        "sum(1,200, 3,400)",
+        "max(1,000,2)",
+        "min($1,200,$900)",
+        "2026-12-25",
+        "2026/12/25 - 2026/12/10",
         "(" * 400,
         "round(1, 10^9)",
         "round(2.55, places=1)",

@@ -2,7 +2,7 @@
 
 import tracemalloc
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 
 import openpyxl
 import pytest
@@ -203,6 +203,55 @@ def test_a_merged_value_is_given_for_each_of_its_cells_with_a_note(root):
     assert "(B4:B5, B6:C6)" in found["notes"][0]
     assert read_spreadsheet(name, root, cells="B5")["rows"] == [[80]]
     assert "notes" not in read_spreadsheet(name, root, "room")
+
+
+def test_a_merged_header_names_each_of_its_columns(root):
+    name = merged_book(root, [["id", "Name"], [1, "Ada", "Lee"], [2, "Bo", "Wu"]], "B1:C1")
+    assert read_spreadsheet(name, root)["headers"] == ["id", "Name", "Name"]
+    assert read_spreadsheet(name, root, "name")["values"] == ["Ada", "Bo"]
+
+
+def test_equal_headers_are_told_apart_by_their_groups(root):
+    rows = [["shop", 2025, None, 2026], [None, "best", "worst", "best", "worst"], ["York", "tea", "jam", "rice", "oil"]]
+    name = merged_book(root, rows, "A1:A2", "B1:C1", "D1:E1")
+    found = read_spreadsheet(name, root)
+    assert found["headers"] == ["shop", "2025 best", "2025 worst", "2026 best", "2026 worst"]
+    assert found["rows"] == rows[2:]
+    assert read_spreadsheet(name, root, "2026 best")["values"] == ["rice"]
+
+
+def test_durations_are_written_as_the_sheet_shows_them(root):
+    name = merged_book(root, [["overtime"], [timedelta(hours=36, minutes=5)], [timedelta(minutes=-5)]])
+    assert read_spreadsheet(name, root, 1)["values"] == ["36:05:00", "-0:05:00"]
+
+
+@pytest.mark.parametrize("text", ["item,cost,,\ntea,12,kg,new\nrice,7,kg,old\n", "item,cost\ntea,12\nrice,7,a,b,c\n"])
+def test_a_row_of_values_is_not_taken_for_the_headers_for_being_fuller(root, text):
+    (root / "a.csv").write_text(text)
+    with pytest.raises(ClientError, match="two readings: row 1"):
+        read_spreadsheet("a.csv", root)
+    assert read_spreadsheet("a.csv", root, "cost", header_row=1)["values"] == ["12", "7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "headers"),
+    [
+        ("Account:,123\nFrom:,May\n\nday,item,cost\n4,tea,12\n", ["day", "item", "cost"]),
+        ("Sales,May\nname,1,2,3\nAda,8,8,7\n", ["name", "1", "2", "3"]),
+        ("Sales,York\nitem,2024,2025,2026\ntea,8,8,7\n", ["item", "2024", "2025", "2026"]),
+        ("item:,cost:\ntea,12,new\n", ["item:", "cost:", None]),
+    ],
+)
+def test_the_headers_below_remarks(root, text, headers):
+    (root / "a.csv").write_text(text)
+    found = read_spreadsheet("a.csv", root)
+    assert (found["headers"], found["count"]) == (headers, 1)
+
+
+def test_totals_among_the_rows_are_pointed_out(root):
+    (root / "a.csv").write_text("item,cost\ntea,1\nSubtotal,1\nrice,2\n合计,3\nMade by Li\n", encoding="utf-8")
+    found = read_spreadsheet("a.csv", root, "cost")
+    assert found["values"] == ["1", "1", "2", "3", None] and "rows 3, 5." in found["notes"][0]
 
 
 def test_records_that_are_two_rows_tall_are_not_doubled(root):

@@ -21,6 +21,7 @@ _LOWERED = str.maketrans(_RAISED, "0123456789+-()")
 _CURRENCY = re.compile("[$¥€£]")
 _SCALES: dict[str, Fraction | int] = {"": 1, "%": Fraction(1, 100), "万": 10**4, "亿": 10**8, "万亿": 10**12}
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
+_DATE = re.compile(r"(?<![\d.])(?:19|20)\d\d([-/])(?:0?[1-9]|1[0-2])\1(?:0?[1-9]|[12]\d|3[01])(?![\d.])")
 # A % is a percentage unless an operand follows it, as in `10 % 3` and `10 % -3`; then it is the remainder.
 _NUMBER = re.compile(r"(?<![\w.])((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(万亿|万|亿|(?!(?<= )% -[^ ])%(?! ?[\w.(]))?")
 
@@ -49,6 +50,10 @@ def _in_plain_signs(expression: str) -> str:
     text = expression.translate(_FULL_WIDTH).translate(str.maketrans(_SYMBOLS)).lower()
     if len(set(_CURRENCY.findall(text))) > 1:
         raise ClientError("The amounts are in different currencies.", "Convert them to one, and leave out the signs.")
+    _refuse_dates(text)
+    takes_lists = bool(re.search("min|max|sum", text))  # there, a comma parts the arguments
+    if takes_lists and any(map(_may_group_thousands, re.split("[()]", text))):
+        raise ClientError("A comma has two readings here.", "Write the numbers without commas, as in sum(1200, 3400).")
     text = " ".join(_CURRENCY.sub("", text).split()).rstrip("=? ")
     if re.search(r"[_#]|(?<![\d.])0x\d", text):  # 0x10 may be sixteen, or nought times ten
         raise ClientError(f"{expression!r} is not an arithmetic expression.", _HINT)
@@ -56,9 +61,23 @@ def _in_plain_signs(expression: str) -> str:
         raise ClientError("A power of a raised number has two readings.", "Add brackets, as in (2^2)^3.")
     text = re.sub(f"[{_RAISED}]+", lambda raised: f"**({raised[0].translate(_LOWERED)})", text)
     text = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.-])", "*", text)
-    if not re.search("min|max|sum", text):  # there, a comma parts the arguments
+    if not takes_lists:
         text = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
     return text
+
+
+def _refuse_dates(text: str) -> None:
+    """2000/12/30 alone is more likely a year's pay by the day."""
+    dates = list(_DATE.finditer(text))
+    if len(dates) > 1 or any(re.search(r"[-/]0|-\d\d-\d\d", date[0]) for date in dates):
+        hint = "This does not calculate with dates. If it is arithmetic, put spaces round its signs."
+        raise ClientError(f"{dates[0][0]} may be a date.", hint)
+
+
+def _may_group_thousands(text: str) -> bool:
+    """In max(100,200) nothing suggests so, unlike in max(1,000), max($1,200,$900) and max(1,200, 900)."""
+    has_other_commas = re.search(r"\d,[\s$¥€£]", text)
+    return any(has_other_commas or ",0" in found[0] for found in _THOUSANDS.finditer(text))
 
 
 def _with_numbers_named(expression: str) -> tuple[str, dict[str, Fraction]]:

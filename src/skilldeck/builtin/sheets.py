@@ -80,7 +80,9 @@ def plain(cell: Any) -> Any:
         case date() | time():
             return cell.isoformat()
         case timedelta():
-            return str(cell)
+            # As a spreadsheet shows it. Python writes five minutes less as "-1 day, 23:55:00".
+            hours, rest = divmod(abs(cell), timedelta(hours=1))
+            return f"{'-' if cell < timedelta(0) else ''}{hours}{str(rest).removeprefix('0')}"
     return cell
 
 

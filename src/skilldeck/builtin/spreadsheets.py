@@ -10,7 +10,7 @@ from typing import Any
 
 from skilldeck.builtin.confinement import existing_file
 from skilldeck.builtin.csv_files import read_csv
-from skilldeck.builtin.headers import find_header_row
+from skilldeck.builtin.headers import column_names, find_header_row
 from skilldeck.builtin.sheets import Area, Row, Sheet, filled_columns, is_blank, is_number, letter_index, plain
 from skilldeck.builtin.workbooks import read_workbook
 from skilldeck.core.data import JsonObject
@@ -20,6 +20,7 @@ from skilldeck.core.text import clip
 MAX_CELLS = 50_000
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|[合总總共] ?[计計]) ?:?")
+_ANY_TOTAL = re.compile(r"(?i)((grand |sub[- ]?)?totals?|[合总總共小] ?[计計]) ?[:：]?")
 _RANGE = re.compile(r"([a-z]{0,3})([1-9]\d{0,6})?(?::([a-z]{0,3})([1-9]\d{0,6})?)?")
 
 
@@ -109,15 +110,18 @@ def _table(sheet: Sheet, column: str, header_row: int | None) -> JsonObject:
         header_row = find_header_row(sheet)
     outline = _outline(sheet, header_row)
     left, right, count = outline.left, outline.right, outline.count
+    header = column_names(sheet, header_row, outline.header)
     if column:
-        left = _column_index(column, [plain(cell) for cell in outline.header], left, right)
+        # A merged header means the first of its columns.
+        is_written_once = [_folded(plain(cell)) for cell in outline.header].count(_folded(column)) == 1
+        left = _column_index(column, list(map(plain, outline.header)) if is_written_once else header, left, right)
         right = left + 1
     has_total = count > 1 and _TOTAL.fullmatch(_folded(outline.last[filled_columns(outline.last)[0]]))
     if has_total:
         count -= 1
-    below = islice(sheet.rows(spread_from=header_row + 1), header_row, None)
-    rows = _cut((row for _, row in below if row and not is_blank(row)), count, left, right)
-    names = _cells(outline.header, left, right)
+    sums: list[int] = []
+    rows = _cut(_records(sheet, header_row, sums), count, left, right)
+    names = _cells(header, left, right)
     if column:
         found = {"header": names[0]} | _bounded("values", [value for (value,) in rows], count)
     else:
@@ -127,10 +131,23 @@ def _table(sheet: Sheet, column: str, header_row: int | None) -> JsonObject:
     if has_total:
         found["total_row"] = _cells(outline.last, left, right)
     notes = list(islice(_text_among_numbers(names, rows), 5))
+    if sums:
+        listed = ", ".join(map(str, sums[:10])) + (" and more" if len(sums) > 10 else "")
+        notes.append(f"Totals stand among the values, in the sheet's rows {listed}. A sum must leave them out.")
     if outline.overlong:
         notes.append(f"Row {outline.overlong} has more cells than there are headers, so its values may have slipped.")
     notes += _merges(sheet, Area(header_row + 1, left, outline.height, right - 1))
     return found | {"notes": notes}
+
+
+def _records(sheet: Sheet, header_row: int, sums: list[int]) -> Iterator[Row]:
+    """The rows under the headers. The numbers of those that are labelled as a total go into `sums`."""
+    for number, row in islice(sheet.rows(spread_from=header_row + 1), header_row, None):
+        if row and not is_blank(row):
+            label = next(cell for cell in row if plain(cell) is not None)
+            if isinstance(label, str) and _ANY_TOTAL.fullmatch(label.strip()):
+                sums.append(number)
+            yield row
 
 
 def _text_among_numbers(names: list[Any], rows: list[Row]) -> Iterator[str]:
