@@ -43,6 +43,10 @@ FORMS = [
     '<|start|>assistant to=functions.save<|channel|>commentary json<|message|>{"path": "a"}',
     f"<seed:tool_call>{QWEN}</seed:tool_call>",
     f"<TOOLCALL>[{JSON}]</TOOLCALL>",
+    f"[TOOL_REQUEST]{JSON}[END_TOOL_REQUEST]",
+    f"<function_call>{JSON}</function_call>",
+    f"<|FunctionCallBegin|>[{JSON}]<|FunctionCallEnd|>",
+    f"<|action_start|><|plugin|>\n{JSON}<|action_end|>",
 ]
 
 
@@ -148,6 +152,15 @@ def test_an_answer_stays_as_it_is(text):
         "</tool_call>",
         "<|tool_call>call:save{path:a b}<tool_call|>",
         "call:save{path:a}",
+        "Let me check.call:save{path:a}",
+        'I will save it. functions.save:0{"path": "a"}',
+        "Let me check.\n```tool_code\nprint(default_api.save(path='a'))\n```",
+        '[save(path="a")]',
+        f"<tools>\n{JSON}\n</tools>",
+        f"functools[{JSON}]",
+        f'{{"tool_calls": [{{"type": "function", "function": {JSON}}}]}}',
+        '<|tools_prefix|>[{"save": {"path": "a"}}]<|tools_suffix|>',
+        "<parameter=path>\na\n</parameter>\n</function>",
         "<|tool_call_start|>[save(path='a')]<|tool_call_end|>",
         "<|channel|>commentary to=functions.save<|message|>path is a<|call|>",
         'analysisI should save.assistantcommentary to=functions.save json{"path": "a"}',
@@ -158,6 +171,34 @@ def test_a_broken_written_call_gets_feedback(text):
     reply = read(text)
     assert not reply.calls
     assert "Nothing was run" in reply.feedback
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[print(end="a")]',
+        'The email says: functions.save({"path": "a"})',
+        'Write this.\n```js\nfunctions.save({"path": "a"})\n```',
+        "Close it with </think> and go on.",
+        "用</think>结束。",
+    ],
+)
+def test_an_answer_that_only_looks_like_markup_stays(text):
+    assert read(text) == Reply(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "They greet me.</think>Hello.",
+        "<mm:think>They greet me.</mm:think>Hello.",
+        "<|START_THINKING|>They greet me.<|END_THINKING|><|START_RESPONSE|>Hello.<|END_RESPONSE|>",
+        "<|im_start|>assistant\nHello.<|im_end|>\n<|endoftext|>",
+        "Hello.<｜end▁of▁sentence｜>",
+    ],
+)
+def test_reasoning_and_a_templates_tokens_are_no_part_of_the_answer(text):
+    assert read(text).text == "Hello."
 
 
 def test_bare_json_runs_as_the_whole_reply():

@@ -42,6 +42,13 @@ WRAPPERS = {
     "<|tool_call_start|>": "",  # LFM, which closes as Kimi does
     "<TOOLCALL>": "</TOOLCALL>",  # Nemotron
     "[TOOL_CALL]": "[/TOOL_CALL]",
+    "[TOOL_REQUEST]": "[END_TOOL_REQUEST]",  # LM Studio
+    "<function_call>": "</function_call>",
+    "<|FunctionCallBegin|>": "<|FunctionCallEnd|>",  # Doubao
+    "<|action_start|>": "<|action_end|>",  # InternLM
+    "<|plugin|>": "",
+    "<|START_ACTION|>": "<|END_ACTION|>",  # Command
+    "<|tools_prefix|>": "<|tools_suffix|>",  # Apertus
 }
 
 _NAME = r"[^\s<>\[\]{}\"']{1,200}+"
@@ -113,11 +120,26 @@ REMAINS_OF_A_CALL = (
     r"\A\s*+```tool_(?:code|call)\b",  # Gemma 3, Gemini
 )
 
+# Such a form is an attempt at a call only if it ends the reply, and its group is the name of a skill on offer.
+_JSON_NAME = rf'"name"\s*+:\s*+"({_WORD})"'
+ENDINGS_OF_A_CALL = ("}", ")", ")]", "}]", "</tools>", "```")
+NAMED_ATTEMPTS = (
+    rf"\A\s*+\[\s*+({_WORD})\(\s*+(?:\w++\s*+=|\))",  # Llama's Python list
+    rf"\bcall:({_WORD})\{{",  # Gemma
+    rf"\bfunctions\.({_WORD})(?::\d++\s*+|\()\{{",  # Kimi, and GPT's own namespace
+    rf"```tool_code\s++(?:print\()?(?:default_api\.)?({_WORD})\(",  # Gemma 3, Gemini
+    rf"(?:\bfunctools\[|<tools>)\s*+\{{\s*+{_JSON_NAME}",  # Phi, Qwen Coder
+    rf'\A\s*+\{{\s*+"tool_calls"\s*+:\s*+\[(?s:.{{0,200}}?){_JSON_NAME}',  # a whole message of the API
+    rf"✿FUNCTION✿:\s*+({_WORD})",  # Qwen-Agent
+)
+
 # The tags round reasoning. The closing one is a regular expression.
 THOUGHTS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
     "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",  # MiniMax
+    "<|START_THINKING|>": r"<\|END_THINKING\|>",  # Command
     "[THINK]": r"\[/THINK\]",
     "◁think▷": "◁/think▷",  # Kimi
     "<|channel>thought": r"<channel\|>",  # Gemma
@@ -125,14 +147,18 @@ THOUGHTS = {
 }
 
 # A template's own tokens round an answer, which say nothing. After a space, such a token is being talked about.
-_END_OF_TURN = r"<\|(?:im_end|eot_id|end|return|endoftext|user|observation)\|>|<end_of_turn>|<turn\|>"
+_END_OF_TURN = (
+    r"<\|(?:im_end|eot_id|eom_id|eot|end|return|endoftext|end_of_text|user|observation|END_OF_TURN_TOKEN)\|>"
+    r"|<end_of_turn>|<turn\|>|<eos>|<｜end▁of▁sentence｜>"
+)
 FRAMING = (
     r"<\|start\|>assistant(?=<\|channel\|>)|<\|channel\|>(?:final|commentary) ?(?:<\|constrain\|>\w++)?<\|message\|>"
-    rf"|<\|end\|>(?=<\|start\|>)|<\|(?:begin|end)_of_box\|>|(?<! )(?:{_END_OF_TURN})(?=\s*+\Z)"
+    rf"|<\|end\|>(?=<\|start\|>)|<\|(?:begin|end)_of_box\|>|(?<! )<\|(?:START|END)_RESPONSE\|>"
+    rf"|\A<\|im_start\|>assistant\n|(?<! )(?:{_END_OF_TURN})(?=(?:\s*+(?:{_END_OF_TURN})){{0,3}}\s*+\Z)"
 )
 
 # How a call or a template's token may begin, so that a stream can be held back from there.
-MARKERS = (*WRAPPERS, "<function", "<invoke name=", "<|", "<｜", "<end_of_turn>", "<turn|>")
+MARKERS = (*WRAPPERS, "<function", "<invoke name=", "<|", "<｜", "<end_of_turn>", "<turn|>", "<eos>")
 
 WRAPPER_TAG = "|".join([*map(re.escape, WRAPPERS), f"<{_DSML_WRAPPER}"])
 WRAPPER_END = "|".join([*(re.escape(tag) for tag in WRAPPERS.values() if tag), f"</{_DSML_WRAPPER}", r"<\|call\|>"])

@@ -9,11 +9,11 @@ from skilldeck.core.model import Tool
 from skilldeck.core.text import pattern
 from skilldeck.core.translatable import tr
 from skilldeck.schema import strict
-from skilldeck.schema.formats import CLOSING_TAG, REMAINS_OF_A_CALL
+from skilldeck.schema.formats import CLOSING_TAG, ENDINGS_OF_A_CALL, NAMED_ATTEMPTS, REMAINS_OF_A_CALL
 from skilldeck.schema.lenient import OPENERS
 from skilldeck.schema.names import match_name
 from skilldeck.schema.prose import Prose
-from skilldeck.schema.quoting import calls_read, is_copy, lead_in
+from skilldeck.schema.quoting import calls_read, is_copy, lead_in, texts_read
 from skilldeck.schema.shape import Document, Shape
 from skilldeck.schema.strict import Unreadable
 from skilldeck.schema.strings import INNER_QUOTES
@@ -26,6 +26,7 @@ _BARE_CALL = (
     r"""\s*+(?:,\s*+(?:["'](?:parameters|arguments)["']|["']?\w*+\Z)|\Z)"""
 )
 _REMAINS = "|".join(REMAINS_OF_A_CALL)
+_ATTEMPTS = "|".join(NAMED_ATTEMPTS)
 _SIGNS_OF_REMAINS = ("call:", "functions.", "```tool_")  # quicker to look for than the pattern
 _LINE_ENDS = r"[ \t\r]*+[\n<]"
 _RESULT_FOLLOWS = r"(?m)(?:^|(?<=>))(?:<tool_response>|<\|tool_response>response:|\[TOOL_RESULTS\])"
@@ -60,6 +61,8 @@ def recover_calls(prose: Prose, tools: Mapping[str, Tool], messages: Sequence[Me
         return _unread(text, "text follows it, but calls must end the reply, and their results are sent to you", ())
     notes = (_QUOTED,) if passed_over else ()
     if not blocks:
+        if text.endswith(ENDINGS_OF_A_CALL) and _ends_in_an_attempt(text, tools, messages):
+            return _unread(text, tr("it is in no known form"), notes)
         return _without_calls(prose, notes)
     if fault := _fault(blocks, cut_off=cut_off):
         return _unread(text, fault, notes)
@@ -87,6 +90,17 @@ def _without_calls(prose: Prose, notes: tuple[str, ...]) -> Recovery:
         if not (first.calls or first.fault or text[: first.start].strip()):
             text = text[first.end :].strip()
     return Recovery(text, notes=notes)
+
+
+def _ends_in_an_attempt(text: str, tools: Mapping[str, Tool], messages: Sequence[Message]) -> bool:
+    """At a call in a form that is not read. One that is quoted, or in a code block, is a part of the answer."""
+    found = pattern(_ATTEMPTS).search(text)
+    if not found or not match_name(found[found.lastindex or 0], tools):
+        return False
+    before = text[: found.start()]
+    if "`" in before or (before.strip() and lead_in(before) != "own"):
+        return False
+    return not any(found[0].strip() in read for read in texts_read(messages))
 
 
 def _fault(blocks: list[Block], *, cut_off: bool) -> str:

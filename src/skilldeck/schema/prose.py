@@ -9,15 +9,18 @@ from skilldeck.schema.formats import CLOSING_TAG, FRAMING, OPENING_TAG, THOUGHTS
 from skilldeck.schema.strict import Unfinished, Unreadable
 from skilldeck.schema.written import Block, NoCall, read_block, stops_short
 
+_LAST_VALUE_END = rf"(?:{VALUE_END})(?:\s*+</function>)?"
 _LANDMARK = (
     r"(?m)(?P<fence>^[ \t]*+(?:`{3,}+(?![^`\n]*+`)|~{3,}+))|(?P<ticks>`++)"
     r"|(?P<markup><(?:code|pre|example|thought|reasoning)>|<!--)"
     rf"|(?P<thought>{'|'.join(map(re.escape, THOUGHTS))})|(?P<thought_end></think>)"
-    rf"|(?P<call>{OPENING_TAG})|(?P<framing>{FRAMING})|(?P<stray>(?<! )(?:{WRAPPER_END}|{VALUE_END})\s*+\Z)"
+    rf"|(?P<call>{OPENING_TAG})|(?P<framing>{FRAMING})|(?P<stray>(?<! )(?:{WRAPPER_END}|{_LAST_VALUE_END})\s*+\Z)"
 )
 _FENCE_END = r"(?m)^[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$"
 _LIKE_A_CALL = r"<(?!/)|```|[A-Za-z_][A-Za-z0-9_.:-]*+[(<{\n]"
 _LINE_END = rf"[ \t\r]*+(?:\n|\Z|{OPENING_TAG}|\{{)"
+# With no space round it: after a sentence's end, or between a word and the next sentence's start.
+_BETWEEN_SENTENCES = r"(?<=[.!?。！？])</think>|(?<=[A-Za-z0-9])</think>[A-Z0-9]"
 # gpt-oss, behind a server that removes its special tokens.
 _BARE_ANALYSIS, _BARE_FINAL = "analysis", "assistantfinal"
 
@@ -83,7 +86,7 @@ class _Reader:
     def _after_thought_end(self, mark: re.Match[str]) -> int:
         """Some chat templates write the opening tag themselves, so the reply holds only the closing one."""
         stands_alone = self._starts_line(mark.start()) or pattern(_LINE_END).match(self._text, mark.end())
-        if stands_alone and not self._kept:
+        if not self._kept and (stands_alone or pattern(_BETWEEN_SENTENCES).match(self._text, mark.start())):
             self._blocks.clear()
             self._remove(0, mark.end(), self._text[: mark.start()])
         return mark.end()
