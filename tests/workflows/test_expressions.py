@@ -22,6 +22,9 @@ DATA = {
     [
         ("${n}", 2),
         ("${ n }\n", 2),
+        ("${digits.zfill(3) ~ '订单-7'.removeprefix('订单')}", "003-7"),
+        ("${'a.b.pdf'.rsplit('.', maxsplit=1) + 'a=b'.partition('=')}", ["a.b", "pdf", "a", "=", "b"]),
+        ("${(' 3 ' | int) + ('1.5 ' | float)}", 4.5),
         ("${hits.results[0].id}", "a"),
         ("${hits.results[-1].id}", "b"),
         ("${hits.results.0.score}", 1.0),
@@ -98,6 +101,8 @@ def test_a_condition_is_the_same_with_braces_or_without(written):
     ("written", "said"),
     [
         ("${hits.reslts}", "Did you mean 'results'"),
+        ("${digits is odd}", "tests a number"),
+        ("${digits.zfill(10 ** 12)}", "operations"),
         ("${hits.reslts | length}", "Did you mean 'results'"),
         ("${[hits.keys]}", "no key 'keys'"),
         ("${hits.results | map(attribute='new')}", "no key 'new'"),

@@ -13,7 +13,7 @@ from skilldeck.engine.workflow.errors import ExpressionError, kind_in_words, mis
 
 _WHOLE_NUMBER_BITS = 127  # MiniJinja's filters round anything larger
 _NUMERIC_TEXT = re.compile(r"\s*+[-+]?\d++(\.\d++)?\s*+")
-_CONVERT = tr("Convert the text with `| int` or `| float`.")
+CONVERT = tr("Convert the text with `| int` or `| float`.")
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -106,7 +106,7 @@ def compare(budget: Budget, sign: str, left: Any, right: Any) -> bool:
 
 def cannot_compare(sign: str, left: Any, right: Any) -> ExpressionError:
     kinds = kind_in_words(left), kind_in_words(right)
-    mend = _CONVERT if set(kinds) == {"text", "a number"} else ""
+    mend = CONVERT if set(kinds) == {"text", "a number"} else ""
     return ExpressionError(
         tr("`{sign}` cannot compare {left} with {right}.", sign=sign, left=kinds[0], right=kinds[1]), mend
     )

@@ -8,12 +8,24 @@ from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.translatable import tr
 from skilldeck.engine.workflow.effort import MOST_OPERATIONS, Budget
 from skilldeck.engine.workflow.errors import ExpressionError
-from skilldeck.engine.workflow.operators import as_text, checked
+from skilldeck.engine.workflow.operators import CONVERT, as_text, checked
 
 if TYPE_CHECKING:
     from minijinja import Environment
 
 _TAKE_NUMBERS = frozenset({"abs", "float", "int", "round", "filesizeformat", "pluralize"})
+_TESTS_OF_NUMBERS = frozenset({"odd", "even", "divisibleby"})
+# Python's own methods stand in for those that MiniJinja lacks.
+_PADDING_METHODS = frozenset({"zfill", "ljust", "rjust", "center"})
+_PYTHON_METHODS = _PADDING_METHODS | {
+    "index",
+    "rindex",
+    "rsplit",
+    "partition",
+    "rpartition",
+    "removeprefix",
+    "removesuffix",
+}
 _FORMAT_SPECIFICATION = re.compile(r"\{[^{}:]*+:([^{}]*+)")
 _OPERATIONS_OF_A_CALL = 40
 _OPERATIONS_OF_AN_ITEM = 4
@@ -60,6 +72,8 @@ def filter_each(budget: Budget, name: str, items: list[Any], arguments: list[Any
     fields = sum(1 + len(item) for item in items if isinstance(item, dict))
     budget.spend(_OPERATIONS_OF_AN_ITEM * (len(items) + fields))
     subjects = [_exact(item if name in _TAKE_NUMBERS else _written(item)) for item in items]
+    if name in ("int", "float"):  # a number is often read with a space or a line's end
+        subjects = [each.strip() if isinstance(each, str) else each for each in subjects]
     if keywords:  # which `map` does not pass on
         return [_run(budget, "subject | {name}({given})", each, name, arguments, keywords) for each in subjects]
     filtered: list[Any] = _run(budget, "subject | map('{name}', {given}) | list", subjects, name, arguments, {})
@@ -68,6 +82,8 @@ def filter_each(budget: Budget, name: str, items: list[Any], arguments: list[Any
 
 def test_each(budget: Budget, name: str, items: list[Any], arguments: list[Any]) -> list[bool]:
     budget.spend(_OPERATIONS_OF_AN_ITEM * len(items))
+    if name in _TESTS_OF_NUMBERS and any(isinstance(item, str) for item in items):
+        raise ExpressionError(tr("`{name}` tests a number, and it is given text.", name=name), CONVERT)
     numbered = [[position, _exact(item)] for position, item in enumerate(items)]
     form = "subject | selectattr('1', '{name}', {given}) | map('first') | list"
     passed = set(_run(budget, form, numbered, name, arguments, {}))
@@ -75,6 +91,11 @@ def test_each(budget: Budget, name: str, items: list[Any], arguments: list[Any])
 
 
 def call_method(budget: Budget, text: str, name: str, arguments: list[Any], keywords: JsonObject) -> Any:
+    if name in _PYTHON_METHODS:
+        budget.spend_on(text)
+        if name in _PADDING_METHODS and arguments:
+            budget.spend_on(" ", max(arguments[0], 0))
+        return _plain(budget, getattr(text, name)(*arguments, **keywords))
     if name == "format":  # MiniJinja pads to any width without counting it
         for specification in _FORMAT_SPECIFICATION.findall(text):
             budget.spend_on(" ", sum(int(digits) for digits in re.findall("[0-9]+", specification)))
