@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import msgspec
@@ -103,3 +103,40 @@ def test_only_the_declared_fields_are_returned(deck, declared, value):
 )
 def test_what_is_declared_stays(deck, declared, value, expected):
     assert output_of(deck, declared, value) == expected
+
+
+def test_a_field_that_a_dataclass_works_out_is_kept(deck):
+    @dataclass
+    class Line:
+        price: int
+        total: int = field(init=False)
+        cache: str = field(init=False, repr=False, default="private")
+
+        def __post_init__(self):
+            self.total = 2 * self.price
+
+    assert output_of(deck, list[Line], [Line(3)]) == [{"price": 3, "total": 6}]
+
+
+def test_a_pydantic_dataclass_is_written_as_pydantic_writes_it(deck):
+    @pydantic.dataclasses.dataclass
+    class User:
+        user_id: int = pydantic.Field(alias="userId")
+        password: str = pydantic.Field("x", exclude=True)
+
+        @pydantic.computed_field
+        def link(self) -> str:
+            return f"/users/{self.user_id}"
+
+    written = {"userId": 1, "link": "/users/1"}
+    assert output_of(deck, Any, User(userId=1)) == written
+    assert output_of(deck, list[User], [User(userId=1)]) == [written]
+
+
+def test_what_a_models_own_serializer_writes_is_kept(deck):
+    class Linked(Model):
+        @pydantic.model_serializer(mode="wrap")
+        def with_link(self, write):
+            return {"link": f"/users/{write(self)['name']}"}
+
+    assert output_of(deck, Linked, Linked(name="Li")) == {"link": "/users/Li"}

@@ -5,6 +5,8 @@ import enum
 import functools
 import json
 import random
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -360,11 +362,35 @@ ROWS = [
         (SALES.set_index("shop")["year"], [{"shop": row["shop"], "year": row["year"]} for row in ROWS]),
         (SALES.set_index(["shop", "year"])["sum"], ROWS),
         (SALES, ROWS),
+        ([pandas.Categorical(["a", None]), pandas.Index([1.5, None])], [["a", None], [1.5, None]]),
+        (SALES.set_index(["shop", "year"]).index[:1], [["York", 1]]),
+        (SALES[["year", "sum"]].dtypes, {"year": "int64", "sum": "float64"}),
         ([pandas.NaT, pandas.NA, pandas.Timedelta(seconds=2)], [None, None, "PT2S"]),
     ],
 )
 def test_a_result_keeps_its_labels_and_units(value, plain):
     assert to_plain(value) == plain
+
+
+def test_a_database_row_keeps_its_columns():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        assert to_plain(database.execute("SELECT 1 AS id, 'tea' AS item").fetchall()) == [{"id": 1, "item": "tea"}]
+        with pytest.raises(ValueError, match="same name"):
+            to_plain(database.execute("SELECT 1 AS id, 2 AS id").fetchall())
+
+
+def test_a_time_of_day_needs_no_offset(deck):
+    def book(at: time) -> str:
+        return at.isoformat()
+
+    deck.add(book)
+    assert [deck.call("book", {"at": at}).output for at in ("09:30", time(9, 30), "09:30:00+08:00")] == [
+        "09:30:00",
+        "09:30:00",
+        "09:30:00+08:00",
+    ]
+    assert deck.call("book", {"at": "25:00"}).error.kind == "invalid_arguments"
 
 
 def test_one_key_never_overwrites_another():

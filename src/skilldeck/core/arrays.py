@@ -11,6 +11,8 @@ def converter_for(value: object) -> Callable[[Any], Any] | None:
     numpy, pandas = sys.modules["numpy"], sys.modules.get("pandas")
     if isinstance(value, numpy.ndarray | numpy.generic):
         return _from_numpy
+    if isinstance(value, numpy.dtype):
+        return str
     if pandas is None:
         return None
     if value is pandas.NA or value is pandas.NaT:
@@ -18,6 +20,10 @@ def converter_for(value: object) -> Callable[[Any], Any] | None:
     converters: dict[type, Callable[[Any], Any]] = {
         pandas.Series: _from_series,
         pandas.DataFrame: _from_table,
+        pandas.MultiIndex: list,
+        pandas.Index: _cells,
+        pandas.api.extensions.ExtensionArray: _cells,
+        pandas.api.extensions.ExtensionDtype: str,
         pandas.Timestamp: _from_timestamp,
         pandas.Timedelta: lambda span: span.to_timedelta64(),
         pandas.Period: str,

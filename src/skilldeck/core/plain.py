@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-from collections import deque
-from collections.abc import ItemsView, KeysView, Mapping, Set, ValuesView
+from collections import UserList, deque
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, Sequence, Set, ValuesView
 from fractions import Fraction
 from typing import Any
 
@@ -17,6 +17,8 @@ from skilldeck.core.translatable import tr
 def to_plain(value: Any) -> Any:
     """A result as plain JSON data. Raises `ValueError`, with the cause, if it has no such form."""
     try:
+        if hasattr(value, "__is_pydantic_dataclass__"):
+            value = _from_pydantic_dataclass(value)
         builtin = msgspec.to_builtins(value, enc_hook=_simpler)
         text = json.dumps(builtin, allow_nan=False, ensure_ascii=False)
         plain = msgspec.json.decode(text.encode())
@@ -48,8 +50,12 @@ def _simpler(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, range | deque | KeysView | ValuesView | ItemsView | Set):
+    if isinstance(value, range | deque | UserList | KeysView | ValuesView | ItemsView | Set):
         return list(value)
+    if is_instance(value, "sqlite3", "Row"):
+        return _from_row(value.keys(), value)
+    if is_instance(value, "sqlalchemy.engine", "Row"):
+        return _from_row(value._fields, value)
     if isinstance(value, Fraction):
         return str(value)
     if "numpy" in sys.modules:
@@ -76,6 +82,20 @@ def _simpler(value: Any) -> Any:
     raise TypeError(
         tr("it holds a {type}; return dicts, lists, text, numbers, dataclasses or models", type=type(value).__name__)
     )
+
+
+def _from_row(names: Sequence[str], row: Iterable[Any]) -> dict[str, Any]:
+    if len(set(names)) < len(names):
+        raise ValueError(tr("two columns of a row have the same name"))
+    return dict(zip(names, row, strict=True))
+
+
+def _from_pydantic_dataclass(record: Any) -> Any:
+    """msgspec would take it for any dataclass, and miss its aliases and its computed and excluded fields."""
+    try:
+        return record.__pydantic_serializer__.to_python(record, mode="json", by_alias=True, warnings=False)
+    except ValueError:  # a field that is left to us, such as an array
+        return record.__pydantic_serializer__.to_python(record, by_alias=True, warnings=False)
 
 
 def _from_model(model: Any) -> Any:
