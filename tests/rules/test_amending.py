@@ -88,6 +88,28 @@ def test_a_model_that_tries_again_makes_no_second_refund(open_shop, made, again)
     assert (deck.resume(run.id).status, made) == ("done", [("SO1", 400, "")])
 
 
+@pytest.mark.parametrize(("asked", "reasons"), [(500, ["outcome_unknown"]), (600, [])])
+def test_a_call_that_is_sent_again_meets_the_doubt_over_its_amended_form(either_database, deck, asked, reasons):
+    paid = []
+
+    @skill(approval=True)
+    def credit(yuan: int) -> None:
+        """Credit the account."""
+        paid.append(yuan)
+        if yuan == 400:
+            raise ConnectionResetError
+
+    deck.add(credit)
+    first = deck.approve(deck.call("credit", {"yuan": 500}, session="s").id, arguments={"yuan": 400})
+    assert deck.resume(first.id).error.in_doubt
+    again = deck.resume(deck.approve(deck.call("credit", {"yuan": asked}, session="s").id).id)
+    assert [each.reason for each in again.pending] == reasons
+    for question in again.pending:
+        assert (question.earlier[0].arguments, paid) == ({"yuan": 400}, [400])
+        deck.approve(again.id, call=question.key)
+    assert (deck.resume(again.id).status, paid) == ("done", [400, asked])
+
+
 def test_the_model_is_told_of_a_workflows_step_too(open_shop, made, tmp_path):
     deck = open_shop(call("settle"), last_result)
     deck.add(write(tmp_path, {"flow.yaml": FLOW}) / "flow.yaml")

@@ -12,7 +12,7 @@ from skilldeck.core.run import RunSpec
 from skilldeck.core.translatable import tr
 from skilldeck.engine import keys
 from skilldeck.engine.results import already_waits
-from skilldeck.store import ledger
+from skilldeck.store import approvals, ledger
 from skilldeck.store.database import Unmet
 from skilldeck.store.journal import Journal
 from skilldeck.store.ledger import Entry
@@ -56,6 +56,7 @@ class WriteGuard:
         self._confirmed = confirmed
         self._overruled = overruled
         self._waits_for = waits_for
+        self._asked_alike: set[tuple[str, str]] = set()  # calls, by run and key
         # A model rewords, so where one chose the arguments, other values may well be the same write.
         self._may_be_reworded = keys.origin(key) != keys.DIRECT_CALL
         # Two calls of a workflow may well share a step, such as taking the same amount. Equal calls are caught whole.
@@ -152,8 +153,16 @@ class WriteGuard:
                 return Outcome(waits_for=twin.name)
             if twin.state == "open" and (twin.run_status == "paused" or self._waits_for_its_turn(twin)):
                 return Outcome(failure=already_waits(twin.run))
+        if entries and self._call.approval and not self._may_be_reworded:
+            await self._find_those_asked_alike()
         doubts = [entry.name for entry in entries.values() if entry.name not in running and self._casts_doubt(entry)]
         return Outcome(in_doubt=tuple(doubts)) if doubts else None
+
+    async def _find_those_asked_alike(self) -> None:
+        """A caller who sends a call again gives its first values, whatever an approver has made of them."""
+        own_question = keys.approve(keys.parent(self._write.key))
+        [rows] = await self._journal.save(approvals.asked_alike(self._write.run, own_question))
+        self._asked_alike = {(run, keys.parent(key)) for run, key in rows if run != self._write.run}
 
     def _forbids(self, entry: Entry) -> bool:
         """A person has spoken on it already."""
@@ -182,6 +191,8 @@ class WriteGuard:
     def _could_be_the_same(self, entry: Entry) -> bool:
         is_known = bool(entry.origin)  # of one whose run was pruned long ago, only the fingerprint is left
         if under_different_keys(entry.fingerprint, self._write.fingerprint):  # so they cannot be compared
+            return True
+        if (entry.run, keys.parent(entry.key)) in self._asked_alike:
             return True
         return self._is_equal(entry) or (self._may_be_reworded and is_known and entry.origin != self._write.origin)
 

@@ -152,6 +152,12 @@ def look_up(run_id: str, key: str, fingerprint: str) -> list[Statement]:
     ]
 
 
+def asked_alike(run_id: str, key: str) -> Statement:
+    """The run and key of each question about a call that equals the one at this key, before any was amended."""
+    own = "SELECT fingerprint FROM approvals WHERE run = ? AND key = ?"
+    return Statement(f"SELECT run, key FROM approvals WHERE fingerprint = ({own})", (run_id, key))
+
+
 def ask(run_id: str, key: str, effect: Approve, particulars: Mapping[str, object], equal: int) -> list[Statement]:
     """The batch is `Unmet` unless there still are just `equal` questions about equal calls.
 
