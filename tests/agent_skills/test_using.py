@@ -28,6 +28,8 @@ def folder(tmp_path):
             "scripts/words.py": "GREETING = 'hello'",
             "scripts/by_name.py": "from scripts.words import GREETING\nprint(GREETING)",
             "scripts/by_dot.py": "from .words import GREETING\nprint(GREETING)",
+            "scripts/by-both.py": "if True:\n    from .words import GREETING\nimport words\nprint(words.GREETING)",
+            "scripts/windows.sh": "set -e\r\necho hello\r\n",
             "scripts/beside.py": "from words import GREETING\nprint(GREETING)",
             "scripts/hello": '#!/bin/sh\necho "hello $1"',
         },
@@ -106,7 +108,7 @@ def test_failures_and_floods_are_told(run_script):
     assert "Did you mean 'scripts/echo.py'" in run_script("eco.py").error.hint
 
 
-@pytest.mark.parametrize("script", ["by_name.py", "by_dot.py", "beside.py"])
+@pytest.mark.parametrize("script", ["by_name.py", "by_dot.py", "beside.py", "by-both.py", "windows.sh"])
 def test_a_script_imports_its_neighbours(run_script, script):
     assert run_script(script).output == {"stdout": "hello\n"}
 

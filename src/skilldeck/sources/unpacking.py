@@ -1,6 +1,7 @@
 """Putting the files that are stored with a version back on disk. A credential in a module stays in memory."""
 
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from skilldeck.sources.credentials import mask_credentials
 from skilldeck.sources.own_modules import PROJECT_FOLDER, import_root_of, module_name
 from skilldeck.sources.running_code import file_of
 
+_SHELL = re.compile(rb"#!.*\b(?:ba)?sh\r\n")
 _log = logging.getLogger("skilldeck")
 _unmasked: dict[Path, bytes] = {}  # the code of each module that lies on disk with its credentials masked
 _checked: set[Path] = set()  # the folders whose masked modules are in `_unmasked`
@@ -54,6 +56,8 @@ def _write(folder: Path, stored_file: Callable[[str], bytes], skill: Skill) -> N
         content = stored_file(content_digest)
         if name in modules:
             content = mask_credentials(content).source
+        elif name.endswith((".sh", ".bash")) or _SHELL.match(content):
+            content = content.replace(b"\r\n", b"\n")  # as Git on Windows saves it; a shell would keep each \r
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).write_bytes(content)
         if content.startswith(b"#!"):  # modes are not stored, and one script may run another

@@ -16,7 +16,9 @@ from typing import NamedTuple
 
 OUTPUT_BYTES = 1_000_000  # of stdout, and of stderr
 
-_RELATIVE_IMPORT = re.compile(rb"^from +\.", re.MULTILINE)
+_RELATIVE_IMPORT = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*from +\.", re.MULTILINE)
+# As `python -m`, but the script's neighbours can still be imported by their bare names.
+_AS_A_MODULE = "import runpy, sys; sys.path.append({!r}); runpy.run_module({!r}, run_name='__main__', alter_sys=True)"
 _SCRATCH_BYTES = 256 * 2**20
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 _SEARCH_PATH = os.pathsep.join((str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"))
@@ -86,9 +88,10 @@ def _imports_from(folder: str) -> dict[str, str]:
 def _script_words(program: str, folder: Path, script: str, seen_as: str) -> list[str]:
     """What follows the program on the command line. Only as a module can a script import from `.`."""
     module = script.removesuffix(".py").split("/")
-    is_in_a_package = program == sys.executable and len(module) > 1 and all(map(str.isidentifier, module))
+    is_in_a_package = program == sys.executable and len(module) > 1 and not any("." in part for part in module)
     if is_in_a_package and _RELATIVE_IMPORT.search((folder / script).read_bytes()):
-        return ["-P", "-m", ".".join(module)]  # -P, or the files of its workplace could stand in for its modules
+        # -P, or the files of its workplace could stand in for its modules.
+        return ["-P", "-c", _AS_A_MODULE.format("/".join([seen_as, *module[:-1]]), ".".join(module))]
     return [f"{seen_as}/{script}"]
 
 
