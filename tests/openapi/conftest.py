@@ -104,6 +104,10 @@ def shop():
             return Response(gzip.compress(bytes(20_000_000), 1), headers={"content-encoding": "gzip"})
         if kind == "marked":
             return Response('{"id": 1}'.encode("utf-8-sig"), media_type="application/json")
+        if kind == "mislabelled":
+            return Response('{"id": 1}', media_type="text/html")
+        if kind == "empty":
+            return Response(status_code=204)
         if kind == "gbk":
             return Response("你好".encode("gbk"), media_type="text/plain; charset=gbk")
         return Response(b"\x89PNG", media_type="image/png")

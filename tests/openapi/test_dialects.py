@@ -111,3 +111,39 @@ def test_a_slash_is_escaped_unless_it_spells_another_operation(deck, described, 
     stored_earlier = replace(KIND.body(deck.get("op")), takes_slashes=False, lookalikes=())
     with pytest.raises(ClientError, match="added again"):
         _path(stored_earlier, {"id": "7/secrets"})
+
+
+def with_query(schema):
+    return {"/x": {"get": {"operationId": "find", "parameters": [{"name": "q", "in": "query", "schema": schema}]}}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "query"),
+    [
+        ({"type": "object"}, {"page": 1, "sort": ["a", "b"]}, "page=1&sort=a&sort=b"),
+        ({"type": "string", "enum": [1, 2]}, "1", "q=1"),
+        ({"type": "integer", "enum": ["1", "2"]}, 1, "q=1"),
+        ({**TEXTS, "enum": ["a", "b"]}, ["a", "b"], "q=a&q=b"),
+        ({"type": "Int", "maximum": "100"}, 7, "q=7"),
+        ({"type": "array", "items": None}, [7], "q=7"),
+    ],
+)
+def test_a_query_is_sent_as_its_description_meant(deck, described, schema, value, query):
+    deck.add(described(with_query(schema)))
+    assert deck.call("find", {"q": value}).output["query"] == query
+
+
+def test_an_object_in_a_multipart_body_is_labelled_as_json(deck, described):
+    body = {"content": {"multipart/form-data": {"schema": {"properties": {"meta": {"type": "object"}}}}}}
+    deck.add(described({"/x": {"post": {"operationId": "send", "requestBody": body}}}))
+    sent = deck.call("send", {"meta": {"a": 1}}).output["body"]
+    assert 'name="meta"\r\nContent-Type: application/json\r\n\r\n{"a":1}' in sent
+
+
+@pytest.mark.parametrize(("kind", "value"), [("mislabelled", {"id": 1}), ("empty", None)])
+def test_a_response_need_not_be_quite_as_described(deck, described, service, kind, value):
+    responses = {"200": {"content": {"application/json": {"schema": {"type": "object"}}}}}
+    paths = {"/file/{kind}": {"get": {"operationId": "fetch", "responses": responses}}}
+    deck.add(described(paths, servers=[{"url": service.url}]))
+    run = deck.call("fetch", {"kind": kind})
+    assert (run.status, run.output) == ("done", value)

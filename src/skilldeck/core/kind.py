@@ -72,6 +72,7 @@ class Kind(Generic[Body]):
     can_be_called = True
     interpreted = False  # the engine carries it out, step by recorded step, with `interpret`; it has no runner
     gives_instructions = False  # its result is never shortened, and outlasts the summary of a session
+    may_give_nothing = False  # a result of null passes, whatever the output schema says
     default_timeout = 30.0  # seconds for one attempt, where the author states none
     timeout_when_absent = 30.0  # what a stored version with no timeout means: once released, it never changes
 

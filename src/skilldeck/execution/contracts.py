@@ -60,7 +60,10 @@ class Contract:
         value = msgspec.json.decode(encoded)
         if self._output is None or self.skill.output_schema is None:
             return Outcome(value)
-        if failure := self._output.check(KINDS[self.skill.kind].part_to_check(value)):
+        kind = KINDS[self.skill.kind]
+        if value is None and kind.may_give_nothing:
+            return Outcome(value)
+        if failure := self._output.check(kind.part_to_check(value)):
             # Worded as a refusal, it would invite a write to be repeated.
             failure = final_failure(
                 failure.kind, tr("{unusable}. {message}", unusable=_UNUSABLE, message=failure.message)

@@ -30,6 +30,7 @@ class OpenApiKind(Kind[Endpoint]):
     name = NAME
     body_type = Endpoint
     reader = OpenApiReader()
+    may_give_nothing = True  # few descriptions list the 204 that their service sends
 
     def runner(self, resources: Resources) -> Runner:
         from skilldeck.kinds.openapi.runner import OpenApiRunner

@@ -144,13 +144,18 @@ def _body(endpoint: Endpoint, payload: Payload, arguments: JsonObject) -> dict[s
         return {"content": urlencode(_form_pairs(fields, payload.encodings))}
     assert payload.media_type.startswith(MULTIPART)
     encodings = {each.name: each for each in payload.encodings}
-    parts = []
+    parts: list[tuple[str, Any]] = []
     for name, item in fields.items():
         if name in encodings and name not in payload.files:
             parts += _pairs(name, item, encodings[name].style, encodings[name].explode)
         else:
-            parts += [(name, _text(each)) for each in (item if isinstance(item, list) else [item])]
-    return {"files": [(name, (name if name in payload.files else None, text.encode())) for name, text in parts]}
+            parts += [(name, each) for each in (item if isinstance(item, list) else [item])]
+    return {"files": [(name, _part(name if name in payload.files else None, item)) for name, item in parts]}
+
+
+def _part(file_name: str | None, value: Any) -> tuple[str | None, bytes, str | None]:
+    """An object is labelled as JSON, without which services such as Spring's refuse it."""
+    return file_name, _text(value).encode(), "application/json" if isinstance(value, dict) else None
 
 
 def _form_pairs(fields: JsonObject, encodings: Iterable[HttpParameter]) -> list[tuple[str, str]]:
@@ -173,8 +178,9 @@ def _pairs(name: str, value: Any, style: str, explode: bool) -> list[tuple[str, 
         return [(name, to_json(value) if style == "json" else _text(value))]
     if not explode:
         return [(name, _DELIMITERS.get(style, ",").join(_flat(value)))]
-    named = value.items() if isinstance(value, dict) else ((name, item) for item in value)
-    return [(key, _text(item)) for key, item in named if item is not None]
+    named = value.items() if isinstance(value, dict) else [(name, value)]
+    lists = ((key, item if isinstance(item, list) else [item]) for key, item in named)
+    return [(key, _text(each)) for key, items in lists for each in items if each is not None]
 
 
 def _nested(name: str, value: Any) -> list[tuple[str, str]]:

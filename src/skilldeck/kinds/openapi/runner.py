@@ -80,7 +80,7 @@ class OpenApiRunner(Runner):
                 limit=limits.RESULT_BYTES,
             )
             raise Classified(Fault(Failure("limit", message, tr("Ask for less at a time.")), "yes"))
-        return mask(self._value(response, content))
+        return mask(self._value(response, content, expects_json=bool(endpoint.accept)))
 
     async def _to_send(
         self, source: CredentialSource, credential: Credential, rejected: Mapping[CredentialSource, str]
@@ -102,11 +102,12 @@ class OpenApiRunner(Runner):
             failure = Failure("transient", message, hint, mask(str(error)), advice=tr("Try again later."))
             raise Classified(Fault(failure)) from None
 
-    def _value(self, response: httpx2.Response, content: bytes) -> Any:
+    def _value(self, response: httpx2.Response, content: bytes, *, expects_json: bool) -> Any:
         media_type = response.headers.get("content-type", "text/plain").partition(";")[0].strip().lower()
         if not content:
             return None
-        if is_json(media_type):
+        # Many services send the JSON that they describe under their framework's default type, such as text/html.
+        if is_json(media_type) or (expects_json and content.lstrip().startswith((b"{", b"["))):
             with suppress(msgspec.DecodeError, RecursionError):
                 return msgspec.json.decode(_text(response, content))
         if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml", "jsonl", "urlencoded")):

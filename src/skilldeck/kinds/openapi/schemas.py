@@ -7,6 +7,7 @@ from typing import Any
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import clip
 from skilldeck.kinds.openapi.description import Description
+from skilldeck.kinds.openapi.slips import without_slips
 from skilldeck.schema.keywords import HOLD_NAMED, HOLD_SCHEMAS, KEYWORDS, TYPES, descend
 from skilldeck.schema.shape import compile_schema
 
@@ -56,7 +57,7 @@ def self_contained(schema: JsonObject, description: Description) -> JsonObject:
             elif key in HOLD_SCHEMAS:
                 many = isinstance(held, list)
                 converted[key] = [convert(child, depth + 1) for child in held] if many else convert(held, depth + 1)
-        return _in_todays_words(node, converted)
+        return _in_todays_words(node, without_slips(converted))
 
     root: JsonObject = convert(schema, 0)
     # Converting one may add more to `shared`.
