@@ -44,6 +44,21 @@ def test_odd_tools_are_repaired_or_skipped_and_the_others_stay(deck, servers, ca
     assert ("Skipped 'text'" in caplog.text, "Skipped '7'" in caplog.text) == (True, True)
 
 
+def test_a_tool_whose_schema_has_slips_is_kept(deck, servers):
+    fields = {
+        "name": {"type": "STRING", "required": True, "description": None, "pattern": "^[\\w-.]+$", "examples": "a"},
+        "options": {"type": "object", "required": False, "properties": []},
+    }
+    servers.offer({"name": "t", "inputSchema": {"type": "object", "properties": fields}})
+    deck.add(servers.configure())
+    assert deck.get("s_t").input_schema == {
+        "type": "object",
+        "properties": {"name": {"type": "string", "examples": ["a"]}, "options": {"type": "object"}},
+        "required": ["name"],
+    }
+    assert deck.call("s_t", {"name": "a.b"}).status == "done"
+
+
 def test_a_server_that_exits_unless_initialize_comes_first(deck, servers):
     servers.offer("look")
     deck.add(servers.configure(s=servers.entry(env={"STRICT": "1"})))

@@ -19,7 +19,8 @@ from skilldeck.kinds.mcp.body import NAME, McpBody, body_of
 from skilldeck.kinds.mcp.config import read_entries
 from skilldeck.kinds.mcp.ordering import in_known_order
 from skilldeck.kinds.remote import Background, skill_id
-from skilldeck.schema.normalise import SchemaProblem, normalise_full
+from skilldeck.schema.normalise import Role, SchemaProblem, normalise_full
+from skilldeck.schema.slips import mended
 from skilldeck.sources.options import refuse_options
 
 if TYPE_CHECKING:
@@ -98,11 +99,18 @@ def described_by(tool: "Tool", skill: Skill, mask: Mask) -> Skill:
         skill,
         name=said["title"],
         description=said["description"] or said["title"] or tool.name,
-        input_schema=normalise_full(said["input"], role="input"),
-        output_schema=normalise_full(said["output"], role="output") if said["output"] else None,
+        input_schema=_sound(said["input"], "input"),
+        output_schema=_sound(said["output"], "output") if said["output"] else None,
         effect=said["effect"] if body.trusted else "write",
         body=stored_data(replace(body, upstream=digest(said))),
     )
+
+
+def _sound(schema: JsonObject, role: Role) -> JsonObject:
+    try:
+        return normalise_full(schema, role=role)
+    except SchemaProblem:
+        return normalise_full(mended(schema), role=role)
 
 
 def is_unchanged(tool: "Tool", skill: Skill, mask: Mask) -> bool:

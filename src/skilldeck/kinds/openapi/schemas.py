@@ -7,9 +7,8 @@ from typing import Any
 from skilldeck.core.data import JsonObject, to_json
 from skilldeck.core.text import clip
 from skilldeck.kinds.openapi.description import Description
-from skilldeck.kinds.openapi.slips import without_slips
 from skilldeck.schema.keywords import HOLD_NAMED, HOLD_SCHEMAS, KEYWORDS, TYPES, descend
-from skilldeck.schema.shape import compile_schema
+from skilldeck.schema.slips import without_slips
 
 # In some descriptions everything refers to everything. Past this many, a reference of one operation takes any value.
 _MAX_REFERENCES = 100
@@ -161,11 +160,6 @@ def _in_todays_words(written: JsonObject, schema: JsonObject) -> JsonObject:
     # Descriptions write `oneOf` for variants that overlap, which strictly would refuse every value.
     if "oneOf" in schema and "anyOf" not in schema:
         schema["anyOf"] = schema.pop("oneOf")
-    if "pattern" in schema:
-        try:
-            compile_schema({"pattern": schema["pattern"]})
-        except ValueError:
-            del schema["pattern"]  # written in the service's own dialect, so left for it to check
     if not _required(schema):
         schema.pop("required", None)
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
