@@ -1,4 +1,6 @@
+from collections import deque
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, TypedDict
 
 import msgspec
@@ -131,6 +133,12 @@ def test_a_pydantic_dataclass_is_written_as_pydantic_writes_it(deck):
     written = {"userId": 1, "link": "/users/1"}
     assert output_of(deck, Any, User(userId=1)) == written
     assert output_of(deck, list[User], [User(userId=1)]) == [written]
+    within = {"list": [User(userId=1)], "queue": deque([User(userId=1)]), "record": Data(User(userId=1))}
+    assert output_of(deck, Any, within) == {"list": [written], "queue": [written], "record": {"name": written}}
+
+
+def test_the_sum_of_no_decimals_is_a_decimal(deck):
+    assert output_of(deck, Decimal, sum([])) == "0"
 
 
 def test_what_a_models_own_serializer_writes_is_kept(deck):

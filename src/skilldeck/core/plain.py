@@ -1,10 +1,12 @@
 """Python values as plain JSON data."""
 
+import dataclasses
 import json
 import os
 import sys
 from collections import UserList, deque
 from collections.abc import ItemsView, Iterable, KeysView, Mapping, Sequence, Set, ValuesView
+from copy import copy
 from fractions import Fraction
 from typing import Any
 
@@ -17,9 +19,7 @@ from skilldeck.core.translatable import tr
 def to_plain(value: Any) -> Any:
     """A result as plain JSON data. Raises `ValueError`, with the cause, if it has no such form."""
     try:
-        if hasattr(value, "__is_pydantic_dataclass__"):
-            value = _from_pydantic_dataclass(value)
-        builtin = msgspec.to_builtins(value, enc_hook=_simpler)
+        builtin = msgspec.to_builtins(_for_msgspec(value), enc_hook=lambda part: _for_msgspec(_simpler(part)))
         text = json.dumps(builtin, allow_nan=False, ensure_ascii=False)
         plain = msgspec.json.decode(text.encode())
         if plain != builtin:  # it may have keys that were not text, and 1 must not overwrite "1"
@@ -90,8 +90,29 @@ def _from_row(names: Sequence[str], row: Iterable[Any]) -> dict[str, Any]:
     return dict(zip(names, row, strict=True))
 
 
+def _for_msgspec(value: Any) -> Any:
+    """It would take a dataclass of pydantic's for any other, and miss its aliases and computed and excluded fields."""
+    return _without_pydantic_dataclasses(value) if "pydantic.dataclasses" in sys.modules else value
+
+
+def _without_pydantic_dataclasses(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_pydantic_dataclasses(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_without_pydantic_dataclasses(item) for item in value]
+    if hasattr(type(value), "__is_pydantic_dataclass__"):
+        return _from_pydantic_dataclass(value)
+    if not dataclasses.is_dataclass(type(value)):
+        return value
+    record = copy(value)
+    for field in dataclasses.fields(value):
+        item = getattr(value, field.name, None)
+        if (written := _without_pydantic_dataclasses(item)) is not item:
+            object.__setattr__(record, field.name, written)  # it may be frozen
+    return record
+
+
 def _from_pydantic_dataclass(record: Any) -> Any:
-    """msgspec would take it for any dataclass, and miss its aliases and its computed and excluded fields."""
     try:
         return record.__pydantic_serializer__.to_python(record, mode="json", by_alias=True, warnings=False)
     except ValueError:  # a field that is left to us, such as an array

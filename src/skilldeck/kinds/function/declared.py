@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ _SINGLE_VALUES = (str, int, float, type(None))
 class DeclaredResult:
     def __init__(self, annotation: Any) -> None:
         """Raises `TypeError` if JSON cannot stand for the annotation."""
+        self._is_decimal = annotation in (Decimal, Decimal | None)
         self._hint = None
         try:
             self._hint = Hint(annotation)
@@ -29,6 +31,8 @@ class DeclaredResult:
 
     def only(self, value: Any) -> Any:
         """Whatever else is wrong with the value is left for the check of the result to find."""
+        if self._is_decimal and type(value) is int:  # as the sum of no decimals is
+            return Decimal(value)
         if self._has_records:
             with suppress(ValueError, RecursionError):
                 if self._hint and self._allows_extras:  # only pydantic can tell those from a subclass's fields

@@ -198,7 +198,7 @@ class Signature:
         return self._as_declared(await result)
 
     def _as_declared(self, result: Any) -> Any:
-        if isinstance(result, str | int | float | None) or self._declared is None:
+        if isinstance(result, str | float | None) or self._declared is None:
             return result
         return self._declared.only(result)
 
