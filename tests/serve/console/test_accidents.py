@@ -97,3 +97,17 @@ def test_good_and_bad_leave_a_correction_as_it_is(visit, shop):
     press_and_reload(page, "Discard the correction")
     press_and_reload(page, "Good")
     expect(page.get_by_role("button", name="Good")).to_have_attribute("aria-pressed", "true")
+
+
+def test_enter_sends_a_message_though_the_page_has_just_moved_the_send_button(visit, shop):
+    page = visit()
+    page.goto("/playground")
+    page.locator("#request").fill("echo hello")
+    page.evaluate(
+        """async () => {
+            const { steadily } = await import("./static/once.js");
+            steadily(() => (document.getElementById("send").style.translate = "0 5px"));
+            document.getElementById("request").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+        }"""
+    )
+    expect(page.locator("#messages .message").first).to_contain_text("echo hello")

@@ -2,7 +2,7 @@
 //
 // - The second click of a double click, and the repeats of a held Enter, do nothing.
 // - A form or button rests for a moment after it has acted, and for as long as work given to `once` lasts.
-// - A button that has just moved rests too, and one that has taken another's place under the pointer is refused.
+// - The pointer cannot press a button that has just moved, or one that has taken another's place under it.
 //
 // A button that is meant to be pressed in quick succession says so with `data-repeats`.
 import { report } from "./api.js";
@@ -12,6 +12,7 @@ const MOVED_REST_MS = 1200;
 
 const working = new WeakSet(); // forms, and buttons that have none
 const resting = new WeakMap(); // their timers
+const moved = new WeakMap(); // likewise, but these still obey the keyboard, whose focus has moved with them
 
 const scopeOf = (element) => (element instanceof HTMLButtonElement ? (element.form ?? element) : element);
 const isHeld = (scope) => working.has(scope) || resting.has(scope);
@@ -22,20 +23,28 @@ const actingButtons = () => [...document.querySelectorAll("button")].filter(acts
 // Not `disabled`, which would drop the keyboard's focus.
 function show(scope) {
   for (const button of actingButtons()) {
-    if (scopeOf(button) === scope) button.ariaDisabled = isHeld(scope) ? "true" : null;
+    if (scopeOf(button) === scope) button.ariaDisabled = isHeld(scope) || moved.has(scope) ? "true" : null;
   }
 }
 
-function wake(scope) {
-  clearTimeout(resting.get(scope));
-  resting.delete(scope);
+function release(timers, scope) {
+  clearTimeout(timers.get(scope));
+  timers.delete(scope);
   show(scope);
 }
 
-function rest(scope, milliseconds) {
-  clearTimeout(resting.get(scope));
-  resting.set(scope, setTimeout(wake, milliseconds, scope));
+function hold(timers, scope, milliseconds) {
+  clearTimeout(timers.get(scope));
+  timers.set(scope, setTimeout(release, milliseconds, timers, scope));
   show(scope);
+}
+
+const rest = (scope) => hold(resting, scope, REST_MS);
+const restFromPointer = (scope) => hold(moved, scope, MOVED_REST_MS);
+
+function wake(scope) {
+  release(resting, scope);
+  release(moved, scope);
 }
 
 // Runs `work`, unless earlier work of this form or button is still under way. Until it ends, they do not act.
@@ -43,7 +52,7 @@ export async function once(element, work) {
   const scope = scopeOf(element);
   if (working.has(scope)) return;
   working.add(scope);
-  rest(scope, REST_MS);
+  rest(scope);
   try {
     return await work();
   } finally {
@@ -58,8 +67,8 @@ export function steadily(change) {
   const before = new Map(actingButtons().map((button) => [button, topOf(button)]));
   change();
   for (const button of actingButtons()) {
-    if (before.get(button) !== topOf(button)) rest(scopeOf(button), MOVED_REST_MS);
-    else if (isHeld(scopeOf(button))) show(scopeOf(button));
+    if (before.get(button) !== topOf(button)) restFromPointer(scopeOf(button));
+    else if (isHeld(scopeOf(button)) || moved.has(scopeOf(button))) show(scopeOf(button));
   }
 }
 
@@ -99,6 +108,7 @@ function guardClick(event) {
   if (!button || button.matches("[data-repeats], [data-add]")) return;
   if (event.detail > 1 || (acts(button) && isHeld(scopeOf(button)))) return swallow(event);
   if (event.detail === 0) return; // by keyboard
+  if (acts(button) && moved.has(scopeOf(button))) return swallow(event);
   takeAim(event);
   if (!hasSlidIn(button)) return;
   swallow(event);
@@ -110,7 +120,7 @@ function guardSubmit(event) {
   const form = event.target;
   if (closesDialog(form)) return;
   if (isHeld(form)) swallow(event);
-  else rest(form, REST_MS);
+  else rest(form);
 }
 
 function guardKey(event) {
@@ -124,4 +134,4 @@ addEventListener("input", ({ target }) => target.form && wake(target.form), true
 
 // After a reload, the pointer may still be where it pressed.
 const underPointer = aim && document.elementFromPoint(aim.box.x + aim.box.width / 2, aim.box.y + aim.box.height / 2);
-if (underPointer?.closest("button[data-api]")) rest(scopeOf(underPointer.closest("button")), MOVED_REST_MS);
+if (underPointer?.closest("button[data-api]")) restFromPointer(scopeOf(underPointer.closest("button")));
