@@ -3,8 +3,15 @@
 MARKUP = """"'></script></title><img id=injected src=x onerror=document.title=1><b id=injected>{{ 7*7 }}"""
 
 
+def when_ready(element):
+    """A page shows before its scripts have run, and until then its buttons and fields do nothing."""
+    element.wait_for()
+    element.page.wait_for_load_state()
+    return element
+
+
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    when_ready(page.get_by_role("button", name=name, exact=True)).click()
 
 
 def press_and_reload(page, name):

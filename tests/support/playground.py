@@ -2,10 +2,12 @@
 
 from contextlib import contextmanager
 
+from support.console import when_ready
+
 
 def say(page, text):
     """Types a message, sends it with Enter, and waits until the server has it."""
-    page.locator("#request").fill(text)
+    when_ready(page.locator("#request")).fill(text)
     page.keyboard.press("Enter")
     page.wait_for_function("() => document.getElementById('request').value === ''")
 
