@@ -70,6 +70,11 @@ class Approvals:
         sql = f"SELECT DISTINCT runs.id {_OPEN} AND {' AND '.join(given)} ORDER BY runs.id LIMIT ?"
         return [run for (run,) in self._database.query(sql, (*given.values(), limit))]
 
+    def decided_among(self, runs: Sequence[str]) -> list[str]:
+        """Those that have a question which is closed."""
+        sql = f"SELECT DISTINCT run FROM approvals WHERE run IN ({placeholders(runs)}) AND decision IS NOT NULL"
+        return [run for (run,) in self._database.query(sql, runs)] if runs else []
+
     def runs_for_approvers(self, limit: int, *, before: str | None = None, after: str | None = None) -> list[str]:
         """Those with a call that waits for one. Newest first, unless `after` is given."""
         filters = {"runs.id < ?": before, "runs.id > ?": after}

@@ -1,7 +1,7 @@
 """The list of conversations, and the staff's side of one, in real Chromium."""
 
 import pytest
-from support.console import MARKUP, press
+from support.console import MARKUP, press, when_ready
 from support.files import PDF
 from support.playground import said, say
 from support.service import events_of
@@ -25,7 +25,7 @@ def test_a_person_takes_over_writes_and_hands_back(either_database, visit, shop,
     staff.get_by_role("link", name="Hello").click()
     expect(said(staff)).to_have_text(["Hello", "You said: Hello"])
     expect(staff.locator("#composer")).to_be_hidden()
-    staff.get_by_role("button", name="Take over").dblclick()
+    when_ready(staff.get_by_role("button", name="Take over")).dblclick()
     expect(staff.locator("#holder")).to_contain_text("Taken over by desk")
 
     assert customer_says("在吗？").stop_reason == "handed_off"
@@ -43,6 +43,39 @@ def test_a_person_takes_over_writes_and_hands_back(either_database, visit, shop,
     expect(said(staff)).to_have_text(["Hello", "You said: Hello", "在吗？", "在的", "Thanks", "You said: Thanks"])
     written = elsewhere.session("web/对话", user="王 芳").messages()[3]
     assert (written.role, written.by) == ("assistant", "desk")
+
+
+@pytest.mark.parametrize(
+    ("decision", "outcome", "refunds"), [("Approve", "refund has now run.", 1), ("Deny", "refund: denied", 0)]
+)
+def test_the_staff_see_how_a_call_ended_that_was_decided_after_a_hand_off(
+    either_database, visit, shop, ledger, decision, outcome, refunds
+):
+    deck = shop.service.deck
+    for user in ("ann", "bo"):
+        deck.ask("refund A-1", user=user, session="web", grants=["orders.refund"])
+    deck.session("web", user="bo").hand_off()
+    staff = visit("desk", ["delegate", "approve"])
+    staff.get_by_role("link", name="Conversations").click()
+    staff.get_by_role("link", name="refund A-1").click()
+    when_ready(staff.locator("#request")).fill("I am looking into it")
+    staff.get_by_role("link", name="Decide it").click()
+    expect(staff.locator("article")).to_contain_text(["for bo"])
+    expect(staff.locator("article")).to_have_count(1)
+    address = staff.get_by_role("link", name="Open the conversation").get_attribute("href")
+    press(staff, decision)
+    expect(staff.locator("article")).to_have_count(0)
+
+    staff.goto(address)
+    expect(staff.locator(".from-outcome strong")).to_have_text(outcome)
+    assert len(ledger.read_text().splitlines()) == refunds
+    expect(staff.locator("#request")).to_have_value("I am looking into it")
+    press(staff, "Send")
+    expect(staff.locator("#request")).to_be_empty()
+    staff.reload()
+    expect(said(staff).last).to_have_text("I am looking into it")
+    expect(staff.locator("#request")).to_be_empty()
+    assert "from-outcome" not in shop.client("bo").get("/conversations/web").text
 
 
 def test_the_staff_find_who_waits_and_the_customer_never_sees_why(visit, shop):

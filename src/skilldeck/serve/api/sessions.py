@@ -70,7 +70,7 @@ def list_hand_offs(
     """The sessions that wait for a person, of all the users whom this token can act for."""
     found: list[SessionSummary] = []
     while page := sessions.list_sessions(service.store, limit, user=None, handed_off=True, before=before):
-        found += [each for each in page if _can_act_for(service, token, each.user)]
+        found += [each for each in page if can_act_for(service, token, each.user)]
         if len(found) >= limit:
             break
         before = page[-1].last_run
@@ -143,10 +143,10 @@ async def forget_user(service: TheService, token: Caller, user: str) -> Forgotte
 
 
 def count_awaiting_a_person(service: Service, token: Token) -> int:
-    return sum(_can_act_for(service, token, user) for user, _ in awaiting_a_person(service.store.database))
+    return sum(can_act_for(service, token, user) for user, _ in awaiting_a_person(service.store.database))
 
 
-def _can_act_for(service: Service, token: Token, user: str | None) -> bool:
+def can_act_for(service: Service, token: Token, user: str | None) -> bool:
     """For a token with the right `admin` or `delegate`."""
     return token.is_admin or bool(user and not service.tokens.is_staff(user))
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Run
 from skilldeck.core.skill import Skill
-from skilldeck.serve.api import approvals
+from skilldeck.serve.api import approvals, sessions
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console.earlier import said_before
 from skilldeck.serve.console.rendering import page
@@ -29,6 +29,7 @@ class Card(NamedTuple):
     call: approvals.Waiting
     review: Review
     earlier_words: list[str]
+    session: str | None  # if the viewer may open it
 
 
 @router.get("/approvals")
@@ -37,7 +38,7 @@ def inbox(request: Request, service: TheService, token: Caller, after: str = "")
     require(token, "approve")
     run_ids = service.store.approvals.runs_for_approvers(_PAGE + 1, after=after)
     cards = [
-        Card(call, _review(service, call), _earlier_words(service, call))
+        Card(call, _review(service, call), _earlier_words(service, call), _session(service, token, call))
         for run_id in run_ids[:_PAGE]
         for call in approvals.waiting_in(service.store, run_id)
     ]
@@ -69,3 +70,9 @@ def _earlier_words(service: Service, call: approvals.Waiting) -> list[str]:
         return []
     messages = said_before(service, service.store.runs.get(call.run).spec, _EARLIER_MESSAGES)
     return [message.text for message in messages if message.role == "user" and message.text]
+
+
+def _session(service: Service, token: Token, call: approvals.Waiting) -> str | None:
+    if call.request and sessions.is_the_application(token) and sessions.can_act_for(service, token, call.user):
+        return service.store.runs.get(call.run).spec.session
+    return None

@@ -7,10 +7,12 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from skilldeck.core.files import Attachment
-from skilldeck.core.run import Pending, Run, RunHeading, Status
+from skilldeck.core.run import Call, Pending, Run, RunHeading, Status
 from skilldeck.core.sessions import SessionMessage
+from skilldeck.engine import keys
 from skilldeck.host.sessions import StoredConversation
 from skilldeck.host.views import load_run
+from skilldeck.serve.api.sessions import is_the_application
 from skilldeck.serve.service import Service
 from skilldeck.serve.visibility import run_for
 from skilldeck.store import transcripts
@@ -49,9 +51,12 @@ class Seat:
 
 @dataclass
 class Entry:
-    """One thing in the conversation. A "question" waits for someone, and a "state" ends a run that is not done."""
+    """One thing in the conversation. A "question" waits for someone, and a "state" ends a run that is not done.
 
-    kind: Literal["user", "assistant", "question", "state"]
+    An "outcome" tells the staff what became of a call that waited, where no model was there to say so.
+    """
+
+    kind: Literal["user", "assistant", "question", "state", "outcome"]
     id: str
     run_id: str
     text: str = ""
@@ -60,6 +65,7 @@ class Entry:
     at: float | None = None
     run: Run | None = None  # unless it is done
     pending: Pending | None = None
+    call: Call | None = None  # of an outcome
     is_appended: bool = False  # no model wrote it, so it has no steps
 
 
@@ -103,6 +109,9 @@ def read_transcript(service: Service, seat: Seat, before: str | None = None) -> 
             _add_questions(entries, run)
         else:
             _add_state(entries, run)
+    if seat.side == "staff" and is_the_application(seat.token):
+        for run_id in store.approvals.decided_among(sorted(spoken)):
+            _add_outcomes(entries, store, run_for(seat.token, load_run(store, run_id)))
     reason = transcripts.hand_off_reason(store.database, seat.name)
     return Transcript(
         entries,
@@ -150,6 +159,16 @@ def _add_state(entries: list[Entry], run: Run) -> None:
         entries.insert(places[-1] + 1, state)
     elif run.status == "running":
         entries.append(state)
+
+
+def _add_outcomes(entries: list[Entry], store: Store, run: Run) -> None:
+    """Otherwise the last word on a refund that has been paid would be that it has not been done yet."""
+    if run.stop_reason != "handed_off":
+        return
+    waited = {key for asked in store.approvals.of_run(run.id) for key in keys.ancestors(asked.key)}
+    place = 1 + max(place for place, entry in enumerate(entries) if entry.run_id == run.id)
+    calls = (call for call in run.calls if call.key in waited and keys.is_own_call(call.key))
+    entries[place:place] = [Entry("outcome", f"{run.id}-{call.key}-outcome", run.id, call=call) for call in calls]
 
 
 def _add_questions(entries: list[Entry], run: Run) -> None:

@@ -1,12 +1,16 @@
 // Writing a message: the user's to the model, or the staff's to the user.
 import { request } from "./api.js";
 import { once } from "./once.js";
+import { keepTyping } from "./unsaved.js";
 
 const byId = (id) => document.getElementById(id);
 const [conversation, composer, input, picker, attached] = ["conversation", "composer", "request", "files", "attached"].map(byId);
 
 // Beside the field, because the page's usual notice would cover Send.
 const report = (error) => (byId("problem").textContent = error.message);
+
+// A reply outlasts a look at another page. What a user types is not kept, as it may hold a password.
+const forgetDraft = composer && conversation.dataset.side === "staff" ? keepTyping(composer) : () => {};
 
 let files = [];
 let unconfirmed = null; // a message that may have arrived, and the key that it was sent with
@@ -62,6 +66,7 @@ async function send() {
   const body = bodyOf(typed.trim(), await Promise.all(sentFiles.map(asUpload)));
   const content = JSON.stringify(body);
   if (unconfirmed?.content !== content) unconfirmed = { content, key: newKey() };
+  forgetDraft(); // after a reload it would get a new key, and could be sent twice
   try {
     await request(composer.dataset.to, body, "POST", { "Idempotency-Key": unconfirmed.key });
   } catch (error) {
@@ -69,6 +74,7 @@ async function send() {
     throw wasRefused ? error : new Error(`${error.message} ${composer.dataset.unsure}`);
   }
   unconfirmed = null;
+  forgetDraft();
   if (input.value.startsWith(typed)) input.value = input.value.slice(typed.length);
   setFiles(files.filter((file) => !sentFiles.includes(file)));
   byId("messages").scrollTop = byId("messages").scrollHeight;
