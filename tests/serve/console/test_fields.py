@@ -104,3 +104,14 @@ def test_starting_values_come_back_exactly_and_only_changes_count(visit):
     page.get_by_label("Type of either").select_option("integer")
     page.get_by_role("textbox", name="either").fill("007")
     assert read("changesIn") == {"size": None, "either": 7}
+
+
+def test_the_enter_that_ends_composing_in_safari_sends_nothing(visit):
+    page = visit()
+    page.goto("/skills/order_status")
+    was_left_to_the_browser = page.get_by_label("order_id").evaluate(
+        """(field) => [229, 13].map((keyCode) =>
+            field.dispatchEvent(
+                new KeyboardEvent("keydown", { key: "Enter", keyCode, bubbles: true, cancelable: true })))"""
+    )
+    assert was_left_to_the_browser == [True, False]

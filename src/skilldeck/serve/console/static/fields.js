@@ -119,6 +119,7 @@ document.addEventListener("change", ({ target }) => {
 // A short text is a textarea too, so that pasted lines survive. Enter there does what it does in an input.
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || !event.target.matches("[data-fields] textarea[rows='1']")) return;
+  if (event.keyCode === 229) return; // Safari's only sign that this Enter ends the composing of Chinese
   if (event.target.value.includes("\n")) return;
   event.preventDefault();
   if (!event.repeat) [...(event.target.form?.elements ?? [])].find((element) => element.type === "submit")?.click();
