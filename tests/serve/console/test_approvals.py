@@ -122,3 +122,19 @@ def test_more_than_a_hundred_calls_can_all_be_reached(visit, shop):
             page.get_by_role("link", name="Next page").click()
     assert seen + page.locator("article .pairs dd:first-of-type").all_inner_texts() == orders
     expect(page.get_by_role("link", name="Next page")).to_have_count(0)
+
+
+def test_a_call_that_a_rollback_has_overtaken_says_that_it_will_not_run(visit, shop, tmp_path):
+    deck, manifest = shop.service.deck, tmp_path / "shop/refund.yaml"
+    refund(shop, "A-1")
+    manifest.write_text(manifest.read_text("utf-8").replace("Give money", "Pay money"), "utf-8")
+    deck.add(manifest)
+    refund(shop, "A-2")
+    deck.rollback("refund")
+    page = visit("boss", ["approve"])
+    page.goto("/approvals")
+    expect(page.locator("article")).to_have_count(2)
+    expect(page.locator("article", has_text="It will not run")).to_contain_text("A-2")
+    deck.remove("refund")
+    page.reload()
+    expect(page.locator("article")).to_have_count(2)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from skilldeck.core.rules import Ruling
 from skilldeck.core.run import Run
 from skilldeck.core.skill import Skill
+from skilldeck.execution.prepare import is_rolled_back
 from skilldeck.serve.api import approvals, sessions
 from skilldeck.serve.api.routing import Caller, TheService, require
 from skilldeck.serve.console.earlier import said_before
@@ -23,6 +24,7 @@ _EARLIER_MESSAGES = 4  # of both parties, of which an approver is shown the cust
 class Review(NamedTuple):
     skill: Skill
     rules: list[Ruling]
+    was_rolled_back: bool  # while it waited, so it will not run
 
 
 class Card(NamedTuple):
@@ -61,7 +63,12 @@ def reviews_of(service: Service, token: Token, run: Run) -> dict[str, Review]:
 
 
 def _review(service: Service, call: approvals.Waiting) -> Review:
-    return Review(service.ports.catalogs.current().version(call.skill, call.version), call.rules)
+    catalog = service.ports.catalogs.current()
+    skill = catalog.version(call.skill, call.version)
+    was_rolled_back = is_rolled_back(skill, catalog) and not any(
+        asked.key == call.key and asked.call.rolled_back for asked in service.store.approvals.of_run(call.run)
+    )
+    return Review(skill, call.rules, was_rolled_back)
 
 
 def _earlier_words(service: Service, call: approvals.Waiting) -> list[str]:
