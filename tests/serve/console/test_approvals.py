@@ -138,3 +138,10 @@ def test_a_call_that_a_rollback_has_overtaken_says_that_it_will_not_run(visit, s
     deck.remove("refund")
     page.reload()
     expect(page.locator("article")).to_have_count(2)
+
+
+def test_an_open_page_says_how_to_go_on_when_its_sign_in_ends(visit):
+    page = visit("boss", ["approve"])
+    page.goto("/approvals")
+    page.context.clear_cookies()
+    expect(page.locator("#toast")).to_contain_text("Your sign-in has ended. Reload the page to sign in again.")

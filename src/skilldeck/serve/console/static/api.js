@@ -7,6 +7,8 @@ export async function request(url, body, method = "POST", moreHeaders = {}) {
     throw new Error(document.body.dataset.offline);
   });
   if (response.ok) return response;
+  // The API's own advice is for programs.
+  if (response.status === 401) throw Object.assign(new Error(document.body.dataset.signedOut), { status: 401 });
   const { error } = await response.json().catch(() => ({ error: { message: response.statusText } }));
   const place = error.file && [error.file, error.line].filter(Boolean).join(":");
   throw Object.assign(new Error([place, error.message, error.mend].filter(Boolean).join(" ")), { status: response.status });

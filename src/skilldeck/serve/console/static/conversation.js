@@ -55,7 +55,8 @@ async function listen(stopper) {
   let hasHeard = false;
   try {
     const response = await fetch(conversation.dataset.follows, { signal: stopper.signal });
-    if ([400, 401, 403, 404].includes(response.status)) return { refusal: (await response.json()).error.message };
+    if (response.status === 401) return { refusal: document.body.dataset.signedOut };
+    if ([400, 403, 404].includes(response.status)) return { refusal: (await response.json()).error.message };
     for await (const frame of eventsOf(response)) {
       clearTimeout(silence);
       silence = setTimeout(() => stopper.abort(), SILENCE_MS);
