@@ -60,7 +60,7 @@ def test_tuned_wording_stays_until_the_source_rewords_the_same_field(shop, tmp_p
     assert (result.version, wording) == ("1.0.1-edit.1", ("Whether it will rain.", "The town."))
     result, wording = added("city: { type: string }", "city: { type: string, description: A city. }")
     assert wording == ("Whether it will rain.", "A city.")
-    assert "replaces what was edited in the console (input_schema.city.description)" in result.warnings[0]
+    assert "replaces wording from the console or `tune` (input_schema.city.description)" in result.warnings[0]
     assert added("Today's weather", "The weather")[1] == ("The weather in a city.", "A city.")
 
 

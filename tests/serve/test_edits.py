@@ -112,7 +112,7 @@ def test_syncing_keeps_an_edit_until_the_source_rewords_that_field(shop, admin, 
     edit = save(admin, keywords=["复述"], **SHORT)
     assert save(admin, keywords=["复述"], **SHORT) == edit and deck.get("echo").version == "1.0.0"
     activate(admin, edit).raise_for_status()
-    assert "keeps what was edited" in " ".join(deck.sync(folder).warnings)
+    assert "keeps wording from the console" in " ".join(deck.sync(folder).warnings)
     assert deck.get("echo").version == "1.0.0-edit.1"
 
     change(folder / "shop.py", "return text", "return text * 2")
@@ -121,7 +121,7 @@ def test_syncing_keeps_an_edit_until_the_source_rewords_that_field(shop, admin, 
     assert deck.sync(folder).outcome == "unchanged"
 
     change(folder / "echo.yaml", "Provides information.", "From the source.")
-    assert "replaces what was edited in the console (description)" in " ".join(deck.sync(folder).warnings)
+    assert "replaces wording from the console or `tune` (description)" in " ".join(deck.sync(folder).warnings)
     assert (deck.get("echo").description, deck.get("echo").keywords) == ("From the source.", ("复述",))
     assert "does not have all that was edited here in 1.0.1-edit.1" in admin.get("/skills/echo").text
 

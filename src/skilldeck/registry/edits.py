@@ -102,7 +102,7 @@ def edit_warnings(before: Skill, after: Skill) -> list[str]:
     if lost:
         warnings.append(
             tr(
-                "{after}: version {after_version} replaces what was edited in the console ({lost}). `skilldeck "
+                "{after}: version {after_version} replaces wording from the console or `tune` ({lost}). `skilldeck "
                 "diff {after} {before_version} {after_version}` shows the edit.",
                 after=after.id,
                 after_version=after.version,
@@ -113,7 +113,7 @@ def edit_warnings(before: Skill, after: Skill) -> list[str]:
     if kept:
         warnings.append(
             tr(
-                "{after} keeps what was edited in the console ({kept}), which its source does not have. The "
+                "{after} keeps wording from the console or `tune` ({kept}), which its source does not have. The "
                 "skill's page in the console says how to put it there.",
                 after=after.id,
                 kept=", ".join(kept),

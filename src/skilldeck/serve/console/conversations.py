@@ -47,6 +47,7 @@ def conversation_list(
     user: str = "",
     before: str = "",
 ) -> Response:
+    user = user.strip()
     if handed_off and not user and sessions.is_the_application(token):
         found = sessions.list_hand_offs(service, token, _PAGE + 1, before or None)
     else:
