@@ -4,7 +4,7 @@ MARKUP = """"'></script></title><img id=injected src=x onerror=document.title=1>
 
 
 def when_ready(element):
-    """A page shows before its scripts have run, and until then its buttons and fields do nothing."""
+    """A test can reach a page that is not shown yet, and whose scripts have not run."""
     element.wait_for()
     element.page.wait_for_load_state()
     return element
