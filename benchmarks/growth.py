@@ -115,6 +115,8 @@ def by_stored_runs(folder):
 def start_up(folder):
     print("\n| Command | CPU (ms) |\n|---|---|")
     print(f"| `python -c pass` | {command_milliseconds('-c', 'pass'):.0f} |")
+    with Deck(folder / "fresh") as deck:
+        deck.add("pack:builtin")
     for command in (["--help"], ["list", "--home", folder / "fresh"]):
         print(f"| `skilldeck {command[0]}` | {command_milliseconds('-m', 'skilldeck', *command):.0f} |")
 

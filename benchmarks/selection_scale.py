@@ -103,7 +103,7 @@ def measure(tools, requests, others, folder):
     stored = sum(path.stat().st_size for path in home.glob("search-*")) / 2**20
     print(f"{size:7} add             {wall:.1f} s, CPU {cpu:.1f} s, peak {peak:.0f} MB, index {stored:.0f} MB")
 
-    command(empty, "search", "warm up")
+    command(empty, "add", "pack:builtin")
     runs = [[command(place, "search", text)[1] for place in (home, empty)] for text in requests[:COMMAND_RUNS]]
     full, bare = map(statistics.median, zip(*runs, strict=True))
     print(f"{size:7} search command  CPU {full:.3f} s, against {bare:.3f} s on a new deck: {full / bare:.2f}x")
