@@ -5,9 +5,12 @@ from support.mock_provider import Turn
 from support.servers import wait_until
 
 
-def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, deck, postgres, tmp_path):
+def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, deck, postgres, on_temporal, tmp_path):
+    database, _ = on_temporal
+    schema = database.rpartition("%3D")[2]  # with other tests' tables too, pg_dump runs out of locks
+
     def dump():
-        command = ["pg_dump", "postgres"]
+        command = ["pg_dump", "--schema", schema, "postgres"]
         return subprocess.run(command, env=postgres.client_environment(), capture_output=True, check=True).stdout
 
     card = "5105-1051-0510"
@@ -24,5 +27,6 @@ def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, 
             print("go on", file=file)
     assert resumed.result().output == f"Paid {card}."
     for stored in (meanwhile, dump()):
+        assert paused.id.encode() in stored
         assert card.encode() not in stored
         assert card.encode().hex().encode() not in stored  # as a dump spells the bytes of a payload
