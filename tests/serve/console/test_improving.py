@@ -146,6 +146,22 @@ def test_a_frozen_workflow_is_edited_with_its_errors_by_line(visit, shop):
     assert shop.service.deck.call("track", {"order_id": "B-2", "events": 1}).output["order_id"] == "B-2"
 
 
+def test_an_edit_made_before_the_script_has_loaded_outlasts_a_reload(visit, shop):
+    run = shop.service.deck.ask("Where is A-17?")
+    page, held = visit(), []
+    page.goto(f"/runs/{run.id}")
+    press(page, "Freeze")
+    page.route("**/workflow_editor.js", lambda route: held.append(route), times=1)
+    with page.expect_request("**/workflow_editor.js"):
+        page.get_by_role("link", name="Edit it first").click()
+    text = page.get_by_label("The workflow, as YAML")
+    text.evaluate("area => area.value = '# mine'")  # Chromium shows nothing yet, but other browsers do
+    held[0].continue_()
+    page.wait_for_load_state()
+    page.reload()
+    expect(text).to_have_value("# mine")
+
+
 def test_registering_a_frozen_run_asks_before_it_replaces_a_skill(visit, shop, tmp_path):
     deck, page = shop.service.deck, visit()
     run = deck.ask("Where is A-17?")

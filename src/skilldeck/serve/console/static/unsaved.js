@@ -6,8 +6,10 @@ export function keepTyping(form) {
   const areas = [...form.querySelectorAll("textarea")];
   const typed = JSON.parse(sessionStorage.getItem(key)) ?? [];
   areas.forEach((area, at) => (area.value = typed[at] ?? area.value));
-  form.addEventListener("input", () => {
+  const keep = () => {
     sessionStorage.setItem(key, JSON.stringify(areas.map((area) => (area.value === area.defaultValue ? null : area.value))));
-  });
+  };
+  keep(); // typing may have begun before this script was loaded
+  form.addEventListener("input", keep);
   return () => sessionStorage.removeItem(key);
 }
