@@ -124,9 +124,7 @@ def everything_stored(home, database, request):
     files = [path for path in home.rglob("*") if path.is_file()]
     stored = subprocess.run(["cat", *files], capture_output=True, check=True).stdout + str(files).encode()
     if database:
-        postgres = request.getfixturevalue("postgres")
-        command = ["pg_dump", "--schema", database.rpartition("%3D")[2], postgres.url("postgres")]
-        stored += subprocess.run(command, env=postgres.client_environment(), capture_output=True, check=True).stdout
+        stored += request.getfixturevalue("postgres").dump(database)
     return stored
 
 

@@ -63,11 +63,6 @@ def home_bytes(home):
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 
-def pg_dump(postgres, url):
-    command = ["pg_dump", "--schema", re.search(r"deck\d+$", url)[0], "postgres"]
-    return subprocess.run(command, env=postgres.client_environment(), capture_output=True, check=True).stdout
-
-
 def say(deck, text, *replies):
     model = ScriptedModel(*replies or ["Noted."])
     return deck.ask(text, user="u", session="s", model=model, limits={"history_tokens": 800})
@@ -75,7 +70,7 @@ def say(deck, text, *replies):
 
 def test_a_secret_is_nowhere_in_the_store(either_database, open_deck, received, request, tmp_path):
     def stored():
-        dump = pg_dump(request.getfixturevalue("postgres"), either_database) if either_database else b""
+        dump = request.getfixturevalue("postgres").dump(either_database) if either_database else b""
         return dump + home_bytes(tmp_path / ".skilldeck")
 
     deck = open_deck(selection={"learn": True})
@@ -200,7 +195,7 @@ def test_a_home_of_format_1_is_encrypted_and_can_be_moved(postgres, cli, make_de
     assert KEY_VARIABLE in cli("move", url, code=2).stderr
     cli.environment[KEY_VARIABLE] = (home / KEY_FILE).read_text()
     cli("move", url)
-    assert b"hunter22" not in pg_dump(postgres, url)
+    assert b"hunter22" not in postgres.dump(url)
     cli.environment["SKILLDECK_DATABASE"] = url
     moved = cli.json("trace", asked.id)
     assert (moved["request"][-3:], moved["warnings"]) == ("***", make_deck().trace(asked.id).warnings)

@@ -74,6 +74,12 @@ class PostgresServer:
         path = f"{self.programs()}{os.pathsep}{os.environ['PATH']}"
         return os.environ | {"PATH": path, "PGHOST": "127.0.0.1", "PGPORT": str(self._port), "PGUSER": "deck"}
 
+    def dump(self, url):
+        """All that is stored in one `new_database`. With other tests' tables too, pg_dump would run out of locks."""
+        schema = url.rpartition("%3D")[2]
+        command = ["pg_dump", "--schema", schema, "postgres"]
+        return subprocess.run(command, env=self.client_environment(), stdout=subprocess.PIPE, check=True).stdout
+
     def restart(self):
         self._control("restart", "-m", "fast")
 

@@ -1,4 +1,3 @@
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from support.mock_provider import Turn
@@ -7,12 +6,6 @@ from support.servers import wait_until
 
 def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, deck, postgres, on_temporal, tmp_path):
     database, _ = on_temporal
-    schema = database.rpartition("%3D")[2]  # with other tests' tables too, pg_dump runs out of locks
-
-    def dump():
-        command = ["pg_dump", "--schema", schema, "postgres"]
-        return subprocess.run(command, env=postgres.client_environment(), capture_output=True, check=True).stdout
-
     card = "5105-1051-0510"
     workers()
     log = tmp_path / "log"
@@ -22,11 +15,11 @@ def test_a_secret_is_in_no_dump_while_its_run_is_on_a_worker(workers, provider, 
     with ThreadPoolExecutor() as pool:
         resumed = pool.submit(deck.resume, paused.id)
         wait_until(log.exists)
-        meanwhile = dump()
+        meanwhile = postgres.dump(database)
         with log.open("a") as file:
             print("go on", file=file)
     assert resumed.result().output == f"Paid {card}."
-    for stored in (meanwhile, dump()):
+    for stored in (meanwhile, postgres.dump(database)):
         assert paused.id.encode() in stored
         assert card.encode() not in stored
         assert card.encode().hex().encode() not in stored  # as a dump spells the bytes of a payload
