@@ -11,8 +11,8 @@ from skilldeck.cli.command import FAILED, Cli, comma_list, command
 from skilldeck.cli.output import change_in_words, say, warn
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.kind_table import KINDS
-from skilldeck.deck.deck import read_sources
 from skilldeck.deck.inside import run_sync
+from skilldeck.deck.reading import read_sources
 from skilldeck.registry.changes import Added
 
 _LISTED = 40

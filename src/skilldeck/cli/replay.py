@@ -17,8 +17,8 @@ from skilldeck.core.data import to_json
 from skilldeck.core.messages import Usage
 from skilldeck.core.skill import Definition
 from skilldeck.core.text import clip
-from skilldeck.deck.deck import read_sources
 from skilldeck.deck.inside import run_sync
+from skilldeck.deck.reading import read_sources
 from skilldeck.host import syncing
 from skilldeck.host.source_set import SourceSet
 from skilldeck.quality.evals.case_files import check_target, write_cases

@@ -11,7 +11,7 @@ from skilldeck.cli.command import FAILED, Cli, command, runs_skills
 from skilldeck.cli.lint import is_registered_id, place
 from skilldeck.cli.output import say, warn
 from skilldeck.core.skill import Definition, Skill
-from skilldeck.deck.deck import read_sources
+from skilldeck.deck.reading import read_sources
 from skilldeck.execution.drift import Drift
 from skilldeck.host.project import find_project
 from skilldeck.quality.samples import SampleOptions, SampleResult, run_samples, stored_definition

@@ -7,10 +7,8 @@ from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping
 from contextlib import closing
 from datetime import datetime, timedelta
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast, get_args, overload
 
-from skilldeck.core.accounts import Accounts
 from skilldeck.core.effects import Decision
 from skilldeck.core.errors import SkilldeckError
 from skilldeck.core.files import Attachment, File
@@ -19,10 +17,11 @@ from skilldeck.core.moments import moment
 from skilldeck.core.run import Event, PendingCall, Run, RunSummary, Status, Update
 from skilldeck.core.selection import SelectedSkills
 from skilldeck.core.sessions import Forgotten, SessionSummary
-from skilldeck.core.skill import Reading, Skill
+from skilldeck.core.skill import Skill
 from skilldeck.core.text import suggest
 from skilldeck.deck.aio import AsyncDeck
 from skilldeck.deck.bridge import Bridge, running_loop
+from skilldeck.deck.reading import Source, read_sources
 from skilldeck.deck.runtime import Runtime
 from skilldeck.deck.sign_ins import SignedIn
 from skilldeck.deck.typed import typed, typed_event
@@ -36,9 +35,7 @@ from skilldeck.host.project import open_project
 from skilldeck.host.public import public_event
 from skilldeck.host.specs import AskOptions, RunOptions, ask_spec, count, name_of, run_name, skill_name, string
 from skilldeck.host.views import load_run, summary_view
-from skilldeck.kinds.function.describe import read_function
 from skilldeck.registry.changes import Added, Changes
-from skilldeck.sources import read_source
 from skilldeck.store.files import read_file
 from skilldeck.store.waiting import latest_update
 
@@ -49,7 +46,6 @@ if TYPE_CHECKING:
     from skilldeck.registry.releasing import Rollout
     from skilldeck.replay.report import ReplayReport
 
-Source = Callable[..., Any] | str | os.PathLike[str]
 ErrorKind = Literal["transient", "client", "permission", "internal"]
 
 _log = logging.getLogger("skilldeck")
@@ -515,21 +511,3 @@ def _logged(rollout: "Rollout") -> "Rollout":
 def _public(events: Generator[Event, None, None]) -> Generator[Event, None, None]:
     with closing(events):
         yield from map(typed_event, map(public_event, events))
-
-
-def read_sources(sources: Iterable[Source], options: Mapping[str, Any], accounts: Accounts) -> Reading:
-    reading = Reading()
-    for source in sources:
-        if callable(source):
-            if options:
-                raise SkilldeckError(
-                    f"There is no option {next(iter(options))!r} for a function.", "Pass it to @skill."
-                )
-            reading.definitions.append(read_function(source))
-        elif isinstance(source, str | os.PathLike):
-            more = read_source(source if isinstance(source, str) else Path(source), accounts, **options)
-            reading.definitions += more.definitions
-            reading.warnings += more.warnings
-        else:
-            raise SkilldeckError(f"A {type(source).__name__} cannot be added.", "Pass functions or paths, one by one.")
-    return reading
