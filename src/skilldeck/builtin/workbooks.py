@@ -43,7 +43,7 @@ def read_workbook(file: Path, sheet: str | None) -> Sheet:
             names = workbook.sheet_names
             visible = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             chosen = _sheet_named(sheet, names) if sheet else (visible or names)[0]
-            loaded = workbook.get_sheet_by_name(chosen)
+            loaded = workbook.get_sheet_by_name(chosen, load_merged_cells=True)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         hint = "It may be damaged, protected by a password, or another kind of file under this name."
         raise ClientError(f"{file.name!r} cannot be read as a workbook: {error}.", hint) from None
